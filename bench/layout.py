@@ -1,0 +1,16 @@
+"""Where the benchmark finds its programs and keeps its files."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Made by scripts/install.sh.
+DLFEED_VENV = ROOT / "build/venv"
+BOUND_PROGRAM = ROOT / "build/python/bench/libjpeg-bound"
+
+WORK = ROOT / "build/bench"
+PEERS_VENV = WORK / "peers"
+LOGS = WORK / "logs"
+DATA = WORK / "data"
+IMAGES = DATA / "images"
+LMDB = DATA / "images.lmdb"

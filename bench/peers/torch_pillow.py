@@ -1,0 +1,26 @@
+"""PyTorch's DataLoader, with Pillow to decode and resize."""
+
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from recipe import SIZE
+from serve import Batches, serve
+from torchvision.transforms import v2
+
+from peers.torch_batches import torch_batches
+
+STEPS = v2.Compose([v2.RandomResizedCrop(SIZE), v2.RandomHorizontalFlip(), v2.PILToTensor()])
+
+
+def read_crop(path: str) -> Any:
+    with Image.open(path) as image:
+        return STEPS(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def load(data: Path, workers: int, extra_workers: int, normalize_in: str) -> Batches:
+    return torch_batches(data, workers + extra_workers, read_crop, normalize_in)
+
+
+if __name__ == "__main__":
+    serve(load)

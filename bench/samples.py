@@ -1,0 +1,34 @@
+"""The folder that all contenders read: links to the user's JPEG files, repeated where there are few."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+
+def list_samples(folder: Path) -> list[tuple[Path, int]]:
+    """Each JPEG file under the class folders, with the number of its class."""
+    samples = []
+    for label, class_folder in enumerate(sorted(path for path in folder.iterdir() if path.is_dir())):
+        for parent, _, names in sorted(os.walk(class_folder, followlinks=True)):
+            jpegs = [name for name in names if name.lower().endswith((".jpg", ".jpeg")) and not name.startswith(".")]
+            samples += [(Path(parent, name), label) for name in sorted(jpegs)]
+    return samples
+
+
+def link_samples(samples: list[tuple[Path, int]], repeats: int, data: Path) -> None:
+    """Fills `data`/images. Whatever else is in `data` was made from those images, and goes when they change."""
+    digest = hashlib.sha256(str(repeats).encode())
+    for path, label in samples:
+        status = path.stat()
+        digest.update(repr((path, label, status.st_size, status.st_mtime_ns)).encode())
+    stamp = data / "fingerprint"
+    if stamp.exists() and stamp.read_text() == digest.hexdigest():
+        return
+
+    shutil.rmtree(data, ignore_errors=True)
+    for index, (path, label) in enumerate(samples * repeats):
+        link = data / "images" / f"{label:06}" / f"{index:09}.jpg"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
+    stamp.write_text(digest.hexdigest())
