@@ -1,0 +1,43 @@
+# The library itself.
+
+# These are needed only for their headers.
+find_package(nlohmann_json QUIET)
+dlfeed_require(nlohmann_json_FOUND "nlohmann-json" nlohmann-json3-dev)
+find_path(DLFEED_DLPACK_DIR dlpack/dlpack.h)
+dlfeed_require(DLFEED_DLPACK_DIR "DLPack" libdlpack-dev)
+find_path(DLFEED_HIGHWAY_DIR hwy/highway.h)
+dlfeed_require(DLFEED_HIGHWAY_DIR "Highway" libhwy-dev)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc formats/*.cc samplers/*.cc)
+
+# Only these files are built for more than the baseline, and `kernels.cc` chooses among them at run time.
+set(kernels ${PROJECT_SOURCE_DIR}/src/image/kernels)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(${kernels}/portable.cc PROPERTIES COMPILE_OPTIONS "-mssse3")
+  set_source_files_properties(${kernels}/avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
+  # GCC 12 takes the deliberately undefined vectors in its own AVX-512 headers for mistakes.
+  set_source_files_properties(${kernels}/avx512.cc PROPERTIES COMPILE_OPTIONS
+    "-mavx512f;-mavx512bw;-mavx512vbmi;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+else()
+  list(REMOVE_ITEM sources ${kernels}/avx2.cc ${kernels}/avx512.cc)
+endif()
+
+add_library(dlfeed STATIC ${sources})
+add_library(dlfeed::dlfeed ALIAS dlfeed)
+dlfeed_own_code(dlfeed)
+target_compile_features(dlfeed PUBLIC cxx_std_20)
+target_compile_options(dlfeed PRIVATE -fno-semantic-interposition)
+target_include_directories(dlfeed PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(dlfeed SYSTEM PRIVATE ${DLFEED_DLPACK_DIR} ${DLFEED_HIGHWAY_DIR})
+target_link_libraries(dlfeed PRIVATE ${DLFEED_LIBRARIES} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+set_source_files_properties(src/core/version.cc PROPERTIES COMPILE_DEFINITIONS DLFEED_VERSION="${PROJECT_VERSION}")
+
+# Only some builds of xxHash can choose their vector width at run time.
+include(CheckCXXSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::dlfeed_libxxhash)
+check_cxx_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h DLFEED_XXHASH_DISPATCH)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(DLFEED_XXHASH_DISPATCH)
+  set_source_files_properties(src/core/checksum.cc PROPERTIES COMPILE_DEFINITIONS DLFEED_XXHASH_DISPATCH)
+endif()

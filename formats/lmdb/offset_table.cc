@@ -1,0 +1,116 @@
+#include "formats/lmdb/offset_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/checksum.h"
+#include "core/fail.h"
+#include "formats/lmdb/layout.h"
+#include "io/output_file.h"
+
+namespace dlfeed::formats::lmdb {
+namespace {
+
+constexpr std::size_t kEntriesInPage = 255;
+
+// 32 MB, or two million samples, for all tables of the process. Other pages are read again at each use: under
+// shuffling, replacing kept pages would gain nothing.
+constexpr std::size_t kMostPagesKept = 8192;
+std::atomic<std::size_t> pages_kept = 0;
+
+std::uint64_t stamp_of(const Tree& tree, std::uint64_t content) { return chain_checksum(tree.stamp(), content); }
+
+}  // namespace
+
+struct OffsetTable::Page {
+  struct Entry {
+    std::uint64_t offset;
+    std::uint32_t size;
+    std::uint32_t seal;
+  };
+
+  std::array<Entry, kEntriesInPage> entries;
+  std::uint64_t number;
+  std::uint64_t stored_checksum;
+
+  Bytes bytes() const { return std::as_bytes(std::span(this, 1)); }
+  std::uint64_t true_checksum(std::uint64_t stamp) const {
+    return checksum(bytes().first(offsetof(Page, stored_checksum)), stamp);
+  }
+};
+
+void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, const io::File& seals,
+                        std::uint64_t content) {
+  const std::uint64_t samples = seals.size() / sizeof(std::uint32_t);
+  io::OutputFile file(path);
+  Page page{};
+  std::array<std::uint32_t, kEntriesInPage> page_seals{};
+  std::uint64_t index = 0;
+  tree.for_each([&](Bytes key, io::Extent value) {
+    if (index == samples || !std::ranges::equal(key, sample_key(index))) return;
+    const std::size_t slot = index % kEntriesInPage;
+    if (slot == 0) {
+      page = {.entries = {}, .number = index / kEntriesInPage, .stored_checksum = 0};
+      const std::size_t count = std::min(kEntriesInPage, samples - index);
+      seals.read(index * sizeof(std::uint32_t), std::as_writable_bytes(std::span(page_seals).first(count)));
+    }
+    page.entries[slot] = {value.offset, static_cast<std::uint32_t>(value.size), page_seals[slot]};
+    if (++index == samples || slot + 1 == kEntriesInPage) {
+      page.stored_checksum = page.true_checksum(stamp_of(tree, content));
+      file.write(page.bytes());
+    }
+  });
+  if (index != samples) fail<IoError>("Sample {} was written, but cannot be found again.", index);
+  file.close();
+}
+
+std::unique_ptr<OffsetTable> OffsetTable::open(const std::filesystem::path& path, const Tree& tree,
+                                               std::uint64_t content) {
+  try {
+    auto table = std::make_unique<OffsetTable>(io::File(path), stamp_of(tree, content));
+    return table->find(0) ? std::move(table) : nullptr;
+  } catch (const IoError&) {
+    return nullptr;
+  }
+}
+
+OffsetTable::OffsetTable(io::File file, std::uint64_t stamp)
+    : file_(std::move(file)), stamp_(stamp), kept_(std::min(file_.size() / sizeof(Page), kMostPagesKept)) {}
+
+OffsetTable::~OffsetTable() {
+  for (const auto& slot : kept_) {
+    if (const std::unique_ptr<const Page> page{slot.load()}) --pages_kept;
+  }
+}
+
+bool OffsetTable::read_page(std::uint64_t number, Page& page) const {
+  if (number >= file_.size() / sizeof(Page)) return false;
+  file_.read(number * sizeof(Page), std::as_writable_bytes(std::span(&page, 1)));
+  return page.number == number && page.stored_checksum == page.true_checksum(stamp_);
+}
+
+void OffsetTable::keep(std::uint64_t number, const Page& page) const {
+  if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= kMostPagesKept) return;
+  const Page* copy = new Page(page);
+  const Page* none = nullptr;
+  if (kept_[number].compare_exchange_strong(none, copy)) {
+    ++pages_kept;
+  } else {
+    delete copy;
+  }
+}
+
+std::optional<RecordPlace> OffsetTable::find(std::uint64_t index) const {
+  const std::uint64_t number = index / kEntriesInPage;
+  const Page* page = number < kept_.size() ? kept_[number].load(std::memory_order_acquire) : nullptr;
+  Page fresh;
+  if (page == nullptr) {
+    if (!read_page(number, fresh)) return std::nullopt;
+    keep(number, fresh);
+    page = &fresh;
+  }
+  const Page::Entry& entry = page->entries[index % kEntriesInPage];
+  return RecordPlace{{entry.offset, entry.size}, entry.seal};
+}
+
+}  // namespace dlfeed::formats::lmdb

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "formats/lmdb/record.h"
+#include "formats/lmdb/tree.h"
+#include "io/file.h"
+
+namespace dlfeed::formats::lmdb {
+
+/// A side file that says where each record lies, which saves a descent of the tree. Its pages are read on demand, and
+/// each has a checksum that is seeded with the state of the LMDB file, so a stale page looks like a damaged one.
+/// It has no lock, and so stays usable in a forked child.
+class OffsetTable {
+ public:
+  /// `seals` holds the low 32 bits of each record's seal. `content` is the metadata's checksum of all records.
+  static void write(const std::filesystem::path& path, const Tree& tree, const io::File& seals, std::uint64_t content);
+
+  /// Null if the file is missing, unreadable or stale.
+  static std::unique_ptr<OffsetTable> open(const std::filesystem::path& path, const Tree& tree, std::uint64_t content);
+
+  OffsetTable(io::File file, std::uint64_t stamp);
+  ~OffsetTable();
+  OffsetTable(const OffsetTable&) = delete;
+  OffsetTable& operator=(const OffsetTable&) = delete;
+
+  /// Empty where the page is damaged or missing.
+  std::optional<RecordPlace> find(std::uint64_t index) const;
+
+ private:
+  struct Page;
+  bool read_page(std::uint64_t number, Page& page) const;
+  void keep(std::uint64_t number, const Page& page) const;
+
+  io::File file_;
+  std::uint64_t stamp_;
+  /// The first pages, once they have been read. Each slot is set once, and owns its page.
+  mutable std::vector<std::atomic<const Page*>> kept_;
+};
+
+}  // namespace dlfeed::formats::lmdb

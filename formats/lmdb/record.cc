@@ -1,0 +1,173 @@
+#include "formats/lmdb/record.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "core/checksum.h"
+#include "core/fail.h"
+#include "core/fields.h"
+#include "core/limit_checks.h"
+#include "io/zstd.h"
+
+namespace dlfeed::formats::lmdb {
+namespace {
+
+struct Head {
+  std::uint64_t seal;  // Of the rest of the head and the directory, seeded with the index.
+  std::uint64_t parts;
+};
+
+struct DirectoryEntry {
+  std::uint32_t tag;  // The kind in the top byte, and the field's position below it.
+  std::uint32_t size;
+  std::uint64_t checksum;
+};
+
+// Readers pass over other kinds, which are for side records: optional aids to speed, such as a JPEG seek index.
+constexpr std::uint8_t kPlainValue = 0;
+constexpr std::uint8_t kZstdValue = 1;
+constexpr std::uint8_t kKey = 2;
+
+constexpr std::uint64_t kPartAlignment = 8;
+constexpr std::uint64_t kFirstRead = 1024;
+
+std::uint32_t tag_of(std::uint8_t kind, std::size_t position) {
+  return std::uint32_t{kind} << 24 | static_cast<std::uint32_t>(position);
+}
+
+struct Draft {
+  std::uint32_t tag;
+  Bytes bytes;
+};
+
+/// An array starts with its shape, because a writer cannot know which axes will vary.
+Bytes serialise(const Value& value, Scratch& scratch) {
+  if (value.kind() != Kind::kArray || value.shape().empty()) return value.data();
+  const Bytes shape = std::as_bytes(std::span(value.shape().begin(), value.shape().end()));
+  const std::span<std::byte> bytes = scratch.allocate(shape.size() + value.data().size());
+  copy_bytes(shape, bytes.data());
+  copy_bytes(value.data(), bytes.data() + shape.size());
+  return bytes;
+}
+
+Value deserialise(Bytes bytes, const Field& field) {
+  if (field.kind == Kind::kImage) return Value::image(bytes);
+  if (field.kind == Kind::kText) return Value::text(text_of(bytes));
+  if (field.kind == Kind::kBytes) return Value::bytes(bytes);
+
+  Shape shape = field.shape;
+  const std::size_t shape_bytes = shape.size() * sizeof(std::int64_t);
+  try {
+    if (bytes.size() >= shape_bytes) {
+      copy_bytes(bytes.first(shape_bytes), &shape[0]);
+      const Value value = Value::array(field.dtype, shape, bytes.subspan(shape_bytes));
+      if (holds(field, value)) return value;
+    }
+  } catch (const ArgumentError&) {
+    // The size does not fit the shape, which is the fault named below.
+  }
+  fail<SampleError>("The stored field '{}' is not the {} that the dataset promises.", field.name, type_of(field));
+}
+
+Draft draft_value(const Value& value, std::size_t position, Compression compress, Scratch& scratch) {
+  const Bytes plain = serialise(value, scratch);
+  if (compress == Compression::kZstd) {
+    const Bytes frame = io::zstd_compress(plain, scratch);
+    if (frame.size() * 10 <= plain.size() * 9) return {tag_of(kZstdValue, position), frame};
+  }
+  return {tag_of(kPlainValue, position), plain};
+}
+
+[[noreturn]] void fail_on_damage(std::string_view what) {
+  fail<SampleError>("The stored bytes are damaged: {}. Copy or convert the dataset again.", what);
+}
+
+}  // namespace
+
+std::span<std::byte> pack_record(std::span<const Value> values, std::optional<std::string_view> key,
+                                 Compression compress, Scratch& scratch) {
+  const std::span<Draft> drafts = scratch.allocate<Draft>(values.size() + (key ? 1 : 0));
+  for (std::size_t i = 0; i < values.size(); ++i) drafts[i] = draft_value(values[i], i, compress, scratch);
+  if (key) drafts.back() = {tag_of(kKey, 0), bytes_of(*key)};
+  std::ranges::sort(drafts, {}, [](const Draft& draft) { return std::tuple(draft.bytes.size(), draft.tag); });
+
+  std::uint64_t at = sizeof(Head) + drafts.size() * sizeof(DirectoryEntry);
+  std::uint64_t size = at;
+  for (const Draft& draft : drafts) size += round_up(draft.bytes.size(), kPartAlignment);
+  if (size > std::numeric_limits<std::uint32_t>::max()) {
+    fail<SampleError>("It has {} bytes, and LMDB cannot store 4 GiB or more in one value.", size);
+  }
+
+  const std::span<std::byte> record = scratch.allocate(size);
+  store(record, 0, Head{.seal = 0, .parts = drafts.size()});
+  for (std::size_t i = 0; i < drafts.size(); ++i) {
+    const Bytes part = drafts[i].bytes;
+    store(record, sizeof(Head) + i * sizeof(DirectoryEntry),
+          DirectoryEntry{drafts[i].tag, static_cast<std::uint32_t>(part.size()), checksum(part)});
+    const std::span<std::byte> padded = record.subspan(at, round_up(part.size(), kPartAlignment));
+    copy_bytes(part, padded.data());
+    std::ranges::fill(padded.subspan(part.size()), std::byte{0});
+    at += padded.size();
+  }
+  return record;
+}
+
+std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index) {
+  const std::uint64_t end = sizeof(Head) + load<Head>(record).parts * sizeof(DirectoryEntry);
+  const std::uint64_t seal = checksum(record.first(end).subspan(sizeof(Head::seal)), index);
+  store(record, 0, seal);
+  return seal;
+}
+
+Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
+               Scratch& scratch)
+    : file_(file), extent_(place.extent), limits_(limits), scratch_(scratch) {
+  slice(0, whole ? extent_.size : std::min(extent_.size, kFirstRead));
+  const auto head = load<Head>(slice(0, sizeof(Head)));
+  if (head.parts > extent_.size) fail_on_damage("the record's directory is longer than the record");
+  const Bytes sealed = slice(0, sizeof(Head) + head.parts * sizeof(DirectoryEntry));
+  if (checksum(sealed.subspan(sizeof(Head::seal)), index) != head.seal)
+    fail_on_damage("the record's checksum is wrong");
+  if (place.seal && *place.seal != static_cast<std::uint32_t>(head.seal)) {
+    fail_on_damage("the record is not the one that was written here");
+  }
+  directory_ = sealed.subspan(sizeof(Head));
+}
+
+Bytes Record::slice(std::uint64_t offset, std::uint64_t size) {
+  if (!fits(offset, size, extent_.size)) fail_on_damage("the record is too short");
+  if (offset + size > bytes_.size()) {
+    check_sample_bytes(offset + size, limits_);
+    bytes_ = file_.read({extent_.offset, offset + size}, scratch_);
+  }
+  return bytes_.subspan(offset, size);
+}
+
+std::optional<Record::Part> Record::find(std::uint8_t kind, std::uint8_t other_kind, std::size_t position) {
+  std::uint64_t offset = sizeof(Head) + directory_.size();
+  for (std::size_t at = 0; at < directory_.size(); at += sizeof(DirectoryEntry)) {
+    const auto entry = load<DirectoryEntry>(directory_, at);
+    if (entry.tag == tag_of(kind, position) || entry.tag == tag_of(other_kind, position)) {
+      const Bytes bytes = slice(offset, entry.size);
+      if (checksum(bytes) != entry.checksum) fail_on_damage("a value's checksum is wrong");
+      return Part{static_cast<std::uint8_t>(entry.tag >> 24), bytes};
+    }
+    offset += round_up<std::uint64_t>(entry.size, kPartAlignment);
+  }
+  return std::nullopt;
+}
+
+Value Record::value(std::size_t position, const Field& field) {
+  const std::optional<Part> part = find(kPlainValue, kZstdValue, position);
+  if (!part) fail<SampleError>("The record lacks the field '{}'.", field.name);
+  return deserialise(part->kind == kZstdValue ? io::zstd_decompress(part->bytes, limits_, scratch_) : part->bytes,
+                     field);
+}
+
+std::optional<std::string_view> Record::key() {
+  const std::optional<Part> part = find(kKey, kKey, 0);
+  return part ? std::optional(text_of(part->bytes)) : std::nullopt;
+}
+
+}  // namespace dlfeed::formats::lmdb

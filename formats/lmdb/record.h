@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/bytes.h"
+#include "dlfeed/limits.h"
+#include "dlfeed/value.h"
+#include "dlfeed/writer.h"
+#include "io/file.h"
+
+namespace dlfeed::formats::lmdb {
+
+/// Lays a sample out as one LMDB value: a checksummed directory, then its parts from the smallest up.
+std::span<std::byte> pack_record(std::span<const Value> values, std::optional<std::string_view> key,
+                                 Compression compress, Scratch& scratch);
+
+/// Ties a packed record to its index, and returns its seal: a checksum that covers all of it.
+std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index);
+
+struct RecordPlace {
+  io::Extent extent;
+  /// The low bits of the seal, where the offset table knows them. They expose a file that was overwritten in place.
+  std::optional<std::uint32_t> seal;
+};
+
+/// One sample's record, read as far as needed. Nothing leaves it unchecked, and any fault is a SampleError.
+class Record {
+ public:
+  /// With `whole`, one read fetches everything. Without, it fetches the start, where the small parts lie.
+  Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
+         Scratch& scratch);
+
+  /// `position` is the field's in the schema.
+  Value value(std::size_t position, const Field& field);
+  std::optional<std::string_view> key();
+
+  std::uint64_t bytes_read() const { return bytes_.size(); }
+
+ private:
+  struct Part {
+    std::uint8_t kind;
+    Bytes bytes;
+  };
+
+  Bytes slice(std::uint64_t offset, std::uint64_t size);
+  std::optional<Part> find(std::uint8_t kind, std::uint8_t other_kind, std::size_t position);
+
+  const io::File& file_;
+  io::Extent extent_;
+  const Limits& limits_;
+  Scratch& scratch_;
+  Bytes bytes_;
+  Bytes directory_;
+};
+
+}  // namespace dlfeed::formats::lmdb

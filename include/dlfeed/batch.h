@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dlfeed/schema.h"
+#include "dlfeed/tensor.h"
+
+/// What `cudaStream_t` and `CUstream` point to.
+struct CUstream_st;
+
+namespace dlfeed {
+
+namespace detail {
+class Lease;
+}
+
+/// Samples stacked along a new first axis. Each tensor is a lease of its own: the loader reuses its memory only when
+/// the last copy has gone, so a batch stays right for as long as it is kept, also after its loader has ended.
+class Batch {
+ public:
+  struct Entry {
+    std::string name{};
+    /// `kArray` has the tensor; `kText` and `kBytes` have a string for each row.
+    Kind kind = Kind::kArray;
+    std::optional<Tensor> tensor{};
+    std::vector<std::string> strings{};
+  };
+
+  Batch() = default;
+  Batch(std::size_t rows, std::vector<Entry> entries, std::vector<std::weak_ptr<detail::Lease>> leases);
+
+  std::size_t rows() const { return rows_; }
+  bool contains(std::string_view name) const;
+
+  /// These two throw ArgumentError for a name that is missing or of the other sort.
+  const Tensor& operator[](std::string_view name) const;
+  const std::vector<std::string>& strings(std::string_view name) const;
+
+  /// In field order.
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+
+  /// Keeps the memory from being reused or freed until the work now queued on `stream` is done. Call it after queueing
+  /// asynchronous copies; then the batch may be dropped at once. It does not wait, and with no GPU it does nothing.
+  void release_after(CUstream_st* stream) const;
+
+ private:
+  const Entry& entry(std::string_view name) const;
+
+  std::size_t rows_ = 0;
+  std::vector<Entry> entries_;
+  std::vector<std::weak_ptr<detail::Lease>> leases_;
+};
+
+}  // namespace dlfeed

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dlfeed/dataset.h"
+#include "dlfeed/on_error.h"
+#include "dlfeed/writer.h"
+
+namespace dlfeed {
+
+struct ConvertProgress {
+  std::uint64_t done = 0;
+  std::uint64_t total = 0;
+};
+
+struct ConvertOptions {
+  /// Threads; by default one for each CPU. The output does not depend on it.
+  std::optional<std::size_t> jobs{};
+  bool overwrite = false;
+  /// `kSkip` leaves bad samples out, and lists them in the summary.
+  OnError on_error = OnError::kRaise;
+  /// Shrinks images whose longer side exceeds this. Others keep their bytes.
+  std::optional<int> max_side{};
+  /// Stores all photos as JPEG of this quality, from 1 to 100. Without it, only shrunken ones are, at 90.
+  std::optional<int> quality{};
+  /// Stores decoded pixels, so that training does not decode.
+  bool raw = false;
+  Compression compress = Compression::kNone;
+  /// Stores the samples in the random order of this seed.
+  std::optional<std::uint64_t> shuffle{};
+  /// Called after each sample, on any one thread at a time. Throw from it to stop.
+  std::function<void(const ConvertProgress&)> progress{};
+};
+
+struct SkippedSample {
+  /// In the source.
+  std::uint64_t index = 0;
+  std::string key{};
+  std::string message{};
+};
+
+struct ConvertSummary {
+  std::uint64_t samples = 0;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
+  /// Images that were not stored with their original bytes.
+  std::uint64_t recoded = 0;
+  std::vector<SkippedSample> skipped{};
+};
+
+/// Copies `source` with its keys and classes, and checks that each image decodes. `destination` appears whole or not at
+/// all. No option stores a palette or grey PNG, which may be a mask, lossily.
+ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination,
+                       const ConvertOptions& options = {});
+
+}  // namespace dlfeed

@@ -1,0 +1,15 @@
+#pragma once
+
+// The whole public API.
+
+#include "dlfeed/allocator.h"
+#include "dlfeed/batch.h"
+#include "dlfeed/convert.h"
+#include "dlfeed/dataset.h"
+#include "dlfeed/error.h"
+#include "dlfeed/loader.h"
+#include "dlfeed/open.h"
+#include "dlfeed/sampler.h"
+#include "dlfeed/transforms.h"
+#include "dlfeed/version.h"
+#include "dlfeed/writer.h"

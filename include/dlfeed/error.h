@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+namespace dlfeed {
+
+/// The base of everything that dlfeed throws. An exception from the user's own dataset, step or map reaches the
+/// trainer nested in one of these (`std::rethrow_if_nested`), which names the sample.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An option or argument that cannot work.
+class ArgumentError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An index outside a dataset.
+class IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A fault in one sample's bytes. It is the only kind of error that `OnError::kSkip` passes over.
+class SampleError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The operating system could not read or write.
+class IoError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A batch took longer than `LoaderOptions::timeout`. The iteration can go on.
+class TimeoutError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Runs on a thread that called into dlfeed, never on a worker. It may throw.
+using WarningHandler = std::function<void(const std::string& message)>;
+
+/// Replaces the handler for the whole process and returns the old one. An empty handler prints to standard error.
+WarningHandler set_warning_handler(WarningHandler handler);
+
+}  // namespace dlfeed

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace dlfeed {
+
+/// Guards against input that claims more than any real data needs. Each is checked before memory is taken.
+struct Limits {
+  /// Width times height of one image.
+  std::uint64_t pixels = std::uint64_t{1} << 28;
+  /// One sample as stored, and each of its fields after decompression.
+  std::uint64_t sample_bytes = std::uint64_t{1} << 31;
+  /// Scans in one JPEG.
+  std::uint64_t scans = 500;
+  /// Fields in one dataset.
+  std::uint64_t fields = 10'000;
+  /// Levels of folders.
+  std::uint64_t depth = 64;
+
+  /// Sets the member of that name. Throws an ArgumentError that lists the names.
+  void set(std::string_view name, std::uint64_t value);
+};
+
+}  // namespace dlfeed

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dlfeed/allocator.h"
+#include "dlfeed/batch.h"
+#include "dlfeed/dataset.h"
+#include "dlfeed/on_error.h"
+#include "dlfeed/sampler.h"
+#include "dlfeed/stats.h"
+#include "dlfeed/transform.h"
+
+namespace dlfeed {
+
+namespace detail {
+class Feeder;
+}
+
+using Seconds = std::chrono::duration<double>;
+
+/// What becomes of a last batch that is not full.
+enum class LastBatch : std::uint8_t {
+  kKeep,
+  kDrop,
+  kPad,  ///< Fillers from the start of the order complete it.
+};
+
+struct LoaderOptions {
+  std::size_t batch_size = 1;
+  /// A new order for each epoch and pass. Not together with `sampler`.
+  bool shuffle = false;
+  std::shared_ptr<Sampler> sampler{};
+  /// For the steps' draws, and for `shuffle`.
+  std::uint64_t seed = 0;
+  /// The steps of each field.
+  std::map<std::string, Steps> transforms{};
+  /// Runs on each sample after the steps. It sees all of the dataset's fields, and `fields` chooses among its results.
+  Map map{};
+  /// What to deliver, in this order; empty means all fields. `_index` (int64) and `_valid` (bool, false for fillers)
+  /// can be asked for too.
+  std::vector<std::string> fields{};
+  /// By default this rank's share of the CPUs. 0 works in the calling thread.
+  std::optional<std::size_t> num_workers{};
+  /// Batches being filled or waiting for the trainer. More hides longer stalls; each one costs a batch of memory. By
+  /// default 3, or enough for two samples a worker.
+  std::optional<std::size_t> prefetch{};
+  LastBatch last_batch = LastBatch::kKeep;
+  /// `kSkip` puts the next good sample of the dataset in a bad one's row, warns and counts. 100 bad samples in a row
+  /// still throw.
+  OnError on_error = OnError::kRaise;
+  /// Short for `allocator = pinned_allocator()`.
+  bool pin_memory = false;
+  /// How long to wait for a batch before TimeoutError. It needs at least one worker.
+  std::optional<Seconds> timeout{};
+  std::shared_ptr<Allocator> allocator{};
+  /// Called on the trainer's thread about 20 times a second while it waits. Throw from it to stop waiting, as on
+  /// Ctrl-C; the iteration can go on afterwards.
+  std::function<void()> while_waiting{};
+};
+
+/// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.
+class Iteration {
+ public:
+  /// Empty at the end. A bad sample throws at the batch that holds it, and the call after that gives the next batch.
+  std::optional<Batch> next();
+
+ private:
+  friend class Loader;
+  explicit Iteration(std::shared_ptr<detail::Feeder> feeder) : feeder_(std::move(feeder)) {}
+
+  std::shared_ptr<detail::Feeder> feeder_;
+  std::optional<std::uint64_t> number_;
+  bool ended_ = false;
+};
+
+/// Turns a dataset into batches, which depend on the dataset, the options, the seed and the position, and never on the
+/// number of workers or on timing. One thread at a time may iterate; `stats` and `close` are safe from any.
+class Loader {
+ public:
+  /// For range-based `for`.
+  class Iterator {
+   public:
+    using value_type = Batch;
+    using difference_type = std::ptrdiff_t;
+
+    explicit Iterator(Iteration iteration) : iteration_(std::move(iteration)), batch_(iteration_.next()) {}
+
+    const Batch& operator*() const { return *batch_; }
+    Iterator& operator++() {
+      batch_.reset();
+      batch_ = iteration_.next();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !batch_; }
+
+   private:
+    Iteration iteration_;
+    std::optional<Batch> batch_;
+  };
+
+  /// Checks the options. Workers start with the first batch.
+  explicit Loader(DatasetPtr dataset, const LoaderOptions& options = {});
+  ~Loader();
+  Loader(Loader&& other) noexcept = default;
+  Loader& operator=(Loader&& other) noexcept;
+
+  Iteration iterate() { return Iteration(feeder_); }
+  Iterator begin() { return Iterator(iterate()); }
+  static std::default_sentinel_t end() { return {}; }
+
+  /// Batches in an iteration.
+  std::uint64_t size() const;
+  const DatasetPtr& dataset() const;
+  const std::shared_ptr<Sampler>& sampler() const;
+  std::size_t batch_size() const;
+
+  /// It advances when an iteration reports its end, until `set_epoch` has been called; then only `set_epoch` moves it.
+  /// An iteration that begins in the same epoch as an earlier one is a new pass, with a new order and new draws.
+  std::uint64_t epoch() const;
+  /// The next iteration is the first pass of `epoch`.
+  void set_epoch(std::uint64_t epoch);
+
+  Stats stats() const;
+
+  /// Stops the workers; the destructor does so too. A worker that is stuck in a read is left behind after half a
+  /// second, with its own share in the dataset and its buffers. One that is in a step or the map is waited for, up to
+  /// `patience`.
+  void close(std::optional<Seconds> patience = std::nullopt);
+
+ private:
+  std::shared_ptr<detail::Feeder> feeder_;
+};
+
+}  // namespace dlfeed

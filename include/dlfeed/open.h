@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dlfeed/dataset.h"
+#include "dlfeed/limits.h"
+
+namespace dlfeed {
+
+/// A field to read: `"image"`, or `{"image", "x"}` to give the stored field `x` a new name.
+struct FieldChoice {
+  FieldChoice(const char* same) : name(same), stored(same) {}
+  FieldChoice(const std::string& same) : name(same), stored(same) {}
+  FieldChoice(std::string new_name, std::string stored_name)
+      : name(std::move(new_name)), stored(std::move(stored_name)) {}
+
+  std::string name;
+  std::string stored;
+};
+
+struct OpenOptions {
+  /// In the order wanted. Empty means all, in stored order, but with `image` first and `label` second.
+  std::vector<FieldChoice> fields{};
+  Limits limits{};
+};
+
+/// Opens a path or a glob, and tells the format from the content. Nothing is written. Several matches are shards, which
+/// are joined in natural order: `part-2` comes before `part-10`.
+DatasetPtr open(const std::filesystem::path& source, const OpenOptions& options = {});
+
+/// The same for several paths or globs. Use `concat` to choose the order yourself.
+DatasetPtr open(const std::vector<std::filesystem::path>& sources, const OpenOptions& options = {});
+inline DatasetPtr open(std::initializer_list<std::filesystem::path> sources, const OpenOptions& options = {}) {
+  return open(std::vector(sources), options);
+}
+
+}  // namespace dlfeed

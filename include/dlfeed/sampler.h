@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace dlfeed {
+
+/// The indices of one pass over a dataset. It never changes.
+class Order {
+ public:
+  virtual ~Order() = default;
+
+  virtual std::uint64_t size() const = 0;
+  /// `place` is less than `size()`.
+  virtual std::uint64_t index(std::uint64_t place) const = 0;
+
+  /// Fills `indices` from `place` on, and returns how many there were: fewer only at the end. The loader reads through
+  /// this alone, from front to back, so an order of unknown length can override it.
+  virtual std::size_t read(std::uint64_t place, std::span<std::uint64_t> indices) const;
+};
+
+struct OrderContext {
+  std::uint64_t epoch = 0;
+  /// Counts the iterations that began earlier in this epoch.
+  std::uint64_t pass = 0;
+};
+
+/// Chooses which samples a loader reads, and in which order. The loader calls a sampler of your own only on the
+/// trainer's thread, and not before the first batch of an iteration or the loader's size is asked for.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  /// The same context must give the same order.
+  virtual std::unique_ptr<Order> order(const OrderContext& context) const = 0;
+};
+
+}  // namespace dlfeed

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dlfeed/dtype.h"
+#include "dlfeed/shape.h"
+
+namespace dlfeed {
+
+enum class Kind : std::uint8_t {
+  kArray,  ///< Numbers; a scalar is an array with no axes.
+  kImage,  ///< The bytes of an image file.
+  kText,   ///< UTF-8.
+  kBytes,
+};
+
+/// "array", "image", "text" or "bytes".
+std::string_view name_of(Kind kind);
+
+/// Throws ArgumentError for a name that `name_of` never gives.
+Kind kind_named(std::string_view name);
+
+struct Field {
+  std::string name{};
+  Kind kind = Kind::kArray;
+  /// These two describe arrays only.
+  DType dtype = DType::kUInt8;
+  Shape shape{};
+
+  friend bool operator==(const Field&, const Field&) = default;
+};
+
+struct Schema {
+  std::vector<Field> fields{};
+  /// The name of each label, or empty.
+  std::vector<std::string> classes{};
+
+  std::optional<std::size_t> find(std::string_view name) const;
+
+  /// As `find`, but throws an ArgumentError that lists the fields.
+  std::size_t position_of(std::string_view name) const;
+};
+
+}  // namespace dlfeed

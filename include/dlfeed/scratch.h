@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace dlfeed {
+
+/// Memory for the life of one sample. It serves one thread, and is reused from sample to sample, so that taking from
+/// it costs an addition.
+class Scratch {
+ public:
+  /// Every piece starts at a multiple of this, and this many bytes after its end may be read.
+  static constexpr std::size_t kAlignment = 64;
+
+  /// Uninitialised, and valid until `reset`.
+  template <typename T = std::byte>
+  std::span<T> allocate(std::size_t count) {
+    static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= kAlignment);
+    return {static_cast<T*>(take(count, sizeof(T))), count};
+  }
+
+  /// Ends the life of all pieces. The loader does this between samples.
+  void reset();
+
+ private:
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* memory) const;
+  };
+  using Block = std::unique_ptr<std::byte, Unmap>;
+
+  void* take(std::size_t count, std::size_t element_bytes);
+  void add_block(std::size_t bytes);
+
+  std::vector<Block> blocks_;
+  std::size_t used_in_last_ = 0;
+  std::size_t used_ = 0;
+  std::size_t next_block_bytes_ = 0;
+};
+
+}  // namespace dlfeed

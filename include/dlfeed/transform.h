@@ -1,0 +1,72 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "dlfeed/random.h"
+#include "dlfeed/sample.h"
+#include "dlfeed/scratch.h"
+#include "dlfeed/value.h"
+
+namespace dlfeed {
+
+namespace detail {
+class Plan;
+}
+
+/// One field of one sample, on its way through the steps.
+struct TransformContext {
+  /// What the steps so far have made. An image is decoded by now, so this is never of kind `kImage`.
+  const Value& value() const;
+  /// The bytes must outlive the sample: take them from `scratch`.
+  void set(const Value& value) const;
+
+  /// A step that draws only from this gives the same batches for any number of workers.
+  Rng& rng;
+  Scratch& scratch;
+  /// Where dlfeed's own steps note their work, so that it can be done in one pass.
+  detail::Plan& plan;
+};
+
+/// A step. Workers call one object at the same time.
+class Transform {
+ public:
+  virtual ~Transform() = default;
+  virtual void apply(TransformContext& context) const = 0;
+};
+
+/// Holds a Transform, or a function with the signature of `apply`, so that a braced list can mix them.
+class Step {
+ public:
+  Step(std::shared_ptr<const Transform> transform);
+
+  template <std::derived_from<Transform> T>
+  Step(T transform) : transform_(std::make_shared<const T>(std::move(transform))) {}
+
+  template <std::invocable<TransformContext&> F>
+  Step(F function) : transform_(wrap(std::move(function))) {}
+
+  const Transform& transform() const { return *transform_; }
+
+ private:
+  static std::shared_ptr<const Transform> wrap(std::function<void(TransformContext&)> function);
+
+  std::shared_ptr<const Transform> transform_;
+};
+
+using Steps = std::vector<Step>;
+
+struct MapContext {
+  /// All fields, after their steps. Change it in place.
+  Sample& sample;
+  Rng& rng;
+  Scratch& scratch;
+};
+
+/// Workers call one function at the same time.
+using Map = std::function<void(MapContext&)>;
+
+}  // namespace dlfeed

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dlfeed/limits.h"
+#include "dlfeed/sample.h"
+
+namespace dlfeed {
+
+enum class Compression : std::uint8_t { kNone, kZstd };
+
+struct WriterOptions {
+  /// Replace a dataset that is already there. It stays whole until the new one is.
+  bool overwrite = false;
+  /// Applies to each value that it shrinks by a tenth or more, so photos stay as they are.
+  Compression compress = Compression::kNone;
+  /// The name of each label.
+  std::vector<std::string> classes{};
+  Limits limits{};
+};
+
+/// Writes a dataset, which appears whole at `commit` or not at all. It serves one thread at a time.
+class Writer {
+ public:
+  /// `path` ends in `.lmdb`.
+  explicit Writer(const std::filesystem::path& path, const WriterOptions& options = {});
+  /// Without a `commit`, discards what was written.
+  ~Writer();
+  Writer(Writer&&) noexcept;
+  Writer& operator=(Writer&&) noexcept;
+
+  /// The first sample fixes the fields' names, kinds, dtypes and ranks. A sample that is refused with ArgumentError or
+  /// SampleError leaves the writer as it was. The key is by default the index.
+  void write(const Sample& sample, std::optional<std::string_view> key = std::nullopt);
+
+  void commit();
+
+ private:
+  struct State;
+  State& open_state();
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dlfeed

@@ -1,0 +1,16 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN dlfeed ${sources})
+dlfeed_own_code(_core)
+target_link_libraries(_core PRIVATE dlfeed::dlfeed fmt::fmt)
+target_include_directories(_core SYSTEM PRIVATE ${DLFEED_DLPACK_DIR})
+# Nothing of ours may meet the copies of the same libraries in torch, h5py or Pillow.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+
+nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
+install(TARGETS _core LIBRARY DESTINATION dlfeed)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION dlfeed)

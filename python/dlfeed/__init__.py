@@ -1,0 +1,27 @@
+"""A fast data loader for training neural networks."""
+
+from . import _core, transforms
+from ._callables import rng
+from ._dataset import Dataset, Field, concat, open
+from ._loader import Loader
+from ._writer import Writer
+from .errors import ArgumentError, Error, IoError, SampleError
+from .errors import IndexError as IndexError
+from .errors import TimeoutError as TimeoutError
+
+__version__ = _core.version()
+
+__all__ = [
+    "ArgumentError",
+    "Dataset",
+    "Error",
+    "Field",
+    "IoError",
+    "Loader",
+    "SampleError",
+    "Writer",
+    "concat",
+    "open",
+    "rng",
+    "transforms",
+]

@@ -1,0 +1,183 @@
+"""The loader."""
+
+import atexit
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import TracebackType
+from typing import Any
+
+from . import _arguments, _core
+from ._callables import MapAdapter, StepAdapter
+from ._dataset import Dataset
+from ._foreign_sampler import SamplerAdapter
+from .errors import ArgumentError
+from .transforms import Transform
+
+Batch = dict[str, Any]
+Step = Transform | Callable[[Any], Any]
+
+_MOST_WORKERS = 4096
+
+
+class Loader:
+    """Turns a dataset into batches: dicts of NumPy arrays, with lists for text and bytes.
+
+    Batches depend on the dataset, the options, the seed and the position, and never on the number of workers. An array's
+    memory is reused only when nothing refers to it any more, so batches may be kept.
+
+    Args:
+        shuffle: A new order for each epoch and pass.
+        sampler: Any sequence or iterable of indices, in place of `shuffle`.
+        seed: For the steps' draws, and for `shuffle`.
+        transforms: For each field's name, a list of steps.
+        map: A function from one sample's dict, after the steps, to another.
+        fields: What to deliver. `_index` and `_valid` can be asked for too.
+        num_workers: Threads; by default this rank's share of the CPUs. 0 works in the calling thread.
+        prefetch: Batches being filled or ready; by default 3, or enough for two samples a worker.
+        last_batch: "keep", "drop", or "pad" with fillers.
+        on_error: "raise", or "skip" to put a filler in a bad sample's row.
+        pin_memory: Page-locked batches, where there is a GPU.
+        timeout: Seconds to wait for a batch.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        batch_size: int = 1,
+        *,
+        shuffle: bool = False,
+        sampler: Iterable[int] | None = None,
+        seed: int = 0,
+        transforms: Mapping[str, Sequence[Step] | Step] | None = None,
+        map: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+        fields: Sequence[str] | None = None,
+        num_workers: int | None = None,
+        prefetch: int | None = None,
+        last_batch: str = "keep",
+        on_error: str = "raise",
+        pin_memory: bool = False,
+        timeout: float | None = None,
+    ) -> None:
+        if not isinstance(dataset, Dataset):
+            raise ArgumentError(f"A Loader needs a dataset from dlfeed.open, not {type(dataset).__name__}.")
+        self._dataset = dataset
+        self._sampler = sampler
+        self._adapters: list[object] = []  # The C++ side refers to these only weakly.
+        self._on_workers = num_workers != 0
+
+        options = _core.LoaderOptions()
+        options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1)
+        options.shuffle = bool(shuffle)
+        options.seed = _arguments.seed_bits(seed)
+        options.transforms = self._native_transforms({} if transforms is None else transforms)
+        options.fields = [] if fields is None else _arguments.names("fields", fields)
+        if num_workers is not None:
+            options.num_workers = _arguments.whole("num_workers", num_workers, 0, _MOST_WORKERS)
+        if prefetch is not None:
+            options.prefetch = _arguments.whole("prefetch", prefetch, 1)
+        options.last_batch = _core.LastBatch[_arguments.one_of("last_batch", last_batch, _core.LastBatch.__members__)]
+        options.pin_memory = bool(pin_memory)
+        if _arguments.one_of("on_error", on_error, ("raise", "skip")) == "skip":
+            options.skip_bad_samples()
+        if timeout is not None and timeout != 0:  # 0 is PyTorch's word for none.
+            options.set_timeout(_arguments.real("timeout", timeout))
+        if map is not None:
+            if not callable(map):
+                raise ArgumentError(f"map must be callable, not {map!r}.")
+            options.set_map(self._keep(MapAdapter(map, self._on_workers)))
+        if sampler is not None:
+            options.set_sampler(self._keep(SamplerAdapter(sampler, len(dataset))))
+
+        self._native = _core.Loader(dataset._native, options)
+        _open_loaders.add(self)
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._dataset
+
+    @property
+    def sampler(self) -> Iterable[int] | None:
+        return self._sampler
+
+    @property
+    def batch_size(self) -> int:
+        return self._batch_size
+
+    @property
+    def epoch(self) -> int:
+        """It advances when an iteration ends, until `set_epoch` has been called; then only that moves it."""
+        return self._native.epoch()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next iteration the first pass of `epoch`. A sampler's own `set_epoch` is called too."""
+        self._native.set_epoch(_arguments.whole("epoch", epoch))
+        if hasattr(self._sampler, "set_epoch"):
+            self._sampler.set_epoch(epoch)  # type: ignore[union-attr]
+
+    def stats(self) -> dict[str, Any]:
+        """Counts and rates of the batches delivered so far."""
+        return self._native.stats()
+
+    def close(self) -> None:
+        """Stops the workers, and frees the memory that no batch holds. It waits half a second at most."""
+        self._native.close()
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __iter__(self) -> Iterator[Batch]:
+        return _Iteration(self)
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def _keep(self, adapter: object) -> object:
+        self._adapters.append(adapter)
+        return adapter
+
+    def _native_transforms(self, transforms: Mapping[str, Sequence[Step] | Step]) -> dict[str, list[_core.Step]]:
+        if not isinstance(transforms, Mapping) or not all(isinstance(name, str) for name in transforms):
+            raise ArgumentError('transforms must be a dict from field names to steps, as in {"image": [T.Resize(256)]}.')
+        return {
+            name: [self._native_step(step) for step in (steps if isinstance(steps, Sequence) else [steps])]
+            for name, steps in transforms.items()
+        }
+
+    def _native_step(self, step: Step) -> _core.Step:
+        if isinstance(step, Transform):
+            if step._dtype() == "bfloat16":
+                raise ArgumentError(f"{step!r} cannot be delivered: NumPy has no bfloat16. Use float16 or float32.")
+            return step._native()
+        if not callable(step) or (isinstance(step, type) and issubclass(step, Transform)):
+            raise ArgumentError(f"A step must be a function, or a transform made with its arguments, not {step!r}.")
+        return _core.python_step(self._keep(StepAdapter(step, self._on_workers)))
+
+
+class _Iteration:
+    """Not a generator: after a bad batch or a timeout, `next` must be able to go on."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._native = loader._native.iterate()
+
+    def __iter__(self) -> "_Iteration":
+        return self
+
+    def __next__(self) -> Batch:
+        batch = self._native.next()
+        if batch is None:
+            raise StopIteration
+        return batch
+
+
+_open_loaders: "weakref.WeakSet[Loader]" = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_before_the_interpreter() -> None:
+    for loader in list(_open_loaders):
+        loader.close()
+    _core.stop_calling_python()

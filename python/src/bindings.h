@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "dlfeed/dataset.h"
+
+/// `dlfeed._core`, the thin layer under the Python package. The package checks arguments and gives the public shape.
+namespace dlfeed::python {
+
+namespace nb = nanobind;
+
+struct DatasetHandle {
+  DatasetPtr dataset;
+};
+
+void bind_errors(nb::module_& module);
+void bind_dataset(nb::module_& module);
+void bind_writer(nb::module_& module);
+void bind_transforms(nb::module_& module);
+void bind_loader(nb::module_& module);
+
+}  // namespace dlfeed::python

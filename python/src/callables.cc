@@ -1,0 +1,77 @@
+#include "python/src/callables.h"
+
+#include "core/bytes.h"
+#include "python/src/gil.h"
+#include "python/src/values.h"
+
+namespace dlfeed::python {
+namespace {
+
+/// A Python iterable has no random access, but the loader reads only from front to back.
+class PythonOrder final : public Order {
+ public:
+  explicit PythonOrder(Borrowed adapter) : adapter_(std::move(adapter)) {}
+
+  std::uint64_t size() const override {
+    const Gil gil;
+    return nb::cast<std::uint64_t>(call(adapter_.get().attr("size")));
+  }
+
+  std::uint64_t index(std::uint64_t place) const override {
+    std::uint64_t index = 0;
+    read(place, {&index, 1});
+    return index;
+  }
+
+  std::size_t read(std::uint64_t place, std::span<std::uint64_t> indices) const override {
+    const Gil gil;
+    const nb::object taken = call(adapter_.get().attr("read"), {nb::int_(place), nb::int_(indices.size())});
+    const std::span<const std::uint64_t> given = view_of(taken).as<std::uint64_t>();
+    copy_bytes(std::as_bytes(given), indices.data());
+    return given.size();
+  }
+
+ private:
+  Borrowed adapter_;
+};
+
+class PythonSampler final : public Sampler {
+ public:
+  explicit PythonSampler(nb::handle adapter) : adapter_(adapter) {}
+
+  std::unique_ptr<Order> order(const OrderContext& /*context*/) const override {
+    return std::make_unique<PythonOrder>(adapter_);
+  }
+
+ private:
+  Borrowed adapter_;
+};
+
+}  // namespace
+
+Step python_step(nb::handle adapter) {
+  return [function = Borrowed(adapter)](TransformContext& context) {
+    const Value& value = context.value();  // This may decode, so it comes before the GIL.
+    Value result;
+    {
+      const Gil gil;
+      result = view_of(call(function.get(), {to_python(value), nb::int_(context.rng.next())})).copy_to(context.scratch);
+    }
+    context.set(result);
+  };
+}
+
+Map python_map(nb::handle adapter) {
+  return [function = Borrowed(adapter)](MapContext& context) {
+    const Gil gil;
+    const nb::object result = call(function.get(), {to_python(context.sample), nb::int_(context.rng.next())});
+    context.sample.clear();
+    for (const auto [name, value] : nb::borrow<nb::dict>(result)) {
+      context.sample.set(view_of(name).copy_to(context.scratch).as_text(), view_of(value).copy_to(context.scratch));
+    }
+  };
+}
+
+std::shared_ptr<Sampler> python_sampler(nb::handle adapter) { return std::make_shared<PythonSampler>(adapter); }
+
+}  // namespace dlfeed::python

@@ -1,0 +1,107 @@
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "dataset/sources.h"
+#include "dlfeed/open.h"
+#include "python/src/bindings.h"
+#include "python/src/gil.h"
+#include "python/src/limits_argument.h"
+#include "python/src/values.h"
+
+namespace dlfeed::python {
+namespace {
+
+using namespace nb::literals;
+
+using Paths = std::vector<std::filesystem::path>;
+using Indices = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>;
+
+/// Name, kind, dtype and shape.
+using FieldTuple = std::tuple<std::string, std::string_view, std::string_view, std::vector<std::int64_t>>;
+
+DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::string, std::string>>& fields,
+                           const LimitsArgument& limits) {
+  OpenOptions options = {.limits = limits_from(limits)};
+  for (const auto& [name, stored] : fields) options.fields.emplace_back(name, stored);
+  return {open(paths, options)};
+}
+
+DatasetHandle concat_datasets(const std::vector<DatasetHandle>& handles) {
+  std::vector<DatasetPtr> datasets;
+  datasets.reserve(handles.size());
+  for (const DatasetHandle& handle : handles) datasets.push_back(handle.dataset);
+  return {concat(datasets)};
+}
+
+std::vector<FieldTuple> fields_of(const DatasetHandle& self) {
+  std::vector<FieldTuple> fields;
+  for (const Field& field : self.dataset->schema().fields) {
+    fields.emplace_back(field.name, name_of(field.kind), name_of(field.dtype),
+                        std::vector(field.shape.begin(), field.shape.end()));
+  }
+  return fields;
+}
+
+std::vector<nb::str> classes_of(const DatasetHandle& self) {
+  std::vector<nb::str> classes;
+  for (const std::string& name : self.dataset->schema().classes) classes.push_back(name_to_python(name));
+  return classes;
+}
+
+template <typename Work>
+auto without_gil(Work work) {
+  const NoGil released;
+  return work();
+}
+
+nb::dict sample_at(const DatasetHandle& self, std::uint64_t index) {
+  Scratch scratch;
+  return to_python(without_gil([&] { return self.dataset->at(index, scratch); }));
+}
+
+nb::list string_column(const DatasetHandle& self, std::string_view name) {
+  const bool is_text = self.dataset->schema().fields[self.dataset->schema().position_of(name)].kind == Kind::kText;
+  nb::list strings;
+  for (const std::string& string : without_gil([&] { return self.dataset->string_column(name); })) {
+    strings.append(to_python(is_text ? Value::text(string) : Value::bytes(std::as_bytes(std::span(string)))));
+  }
+  return strings;
+}
+
+}  // namespace
+
+void bind_dataset(nb::module_& module) {
+  nb::class_<DatasetHandle>(module, "Dataset")
+      .def("size", [](const DatasetHandle& self) { return self.dataset->size(); })
+      .def("fields", fields_of)
+      .def("classes", classes_of)
+      .def("at", sample_at, "index"_a, nb::sig("def at(self, index: int) -> dict[str, typing.Any]"))
+      .def(
+          "key",
+          [](const DatasetHandle& self, std::uint64_t index) {
+            return name_to_python(without_gil([&] { return self.dataset->key(index); }));
+          },
+          "index"_a)
+      .def(
+          "column",
+          [](const DatasetHandle& self, std::string_view name) {
+            return to_python(without_gil([&] { return self.dataset->column(name); }));
+          },
+          "name"_a, nb::sig("def column(self, name: str) -> typing.Any"))
+      .def("string_column", string_column, "name"_a, nb::sig("def string_column(self, name: str) -> list[typing.Any]"))
+      .def(
+          "subset",
+          [](const DatasetHandle& self, const Indices& indices) {
+            return DatasetHandle{subset(self.dataset, {indices.data(), indices.data() + indices.size()})};
+          },
+          "indices"_a);
+  module.def("expand_sources", expand_sources, "sources"_a, nb::call_guard<NoGil>());
+  module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, nb::call_guard<NoGil>());
+  module.def("concat", concat_datasets, "datasets"_a);
+}
+
+}  // namespace dlfeed::python

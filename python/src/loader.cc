@@ -1,0 +1,112 @@
+#include "dlfeed/loader.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/src/bindings.h"
+#include "python/src/callables.h"
+#include "python/src/gil.h"
+#include "python/src/values.h"
+
+namespace dlfeed::python {
+namespace {
+
+using namespace nb::literals;
+
+// A Python callable owns what it uses, so one that does not return can be left behind.
+constexpr Seconds kPatience{0.5};
+
+/// Stops its workers without the GIL, which they may need in order to finish.
+struct LoaderHandle {
+  LoaderHandle(const DatasetHandle& dataset, LoaderOptions options)
+      : loader(dataset.dataset, with_signals(std::move(options))) {}
+  ~LoaderHandle() { close(); }
+  LoaderHandle(const LoaderHandle&) = delete;
+  LoaderHandle& operator=(const LoaderHandle&) = delete;
+
+  static LoaderOptions with_signals(LoaderOptions options) {
+    options.while_waiting = [] {
+      const Gil gil;
+      if (PyErr_CheckSignals() != 0) throw PythonError();
+    };
+    return options;
+  }
+
+  void close() {
+    const NoGil released;
+    loader.close(kPatience);
+  }
+
+  Loader loader;
+};
+
+nb::object next_batch(Iteration& iteration) {
+  std::optional<Batch> batch;
+  {
+    const NoGil released;
+    batch = iteration.next();
+  }
+  return batch ? nb::object(to_python(*batch)) : nb::none();
+}
+
+nb::dict stats_of(const LoaderHandle& self) {
+  const Stats stats = self.loader.stats();
+  nb::dict result;
+  result["samples"] = stats.samples;
+  result["batches"] = stats.batches;
+  result["skipped"] = stats.skipped;
+  result["bytes_read"] = stats.bytes_read;
+  result["samples_per_second"] = stats.samples_per_second;
+  result["wait_fraction"] = stats.wait_fraction;
+  result["num_workers"] = stats.num_workers;
+  result["pinned"] = stats.pinned;
+  result["memory_bytes"] = stats.memory_bytes;
+  return result;
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<LastBatch>(module, "LastBatch")
+      .value("keep", LastBatch::kKeep)
+      .value("drop", LastBatch::kDrop)
+      .value("pad", LastBatch::kPad);
+  nb::class_<LoaderOptions>(module, "LoaderOptions")
+      .def(nb::init<>())
+      .def_rw("batch_size", &LoaderOptions::batch_size)
+      .def_rw("shuffle", &LoaderOptions::shuffle)
+      .def_rw("seed", &LoaderOptions::seed)
+      .def_rw("transforms", &LoaderOptions::transforms)
+      .def_rw("fields", &LoaderOptions::fields)
+      .def_rw("num_workers", &LoaderOptions::num_workers, nb::for_setter(nb::arg("value").none()))
+      .def_rw("prefetch", &LoaderOptions::prefetch, nb::for_setter(nb::arg("value").none()))
+      .def_rw("last_batch", &LoaderOptions::last_batch)
+      .def_rw("pin_memory", &LoaderOptions::pin_memory)
+      .def("skip_bad_samples", [](LoaderOptions& self) { self.on_error = OnError::kSkip; })
+      .def(
+          "set_timeout", [](LoaderOptions& self, double seconds) { self.timeout = Seconds(seconds); }, "seconds"_a)
+      .def(
+          "set_map", [](LoaderOptions& self, nb::handle adapter) { self.map = python_map(adapter); }, "adapter"_a)
+      .def(
+          "set_sampler", [](LoaderOptions& self, nb::handle adapter) { self.sampler = python_sampler(adapter); },
+          "adapter"_a);
+}
+
+}  // namespace
+
+void bind_loader(nb::module_& module) {
+  bind_options(module);
+  nb::class_<Iteration>(module, "Iteration")
+      .def("next", next_batch, nb::sig("def next(self) -> dict[str, typing.Any] | None"));
+  nb::class_<LoaderHandle>(module, "Loader")
+      .def(nb::init<const DatasetHandle&, LoaderOptions>(), "dataset"_a, "options"_a)
+      .def("iterate", [](LoaderHandle& self) { return self.loader.iterate(); })
+      .def("size", [](const LoaderHandle& self) { return self.loader.size(); })
+      .def("epoch", [](const LoaderHandle& self) { return self.loader.epoch(); })
+      .def(
+          "set_epoch", [](LoaderHandle& self, std::uint64_t epoch) { self.loader.set_epoch(epoch); }, "epoch"_a)
+      .def("stats", stats_of, nb::sig("def stats(self) -> dict[str, typing.Any]"))
+      .def("close", &LoaderHandle::close);
+}
+
+}  // namespace dlfeed::python

@@ -1,0 +1,18 @@
+#include <nanobind/stl/string_view.h>
+
+#include "dlfeed/version.h"
+#include "python/src/bindings.h"
+#include "python/src/gil.h"
+
+NB_MODULE(_core, module) {
+  using namespace dlfeed::python;
+  module.def("version", dlfeed::version);
+  module.def("stop_calling_python", stop_calling_python);
+  // At exit a daemon thread or a traceback may still hold a loader, and that is no fault of the user's.
+  nb::set_leak_warnings(false);
+  bind_errors(module);
+  bind_dataset(module);
+  bind_writer(module);
+  bind_transforms(module);
+  bind_loader(module);
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "dlfeed/dtype.h"
+
+namespace dlfeed {
+
+/// Converts `count` elements as NumPy's `astype` does, at any alignment. Where NumPy leaves the result open, a float is
+/// held to the integer type's range, and NaN becomes 0. Throws ArgumentError from complex to real.
+void cast_elements(const void* from, DType from_dtype, void* to, DType to_dtype, std::size_t count);
+
+/// Sets every element to `value`, cast in the same way.
+void fill_elements(std::span<std::byte> elements, DType dtype, double value);
+
+}  // namespace dlfeed

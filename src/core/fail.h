@@ -1,0 +1,32 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+#include "dlfeed/error.h"
+
+namespace dlfeed {
+
+/// Throws an E with a formatted message.
+template <typename E = Error, typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+  throw E(fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Hands `message` to the warning handler, which may throw. Workers must not call it.
+void warn(const std::string& message);
+
+/// The system's words for an `errno`.
+std::string system_message(int code);
+
+/// "'a', 'b', 'c'", for errors that list what there is.
+template <typename Range, typename Name>
+std::string quoted_list(const Range& items, Name name_of_item) {
+  std::string list;
+  for (const auto& item : items) list += fmt::format("{}'{}'", list.empty() ? "" : ", ", name_of_item(item));
+  return list.empty() ? "none" : list;
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,48 @@
+#include "core/fields.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace dlfeed {
+
+Field field_of(std::string_view name, const Value& value) {
+  if (value.kind() != Kind::kArray) return {.name = std::string(name), .kind = value.kind()};
+  return {.name = std::string(name), .kind = Kind::kArray, .dtype = value.dtype(), .shape = value.shape()};
+}
+
+std::string type_of(const Field& field) {
+  if (field.kind != Kind::kArray) return std::string(name_of(field.kind));
+  return fmt::format("{} {}", name_of(field.dtype), to_string(field.shape));
+}
+
+bool same_type(const Field& a, const Field& b) {
+  return a.kind == b.kind && (a.kind != Kind::kArray || (a.dtype == b.dtype && a.shape.size() == b.shape.size()));
+}
+
+void widen(Field& field, const Shape& shape) {
+  if (field.kind != Kind::kArray) return;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (field.shape[axis] != shape[axis]) field.shape[axis] = kVaries;
+  }
+}
+
+bool holds(const Field& field, const Value& value) {
+  if (field.kind != value.kind()) return false;
+  if (field.kind != Kind::kArray) return true;
+  const auto allows = [](std::int64_t promised, std::int64_t length) {
+    return promised == kVaries || promised == length;
+  };
+  return field.dtype == value.dtype() &&
+         std::equal(field.shape.begin(), field.shape.end(), value.shape().begin(), value.shape().end(), allows);
+}
+
+void check_field_name(std::string_view name) {
+  if (name.empty() || !is_utf8(name)) fail<ArgumentError>("A field's name must be UTF-8 and not empty: '{}'.", name);
+  if (name.starts_with('_') || name.find('@') != std::string_view::npos) {
+    fail<ArgumentError>("The field name '{}' is reserved: a name cannot start with '_' or hold '@'.", name);
+  }
+}
+
+}  // namespace dlfeed

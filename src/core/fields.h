@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dlfeed/schema.h"
+#include "dlfeed/value.h"
+
+namespace dlfeed {
+
+/// The field that holds just such values.
+Field field_of(std::string_view name, const Value& value);
+
+/// "float32 (None, 3)", or "text".
+std::string type_of(const Field& field);
+inline std::string type_of(const Value& value) { return type_of(field_of("", value)); }
+
+/// Whether one field can hold the values of both: they differ at most in the lengths of axes.
+bool same_type(const Field& a, const Field& b);
+
+/// Marks the axes on which `shape`, of the same rank, differs from the field's.
+void widen(Field& field, const Shape& shape);
+
+/// Whether `value` is what `field` promises.
+bool holds(const Field& field, const Value& value);
+
+/// Throws ArgumentError for a name that is empty, not UTF-8 or reserved.
+void check_field_name(std::string_view name);
+
+}  // namespace dlfeed

@@ -1,0 +1,94 @@
+#include "dataset/concat.h"
+
+#include <algorithm>
+
+#include "core/fields.h"
+#include "core/limit_checks.h"
+#include "dataset/field_view.h"
+#include "dataset/view.h"
+
+namespace dlfeed {
+namespace {
+
+std::string fields_of(const Schema& schema) {
+  return quoted_list(schema.fields, [](const Field& field) { return field.name + ": " + type_of(field); });
+}
+
+bool same_fields(const Schema& a, const Schema& b) {
+  return a.fields.size() == b.fields.size() && std::ranges::all_of(a.fields, [&](const Field& field) {
+           const auto position = b.find(field.name);
+           return position && same_type(field, b.fields[*position]);
+         });
+}
+
+class Concatenation final : public View {
+ public:
+  Concatenation(std::vector<DatasetPtr> parts, const std::vector<std::string>& names) : limits_(parts[0]->limits()) {
+    // A dataset that was written with no samples has no fields either, and fits anywhere.
+    const auto has_fields = [](const DatasetPtr& part) { return !part->schema().fields.empty(); };
+    const auto first = static_cast<std::size_t>(std::ranges::find_if(parts, has_fields) - parts.begin()) % parts.size();
+    schema_ = parts[first]->schema();
+    std::vector<FieldChoice> order;
+    for (const Field& field : schema_.fields) order.emplace_back(field.name);
+
+    for (std::size_t i = first; i < parts.size(); ++i) {
+      if (parts[i]->size() == 0 && !has_fields(parts[i])) continue;
+      if (!same_fields(schema_, parts[i]->schema())) {
+        fail<ArgumentError>("{} has the fields {}, and {} has {}, so they cannot be joined.", names[first],
+                            fields_of(parts[first]->schema()), names[i], fields_of(parts[i]->schema()));
+      }
+      add(choose_fields(parts[i], order), names[i]);
+    }
+  }
+
+  std::uint64_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
+  const Schema& schema() const override { return schema_; }
+  Limits limits() const override { return limits_; }
+  bool is_native() const override {
+    return std::ranges::all_of(parts_, [](const DatasetPtr& part) { return dlfeed::is_native(*part); });
+  }
+
+ private:
+  void add(DatasetPtr part, const std::string& name) {
+    const Schema& schema = part->schema();
+    if (schema_.classes.empty()) schema_.classes = schema.classes;
+    if (!schema.classes.empty() && schema.classes != schema_.classes) {
+      const auto label = std::ranges::mismatch(schema.classes, schema_.classes).in1 - schema.classes.begin();
+      fail<ArgumentError>(
+          "{} has other classes than the datasets before it, from label {} on, so one label would mean two things. "
+          "Give "
+          "them the same class folders; an empty one counts.",
+          name, label);
+    }
+    for (std::size_t i = 0; i < schema.fields.size(); ++i) widen(schema_.fields[i], schema.fields[i].shape);
+    limits_ = widest(limits_, part->limits());
+    ends_.push_back(size() + part->size());
+    parts_.push_back(std::move(part));
+  }
+
+  Origin origin_of(std::uint64_t index) const override {
+    const auto part = static_cast<std::size_t>(std::ranges::upper_bound(ends_, index) - ends_.begin());
+    return {*parts_[part], index - (part == 0 ? 0 : ends_[part - 1])};
+  }
+
+  std::vector<DatasetPtr> parts_;
+  std::vector<std::uint64_t> ends_;
+  Schema schema_;
+  Limits limits_;
+};
+
+}  // namespace
+
+DatasetPtr concat(std::vector<DatasetPtr> parts, const std::vector<std::string>& names) {
+  if (parts.empty() || std::ranges::count(parts, nullptr) != 0)
+    fail<ArgumentError>("concat needs at least one dataset, and no null.");
+  return parts.size() == 1 ? parts[0] : std::make_shared<Concatenation>(std::move(parts), names);
+}
+
+DatasetPtr concat(std::vector<DatasetPtr> datasets) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < datasets.size(); ++i) names.push_back(fmt::format("datasets[{}]", i));
+  return concat(std::move(datasets), names);
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,146 @@
+#include "dlfeed/convert.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_pipeline.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include "core/cpus.h"
+#include "core/fail.h"
+#include "core/ranks.h"
+#include "dataset/destination.h"
+#include "dataset/reading.h"
+#include "dataset/recode.h"
+#include "samplers/permutation.h"
+
+namespace dlfeed {
+namespace {
+
+// Samples in flight for each thread. More ride out a slow image, or a commit; each holds only its packed bytes.
+constexpr std::size_t kTokensForThread = 8;
+
+void check_options(const ConvertOptions& options) {
+  if (options.jobs == 0U) fail<ArgumentError>("A conversion needs at least 1 job.");
+  if (options.max_side.value_or(1) < 1) fail<ArgumentError>("The longest side must be at least 1.");
+  if (const int quality = options.quality.value_or(1); quality < 1 || quality > 100) {
+    fail<ArgumentError>("The quality must be from 1 to 100, not {}.", quality);
+  }
+  if (options.raw && options.quality) fail<ArgumentError>("Raw pixels have no quality. Ask for one or the other.");
+}
+
+/// One sample, between the threads that prepare it and the one that appends it.
+struct Prepared {
+  std::uint64_t index = 0;
+  std::vector<std::byte> packed{};
+  std::uint64_t bytes_read = 0;
+  std::uint64_t recoded = 0;
+  std::exception_ptr error{};
+};
+
+class Conversion {
+ public:
+  Conversion(const Dataset& source, const std::filesystem::path& path, const ConvertOptions& options)
+      : source_(source),
+        options_(options),
+        limits_(source.limits()),
+        fields_(all_fields(source.schema())),
+        destination_(path, {.overwrite = options.overwrite, .compress = options.compress, .limits = limits_}) {
+    if (options.shuffle) order_.emplace(source.size(), Rng{*options.shuffle});
+  }
+
+  ConvertSummary run() {
+    const std::size_t jobs = options_.jobs ? *options_.jobs : share_of_cpus(ranks_from_environment().local_size);
+    // Without this, oneTBB runs no more threads than there are cores, which is too few for slow storage.
+    const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, jobs);
+    tbb::task_arena(static_cast<int>(jobs)).execute([&] { run_pipeline(jobs * kTokensForThread); });
+    if (summary_.samples == 0 && !summary_.skipped.empty()) {
+      fail("Every sample is bad, so nothing was written. The first: {}", summary_.skipped[0].message);
+    }
+    summary_.bytes_written = destination_.publish(source_.schema());
+    return summary_;
+  }
+
+ private:
+  void run_pipeline(std::size_t tokens) {
+    std::uint64_t place = 0;
+    const auto deal = [&](tbb::flow_control& control) {
+      if (place == source_.size()) control.stop();
+      return place++;
+    };
+    tbb::parallel_pipeline(tokens, tbb::make_filter<void, std::uint64_t>(tbb::filter_mode::serial_in_order, deal) &
+                                       tbb::make_filter<std::uint64_t, Prepared>(
+                                           tbb::filter_mode::parallel,
+                                           [&](std::uint64_t at) { return prepare(order_ ? order_->index(at) : at); }) &
+                                       tbb::make_filter<Prepared, void>(tbb::filter_mode::serial_in_order,
+                                                                        [&](Prepared sample) { append(sample); }));
+  }
+
+  Prepared prepare(std::uint64_t index) {
+    thread_local Scratch scratch;
+    scratch.reset();
+    Prepared sample = {.index = index};
+    try {
+      const std::span<Value> values = scratch.allocate<Value>(fields_.size());
+      sample.bytes_read = read_checked(source_, index, fields_, values, scratch);
+      for (Value& value : values) {
+        if (value.kind() != Kind::kImage) continue;
+        const Bytes file = check_and_recode(value.data(), options_, limits_, scratch);
+        sample.recoded += file.data() != value.data().data() ? 1U : 0U;
+        value = Value::image(file);
+      }
+      const std::span<std::byte> packed = destination_.writer().pack(values, source_.key(index), scratch);
+      sample.packed.assign(packed.begin(), packed.end());
+    } catch (...) {
+      // It waits for its turn, so that the first bad sample is the one reported, whatever the number of jobs.
+      const bool skips = options_.on_error == OnError::kSkip;
+      sample.error = blame_sample(source_, index,
+                                  skips ? "" : "Mend or remove it, or leave bad samples out with --on-error skip.");
+    }
+    return sample;
+  }
+
+  void append(Prepared& sample) {
+    summary_.bytes_read += sample.bytes_read;
+    if (sample.error) {
+      skip_or_throw(sample);
+    } else {
+      destination_.writer().append(sample.packed);
+      summary_.recoded += sample.recoded;
+      ++summary_.samples;
+    }
+    if (options_.progress) options_.progress({summary_.samples + summary_.skipped.size(), source_.size()});
+  }
+
+  void skip_or_throw(const Prepared& sample) {
+    try {
+      std::rethrow_exception(sample.error);
+    } catch (const SampleError& error) {
+      if (options_.on_error != OnError::kSkip) throw;
+      summary_.skipped.push_back({sample.index, key_if_readable(sample.index), error.what()});
+    }
+  }
+
+  std::string key_if_readable(std::uint64_t index) const {
+    try {
+      return source_.key(index);
+    } catch (const SampleError&) {
+      return "";
+    }
+  }
+
+  const Dataset& source_;
+  const ConvertOptions& options_;
+  Limits limits_;
+  std::vector<std::size_t> fields_;
+  std::optional<samplers::Permutation> order_;
+  Destination destination_;
+  ConvertSummary summary_;
+};
+
+}  // namespace
+
+ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
+  check_options(options);
+  return Conversion(source, destination, options).run();
+}
+
+}  // namespace dlfeed

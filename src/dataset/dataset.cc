@@ -1,0 +1,84 @@
+#include "dlfeed/dataset.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/fields.h"
+#include "core/index.h"
+#include "dataset/reading.h"
+#include "formats/format.h"
+#include "transforms/plan.h"
+
+namespace dlfeed {
+namespace {
+
+/// Calls `take` with one field of every sample.
+template <typename Take>
+void for_each_value(const Dataset& dataset, std::size_t position, Take take) {
+  Scratch scratch;
+  std::vector<Value> values(dataset.schema().fields.size());
+  for (std::uint64_t index = 0; index < dataset.size(); ++index) {
+    try {
+      read_checked(dataset, index, {&position, 1}, values, scratch);
+    } catch (const std::exception&) {
+      std::rethrow_exception(blame_sample(dataset, index));
+    }
+    take(index, values[position]);
+    scratch.reset();
+  }
+}
+
+}  // namespace
+
+std::string Dataset::key(std::uint64_t index) const {
+  check_index(index, size());
+  return std::to_string(index);
+}
+
+std::string Dataset::describe(std::uint64_t index) const { return formats::describe_sample("", index, key(index)); }
+
+Sample Dataset::at(std::uint64_t index, Scratch& scratch) const try {
+  const std::vector<Field>& fields = schema().fields;
+  std::vector<Value> values(fields.size());
+  read_checked(*this, index, all_fields(schema()), values, scratch);
+  const Limits decode_limits = limits();
+  detail::Plan plan(decode_limits, scratch);
+  Sample sample;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    plan.start(values[i]);
+    sample.set(fields[i].name, plan.value());
+  }
+  return sample;
+} catch (const std::exception&) {
+  std::rethrow_exception(blame_sample(*this, index));
+}
+
+Tensor Dataset::column(std::string_view name) const {
+  const std::size_t position = schema().position_of(name);
+  const Field& field = schema().fields[position];
+  if (field.kind != Kind::kArray || std::ranges::count(field.shape, kVaries) != 0) {
+    fail<ArgumentError>("The field '{}' is {}, so it makes no column. Read it sample by sample.", name, type_of(field));
+  }
+  Shape shape = {static_cast<std::int64_t>(size())};
+  for (const std::int64_t length : field.shape) shape.push_back(length);
+  const auto bytes =
+      std::make_shared<std::vector<std::byte>>(std::max<std::size_t>(shape.elements() * size_of(field.dtype), 1));
+  for_each_value(*this, position, [&](std::uint64_t index, const Value& value) {
+    copy_bytes(value.data(), bytes->data() + index * value.data().size());
+  });
+  return {{bytes, bytes->data()}, field.dtype, shape};
+}
+
+std::vector<std::string> Dataset::string_column(std::string_view name) const {
+  const std::size_t position = schema().position_of(name);
+  const Field& field = schema().fields[position];
+  if (field.kind != Kind::kText && field.kind != Kind::kBytes) {
+    fail<ArgumentError>("The field '{}' is {}, not text or bytes.", name, type_of(field));
+  }
+  std::vector<std::string> strings;
+  for_each_value(*this, position,
+                 [&](std::uint64_t /*index*/, const Value& value) { strings.emplace_back(value.as_text()); });
+  return strings;
+}
+
+}  // namespace dlfeed

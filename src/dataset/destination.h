@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+
+#include "dlfeed/writer.h"
+#include "formats/format.h"
+#include "io/stage.h"
+
+namespace dlfeed {
+
+/// A dataset in the making, in the format that its name asks for. Nothing at `path` changes before `publish`.
+class Destination {
+ public:
+  /// Refuses at once what `publish` could not replace.
+  Destination(const std::filesystem::path& path, const WriterOptions& options);
+
+  formats::FormatWriter& writer() { return *writer_; }
+
+  /// Returns the size in bytes.
+  std::uint64_t publish(const Schema& schema);
+
+ private:
+  std::filesystem::path path_;
+  const formats::Format& format_;
+  bool overwrite_;
+  io::Stage stage_;
+  std::unique_ptr<formats::FormatWriter> writer_;
+};
+
+}  // namespace dlfeed

@@ -1,0 +1,72 @@
+#include "dataset/field_view.h"
+
+#include <algorithm>
+
+#include "core/fields.h"
+#include "dataset/view.h"
+
+namespace dlfeed {
+namespace {
+
+class FieldView final : public View {
+ public:
+  FieldView(DatasetPtr whole, const std::vector<FieldChoice>& choices) : whole_(std::move(whole)) {
+    schema_.classes = whole_->schema().classes;
+    for (const FieldChoice& choice : choices) {
+      positions_.push_back(whole_->schema().position_of(choice.stored));
+      check_field_name(choice.name);
+      if (schema_.find(choice.name)) fail<ArgumentError>("The field '{}' is asked for twice.", choice.name);
+      schema_.fields.push_back(whole_->schema().fields[positions_.back()]);
+      schema_.fields.back().name = choice.name;
+    }
+  }
+
+  std::uint64_t size() const override { return whole_->size(); }
+  const Schema& schema() const override { return schema_; }
+  Limits limits() const override { return whole_->limits(); }
+  bool is_native() const override { return dlfeed::is_native(*whole_); }
+
+  void read(ReadContext& context) const override {
+    const std::span<std::size_t> wanted = context.scratch.allocate<std::size_t>(context.wanted.size());
+    std::ranges::transform(context.wanted, wanted.begin(), [&](std::size_t field) { return positions_[field]; });
+    ReadContext inner = context;
+    inner.wanted = wanted;
+    inner.values = context.scratch.allocate<Value>(whole_->schema().fields.size());
+    for (const std::size_t field : wanted) inner.values[field] = {};
+    whole_->read(inner);
+    for (const std::size_t field : context.wanted) context.values[field] = inner.values[positions_[field]];
+    context.bytes_read = inner.bytes_read;
+  }
+
+ private:
+  Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
+
+  DatasetPtr whole_;
+  Schema schema_;
+  std::vector<std::size_t> positions_;  // In the whole's schema.
+};
+
+}  // namespace
+
+DatasetPtr choose_fields(DatasetPtr dataset, const std::vector<FieldChoice>& choices) {
+  const auto is_same = [](const FieldChoice& choice, const Field& field) {
+    return choice.name == field.name && choice.stored == field.name;
+  };
+  if (std::ranges::equal(choices, dataset->schema().fields, is_same)) return dataset;
+  return std::make_shared<FieldView>(std::move(dataset), choices);
+}
+
+std::vector<FieldChoice> default_fields(const Schema& schema) {
+  std::vector<FieldChoice> choices;
+  if (schema.find("image")) choices.emplace_back("image");
+  for (const Field& field : schema.fields) {
+    if (field.name != "image" && field.name != "label") choices.emplace_back(field.name);
+  }
+  // With no image, the order that the writer chose stands.
+  if (const auto label = schema.find("label")) {
+    choices.emplace(choices.begin() + static_cast<std::ptrdiff_t>(schema.find("image") ? 1 : *label), "label");
+  }
+  return choices;
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,37 @@
+#include "dataset/format_list.h"
+
+#include <array>
+#include <vector>
+
+#include "core/fail.h"
+#include "formats/folder/format.h"
+#include "formats/lmdb/format.h"
+
+namespace dlfeed {
+namespace {
+
+// The first to recognise a path gets it, and any folder can pass for a folder of images.
+const std::array kFormats = {&formats::lmdb::kFormat, &formats::folder::kFormat};
+
+}  // namespace
+
+const formats::Format& format_of(const formats::Source& source) {
+  for (const formats::Format* format : kFormats) {
+    if (format->recognises(source.path)) return *format;
+  }
+  fail("{} is not a dataset that dlfeed knows, or its start is damaged. The formats are {}.", source.name,
+       quoted_list(kFormats, [](const formats::Format* format) { return format->name; }));
+}
+
+const formats::Format& format_for_destination(const std::filesystem::path& path) {
+  std::vector<std::string_view> extensions;
+  for (const formats::Format* format : kFormats) {
+    if (format->create == nullptr) continue;
+    if ((path / "").parent_path().extension() == format->extension) return *format;
+    extensions.push_back(format->extension);
+  }
+  fail<ArgumentError>("The name of {} must say what to write, by ending in {}.", path.string(),
+                      quoted_list(extensions, std::identity()));
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "formats/format.h"
+
+namespace dlfeed {
+
+/// The format that the content at `source` is in. Throws an Error that lists the formats.
+const formats::Format& format_of(const formats::Source& source);
+
+/// The format that a destination's name asks for. Throws an ArgumentError that lists the endings.
+const formats::Format& format_for_destination(const std::filesystem::path& path);
+
+}  // namespace dlfeed

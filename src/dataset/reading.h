@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "dlfeed/dataset.h"
+
+namespace dlfeed {
+
+/// Calls `dataset.read` with the index checked before, and the values checked against the schema and aligned after.
+/// Returns the bytes read.
+std::uint64_t read_checked(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
+                           std::span<Value> values, Scratch& scratch);
+
+/// 0, 1, 2, …
+std::vector<std::size_t> all_fields(const Schema& schema);
+
+/// The exception now being handled, with the sample's description in front. One of ours keeps its type, and a
+/// SampleError gets `advice` too. Any other is nested in an Error.
+std::exception_ptr blame_sample(const Dataset& dataset, std::uint64_t index, std::string_view advice = "");
+
+}  // namespace dlfeed

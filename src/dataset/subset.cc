@@ -1,0 +1,32 @@
+#include "dataset/view.h"
+
+namespace dlfeed {
+namespace {
+
+class Subset final : public View {
+ public:
+  Subset(DatasetPtr whole, std::vector<std::uint64_t> indices)
+      : whole_(std::move(whole)), indices_(std::move(indices)) {
+    for (const std::uint64_t index : indices_) check_index(index, whole_->size());
+  }
+
+  std::uint64_t size() const override { return indices_.size(); }
+  const Schema& schema() const override { return whole_->schema(); }
+  Limits limits() const override { return whole_->limits(); }
+  bool is_native() const override { return dlfeed::is_native(*whole_); }
+
+ private:
+  Origin origin_of(std::uint64_t index) const override { return {*whole_, indices_[index]}; }
+
+  DatasetPtr whole_;
+  std::vector<std::uint64_t> indices_;
+};
+
+}  // namespace
+
+DatasetPtr subset(DatasetPtr dataset, std::vector<std::uint64_t> indices) {
+  if (!dataset) fail<ArgumentError>("subset needs a dataset, but got null.");
+  return std::make_shared<Subset>(std::move(dataset), std::move(indices));
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/index.h"
+#include "dlfeed/dataset.h"
+
+namespace dlfeed {
+
+/// A dataset whose samples are those of others.
+class View : public Dataset {
+ public:
+  void read(ReadContext& context) const override {
+    const Origin origin = origin_of(context.index);
+    ReadContext inner = context;
+    inner.index = origin.index;
+    origin.dataset.read(inner);
+    context.bytes_read = inner.bytes_read;
+  }
+
+  std::string key(std::uint64_t index) const override {
+    check_index(index, size());
+    const Origin origin = origin_of(index);
+    return origin.dataset.key(origin.index);
+  }
+
+  /// By its place in the file, which is where a user can look at it.
+  std::string describe(std::uint64_t index) const override {
+    check_index(index, size());
+    const Origin origin = origin_of(index);
+    return origin.dataset.describe(origin.index);
+  }
+
+  /// Whether no user's code runs in `read`.
+  virtual bool is_native() const = 0;
+
+ protected:
+  struct Origin {
+    const Dataset& dataset;
+    std::uint64_t index;
+  };
+
+  virtual Origin origin_of(std::uint64_t index) const = 0;
+};
+
+/// Whether the dataset is wholly ours, so that reading a sample that is never delivered has no effect.
+bool is_native(const Dataset& dataset);
+
+}  // namespace dlfeed

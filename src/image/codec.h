@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/bytes.h"
+#include "dlfeed/limits.h"
+#include "image/pixels.h"
+
+namespace dlfeed::image {
+
+/// As a header claims them, before any check.
+struct Dimensions {
+  std::int64_t width;
+  std::int64_t height;
+};
+
+struct DecodeJob {
+  Bytes file;
+  /// What `dimensions` gave, and the limits allowed.
+  Size size;
+  Rect region;
+  /// What the pixels will be converted to. A codec may go there directly, or give its file's own colours.
+  DecodeMode mode;
+  const Limits& limits;
+  Scratch& scratch;
+};
+
+/// An image format. `decode.cc` lists them. Each function throws SampleError for a bad file, and whether it does must
+/// not depend on the region.
+struct Codec {
+  std::string_view name;
+  bool (*recognises)(Bytes file);
+  Dimensions (*dimensions)(Bytes file);
+  /// Gives exactly the region.
+  Pixels (*decode)(const DecodeJob& job);
+  /// The EXIF orientation, from 1 to 8. Null where the format has none to apply.
+  int (*orientation)(Bytes file) = nullptr;
+};
+
+extern const Codec kJpeg;
+extern const Codec kPng;
+extern const Codec kWebp;
+extern const Codec kTiff;
+extern const Codec kGif;
+extern const Codec kBmp;
+extern const Codec kPnm;
+
+/// Sample `x` of a row whose samples have 1, 2, 4 or 8 bits, packed from the high end of each byte.
+inline std::uint8_t packed_sample(const std::uint8_t* row, std::size_t x, unsigned bits) {
+  const std::size_t at = x * bits;
+  return static_cast<std::uint8_t>((row[at / 8] >> (8 - bits - at % 8)) & ((1U << bits) - 1));
+}
+
+}  // namespace dlfeed::image

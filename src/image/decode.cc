@@ -1,0 +1,59 @@
+#include "image/decode.h"
+
+#include <array>
+
+#include "core/fail.h"
+#include "core/limit_checks.h"
+#include "image/color.h"
+
+namespace dlfeed::image {
+namespace {
+
+const std::array kCodecs = {&kJpeg, &kPng, &kWebp, &kTiff, &kGif, &kBmp, &kPnm};
+
+// Leaves room in an int for padding and for several channels.
+constexpr std::int64_t kLongestSide = std::int64_t{1} << 28;
+
+const Codec* find_codec(Bytes file) {
+  for (const Codec* codec : kCodecs) {
+    if (codec->recognises(file)) return codec;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Encoded::Encoded(Bytes file, const Limits& limits) : file_(file), limits_(&limits), codec_(find_codec(file)) {
+  if (file.empty()) fail<SampleError>("The image is empty: it has no bytes.");
+  if (codec_ == nullptr) {
+    fail<SampleError>("It is not an image: its {} bytes do not start like any of {}.", file.size(),
+                      quoted_list(kCodecs, [](const Codec* codec) { return codec->name; }));
+  }
+  const auto [width, height] = codec_->dimensions(file);
+  if (width > 0 && height > 0 &&
+      static_cast<std::uint64_t>(width) > limits.pixels / static_cast<std::uint64_t>(height)) {
+    fail<SampleError>("The {} image claims {}x{} pixels, {}", codec_->name, width, height,
+                      over_limit("pixels", limits.pixels));
+  }
+  if (width <= 0 || height <= 0 || width > kLongestSide || height > kLongestSide) {
+    fail<SampleError>("The {} image claims {}x{} pixels, which cannot be decoded.", codec_->name, width, height);
+  }
+  size_ = {static_cast<int>(height), static_cast<int>(width)};
+}
+
+Pixels Encoded::decode(DecodeMode mode, const Rect& region, Scratch& scratch) const {
+  return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch}), mode, scratch);
+}
+
+bool is_image(Bytes file) {
+  const Codec* codec = find_codec(file);
+  if (codec == nullptr) return false;
+  try {
+    const auto [width, height] = codec->dimensions(file);
+    return width > 0 && height > 0;
+  } catch (const SampleError&) {
+    return false;
+  }
+}
+
+}  // namespace dlfeed::image

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/bytes.h"
+#include "dlfeed/limits.h"
+#include "image/codec.h"
+#include "image/pixels.h"
+
+namespace dlfeed::image {
+
+/// An image file whose format is known, and whose size is within the limits. Every fault is a SampleError.
+class Encoded {
+ public:
+  /// Tells the format from the content, and reads only the header. Both arguments must outlive this object.
+  Encoded(Bytes file, const Limits& limits);
+
+  const Codec& codec() const { return *codec_; }
+  Size size() const { return size_; }
+  /// From 1 to 8.
+  int orientation() const { return codec_->orientation != nullptr ? codec_->orientation(file_) : 1; }
+
+  /// The pixels of a region are those of the whole image at that place. They may point into the file.
+  Pixels decode(DecodeMode mode, const Rect& region, Scratch& scratch) const;
+  Pixels decode(DecodeMode mode, Scratch& scratch) const {
+    return decode(mode, {0, 0, size_.width, size_.height}, scratch);
+  }
+
+ private:
+  Bytes file_;
+  const Limits* limits_;
+  const Codec* codec_;
+  Size size_ = 0;
+};
+
+/// Whether `file` starts with a sound header of an image format.
+bool is_image(Bytes file);
+
+}  // namespace dlfeed::image

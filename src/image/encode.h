@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/bytes.h"
+#include "image/pixels.h"
+
+/// Each encoder stands in its codec's file. It keeps `orientation`, from 1 to 8, where `Encoded` finds it again, and
+/// leaves its result in `scratch`.
+namespace dlfeed::image {
+
+/// uint8 grey or RGB.
+Bytes encode_jpeg(const Pixels& pixels, int quality, int orientation, Scratch& scratch);
+
+/// uint8 or uint16, in any colours but CMYK.
+Bytes encode_png(const Pixels& pixels, int orientation, Scratch& scratch);
+
+/// uint8 grey or RGB: a short header, then the pixels as they are.
+Bytes encode_pnm(const Pixels& pixels, int orientation, Scratch& scratch);
+
+}  // namespace dlfeed::image

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "image/pixels.h"
+
+namespace dlfeed::image {
+
+/// What crops, flips and one resize do to one axis of an image. However many there were, they come to: take a span of
+/// the source, mirror it or not, resize it, take a window of that, and mirror it or not.
+class Axis {
+ public:
+  struct Span {
+    int start = 0;
+    int length = 0;
+    bool mirrored = false;
+  };
+
+  explicit Axis(int length = 0) : source_{0, length}, resized_(length), window_{0, length} {}
+
+  int length() const { return window_.length; }
+  bool is_resized() const { return resized_ != source_.length; }
+
+  /// The arguments count in the result so far.
+  void crop(int start, int length) {
+    window_.start += window_.mirrored ? window_.length - start - length : start;
+    window_.length = length;
+  }
+
+  void flip() { window_.mirrored = !window_.mirrored; }
+
+  /// The axis must not be resized already.
+  void resize(int length) {
+    source_.start += source_.mirrored ? source_.length - window_.start - window_.length : window_.start;
+    source_.length = window_.length;
+    source_.mirrored = source_.mirrored != window_.mirrored;
+    resized_ = length;
+    window_ = {0, length};
+  }
+
+  const Span& source() const { return source_; }
+  int resized_length() const { return resized_; }
+  const Span& window() const { return window_; }
+
+ private:
+  Span source_;
+  int resized_;
+  Span window_;
+};
+
+struct Geometry {
+  explicit Geometry(Size source = 0) : x(source.width), y(source.height) {}
+
+  Size size() const { return {y.length(), x.length()}; }
+  bool is_resized() const { return x.is_resized() || y.is_resized(); }
+
+  Axis x;
+  Axis y;
+  Interpolation interpolation = Interpolation::kNearest;
+};
+
+}  // namespace dlfeed::image

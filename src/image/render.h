@@ -1,0 +1,37 @@
+#pragma once
+
+#include "image/geometry.h"
+#include "image/kernels/kernels.h"
+#include "image/pixels.h"
+#include "image/taps.h"
+#include "image/target.h"
+
+namespace dlfeed::image {
+
+/// A geometry, ready to be applied in one pass. It lives as long as the scratch memory.
+class Renderer {
+ public:
+  Renderer(const Geometry& geometry, Scratch& scratch, const Kernels& kernels = chosen_kernels());
+
+  /// The part of the source that `render` needs.
+  Rect region() const { return {x_.start, y_.start, x_.length, y_.length}; }
+
+  /// `pixels` are those of `region`.
+  void render(const Pixels& pixels, const Target& target) const;
+
+  /// Renders into scratch memory, or returns `pixels` where nothing is left to do.
+  Pixels render(const Pixels& pixels) const;
+
+ private:
+  bool blends() const { return x_.count > 1 || y_.count > 1; }
+
+  Taps x_;
+  Taps y_;
+  Scratch& scratch_;
+  const Kernels& kernels_;
+};
+
+/// Writes all of `pixels`, at their own size.
+void write_pixels(const Pixels& pixels, const Target& target, Scratch& scratch);
+
+}  // namespace dlfeed::image

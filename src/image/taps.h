@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "image/geometry.h"
+
+namespace dlfeed::image {
+
+/// For each output position on one axis, the source positions that it is a weighted sum of. The weights are Pillow's.
+struct Taps {
+  /// The part of the source that any output reads, and so all that needs decoding.
+  int start = 0;
+  int length = 0;
+  /// Each output has this many taps, on consecutive positions within that part. Those that it does not need weigh 0.
+  std::size_t count = 0;
+  /// Each output's first position, counted from `start`.
+  std::span<int> first;
+  std::span<double> weights;
+
+  std::size_t outputs() const { return first.size(); }
+  std::span<const double> weights_of(std::size_t output) const { return weights.subspan(output * count, count); }
+
+  /// Whether output i is just position i.
+  bool is_identity() const;
+};
+
+Taps make_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch);
+
+}  // namespace dlfeed::image

@@ -1,0 +1,114 @@
+#include "loader/column.h"
+
+#include <algorithm>
+
+#include "core/cast.h"
+#include "core/fail.h"
+#include "core/fields.h"
+
+namespace dlfeed::detail {
+namespace {
+
+std::string type_of(const Form& form) { return dlfeed::type_of(Field{"", form.kind, form.dtype, form.shape}); }
+
+bool same_type(const Form& a, const Form& b) {
+  return a.kind == b.kind && a.dtype == b.dtype && a.shape.size() == b.shape.size() &&
+         a.channels_last == b.channels_last;
+}
+
+bool same_after_first_axis(const Shape& a, const Shape& b) { return std::equal(a.begin() + 1, a.end(), b.begin() + 1); }
+
+}  // namespace
+
+void Column::reset(const std::string& name, std::size_t rows) {
+  name_ = name;
+  cells_.resize(rows);
+  expected_.reset();
+  lease_.reset();
+  outcome_.reset();
+}
+
+void Column::provide(const Forecast& forecast, std::shared_ptr<Lease> lease) {
+  lease_ = std::move(lease);
+  if (lease_ && !forecast.ragged) expected_ = forecast.form;
+  expected_bytes_ = forecast.form.bytes();
+}
+
+void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided) {
+  const Form form = plan.form();
+  const std::optional<Plan::Padded>& padded = plan.padded();
+  Cell& cell = cells_[row];
+  const bool has_axes = form.kind == Kind::kArray && !form.shape.empty();
+  // Images of different heights are a mistake far more often than a wish for padding.
+  cell.may_vary = has_axes && !form.channels_last && (padded || !plan.is_image());
+  cell.wants_length = cell.may_vary && (padded || expected_to_vary);
+  cell.length = padded ? padded->length_before : form.shape.empty() ? 1 : form.shape[0];
+  cell.padding = padded ? padded->value : 0;
+  cell.in_place = provided && expected_ == form;
+  if (cell.in_place) return plan.write(lease_->data() + row * expected_bytes_);
+  cell.form = form;
+  cell.bytes.resize(form.bytes());
+  plan.write(cell.bytes.data());
+}
+
+Forecast Column::agree(const DescribeRow& describe) const {
+  const Form& first = form_of(cells_[0]);
+  Forecast all = {name_, first};
+  for (std::size_t row = 1; row < cells_.size(); ++row) {
+    const Cell& cell = cells_[row];
+    if (cell.in_place && cells_[0].in_place) continue;
+    const Form& form = form_of(cell);
+    if (form == first || (form.kind == first.kind && form.kind != Kind::kArray)) continue;
+    if (same_type(form, first) && cell.may_vary && cells_[0].may_vary &&
+        same_after_first_axis(form.shape, first.shape)) {
+      all.form.shape[0] = std::max(all.form.shape[0], form.shape[0]);
+      all.ragged = true;
+      continue;
+    }
+    fail("The rows of a batch must agree in '{}', but\n  {} has {}, and\n  {} has {}.\n{}", name_, describe(0),
+         type_of(first), describe(row), type_of(form),
+         !same_type(form, first) ? "Make the steps and the map give one type, for example with Cast."
+         : cell.may_vary ? "Only the first axis is padded by itself. Add PadTo for the others, or Resize for images."
+                         : "Add Resize((height, width)), or a crop, to its transforms.");
+  }
+  return all;
+}
+
+bool Column::settle(const DescribeRow& describe, Pool* pool) {
+  if (outcome_) return true;
+  Forecast all = agree(describe);
+  has_lengths_ = all.ragged || std::ranges::any_of(cells_, &Cell::wants_length);
+  if (all.form.kind == Kind::kArray && !std::ranges::all_of(cells_, &Cell::in_place)) {
+    const std::size_t bytes = cells_.size() * all.form.bytes();
+    const bool rows_stay_put = expected_ == all.form || std::ranges::none_of(cells_, &Cell::in_place);
+    const bool has_room = lease_ && rows_stay_put && lease_->capacity() >= bytes;
+    if (!has_room && pool == nullptr) return false;
+    std::shared_ptr<Lease> lease = has_room ? lease_ : pool->lease(name_, bytes);
+    gather(all.form, lease->data());
+    lease_ = std::move(lease);
+    // Rows that do not vary will be written in place from now on, so their buffers would only hold memory.
+    if (!has_lengths_) std::ranges::for_each(cells_, [](Cell& cell) { cell.bytes = std::vector<std::byte>(); });
+  }
+  outcome_ = std::move(all);
+  return true;
+}
+
+void Column::gather(const Form& form, std::byte* to) {
+  const std::size_t row_bytes = form.bytes();
+  for (std::size_t row = 0; row < cells_.size(); ++row, to += row_bytes) {
+    const Cell& cell = cells_[row];
+    const Bytes bytes =
+        cell.in_place ? Bytes(lease_->data() + row * expected_bytes_, expected_bytes_) : Bytes(cell.bytes);
+    if (bytes.data() != to) copy_bytes(bytes, to);
+    if (bytes.size() < row_bytes) fill_elements({to + bytes.size(), to + row_bytes}, form.dtype, cell.padding);
+  }
+}
+
+std::vector<std::string> Column::strings() const {
+  std::vector<std::string> strings;
+  strings.reserve(cells_.size());
+  for (const Cell& cell : cells_) strings.emplace_back(text_of(cell.bytes));
+  return strings;
+}
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,78 @@
+#include "loader/crew.h"
+
+#include <pthread.h>
+
+#include <array>
+
+#include "core/fail.h"
+
+namespace dlfeed::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Seconds kPatienceWithStorage = 500ms;
+
+// In the order of Activity::Stage.
+constexpr std::array<std::string_view, 5> kDoing = {"is idle", "is reading", "is running the steps on",
+                                                    "is running the map on", "is decoding or copying"};
+
+}  // namespace
+
+void Crew::start(std::size_t size, const std::shared_ptr<const Recipe>& recipe,
+                 const std::shared_ptr<WorkQueue>& queue) {
+  const std::lock_guard lock(mutex_);
+  members_.reserve(size);
+  while (!dismissed_ && members_.size() < size) {
+    auto worker = std::make_shared<Worker>(recipe, queue, size);
+    std::promise<void> promise;
+    std::future<void> ended = promise.get_future();
+    try {
+      std::thread thread([worker, promise = std::move(promise)]() mutable {
+        pthread_setname_np(pthread_self(), "dlfeed-worker");
+        while (worker->work(true)) {
+        }
+        promise.set_value();
+      });
+      members_.push_back({worker, std::move(ended), std::move(thread)});
+    } catch (const std::system_error& error) {
+      fail("Cannot start worker {} of {}: {}. Lower num_workers.", members_.size() + 1, size, error.what());
+    }
+  }
+}
+
+void Crew::dismiss(std::optional<Seconds> patience) {
+  std::unique_lock lock(mutex_);
+  dismissed_ = true;
+  std::vector<Member> leaving = std::exchange(members_, {});
+  lock.unlock();
+
+  const auto start = WorkQueue::Clock::now();
+  for (Member& member : leaving) {
+    const auto gives_up = [&] {
+      const Seconds waited = WorkQueue::Clock::now() - start;
+      const bool reads = member.worker->activity().stage == Activity::Stage::kReading;
+      // A step can close its own loader, and cannot wait for itself.
+      return (reads && waited >= kPatienceWithStorage) || (patience && waited >= *patience) ||
+             member.thread.get_id() == std::this_thread::get_id();
+    };
+    while (!gives_up() && member.ended.wait_for(10ms) == std::future_status::timeout) {
+    }
+    member.ended.wait_for(0s) == std::future_status::ready ? member.thread.join() : member.thread.detach();
+  }
+}
+
+std::string Crew::describe() const {
+  const std::lock_guard lock(mutex_);
+  std::string lines;
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    const Activity& activity = members_[i].worker->activity();
+    const Activity::Stage stage = activity.stage;
+    // By index alone: a key would need the storage, which may be what is stuck.
+    lines += fmt::format("\n  worker {} {}{}", i, kDoing[static_cast<std::size_t>(stage)],
+                         stage == Activity::Stage::kIdle ? "" : fmt::format(" sample {}", activity.index.load()));
+  }
+  return lines;
+}
+
+}  // namespace dlfeed::detail

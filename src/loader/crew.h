@@ -1,0 +1,39 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "loader/worker.h"
+
+namespace dlfeed::detail {
+
+/// The workers' threads. They run until their queue is stopped. Safe from any thread.
+class Crew {
+ public:
+  /// Adds threads until there are `size`. It does nothing after `dismiss`.
+  void start(std::size_t size, const std::shared_ptr<const Recipe>& recipe, const std::shared_ptr<WorkQueue>& queue);
+
+  /// Joins the threads of a stopped queue, or leaves them behind as `Loader::close` says.
+  void dismiss(std::optional<Seconds> patience);
+
+  /// A line for each worker.
+  std::string describe() const;
+
+ private:
+  struct Member {
+    std::shared_ptr<Worker> worker;
+    std::future<void> ended;
+    std::thread thread;
+  };
+
+  mutable std::mutex mutex_;  // Guards these two, and is not held while waiting.
+  std::vector<Member> members_;
+  bool dismissed_ = false;
+};
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,119 @@
+#include "loader/draft.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+
+namespace dlfeed::detail {
+namespace {
+
+Tensor stack(const std::shared_ptr<Lease>& lease, const Form& form, std::size_t rows) {
+  Shape shape = {static_cast<std::int64_t>(rows)};
+  for (const std::int64_t length : form.shape) shape.push_back(length);
+  const std::shared_ptr<std::byte> memory(lease, lease->data());
+  if (!form.channels_last) return {memory, form.dtype, shape};
+  const std::int64_t channels = shape[1];
+  return {memory, form.dtype, shape, {shape[2] * shape[3] * channels, 1, shape[3] * channels, channels}};
+}
+
+/// Collects the entries of a batch.
+class Assembly {
+ public:
+  Assembly(Draft& draft, const Recipe& recipe, Pool& pool) : draft_(draft), recipe_(recipe), pool_(pool) {}
+
+  void add(const std::string& name) {
+    if (name == kIndexField)
+      return add_numbers<std::int64_t>(name, [&](std::size_t row) { return draft_.rows[row].index; });
+    if (name == kValidField) return add_numbers<bool>(name, [&](std::size_t row) { return draft_.rows[row].valid; });
+    if (Column* column = find(name)) return add_column(*column);
+    if (name.ends_with(kLengthSuffix)) {
+      if (const Column* column = find(name.substr(0, name.size() - kLengthSuffix.size()))) return add_lengths(*column);
+    }
+    fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.", name);
+  }
+
+  Batch finish() { return {draft_.rows.size(), std::move(entries_), std::move(leases_)}; }
+
+ private:
+  Column* find(const std::string& name) const {
+    const auto column = std::ranges::find(draft_.columns, name, &Column::name);
+    return column == draft_.columns.end() ? nullptr : &*column;
+  }
+
+  void add_column(Column& column) {
+    const Form& form = column.outcome().form;
+    if (form.kind == Kind::kArray) {
+      add_tensor(column.name(), column.take_lease(), form);
+    } else {
+      entries_.push_back({.name = column.name(), .kind = form.kind, .strings = column.strings()});
+    }
+    if (!column.has_lengths()) return;
+    const std::string name = column.name() + std::string(kLengthSuffix);
+    if (find(name) == nullptr && std::ranges::count(recipe_.fields, name) == 0) add_lengths(column);
+  }
+
+  void add_lengths(const Column& column) {
+    add_numbers<std::int64_t>(column.name() + std::string(kLengthSuffix),
+                              [&](std::size_t row) { return column.length(row); });
+  }
+
+  template <typename T, typename NumberOfRow>
+  void add_numbers(const std::string& name, NumberOfRow number_of) {
+    add_tensor(name, pool_.lease(name, draft_.rows.size() * sizeof(T)), {.dtype = dtype_of<T>()});
+    const std::span<T> numbers = entries_.back().tensor->as<T>();
+    for (std::size_t row = 0; row < numbers.size(); ++row) numbers[row] = static_cast<T>(number_of(row));
+  }
+
+  void add_tensor(const std::string& name, const std::shared_ptr<Lease>& lease, const Form& form) {
+    entries_.push_back({.name = name, .tensor = stack(lease, form, draft_.rows.size())});
+    leases_.push_back(lease);
+  }
+
+  Draft& draft_;
+  const Recipe& recipe_;
+  Pool& pool_;
+  std::vector<Batch::Entry> entries_;
+  std::vector<std::weak_ptr<Lease>> leases_;
+};
+
+}  // namespace
+
+std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example) {
+  return std::make_exception_ptr(SampleError(
+      fmt::format("{} samples in a row are bad, which is too many to skip. One of them:\n{}", count, example)));
+}
+
+void Tally::add(Tally&& other) {
+  bytes_read += other.bytes_read;
+  skipped.merge(other.skipped);
+  if (other.error) fail_at(other.error_row, other.error);
+}
+
+void Tally::fail_at(std::size_t row, std::exception_ptr cause) {
+  if (error && error_row <= row) return;
+  error = std::move(cause);
+  error_row = row;
+}
+
+void Draft::settle(const Dataset& dataset, Pool* pool) {
+  if (tally.error) return;
+  try {
+    for (Column& column : columns) {
+      // Stopping here keeps the order in which faults are found the same, whoever settles.
+      if (!column.settle([&](std::size_t row) { return dataset.describe(rows[row].index); }, pool)) return;
+    }
+  } catch (...) {
+    tally.fail_at(rows.size(), std::current_exception());
+  }
+}
+
+Batch Draft::to_batch(const Recipe& recipe, Pool& pool) {
+  Assembly assembly(*this, recipe, pool);
+  for (const std::string& name : recipe.fields) assembly.add(name);
+  if (recipe.fields.empty()) {
+    for (const Column& column : columns) assembly.add(column.name());
+  }
+  return assembly.finish();
+}
+
+}  // namespace dlfeed::detail

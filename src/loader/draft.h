@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dlfeed/batch.h"
+#include "loader/column.h"
+#include "loader/recipe.h"
+#include "samplers/schedule.h"
+
+namespace dlfeed::detail {
+
+/// So many bad samples in a row mean that something else is wrong, and skipping them would hide it.
+inline constexpr std::uint64_t kMostBadInARow = 100;
+
+/// The error for `count` bad samples in a row. `example` is the message of one.
+std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example);
+
+/// What happened in some rows of a batch. It reaches the trainer with that batch, or never.
+struct Tally {
+  void add(Tally&& other);
+  /// Keeps the error of the lowest row, so that timing does not choose among them.
+  void fail_at(std::size_t row, std::exception_ptr cause);
+
+  std::uint64_t bytes_read = 0;
+  /// For each row that got a filler, why.
+  std::map<std::size_t, std::string> skipped;
+  std::exception_ptr error;
+  std::size_t error_row = 0;
+};
+
+/// A batch in the making.
+struct Draft {
+  /// Finishes the columns, and puts any fault in the tally. Without a pool it leaves those that need memory.
+  void settle(const Dataset& dataset, Pool* pool);
+
+  /// On the trainer's thread, after `settle` with a pool.
+  Batch to_batch(const Recipe& recipe, Pool& pool);
+
+  /// Set before the draft is queued. A row's worker puts a filler in it, if it has to.
+  std::vector<samplers::Row> rows;
+  /// Stands for the seeds, the epoch and the pass.
+  std::uint64_t draw_key = 0;
+
+  /// The work queue's mutex guards these, until the draft is complete. Rows of the columns belong to who claimed them.
+  std::vector<Column> columns;
+  Tally tally;
+  std::size_t rows_claimed = 0;
+  std::size_t rows_done = 0;
+  bool has_columns = false;
+  bool has_memory = false;
+  bool complete = false;
+
+  std::atomic<bool> cancelled = false;
+};
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,195 @@
+#include "loader/feeder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/cpus.h"
+#include "core/fail.h"
+#include "core/handle.h"
+#include "core/ranks.h"
+
+namespace dlfeed::detail {
+namespace {
+
+using Clock = WorkQueue::Clock;
+
+constexpr std::chrono::milliseconds kPollInterval{50};
+
+DatasetPtr checked(DatasetPtr dataset, const LoaderOptions& options) {
+  if (!dataset) fail<ArgumentError>("A loader needs a dataset, but got null.");
+  if (dataset->size() == 0) fail<ArgumentError>("The dataset is empty, so there is nothing to load.");
+  if (options.batch_size == 0) fail<ArgumentError>("batch_size must be at least 1.");
+  if (options.prefetch == 0U) fail<ArgumentError>("prefetch must be at least 1.");
+  if (options.timeout && !(options.timeout->count() > 0)) fail<ArgumentError>("timeout must be above 0 seconds.");
+  if (options.timeout && options.num_workers == 0U) {
+    fail<ArgumentError>("timeout needs at least one worker: the calling thread cannot time itself out.");
+  }
+  if (options.pin_memory && options.allocator) fail<ArgumentError>("Give `pin_memory` or an `allocator`, not both.");
+  return dataset;
+}
+
+std::shared_ptr<Allocator> allocator_for(const LoaderOptions& options) {
+  if (options.allocator) return options.allocator;
+  return options.pin_memory ? pinned_allocator() : plain_allocator();
+}
+
+std::size_t prefetch_for(const LoaderOptions& options, std::size_t num_workers) {
+  if (num_workers == 0) return 1;
+  return options.prefetch.value_or(std::max<std::size_t>(3, divide_up(2 * num_workers, options.batch_size)));
+}
+
+void clear_flag(std::atomic_flag* flag) { flag->clear(); }
+
+[[noreturn]] void fail_on_closed() { fail("The loader is closed."); }
+
+}  // namespace
+
+Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options)
+    : recipe_(std::make_shared<const Recipe>(checked(std::move(dataset), options), options)),
+      sampling_(recipe_->dataset->size(), options),
+      num_workers_(options.num_workers ? *options.num_workers : share_of_cpus(ranks_from_environment().local_size)),
+      prefetch_(prefetch_for(options, num_workers_)),
+      timeout_(options.timeout),
+      while_waiting_(options.while_waiting),
+      // A new iteration takes a queue's worth at once, just after the last one's batches have come back.
+      pool_(std::make_shared<Pool>(allocator_for(options), prefetch_ + 1)),
+      queue_(std::make_shared<WorkQueue>()),
+      prefetcher_(sampling_, *queue_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()) {
+  if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(recipe_, queue_, 1);
+  if (sampling_.pads_fixed_order() && std::ranges::count(options.fields, kValidField) == 0) {
+    warn(
+        "This loader repeats some samples as padding, so a metric would count them twice. Add \"_valid\" to `fields`, "
+        "and mask by it.");
+  }
+}
+
+std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
+  check_not_forked();
+  if (closed_) fail_on_closed();
+  if (busy_.test_and_set()) fail("The loader is already giving a batch to another thread. Use it from one at a time.");
+  const Handle<std::atomic_flag, clear_flag> busy(&busy_);
+  const Meter::Wait wait(meter_, !iteration);
+  if (!iteration) {
+    begin_iteration();
+    iteration = iterations_;
+  }
+  if (*iteration != iterations_) fail("A newer iteration of this loader has begun, so this one cannot go on.");
+
+  prefetcher_.fill();
+  if (!prefetcher_.has_batch()) {
+    calendar_.end_iteration();
+    return std::nullopt;
+  }
+  Batch batch = deliver(wait_for_front());
+  refill();
+  return batch;
+}
+
+void Feeder::begin_iteration() {
+  if (num_workers_ > 0) process_of_threads_ = getpid();
+  crew_.start(num_workers_, recipe_, queue_);
+  prefetcher_.begin(calendar_.begin_iteration());
+  ++iterations_;
+  bad_in_a_row_ = 0;
+}
+
+std::shared_ptr<Draft> Feeder::wait_for_front() {
+  const Clock::time_point start = Clock::now();
+  Clock::time_point next_poll = start + kPollInterval;
+  while (true) {
+    const WorkQueue::Front state = queue_->wait_for_front(own_worker_ ? start : next_poll);
+    if (state == WorkQueue::Front::kComplete || state == WorkQueue::Front::kStopped) break;
+    if (state == WorkQueue::Front::kNeedsMemory) queue_->provide(*pool_);
+    if (own_worker_) own_worker_->work(false);
+    if (Clock::now() < next_poll) continue;
+
+    if (while_waiting_) while_waiting_();
+    if (timeout_ && Clock::now() - start >= *timeout_) {
+      fail<TimeoutError>("No batch came within the timeout of {} s.{}", timeout_->count(), crew_.describe());
+    }
+    next_poll = Clock::now() + kPollInterval;
+  }
+  std::shared_ptr<Draft> front = queue_->front();
+  if (!front) fail_on_closed();
+  return front;
+}
+
+// If the warning handler throws, the draft stays at the front for the next call.
+void Feeder::report_skips(Draft& draft) {
+  std::size_t next_row = 0;
+  std::uint64_t in_a_row = bad_in_a_row_;
+  for (const auto& [row, message] : draft.tally.skipped) {
+    in_a_row = row == next_row ? in_a_row + 1 : 1;
+    next_row = row + 1;
+    if (in_a_row >= kMostBadInARow) draft.tally.fail_at(row, too_many_bad(in_a_row, message));
+  }
+  for (auto& [row, message] : draft.tally.skipped) {
+    if (!draft.tally.error && !message.empty()) warn("Skipped " + std::exchange(message, ""));
+  }
+  bad_in_a_row_ = next_row == draft.rows.size() ? in_a_row : 0;
+}
+
+Batch Feeder::deliver(std::shared_ptr<Draft> draft) {
+  draft->settle(*recipe_->dataset, pool_.get());
+  report_skips(*draft);
+  try {
+    if (draft->tally.error) std::rethrow_exception(draft->tally.error);
+    queue_->learn_from(*draft);
+    Batch batch = draft->to_batch(*recipe_, *pool_);
+    meter_.count_batch(batch.rows(), draft->tally.skipped.size(), draft->tally.bytes_read);
+    prefetcher_.retire(std::move(draft));
+    return batch;
+  } catch (...) {
+    prefetcher_.retire(std::move(draft));
+    throw;
+  }
+}
+
+// Workers go on while the trainer has the batch.
+void Feeder::refill() try {
+  if (own_worker_) return;
+  prefetcher_.fill();
+  queue_->provide(*pool_);
+} catch (const std::exception&) {
+  // The allocator has failed. The batch in hand must not be lost for that; the wait for the one that needs the memory
+  // asks again.
+}
+
+bool Feeder::is_forked() const { return process_of_threads_ != 0 && process_of_threads_ != getpid(); }
+
+void Feeder::check_not_forked() const {
+  if (is_forked()) {
+    fail(
+        "This loader was started before a fork, and its workers did not come along. Make a new Loader in the child "
+        "process; the dataset can be shared.");
+  }
+}
+
+Calendar& Feeder::calendar() {
+  check_not_forked();
+  return calendar_;
+}
+
+Stats Feeder::stats() const {
+  check_not_forked();
+  Stats stats = meter_.read();
+  stats.num_workers = num_workers_;
+  stats.pinned = pool_->is_pinned();
+  stats.memory_bytes = pool_->bytes_in_use();
+  return stats;
+}
+
+void Feeder::close(std::optional<Seconds> patience) {
+  if (closed_.exchange(true)) return;
+  if (is_forked()) {
+    // Locks may be held by threads that are not here, so nothing can be stopped or freed.
+    static_cast<void>(new std::shared_ptr<Feeder>(shared_from_this()));
+    return;
+  }
+  queue_->stop();
+  crew_.dismiss(patience);
+  pool_->close();
+}
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "dlfeed/loader.h"
+#include "loader/calendar.h"
+#include "loader/crew.h"
+#include "loader/meter.h"
+#include "loader/prefetcher.h"
+
+namespace dlfeed::detail {
+
+/// The inside of a Loader, which its iterations share: it hands finished batches to the trainer, in order.
+class Feeder : public std::enable_shared_from_this<Feeder> {
+ public:
+  Feeder(DatasetPtr dataset, const LoaderOptions& options);
+
+  /// `iteration` is empty at an iteration's first call, and gets its number.
+  std::optional<Batch> next(std::optional<std::uint64_t>& iteration);
+
+  const DatasetPtr& dataset() const { return recipe_->dataset; }
+  const Sampling& sampling() const { return sampling_; }
+  Calendar& calendar();
+  Stats stats() const;
+  void close(std::optional<Seconds> patience);
+
+ private:
+  bool is_forked() const;
+  void check_not_forked() const;
+  void begin_iteration();
+  std::shared_ptr<Draft> wait_for_front();
+  void report_skips(Draft& draft);
+  Batch deliver(std::shared_ptr<Draft> draft);
+  void refill();
+
+  std::shared_ptr<const Recipe> recipe_;
+  Sampling sampling_;
+  std::size_t num_workers_;
+  std::size_t prefetch_;
+  std::optional<Seconds> timeout_;
+  std::function<void()> while_waiting_;
+  std::shared_ptr<Pool> pool_;
+  std::shared_ptr<WorkQueue> queue_;
+  Crew crew_;
+  Calendar calendar_;
+  Meter meter_;
+  std::atomic<pid_t> process_of_threads_ = 0;
+  std::atomic<bool> closed_ = false;
+
+  /// Set while a thread is in `next`. Only that thread uses the members below.
+  std::atomic_flag busy_;
+  Prefetcher prefetcher_;
+  std::unique_ptr<Worker> own_worker_;  // Where there are no threads.
+  std::uint64_t iterations_ = 0;
+  std::uint64_t bad_in_a_row_ = 0;
+};
+
+}  // namespace dlfeed::detail

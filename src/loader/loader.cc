@@ -1,0 +1,45 @@
+#include "dlfeed/loader.h"
+
+#include "loader/feeder.h"
+
+namespace dlfeed {
+
+std::optional<Batch> Iteration::next() {
+  if (ended_) return std::nullopt;
+  std::optional<Batch> batch = feeder_->next(number_);
+  ended_ = !batch;
+  return batch;
+}
+
+Loader::Loader(DatasetPtr dataset, const LoaderOptions& options)
+    : feeder_(std::make_shared<detail::Feeder>(std::move(dataset), options)) {}
+
+Loader::~Loader() { close(); }
+
+Loader& Loader::operator=(Loader&& other) noexcept {
+  if (this != &other) {
+    close();
+    feeder_ = std::move(other.feeder_);
+  }
+  return *this;
+}
+
+std::uint64_t Loader::size() const { return feeder_->sampling().batches(feeder_->calendar().next()); }
+
+const DatasetPtr& Loader::dataset() const { return feeder_->dataset(); }
+
+const std::shared_ptr<Sampler>& Loader::sampler() const { return feeder_->sampling().sampler(); }
+
+std::size_t Loader::batch_size() const { return feeder_->sampling().batch_size(); }
+
+std::uint64_t Loader::epoch() const { return feeder_->calendar().next().epoch; }
+
+void Loader::set_epoch(std::uint64_t epoch) { feeder_->calendar().set_epoch(epoch); }
+
+Stats Loader::stats() const { return feeder_->stats(); }
+
+void Loader::close(std::optional<Seconds> patience) {
+  if (feeder_) feeder_->close(patience);
+}
+
+}  // namespace dlfeed

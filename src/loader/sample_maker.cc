@@ -1,0 +1,127 @@
+#include "loader/sample_maker.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/fields.h"
+#include "dataset/reading.h"
+
+namespace dlfeed::detail {
+namespace {
+
+using Stage = Activity::Stage;
+
+// No field's name has this checksum but by a chance of 2^-64.
+constexpr std::uint64_t kMapDrawKey = 0;
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& thrown) {
+    return thrown.what();
+  }
+}
+
+}  // namespace
+
+SampleMaker::SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity)
+    : recipe_(recipe), queue_(queue), activity_(activity), values_(recipe.dataset->schema().fields.size()) {
+  for (const Recipe::Input& input : recipe.inputs) {
+    outputs_.push_back({input.name, &plans_.emplace_back(recipe.limits, scratch_), input.varies});
+  }
+}
+
+void SampleMaker::make_row(const Claim& claim, std::size_t row, Tally& tally) {
+  const Dataset& dataset = *recipe_.dataset;
+  samplers::Row& drawn = claim.draft->rows[row];
+  for (std::uint64_t bad = 1; !claim.draft->cancelled; ++bad) {
+    try {
+      return make(claim, row, tally);
+    } catch (const SampleError&) {
+      enter(Stage::kReading);  // Naming the sample reads its key.
+      if (recipe_.on_error == OnError::kRaise) {
+        return tally.fail_at(row, blame_sample(dataset, drawn.index, R"(Mend or remove it, or set on_error="skip".)"));
+      }
+      const std::string& first =
+          tally.skipped.emplace(row, message_of(blame_sample(dataset, drawn.index))).first->second;
+      if (bad == std::min(kMostBadInARow, dataset.size())) return tally.fail_at(row, too_many_bad(bad, first));
+      drawn = {.index = (drawn.index + 1) % dataset.size(), .place = drawn.place, .valid = false};
+    } catch (...) {
+      enter(Stage::kReading);
+      return tally.fail_at(row, blame_sample(dataset, drawn.index));
+    }
+  }
+}
+
+void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
+  const Draft& draft = *claim.draft;
+  const samplers::Row& drawn = draft.rows[row];
+  scratch_.reset();
+  activity_.index.store(drawn.index, std::memory_order_relaxed);
+  enter(Stage::kReading);
+  tally.bytes_read += read_checked(*recipe_.dataset, drawn.index, recipe_.positions, values_, scratch_);
+
+  // A worker that was left behind in a read must not go on into steps whose owner may be gone.
+  enter(Stage::kTransforming);
+  if (draft.cancelled) return;
+  run_steps(draft.draw_key, drawn.place);
+  if (recipe_.map) run_map({draft.draw_key, drawn.place, kMapDrawKey});
+  enter(Stage::kWriting);
+  write_outputs(claim, row);
+}
+
+void SampleMaker::run_steps(std::uint64_t draw_key, std::uint64_t place) {
+  for (std::size_t i = 0; i < recipe_.inputs.size(); ++i) {
+    const Recipe::Input& input = recipe_.inputs[i];
+    plans_[i].start(values_[recipe_.positions[i]]);
+    if (input.steps.empty()) continue;
+    Rng rng{draw_key, place, input.draw_key};
+    TransformContext context = {rng, scratch_, plans_[i]};
+    for (const Step& step : input.steps) step.transform().apply(context);
+  }
+}
+
+void SampleMaker::run_map(Rng rng) {
+  const std::vector<Recipe::Input>& inputs = recipe_.inputs;
+  sample_.clear();
+  for (std::size_t i = 0; i < inputs.size(); ++i) sample_.set(inputs[i].name, plans_[i].value());
+  enter(Stage::kMapping);
+  MapContext context = {sample_, rng, scratch_};
+  recipe_.map(context);
+
+  outputs_.clear();
+  std::size_t next_plan = inputs.size();
+  for (const auto& [name, value] : sample_) {
+    if (!recipe_.needs(name)) continue;
+    // A field that keeps its name keeps what is known of it: that it is an image, or padded, or channels-last.
+    if (const auto input = std::ranges::find(inputs, name, &Recipe::Input::name); input != inputs.end()) {
+      outputs_.push_back({name, &plans_[static_cast<std::size_t>(input - inputs.begin())], input->varies});
+      outputs_.back().plan->set(value);
+    } else {
+      check_field_name(name);
+      if (next_plan == plans_.size()) plans_.emplace_back(recipe_.limits, scratch_);
+      outputs_.push_back({name, &plans_[next_plan++], false});
+      outputs_.back().plan->start(value);
+    }
+  }
+}
+
+void SampleMaker::write_outputs(const Claim& claim, std::size_t row) {
+  if (!claim.has_memory) {
+    std::vector<Forecast> forecasts;
+    for (const Output& output : outputs_) forecasts.push_back({std::string(output.name), output.plan->form()});
+    if (!queue_.introduce(*claim.draft, std::move(forecasts))) return;
+  }
+  std::vector<Column>& columns = claim.draft->columns;
+  if (recipe_.map && !std::ranges::is_permutation(columns, outputs_, {}, &Column::name, &Output::name)) {
+    fail("The map gave the fields {}, and for another sample {}. It must give the same for all.",
+         quoted_list(outputs_, [](const Output& output) { return output.name; }),
+         quoted_list(columns, [](const Column& column) { return column.name(); }));
+  }
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Output& output = recipe_.map ? *std::ranges::find(outputs_, columns[i].name(), &Output::name) : outputs_[i];
+    columns[i].write(row, *output.plan, output.expected_to_vary, claim.has_memory);
+  }
+}
+
+}  // namespace dlfeed::detail

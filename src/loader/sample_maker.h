@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "loader/recipe.h"
+#include "loader/work_queue.h"
+
+namespace dlfeed::detail {
+
+/// What a worker is doing now, for other threads to read.
+struct alignas(64) Activity {
+  enum class Stage : std::uint8_t { kIdle, kReading, kTransforming, kMapping, kWriting };
+
+  std::atomic<Stage> stage = Stage::kIdle;
+  std::atomic<std::uint64_t> index = 0;
+};
+
+/// Takes one sample at a time from the dataset to its row of a draft. It serves one thread.
+class SampleMaker {
+ public:
+  SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity);
+
+  /// Faults go into the tally.
+  void make_row(const Claim& claim, std::size_t row, Tally& tally);
+
+ private:
+  struct Output {
+    std::string_view name;
+    Plan* plan;
+    bool expected_to_vary;
+  };
+
+  void make(const Claim& claim, std::size_t row, Tally& tally);
+  void run_steps(std::uint64_t draw_key, std::uint64_t place);
+  void run_map(Rng rng);
+  void write_outputs(const Claim& claim, std::size_t row);
+  void enter(Activity::Stage stage) { activity_.stage.store(stage, std::memory_order_relaxed); }
+
+  const Recipe& recipe_;
+  WorkQueue& queue_;
+  Activity& activity_;
+  Scratch scratch_;
+  std::vector<Value> values_;
+  /// One for each input, and then for each field that the map has added.
+  std::deque<Plan> plans_;
+  Sample sample_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace dlfeed::detail

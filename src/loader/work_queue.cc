@@ -1,0 +1,164 @@
+#include "loader/work_queue.h"
+
+#include <algorithm>
+
+namespace dlfeed::detail {
+namespace {
+
+bool has_rows_left(const std::shared_ptr<Draft>& draft) { return draft->rows_claimed < draft->rows.size(); }
+
+}  // namespace
+
+std::optional<Claim> WorkQueue::claim(std::size_t most_rows, std::size_t shares, bool wait) {
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    const auto oldest = std::ranges::find_if(drafts_, has_rows_left);
+    if (oldest != drafts_.end() && ((*oldest)->has_memory || !forecasts_)) {
+      Draft& draft = **oldest;
+      const std::size_t begin = draft.rows_claimed;
+      const std::size_t count = draft.has_memory ? std::min(most_rows, divide_up(draft.rows.size(), shares)) : 1;
+      draft.rows_claimed = std::min(begin + count, draft.rows.size());
+      return Claim{*oldest, begin, draft.rows_claimed, draft.has_memory};
+    }
+    if (!wait) break;
+    work_came_.wait(lock);
+  }
+  return std::nullopt;
+}
+
+bool WorkQueue::introduce(Draft& draft, std::vector<Forecast> forecasts) {
+  const std::lock_guard lock(mutex_);
+  if (draft.cancelled) return false;
+  if (!forecasts_) {
+    forecasts_ = std::move(forecasts);
+    front_changed_.notify_all();
+  }
+  give_columns(draft);
+  return true;
+}
+
+void WorkQueue::give_columns(Draft& draft) const {
+  if (draft.has_columns) return;
+  draft.columns.resize(forecasts_->size());
+  for (std::size_t i = 0; i < draft.columns.size(); ++i)
+    draft.columns[i].reset((*forecasts_)[i].name, draft.rows.size());
+  draft.has_columns = true;
+}
+
+bool WorkQueue::finish(const Claim& claim, Tally&& tally) {
+  Draft& draft = *claim.draft;
+  // Letting go of a user's exception runs the user's code, so one that is displaced must outlive the lock.
+  std::exception_ptr earlier;
+  const std::lock_guard lock(mutex_);
+  earlier = draft.tally.error;
+  draft.tally.add(std::move(tally));
+  draft.rows_done += claim.end - claim.begin;
+  if (draft.tally.error) {  // Rows go out in order, so none of the rest can hold an earlier fault.
+    draft.rows_done += draft.rows.size() - draft.rows_claimed;
+    draft.rows_claimed = draft.rows.size();
+  }
+  return draft.rows_done == draft.rows.size() && !draft.cancelled;
+}
+
+void WorkQueue::complete(Draft& draft) {
+  std::unique_lock lock(mutex_);
+  draft.complete = true;
+  const bool is_front = !drafts_.empty() && drafts_.front().get() == &draft;
+  lock.unlock();
+  if (is_front) front_changed_.notify_all();
+}
+
+void WorkQueue::push(std::shared_ptr<Draft> draft) {
+  const std::lock_guard lock(mutex_);
+  if (stopped_) return;
+  draft->rows_claimed = draft->rows_done = 0;
+  draft->has_columns = draft->has_memory = draft->complete = false;
+  drafts_.push_back(std::move(draft));
+  if (!forecasts_) work_came_.notify_all();
+}
+
+WorkQueue::Front WorkQueue::wait_for_front(Clock::time_point deadline) {
+  const auto state = [this] {
+    if (stopped_) return Front::kStopped;
+    if (drafts_.front()->complete) return Front::kComplete;
+    return first_without_memory() != nullptr ? Front::kNeedsMemory : Front::kNotYet;
+  };
+  std::unique_lock lock(mutex_);
+  while (state() == Front::kNotYet && Clock::now() < deadline) front_changed_.wait_until(lock, deadline);
+  return state();
+}
+
+std::shared_ptr<Draft> WorkQueue::front() const {
+  const std::lock_guard lock(mutex_);
+  return stopped_ ? nullptr : drafts_.front();
+}
+
+void WorkQueue::drop(std::size_t count) {
+  std::vector<std::shared_ptr<Draft>> dropped;  // They may free memory, so they outlive the lock.
+  const std::lock_guard lock(mutex_);
+  for (; count > 0 && !drafts_.empty(); --count) {
+    drafts_.front()->cancelled = !drafts_.front()->complete;
+    dropped.push_back(std::move(drafts_.front()));
+    drafts_.pop_front();
+  }
+}
+
+Draft* WorkQueue::first_without_memory() const {
+  if (!forecasts_) return nullptr;
+  const auto found =
+      std::ranges::find_if(drafts_, [](const auto& draft) { return !draft->has_memory && has_rows_left(draft); });
+  return found == drafts_.end() ? nullptr : found->get();
+}
+
+void WorkQueue::provide(Pool& pool) {
+  while (true) {
+    std::vector<std::shared_ptr<Lease>> leases;
+    std::unique_lock lock(mutex_);
+    Draft* const draft = first_without_memory();
+    if (draft == nullptr) return;
+    const std::size_t rows = draft->rows.size();
+    lock.unlock();
+
+    for (const Forecast& forecast : *forecasts_) {
+      leases.push_back(forecast.form.kind == Kind::kArray ? pool.lease(forecast.name, rows * forecast.form.bytes())
+                                                          : nullptr);
+    }
+
+    lock.lock();
+    if (first_without_memory() != draft) continue;  // It has failed in the meantime, or the loader has stopped.
+    give_columns(*draft);
+    for (std::size_t i = 0; i < leases.size(); ++i) draft->columns[i].provide((*forecasts_)[i], std::move(leases[i]));
+    draft->has_memory = true;
+    lock.unlock();
+    work_came_.notify_all();
+  }
+}
+
+void WorkQueue::learn_from(const Draft& draft) {
+  const std::lock_guard lock(mutex_);
+  for (std::size_t i = 0; i < draft.columns.size(); ++i) {
+    Forecast& forecast = (*forecasts_)[i];
+    const Forecast& outcome = draft.columns[i].outcome();
+    // Rows that have varied will vary again.
+    forecast.ragged =
+        forecast.ragged || outcome.ragged || (draft.columns[i].has_lengths() && forecast.form != outcome.form);
+    forecast.form = outcome.form;
+  }
+}
+
+void WorkQueue::forget() {
+  const std::lock_guard lock(mutex_);
+  forecasts_.reset();
+}
+
+void WorkQueue::stop() {
+  decltype(drafts_) dropped;
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  for (const auto& draft : drafts_) draft->cancelled = true;
+  dropped.swap(drafts_);
+  work_came_.notify_all();
+  front_changed_.notify_all();
+}
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,230 @@
+#include "transforms/plan.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/cast.h"
+#include "core/fail.h"
+#include "core/fields.h"
+#include "core/limit_checks.h"
+#include "image/color.h"
+#include "image/orientation.h"
+#include "image/render.h"
+
+namespace dlfeed::detail {
+namespace {
+
+image::Pixels pixels_of(const Value& value, std::string_view step) {
+  const Shape& shape = value.shape();
+  const bool has_image_axes = value.kind() == Kind::kArray && (shape.size() == 2 || shape.size() == 3);
+  if (!has_image_axes ||
+      std::ranges::any_of(shape, [](std::int64_t length) { return length < 1 || length > 1 << 28; })) {
+    fail<ArgumentError>("{} needs an image, or an HW or HWC array, but got {}.{}", step, type_of(value),
+                        value.kind() == Kind::kBytes ? " Put Decode before it if these are an image's bytes." : "");
+  }
+  image::Pixels pixels = {.data = value.data().data(),
+                          .width = static_cast<int>(shape[1]),
+                          .height = static_cast<int>(shape[0]),
+                          .channels = shape.size() == 3 ? static_cast<int>(shape[2]) : 1,
+                          .dtype = value.dtype()};
+  pixels.stride = pixels.row_bytes();
+  return pixels;
+}
+
+std::span<const float> to_floats(std::span<const double> numbers, Scratch& scratch) {
+  const std::span<float> floats = scratch.allocate<float>(numbers.size());
+  std::ranges::transform(numbers, floats.begin(), [](double number) { return static_cast<float>(number); });
+  return floats;
+}
+
+}  // namespace
+
+void Plan::start(const Value& stored) {
+  value_ = stored;
+  image_.reset();
+  scaling_.reset();
+  padded_.reset();
+  is_image_ = stored.kind() == Kind::kImage;
+  is_tensor_ = channels_last_ = false;
+}
+
+const Value& Plan::value() {
+  decode_if_encoded();
+  if (!image_ && !scaling_) return value_;
+  const Form result = form();
+  if (!scaling_) {
+    const image::Pixels& done = image_->pixels();
+    if (done.stride == done.row_bytes()) {
+      return value_ = Value::array(result.dtype, result.shape, {done.data, result.bytes()});
+    }
+  }
+  const std::span<std::byte> bytes = scratch_->allocate(result.bytes());
+  if (scaling_) {
+    write_scaled(bytes.data(), true);
+    image_.reset();
+    scaling_.reset();
+  } else {
+    image_->write({.data = bytes.data(), .dtype = result.dtype});
+  }
+  return value_ = Value::array(result.dtype, result.shape, bytes);
+}
+
+void Plan::set(const Value& value) {
+  // The length before padding holds for as long as the padded axis stays as it is.
+  if (padded_) {
+    const Shape before = form().shape;
+    if (value.shape().empty() || before.empty() || value.shape()[0] != before[0]) padded_.reset();
+  }
+  value_ = value;
+  image_.reset();
+  scaling_.reset();
+  is_image_ = is_image_ || value.kind() == Kind::kImage;
+}
+
+void Plan::decode_if_encoded() {
+  if (!image_ && value_.kind() == Kind::kImage) decode({});
+}
+
+void Plan::decode(const transforms::DecodeOptions& options) {
+  if (image_ || value_.kind() == Kind::kArray || value_.kind() == Kind::kText) {
+    replace(image::convert(pixels("Decode"), options.mode, *scratch_));
+  } else {
+    const image::Encoded encoded(value_.data(), *limits_);
+    const int orientation = options.exif ? encoded.orientation() : 1;
+    if (orientation == 1 && options.mode != image::DecodeMode::kUnchanged) {
+      image_.emplace(encoded, options.mode, *scratch_);
+    } else {
+      replace(image::turn_upright(encoded.decode(options.mode, *scratch_), orientation, *scratch_));
+    }
+  }
+  is_image_ = true;
+  has_channel_axis_ = image_->channels() > 1;
+}
+
+LazyImage& Plan::image(std::string_view step) {
+  decode_if_encoded();
+  if (image_) return *image_;
+  if (is_tensor_) fail<ArgumentError>("{} got CHW floats. Put it before ToTensor or Normalize.", step);
+  is_image_ = true;
+  has_channel_axis_ = value_.shape().size() == 3;
+  return image_.emplace(pixels_of(value_, step), *scratch_);
+}
+
+const image::Pixels& Plan::pixels(std::string_view step) {
+  if (is_tensor_) fail<ArgumentError>("{} cannot do this to CHW floats. Put it before ToTensor or Normalize.", step);
+  return image(step).pixels();
+}
+
+void Plan::replace(const image::Pixels& pixels) { image_ = LazyImage(pixels, *scratch_); }
+
+void Plan::check_size(std::string_view step, std::int64_t height, std::int64_t width) const {
+  constexpr std::int64_t kLongestSide = std::int64_t{1} << 30;
+  if (height > kLongestSide || width > kLongestSide || static_cast<std::uint64_t>(height * width) > limits_->pixels) {
+    fail<SampleError>("{} would make {}x{} pixels, {}", step, width, height, over_limit("pixels", limits_->pixels));
+  }
+}
+
+void Plan::begin_scaling(std::size_t channels, DType from) {
+  const bool is_half = from == DType::kFloat16 || from == DType::kBFloat16;
+  scaling_ = {is_tensor_ && is_half ? from : DType::kFloat32, scratch_->allocate<double>(channels),
+              scratch_->allocate<double>(channels)};
+  std::ranges::fill(scaling_->subtract, 0.0);
+  std::ranges::fill(scaling_->multiply, is_tensor_               ? 1.0
+                                        : from == DType::kUInt8  ? 1.0 / 255
+                                        : from == DType::kUInt16 ? 1.0 / 65535
+                                                                 : 1.0);
+}
+
+void Plan::to_tensor(std::string_view step, const transforms::TensorOptions& options) {
+  if (!is_tensor_) {
+    const LazyImage& source = image(step);
+    begin_scaling(static_cast<std::size_t>(source.channels()), source.dtype());
+    is_tensor_ = true;
+  } else if (!scaling_) {
+    if (value_.kind() != Kind::kArray || value_.shape().size() != 3) {
+      fail<ArgumentError>("After ToTensor, {} needs a CHW array, but got {}.", step, type_of(value_));
+    }
+    begin_scaling(static_cast<std::size_t>(value_.shape()[0]), value_.dtype());
+  }
+  scaling_->dtype = options.dtype.value_or(scaling_->dtype);
+  channels_last_ = options.channels_last.value_or(channels_last_);
+}
+
+void Plan::normalize(std::span<const double> mean, std::span<const double> std) {
+  const std::size_t channels = scaling_->multiply.size();
+  for (const std::size_t given : {mean.size(), std.size()}) {
+    if (given != 1 && given != channels) {
+      fail<ArgumentError>("Normalize has {} values, but the image has {} channel(s).", given, channels);
+    }
+  }
+  for (std::size_t c = 0; c < channels; ++c) {
+    scaling_->subtract[c] += mean[c % mean.size()] / scaling_->multiply[c];
+    scaling_->multiply[c] /= std[c % std.size()];
+  }
+}
+
+void Plan::cast(DType dtype) {
+  if (scaling_ && scaling_->dtype == DType::kFloat32 && (dtype == DType::kFloat16 || dtype == DType::kBFloat16)) {
+    scaling_->dtype = dtype;
+    return;
+  }
+  const Form from = form();
+  if (from.kind != Kind::kArray)
+    fail<ArgumentError>("Cast needs an array or an image, but got {}.", name_of(from.kind));
+  if (from.dtype == dtype) return;
+  const std::span<std::byte> bytes = scratch_->allocate(from.shape.elements() * size_of(dtype));
+  cast_elements(value().data().data(), from.dtype, bytes.data(), dtype, from.shape.elements());
+  set(Value::array(dtype, from.shape, bytes));
+}
+
+Form Plan::form() {
+  decode_if_encoded();
+  if (!image_) {
+    return {value_.kind(), scaling_ ? scaling_->dtype : value_.dtype(), value_.shape(),
+            channels_last_ && value_.shape().size() == 3};
+  }
+  const auto [height, width] = image_->size();
+  if (scaling_) return {Kind::kArray, scaling_->dtype, {image_->channels(), height, width}, channels_last_};
+  return {Kind::kArray, image_->dtype(),
+          has_channel_axis_ ? Shape{height, width, image_->channels()} : Shape{height, width}};
+}
+
+void Plan::write(std::byte* to) {
+  decode_if_encoded();
+  if (image_) {
+    scaling_ ? write_scaled(to, !channels_last_) : image_->write({.data = to, .dtype = image_->dtype()});
+  } else if (const Value& done = value(); channels_last_ && done.shape().size() == 3) {
+    write_channels_last(to);
+  } else {
+    copy_bytes(done.data(), to);
+  }
+}
+
+void Plan::write_scaled(std::byte* to, bool planar) {
+  const image::Target target = {to, scaling_->dtype, planar, to_floats(scaling_->subtract, *scratch_),
+                                to_floats(scaling_->multiply, *scratch_)};
+  if (image_) return image_->write(target);
+
+  // The value is CHW already, so each plane is a grey image of its own.
+  const Shape plane = {value_.shape()[1], value_.shape()[2]};
+  const std::size_t plane_bytes = plane.elements() * size_of(value_.dtype());
+  for (std::size_t c = 0; c < target.multiply.size(); ++c) {
+    const Value grey = Value::array(value_.dtype(), plane, value_.data().subspan(c * plane_bytes, plane_bytes));
+    image::write_pixels(pixels_of(grey, "Normalize"),
+                        {to + c * plane.elements() * size_of(target.dtype), target.dtype, false,
+                         target.subtract.subspan(c, 1), target.multiply.subspan(c, 1)},
+                        *scratch_);
+  }
+}
+
+void Plan::write_channels_last(std::byte* to) const {
+  const std::size_t bytes = size_of(value_.dtype());
+  const auto channels = static_cast<std::size_t>(value_.shape()[0]);
+  const auto area = static_cast<std::size_t>(value_.shape()[1] * value_.shape()[2]);
+  for (std::size_t i = 0; i < area; ++i) {
+    for (std::size_t c = 0; c < channels; ++c, to += bytes)
+      std::memcpy(to, &value_.data()[(c * area + i) * bytes], bytes);
+  }
+}
+
+}  // namespace dlfeed::detail

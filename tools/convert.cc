@@ -1,0 +1,140 @@
+#include "dlfeed/convert.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/environment.h"
+#include "core/fail.h"
+#include "core/text.h"
+#include "dataset/format_list.h"
+#include "dataset/sources.h"
+#include "tools/program.h"
+#include "tools/progress.h"
+
+namespace dlfeed::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kExamples =
+    "  dl-convert photos/train train.lmdb\n"
+    "  dl-convert photos/train small.lmdb --max-side 512 --quality 90\n"
+    "  dl-convert scraped/ clean.lmdb --on-error skip --json > report.json\n"
+    "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n";
+
+struct Arguments {
+  std::vector<std::string> paths;
+  std::string on_error = "fail";
+  std::string compress = "none";
+  ConvertOptions options;
+};
+
+void declare(CLI::App& app, Arguments& arguments) {
+  ConvertOptions& options = arguments.options;
+  // CLI11 would take -1 for the largest number.
+  const CLI::Validator whole(
+      [](const std::string& text) { return parse_number(text) ? "" : "not a whole number: " + text; }, "");
+  app.add_option("PATHS", arguments.paths,
+                 "SOURCE... DEST: folders of images, datasets or\nglobs, and then a name that ends in .lmdb")
+      ->option_text(" ")
+      ->required();
+  app.add_option("-j,--jobs", options.jobs, "Threads [one for each CPU]")->option_text("N")->check(CLI::Range(1, 4096));
+  app.add_flag("--overwrite", options.overwrite, "Replace DEST, once the new dataset is whole");
+  app.add_option("--on-error", arguments.on_error, "Stop at a bad sample, or leave it out [fail]")
+      ->option_text("fail|skip")
+      ->check(CLI::IsMember({"fail", "skip"}));
+  app.add_option("--max-side", options.max_side, "Shrink images whose longer side exceeds N")
+      ->option_text("N")
+      ->check(CLI::Range(1, 1 << 30));
+  auto* quality = app.add_option("--quality", options.quality,
+                                 "Store all photos as JPEG of quality 1 to 100\n[only shrunken ones, at 90]")
+                      ->option_text("Q")
+                      ->check(CLI::Range(1, 100));
+  app.add_flag("--raw", options.raw, "Store decoded pixels")->option_text(" ")->excludes(quality);
+  app.add_option("--compress", arguments.compress, "For arrays, text and raw pixels [none]")
+      ->option_text("none|zstd")
+      ->check(CLI::IsMember({"none", "zstd"}));
+  app.add_option("--shuffle", options.shuffle, "Store the samples in random order")->option_text("SEED")->check(whole);
+}
+
+/// Replacing the destination would destroy any source that is it, or lies in it.
+std::vector<fs::path> sources_outside(const fs::path& destination, const std::vector<fs::path>& patterns) {
+  std::vector<fs::path> sources = expand_sources(patterns);
+  if (!fs::exists(destination)) return sources;
+  const fs::path target = fs::canonical(destination);
+  const auto lies_in_target = [&](const fs::path& source) {
+    return std::ranges::mismatch(target, fs::canonical(source)).in1 == target.end();
+  };
+  // A glob may match the result of the last run.
+  std::erase_if(sources, [&](const fs::path& source) {
+    return lies_in_target(source) && std::ranges::count(patterns, source) == 0;
+  });
+  if (sources.empty() || std::ranges::any_of(sources, lies_in_target)) {
+    fail<ArgumentError>("{} cannot be both read and written. Choose another name for the result.",
+                        destination.string());
+  }
+  return sources;
+}
+
+void print_summary(const Dataset& source, const fs::path& destination, const ConvertSummary& summary, double seconds) {
+  for (const SkippedSample& sample : summary.skipped) fmt::print(stderr, "Skipped {}\n", printable(sample.message));
+  const std::size_t classes = source.schema().classes.size();
+  fmt::print("{}: {} samples{}, {}, in {:.1f} s", printable(destination.string()), summary.samples,
+             classes == 0 ? "" : fmt::format(" of {} classes", classes), size_text(summary.bytes_written), seconds);
+  if (summary.recoded != 0) fmt::print("; {} recoded", summary.recoded);
+  if (!summary.skipped.empty()) fmt::print("; {} skipped", summary.skipped.size());
+  fmt::print("\n");
+}
+
+nlohmann::ordered_json to_json(const Dataset& source, const fs::path& destination, const ConvertSummary& summary,
+                               double seconds) {
+  auto problems = nlohmann::ordered_json::array();
+  for (const SkippedSample& sample : summary.skipped) {
+    problems.push_back({{"index", sample.index}, {"key", sample.key}, {"message", sample.message}});
+  }
+  return {{"destination", destination.string()},
+          {"samples", summary.samples},
+          {"classes", source.schema().classes.size()},
+          {"recoded", summary.recoded},
+          {"skipped", summary.skipped.size()},
+          {"bytes_read", summary.bytes_read},
+          {"bytes_written", summary.bytes_written},
+          {"seconds", seconds},
+          {"problems", problems}};
+}
+
+void run_conversion(const Program& program, const Arguments& arguments) {
+  if (arguments.paths.size() < 2) fail<ArgumentError>("Give a SOURCE and a DEST. Run with --help for examples.");
+  const fs::path destination = arguments.paths.back();
+  format_for_destination(destination);  // A wrong name should not wait for the scan of the sources.
+  const OpenOptions open_options = program.open_options();
+  const DatasetPtr source =
+      open(sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1}), open_options);
+
+  ConvertOptions options = arguments.options;
+  options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
+  options.compress = arguments.compress == "zstd" ? Compression::kZstd : Compression::kNone;
+  std::optional<Progress> progress(std::in_place);
+  options.progress = [&](const ConvertProgress& now) {
+    stop_if_signalled();
+    progress->update(now.done, now.total);
+  };
+  defer_signals();
+  const ConvertSummary summary = convert(*source, destination, options);
+  const double seconds = progress->seconds();
+  progress.reset();
+
+  if (program.wants_json()) return print_json(to_json(*source, destination, summary, seconds));
+  print_summary(*source, destination, summary, seconds);
+}
+
+}  // namespace
+}  // namespace dlfeed::tools
+
+int main(int argc, char** argv) {
+  using namespace dlfeed::tools;
+  Program program("dl-convert", "Converts images and datasets to LMDB, and checks that each image decodes.", kExamples);
+  Arguments arguments;
+  declare(program.app(), arguments);
+  return program.run(argc, argv, [&] { run_conversion(program, arguments); });
+}

@@ -1,0 +1,92 @@
+#include "tools/program.h"
+
+#include <atomic>
+#include <csignal>
+
+#include "core/environment.h"
+#include "core/fail.h"
+#include "core/text.h"
+#include "dlfeed/version.h"
+
+namespace dlfeed::tools {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+std::atomic<int> pending_signal = 0;
+
+}  // namespace
+
+Program::Program(const std::string& name, const std::string& description, const std::string& examples)
+    : app_(description, name) {
+  app_.footer("Examples:\n" + examples);
+  app_.set_version_flag("--version", fmt::format("{} {}", name, version()));
+  app_.add_flag("--json", json_, "Print the result as JSON");
+  app_.add_option("--field", fields_, "Read only the fields given, under new names")
+      ->option_text("NEW=STORED")
+      ->allow_extra_args(false);
+  app_.add_option("--limit", limits_, "Set pixels, sample_bytes, scans, fields or depth")
+      ->option_text("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+int Program::run(int argc, char** argv, const std::function<void()>& body) {
+  // A limit on file size is then an error that can be reported.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  const auto report = [&](const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", app_.get_name(), printable(error.what()));
+  };
+  try {
+    app_.parse(argc, argv);
+    body();
+    return std::fflush(stdout) == 0 ? 0 : kFailure;
+  } catch (const CLI::ParseError& error) {
+    return app_.exit(error) == 0 ? 0 : kWrongUsage;
+  } catch (const ArgumentError& error) {
+    report(error);
+    return kWrongUsage;
+  } catch (const std::exception& error) {
+    report(error);
+    if (pending_signal != 0) static_cast<void>(std::raise(pending_signal));
+    return kFailure;
+  }
+}
+
+OpenOptions Program::open_options() const {
+  OpenOptions options;
+  for (const std::string& field : fields_) {
+    const std::size_t equals = field.find('=');
+    options.fields.emplace_back(field.substr(0, equals),
+                                equals == std::string::npos ? field : field.substr(equals + 1));
+  }
+  for (const std::string& limit : limits_) {
+    const std::size_t equals = limit.find('=');
+    const auto value = equals == std::string::npos ? std::nullopt : parse_number(limit.substr(equals + 1));
+    if (!value)
+      fail<ArgumentError>("--limit takes a name and a whole number, as in pixels=500000000, but got '{}'.", limit);
+    options.limits.set(limit.substr(0, equals), *value);
+  }
+  return options;
+}
+
+void defer_signals() {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = [](int number) { pending_signal = number; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+void stop_if_signalled() {
+  if (pending_signal != 0) fail("Interrupted. Nothing was written.");
+}
+
+void print_json(const nlohmann::ordered_json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace));
+}
+
+}  // namespace dlfeed::tools

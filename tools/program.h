@@ -1,0 +1,43 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "dlfeed/open.h"
+
+namespace dlfeed::tools {
+
+/// What all our programs share: the options for opening datasets, `--json`, signals, and the exit codes.
+class Program {
+ public:
+  Program(const std::string& name, const std::string& description, const std::string& examples);
+
+  /// For the program's own options.
+  CLI::App& app() { return app_; }
+
+  /// Parses, and calls `body`. Returns 0, 1 for a failure, or 2 for wrong usage, which an ArgumentError is.
+  int run(int argc, char** argv, const std::function<void()>& body);
+
+  OpenOptions open_options() const;
+  bool wants_json() const { return json_; }
+
+ private:
+  CLI::App app_;
+  std::vector<std::string> fields_;
+  std::vector<std::string> limits_;
+  bool json_ = false;
+};
+
+/// From now on the first Ctrl-C or SIGTERM only takes note, so that the program can tidy up. A second ends it at once.
+void defer_signals();
+
+/// Throws if such a signal has come. `Program::run` then ends the process by that signal, as shells expect.
+void stop_if_signalled();
+
+/// On standard output. Bytes that are not UTF-8 become U+FFFD.
+void print_json(const nlohmann::ordered_json& json);
+
+}  // namespace dlfeed::tools

@@ -1,0 +1,57 @@
+#include "tools/progress.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+namespace dlfeed::tools {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::chrono::milliseconds kBarInterval = 100ms;
+constexpr std::chrono::milliseconds kLogInterval = 10s;
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+Progress::Progress() : on_terminal_(isatty(STDERR_FILENO) != 0), next_(on_terminal_ ? start_ : start_ + kLogInterval) {}
+
+Progress::~Progress() {
+  if (has_drawn_) static_cast<void>(std::fputs("\r\033[K", stderr));
+}
+
+void Progress::update(std::uint64_t done, std::uint64_t total) {
+  if (Clock::now() < next_ || done == 0) return;
+  next_ = Clock::now() + (on_terminal_ ? kBarInterval : kLogInterval);
+  const double share = static_cast<double>(done) / static_cast<double>(total);
+  const auto left = static_cast<std::uint64_t>(seconds() * (1 - share) / share);
+  const std::string text = fmt::format("{:3.0f}%  {}/{} samples  {:.0f}/s  {}:{:02} left", 100 * share, done, total,
+                                       static_cast<double>(done) / seconds(), left / 60, left % 60);
+  if (!on_terminal_) return fmt::print(stderr, "{}\n", text);
+
+  constexpr std::size_t kBarWidth = 24;
+  const auto filled = static_cast<std::size_t>(share * kBarWidth);
+  const std::string line = fmt::format("[{:{}}] {}", std::string(filled, '#'), kBarWidth, text);
+  // A line that wraps could not be drawn over.
+  fmt::print(stderr, "\r{}\033[K", line.substr(0, terminal_columns() - 1));
+  has_drawn_ = true;
+}
+
+std::string size_text(std::uint64_t bytes) {
+  constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};
+  double size = static_cast<double>(bytes) / 1000;
+  std::size_t unit = 0;
+  for (; size >= 1000 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  return fmt::format("{:.1f} {}", size, kUnits[unit]);
+}
+
+}  // namespace dlfeed::tools

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace dlfeed::tools {
+
+/// Shows progress on standard error: as a bar on a terminal, and as a line now and then in a log.
+class Progress {
+ public:
+  Progress();
+  /// Wipes the bar.
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  /// Cheap enough to call for every sample.
+  void update(std::uint64_t done, std::uint64_t total);
+
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool on_terminal_;
+  bool has_drawn_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point next_;
+};
+
+/// "56.1 MB"
+std::string size_text(std::uint64_t bytes);
+
+}  // namespace dlfeed::tools
