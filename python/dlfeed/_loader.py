@@ -131,7 +131,9 @@ class Loader:
     def __enter__(self) -> "Loader":
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self.close()
 
     def _keep(self, adapter: object) -> object:
@@ -140,7 +142,9 @@ class Loader:
 
     def _native_transforms(self, transforms: Mapping[str, Sequence[Step] | Step]) -> dict[str, list[_core.Step]]:
         if not isinstance(transforms, Mapping) or not all(isinstance(name, str) for name in transforms):
-            raise ArgumentError('transforms must be a dict from field names to steps, as in {"image": [T.Resize(256)]}.')
+            raise ArgumentError(
+                'transforms must be a dict from field names to steps, as in {"image": [T.Resize(256)]}.'
+            )
         return {
             name: [self._native_step(step) for step in (steps if isinstance(steps, Sequence) else [steps])]
             for name, steps in transforms.items()

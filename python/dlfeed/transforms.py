@@ -203,7 +203,9 @@ class Normalize(Transform):
 
     def _native(self) -> _core.Step:
         mean, std = _arguments.reals("mean", self.mean), _arguments.reals("std", self.std)
-        return _core.normalize(mean, std, self._dtype(), None if self.channels_last is None else bool(self.channels_last))
+        return _core.normalize(
+            mean, std, self._dtype(), None if self.channels_last is None else bool(self.channels_last)
+        )
 
 
 @dataclasses.dataclass(eq=False)

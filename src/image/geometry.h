@@ -52,6 +52,13 @@ struct Geometry {
   Size size() const { return {y.length(), x.length()}; }
   bool is_resized() const { return x.is_resized() || y.is_resized(); }
 
+  /// The order of the two passes shows in the rounding. This is Pillow's rule since version 13.
+  bool resizes_height_first() const {
+    const std::int64_t fewer_rows = y.source().length - y.resized_length();
+    const std::int64_t fewer_columns = x.source().length - x.resized_length();
+    return fewer_rows > 0 && fewer_rows > 2 * fewer_columns;
+  }
+
   Axis x;
   Axis y;
   Interpolation interpolation = Interpolation::kNearest;

@@ -14,7 +14,7 @@ class Renderer {
   Renderer(const Geometry& geometry, Scratch& scratch, const Kernels& kernels = chosen_kernels());
 
   /// The part of the source that `render` needs.
-  Rect region() const { return {x_.start, y_.start, x_.length, y_.length}; }
+  Rect region() const { return {taps_.x.start, taps_.y.start, taps_.x.length, taps_.y.length}; }
 
   /// `pixels` are those of `region`.
   void render(const Pixels& pixels, const Target& target) const;
@@ -23,10 +23,7 @@ class Renderer {
   Pixels render(const Pixels& pixels) const;
 
  private:
-  bool blends() const { return x_.count > 1 || y_.count > 1; }
-
-  Taps x_;
-  Taps y_;
+  Resampling taps_;
   Scratch& scratch_;
   const Kernels& kernels_;
 };

@@ -69,8 +69,11 @@ Pixels resample_columns(const Pixels& pixels, const Taps& taps, Scratch& scratch
 
 }  // namespace
 
-void resample_any(const Pixels& source, const Taps& x, const Taps& y, const Target& target, Scratch& scratch) {
-  const Pixels pixels = resample_columns(resample_rows(source, x, scratch), y, scratch);
+void resample_any(const Pixels& source, const Resampling& taps, const Target& target, Scratch& scratch) {
+  const Taps& x = taps.x;
+  const Taps& y = taps.y;
+  const Pixels pixels = taps.height_first ? resample_rows(resample_columns(source, y, scratch), x, scratch)
+                                          : resample_columns(resample_rows(source, x, scratch), y, scratch);
   const auto channels = static_cast<std::size_t>(pixels.channels);
   const std::size_t width = x.outputs();
   const std::size_t bytes = size_of(target.dtype);

@@ -1,6 +1,7 @@
 #include "image/resample_bytes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace dlfeed::image {
 namespace {
@@ -52,56 +53,80 @@ ColumnTaps column_taps(const Taps& taps, const Kernels& kernels, Scratch& scratc
   return {groups, taps.count, reach, windows.data(), offsets.data(), weights.data()};
 }
 
-/// The source's rows after the horizontal pass, made when first asked for. Row r lies in slot r mod the tap count, so
-/// the rows of one output never meet.
+/// Makes the rows that the last, vertical, sum reads.
+///
+/// Width first, these are the source's rows after the horizontal pass. They are made when first asked for, and row r
+/// lies in slot r mod the tap count, so the rows of one output never meet. Height first, an output's source rows are
+/// blended and then go through the horizontal pass, which leaves the last sum one row of weight 1.
 class Ring {
  public:
-  Ring(const Pixels& pixels, const Taps& x, std::size_t slots, const Kernels& kernels, Scratch& scratch)
+  Ring(const Pixels& pixels, const Resampling& taps, const Kernels& kernels, Scratch& scratch)
       : pixels_(pixels),
+        taps_(taps),
         kernels_(kernels),
         channels_(static_cast<std::size_t>(pixels.channels)),
-        columns_(column_taps(x, kernels, scratch)),
+        slots_(taps.height_first ? 1 : taps.y.count),
+        columns_(column_taps(taps.x, kernels, scratch)),
         plane_stride_(round_up(static_cast<std::size_t>(pixels.width), Scratch::kAlignment)),
+        blended_(scratch.allocate<std::uint8_t>(taps.height_first ? pixels.row_bytes() : 0)),
         planes_(scratch.allocate<std::uint8_t>(channels_ * plane_stride_ + kReadSlack)),
-        values_(scratch.allocate<std::int32_t>(slots * channels_ * stride())),
-        held_(scratch.allocate<int>(slots)),
-        rows_(scratch.allocate<const std::int32_t*>(slots)) {
+        values_(scratch.allocate<std::int32_t>(slots_ * channels_ * stride())),
+        held_(scratch.allocate<int>(slots_)),
+        rows_(scratch.allocate<const std::int32_t*>(slots_)),
+        weights_(scratch.allocate<std::int32_t>(taps.y.count)) {
     std::ranges::fill(held_, -1);
   }
 
   /// Values from one channel of a row to the next.
   std::size_t stride() const { return columns_.groups * kernels_.lanes; }
 
-  /// One for each slot, from row `first` on.
-  const std::int32_t* const* rows_from(int first) {
-    std::size_t slot = static_cast<std::uint32_t>(first) % static_cast<std::uint32_t>(held_.size());
-    int y = first;
-    for (const std::int32_t*& row : rows_) {
-      std::int32_t* const values = &values_[slot * channels_ * stride()];
-      if (held_[slot] != y) resample_row(held_[slot] = y, values);
-      row = values;
-      ++y;
-      if (++slot == held_.size()) slot = 0;
-    }
-    return rows_.data();
+  /// Sets the rows, weights and taps of `job` for an output row.
+  void prepare(std::size_t output, VerticalJob& job) {
+    std::ranges::transform(taps_.y.weights_of(output), weights_.begin(), fixed_point);
+    taps_.height_first ? blend_rows(taps_.y.first[output]) : fetch_rows(taps_.y.first[output]);
+    job.rows = rows_.data();
+    job.weights = weights_.data();
+    job.taps = slots_;
   }
 
  private:
-  void resample_row(int y, std::int32_t* values) {
-    const auto width = static_cast<std::size_t>(pixels_.width);
-    kernels_.split(pixels_.row(y), width, channels_, planes_.data(), plane_stride_);
+  void fetch_rows(int y) {
+    std::size_t slot = static_cast<std::uint32_t>(y) % static_cast<std::uint32_t>(slots_);
+    for (const std::int32_t*& row : rows_) {
+      std::int32_t* const values = &values_[slot * channels_ * stride()];
+      if (std::exchange(held_[slot], y) != y) resample_row(pixels_.row(y), values);
+      row = values;
+      ++y;
+      if (++slot == slots_) slot = 0;
+    }
+  }
+
+  void blend_rows(int y) {
+    kernels_.blend(
+        {pixels_.row(y), pixels_.stride, weights_.data(), weights_.size(), blended_.size(), blended_.data()});
+    resample_row(blended_.data(), values_.data());
+    rows_[0] = values_.data();
+    weights_[0] = fixed_point(1.0);
+  }
+
+  void resample_row(const std::uint8_t* row, std::int32_t* values) {
+    kernels_.split(row, static_cast<std::size_t>(pixels_.width), channels_, planes_.data(), plane_stride_);
     kernels_.horizontal({columns_, planes_.data(), channels_, plane_stride_, values, stride()});
   }
 
   const Pixels& pixels_;
+  const Resampling& taps_;
   const Kernels& kernels_;
   std::size_t channels_;
+  std::size_t slots_;
   ColumnTaps columns_;
   std::size_t plane_stride_;
+  std::span<std::uint8_t> blended_;
   std::span<std::uint8_t> planes_;
   std::span<std::int32_t> values_;
   std::span<int> held_;
   std::span<const std::int32_t*> rows_;
+  std::span<std::int32_t> weights_;
 };
 
 /// The channels' numbers again and again, one for each element of an HWC row.
@@ -113,32 +138,31 @@ const float* for_each_element(std::span<const float> by_channel, std::size_t wid
 
 }  // namespace
 
-void resample_bytes(const Pixels& pixels, const Taps& x, const Taps& y, const Target& target, const Kernels& kernels,
+void resample_bytes(const Pixels& pixels, const Resampling& taps, const Target& target, const Kernels& kernels,
                     Scratch& scratch) {
   const auto channels = static_cast<std::size_t>(pixels.channels);
-  const std::size_t width = x.outputs();
+  const std::size_t width = taps.x.outputs();
+  const std::size_t height = taps.y.outputs();
   const std::size_t plane_row_bytes = width * size_of(target.dtype);
-  Ring ring(pixels, x, y.count, kernels, scratch);
-  const std::span<std::int32_t> weights = scratch.allocate<std::int32_t>(y.count);
+  Ring ring(pixels, taps, kernels, scratch);
   VerticalJob job = {.rows = nullptr,
-                     .weights = weights.data(),
-                     .taps = y.count,
+                     .weights = nullptr,
+                     .taps = 0,
                      .channels = channels,
                      .stride = ring.stride(),
                      .width = width,
                      .out = target.data,
-                     .out_stride = plane_row_bytes * y.outputs(),
+                     .out_stride = plane_row_bytes * height,
                      .dtype = target.dtype,
                      .subtract = target.subtract.data(),
                      .multiply = target.multiply.data()};
   const auto sum_rows = [&](std::size_t row) {
-    std::ranges::transform(y.weights_of(row), weights.begin(), fixed_point);
-    job.rows = ring.rows_from(y.first[row]);
+    ring.prepare(row, job);
     kernels.vertical(job);
   };
 
   if (target.planar || channels == 1) {
-    for (std::size_t row = 0; row < y.outputs(); ++row, job.out += plane_row_bytes) sum_rows(row);
+    for (std::size_t row = 0; row < height; ++row, job.out += plane_row_bytes) sum_rows(row);
     kernels.finish();
     return;
   }
@@ -151,7 +175,7 @@ void resample_bytes(const Pixels& pixels, const Taps& x, const Taps& y, const Ta
   job.out = reinterpret_cast<std::byte*>(planes.data());
   job.out_stride = width;
   job.dtype = DType::kUInt8;
-  for (std::size_t row = 0; row < y.outputs(); ++row) {
+  for (std::size_t row = 0; row < height; ++row) {
     sum_rows(row);
     std::byte* const out = target.data + row * channels * plane_row_bytes;
     const bool scales = target.dtype != DType::kUInt8;

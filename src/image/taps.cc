@@ -82,16 +82,6 @@ Ragged ragged_taps(const Axis& axis, Interpolation interpolation, Scratch& scrat
   return filtered_taps<cubic>(axis, 2.0, scratch);
 }
 
-}  // namespace
-
-bool Taps::is_identity() const {
-  if (count != 1) return false;
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    if (first[i] != static_cast<int>(i)) return false;
-  }
-  return true;
-}
-
 Taps make_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch) {
   const Ragged ragged = ragged_taps(axis, interpolation, scratch);
   const std::size_t outputs = ragged.first.size();
@@ -123,5 +113,21 @@ Taps make_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch) 
   }
   return taps;
 }
+
+}  // namespace
+
+bool Taps::is_identity() const {
+  if (count != 1) return false;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    if (first[i] != static_cast<int>(i)) return false;
+  }
+  return true;
+}
+
+Resampling::Resampling(const Geometry& geometry, Scratch& scratch)
+    : x(make_taps(geometry.x, geometry.interpolation, scratch)),
+      y(make_taps(geometry.y, geometry.interpolation, scratch)),
+      blends(geometry.is_resized() && geometry.interpolation != Interpolation::kNearest),
+      height_first(y.count > 1 && geometry.resizes_height_first()) {}
 
 }  // namespace dlfeed::image

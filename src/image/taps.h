@@ -26,6 +26,16 @@ struct Taps {
   bool is_identity() const;
 };
 
-Taps make_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch);
+/// A geometry as taps. It lives as long as the scratch memory.
+struct Resampling {
+  Resampling(const Geometry& geometry, Scratch& scratch);
+
+  Size size() const { return {static_cast<int>(y.outputs()), static_cast<int>(x.outputs())}; }
+
+  Taps x;
+  Taps y;
+  bool blends;
+  bool height_first;
+};
 
 }  // namespace dlfeed::image

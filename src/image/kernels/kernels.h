@@ -38,6 +38,17 @@ struct ColumnTaps {
   const std::int32_t* weights;
 };
 
+/// A vertical pass over the source's own rows.
+struct BlendJob {
+  const std::uint8_t* first_row;
+  std::size_t stride;
+  const std::int32_t* weights;
+  std::size_t taps;
+  /// Exactly this many bytes of each row are read, and written.
+  std::size_t count;
+  std::uint8_t* out;
+};
+
 struct HorizontalJob {
   const ColumnTaps& columns;
   const std::uint8_t* planes;
@@ -86,6 +97,7 @@ struct Kernels {
   void (*split)(const std::uint8_t* pixels, std::size_t width, std::size_t channels, std::uint8_t* planes,
                 std::size_t stride);
   void (*merge)(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::uint8_t* pixels);
+  void (*blend)(const BlendJob& job);
   void (*horizontal)(const HorizontalJob& job);
   void (*vertical)(const VerticalJob& job);
   void (*scale)(const ScaleJob& job);

@@ -33,6 +33,14 @@ void merge(const std::uint8_t* planes, std::size_t width, std::size_t channels, 
   }
 }
 
+void blend(const BlendJob& job) {
+  for (std::size_t i = 0; i < job.count; ++i) {
+    std::int32_t sum = kHalf;
+    for (std::size_t tap = 0; tap < job.taps; ++tap) sum += job.first_row[tap * job.stride + i] * job.weights[tap];
+    job.out[i] = to_byte(sum);
+  }
+}
+
 // With one lane and no window, a group is an output and its offset is its place in the row.
 void horizontal(const HorizontalJob& job) {
   const ColumnTaps& columns = job.columns;
@@ -75,6 +83,7 @@ const Kernels kPlainKernels = {.name = "plain",
                                .has_two_windows = false,
                                .split = split,
                                .merge = merge,
+                               .blend = blend,
                                .horizontal = horizontal,
                                .vertical = vertical,
                                .scale = scale,

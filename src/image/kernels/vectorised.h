@@ -16,7 +16,8 @@ template <typename Simd>
 class Vectorised {
  public:
   static constexpr Kernels kernels(const char* name) {
-    return {name, kLanes, Simd::kWindow, Simd::kHasTwoWindows, split, merge, horizontal, vertical, scale, Simd::fence};
+    return {name,       kLanes,   Simd::kWindow, Simd::kHasTwoWindows, split, merge, blend,
+            horizontal, vertical, scale,         Simd::fence};
   }
 
  private:
@@ -28,7 +29,7 @@ class Vectorised {
   /// As a tap count: known only at run time.
   static constexpr std::size_t kAnyCount = 0;
 
-  /// Calls `block` on runs of kBytes pixels. The last one overlaps the one before it, and so needs no other code.
+  /// Calls `block` on runs of kBytes positions. The last one overlaps the one before it, and so needs no other code.
   template <typename Block>
   static void for_blocks(std::size_t width, Block block) {
     for (std::size_t x = 0; x + kBytes < width; x += kBytes) block(x);
@@ -56,6 +57,27 @@ class Vectorised {
 
   static Ints half() { return Simd::splat(1 << (kWeightBits - 1)); }
   static Ints to_bytes(Ints sums) { return Simd::clamp_to_byte(Simd::template shift_right<kWeightBits>(sums)); }
+
+  template <std::size_t kTaps>
+  static void blend_with(const BlendJob job) {
+    for_blocks(job.count, [&](std::size_t start) {
+      Ints sums[4] = {half(), half(), half(), half()};
+      for (std::size_t tap = 0; tap < (kTaps != kAnyCount ? kTaps : job.taps); ++tap) {
+        const Ints weight = Simd::splat(job.weights[tap]);
+        const std::uint8_t* const row = job.first_row + tap * job.stride + start;
+        for (std::size_t i = 0; i < 4; ++i)
+          sums[i] = Simd::add(sums[i], Simd::multiply(Simd::load_bytes(row + i * kLanes), weight));
+      }
+      for (std::size_t i = 0; i < 4; ++i) Simd::store_bytes(to_bytes(sums[i]), job.out + start + i * kLanes);
+    });
+  }
+
+  static void blend(const BlendJob& job) {
+    if (job.count < kBytes) return kPlainKernels.blend(job);
+    if (job.taps == 3) return blend_with<3>(job);
+    if (job.taps == 4) return blend_with<4>(job);
+    blend_with<kAnyCount>(job);
+  }
 
   /// All outputs of a group move on by one byte from tap to tap, so one shuffle pattern serves every tap, and one load
   /// of the weights every plane.
@@ -172,6 +194,7 @@ class Vectorised {
 
   template <DType kDType>
   static void vertical_to(const VerticalJob& job) {
+    if (job.taps == 1) return vertical_with<kDType, 1>(job);
     if (job.taps == 2) return vertical_with<kDType, 2>(job);
     if (job.taps == 3) return vertical_with<kDType, 3>(job);
     if (job.taps == 4) return vertical_with<kDType, 4>(job);

@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+
+import pytest
+from making import photo
+
+import dlfeed
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_files: reads the folder that DLFEED_TEST_DATA names")
+
+
+def pytest_report_header():
+    return f"real files: {os.environ.get('DLFEED_TEST_DATA') or 'DLFEED_TEST_DATA is not set, so their tests are left out'}"
+
+
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("DLFEED_TEST_DATA"):
+        config.hook.pytest_deselected(items=[item for item in items if "real_files" in item.keywords])
+        items[:] = [item for item in items if "real_files" not in item.keywords]
+
+
+@pytest.fixture(scope="session")
+def real_files():
+    return Path(os.environ["DLFEED_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def photo_folder(tmp_path_factory):
+    """24 JPEGs of different sizes in three classes. Tests must not change it."""
+    root = tmp_path_factory.mktemp("photos")
+    for i in range(24):
+        path = root / ["cat", "dog", "eel"][i % 3] / f"{i:02}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        photo(90 + 7 * i, 200 - 5 * i, seed=i).save(path, quality=90, subsampling=i % 3)
+    return root
+
+
+@pytest.fixture(scope="session")
+def photos(photo_folder):
+    return dlfeed.open(photo_folder)
+
+
+@pytest.fixture(scope="session")
+def numbers(tmp_path_factory):
+    """Ten samples, in which `x` is the index."""
+    path = tmp_path_factory.mktemp("numbers") / "numbers.lmdb"
+    with dlfeed.Writer(path) as writer:
+        for i in range(10):
+            writer.write({"x": i})
+    return dlfeed.open(path)

@@ -1,0 +1,88 @@
+"""Inputs that the tests build, and ways to run the product on them."""
+
+import io
+import subprocess
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import dlfeed
+
+DL_CONVERT = Path(sys.executable).parent / "dl-convert"
+
+
+def photo(width, height, seed=0):
+    """Smooth colours with noise on them, so that a shift by one pixel shows."""
+    rng = np.random.default_rng(seed)
+    smooth = Image.fromarray(rng.integers(0, 256, (5, 5, 3), np.uint8)).resize((width, height), Image.BICUBIC)
+    return Image.fromarray((np.asarray(smooth) + rng.normal(0, 25, (height, width, 3))).clip(0, 255).astype(np.uint8))
+
+
+def encode(image, format, **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def pillow(data, mode="RGB"):
+    with Image.open(io.BytesIO(data)) as image:
+        return np.asarray(image.convert(mode) if mode else image)
+
+
+def write(path, samples, **options):
+    with dlfeed.Writer(path, **options) as writer:
+        for sample in samples:
+            writer.write(sample)
+    return dlfeed.open(path)
+
+
+def folder_of(root, files):
+    for name, data in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(data)
+    return root
+
+
+def through(dataset, *steps, field="image", **options):
+    """Each sample's `field` after the steps."""
+    with dlfeed.Loader(dataset, transforms={field: steps}, num_workers=0, **options) as loader:
+        return [batch[field][0] for batch in loader]
+
+
+def decode(data, *steps, limits=None):
+    """An image file's bytes after the steps. It is always named .jpg, since the content is what counts."""
+    with tempfile.TemporaryDirectory() as folder:
+        return through(dlfeed.open(folder_of(Path(folder), {"a.jpg": data}), limits=limits), *steps)[0]
+
+
+def values(batches, field="x"):
+    return [value for batch in batches for value in batch[field].tolist()]
+
+
+def contents(batches):
+    """Something that is equal only for batches that are the same byte for byte."""
+    return [
+        [(k, v) if isinstance(v, list) else (k, v.dtype, v.shape, v.tobytes()) for k, v in batch.items()]
+        for batch in batches
+    ]
+
+
+def convert(*arguments, status=0, **options):
+    result = subprocess.run([DL_CONVERT, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def python_command(code, *arguments):
+    return [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+
+
+def run_python(code, *arguments, **options):
+    """Runs `code` in a new interpreter, which must end well and in silence, and returns what it printed."""
+    result = subprocess.run(python_command(code, *arguments), capture_output=True, text=True, timeout=300, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
