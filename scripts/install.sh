@@ -9,7 +9,7 @@ install_packages g++ cmake ninja-build pkg-config python3-dev python3-venv \
   liblmdb-dev libtbb-dev libzstd-dev libxxhash-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev \
   libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libdlpack-dev
 
-[[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+make_venv
 build/venv/bin/pip install --quiet --upgrade 'pip>=23.1' 'scikit-build-core>=0.11' 'nanobind>=2.9' 'numpy>=1.23'
 
 # The build folder is kept, so a second run compiles only what has changed.

@@ -27,3 +27,8 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# In build/venv, from the project's root.
+make_venv() {
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs the linters and the type checker, on the build and the tools that scripts/test.sh has set up.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PWD/build/venv/bin:$PATH
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs shellcheck --external-sources
+ruff format --check --quiet
+ruff check --quiet
+
+# The stub of the compiled module is made by the build.
+rm -rf build/mypy && mkdir -p build/mypy && cp -r python/dlfeed build/mypy && cp build/python/python/_core.pyi build/mypy/dlfeed
+mypy --cache-dir build/mypy-cache build/mypy/dlfeed examples scripts
+mypy --cache-dir build/mypy-cache --ignore-missing-imports bench
+
+# The largest files go first, so that no core is left with a long one at the end.
+files '*.cc' | xargs ls -S | xargs -P "$(nproc)" -n 1 clang-tidy -p build/python --quiet \
+  --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Installs what is missing, and runs the tests and the linters. Name stages to run only those:
+#   scripts/test.sh [cpp] [python] [package] [asan] [tsan] [lint]
+# Tests on real files run where DLFEED_TEST_DATA names a folder with imagenet/ and samples/.
+set -euo pipefail
+if [[ -n ${DLFEED_TEST_DATA:-} ]]; then DLFEED_TEST_DATA=$(realpath "$DLFEED_TEST_DATA"); fi
+cd "$(dirname "$0")/.."
+source scripts/packages.sh
+
+stages=("$@")
+((${#stages[@]} > 0)) || stages=(cpp python package asan tsan lint)
+for stage in "${stages[@]}"; do
+  [[ $stage =~ ^(cpp|python|package|asan|tsan|lint)$ ]] || { sed -n '2,4s/^# //p' scripts/test.sh >&2 && exit 2; }
+done
+
+set_up() {
+  install_packages python3-venv git catch2 libsimde-dev libjpeg-turbo-progs shellcheck
+  make_venv
+  build/venv/bin/pip install --quiet --requirement tests/requirements.txt
+  scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON
+}
+
+# Builds the C++ example as a user would, against an installed copy of the library, and runs it after the demo.
+test_package() {
+  local work=$PWD/build/package
+  rm -rf "$work"
+  cmake --install build/python --component cpp --prefix "$work/prefix" >/dev/null
+  cmake -S examples -B "$work/example" -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+  cmake --build "$work/example"
+  DLFEED_IS_INSTALLED=1 scripts/demo.sh | tee "$work/demo.txt"
+  grep -E '^[1-9][0-9]* images/s$' "$work/demo.txt" >/dev/null
+  "$work/example/train" build/demo/train.lmdb | tee "$work/train.txt"
+  # 512 images of 3 x 224 x 224.
+  grep -x 'epoch 1: 8 batches, 77070336 floats' "$work/train.txt" >/dev/null
+}
+
+test_sanitized() {
+  cmake --preset "$1" >/dev/null
+  cmake --build --preset "$1" --parallel "$(nproc)" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
+  # The sanitizers of older compilers cannot start under the wide address randomisation of newer kernels.
+  local fixed_addresses=(setarch "$(uname -m)" --addr-no-randomize)
+  "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
+  "${fixed_addresses[@]}" ctest --preset "$1" --parallel "$(nproc)"
+}
+
+set_up
+for stage in "${stages[@]}"; do
+  echo "== $stage, after $SECONDS s"
+  case $stage in
+    cpp) ctest --test-dir build/python --output-on-failure --timeout 600 --parallel "$(nproc)" ;;
+    python) build/venv/bin/pytest ;;
+    package) test_package ;;
+    asan | tsan) test_sanitized "$stage" ;;
+    lint) scripts/lint.sh ;;
+  esac
+done
+echo "== All passed, after $SECONDS s"

@@ -1,0 +1,53 @@
+find_package(Catch2 QUIET)
+dlfeed_require(Catch2_FOUND "Catch2" catch2)
+if(Catch2_VERSION_MAJOR EQUAL 2)
+  add_library(test-main STATIC support/main.cc)
+  target_link_libraries(test-main PUBLIC Catch2::Catch2)
+  target_compile_options(test-main PRIVATE -O0)
+else()
+  add_library(test-main ALIAS Catch2::Catch2WithMain)
+endif()
+
+# A program of tests from the files that match the patterns.
+function(dlfeed_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${name}-tests ${sources})
+  dlfeed_own_code(${name}-tests)
+  # Optimising the tests themselves would take longer than it saves.
+  target_compile_options(${name}-tests PRIVATE -O0)
+  target_link_libraries(${name}-tests PRIVATE dlfeed::dlfeed test-main ${DLFEED_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name}-tests)
+endfunction()
+
+dlfeed_tests(core core/*.cc samplers/*.cc)
+dlfeed_tests(image image/*_test.cc transforms/*.cc)
+dlfeed_tests(dataset formats/*.cc dataset/*.cc)
+dlfeed_tests(loader loader/*.cc)
+target_include_directories(core-tests SYSTEM PRIVATE ${DLFEED_DLPACK_DIR})
+
+find_path(DLFEED_SIMDE_DIR simde/x86/avx512.h)
+dlfeed_require(DLFEED_SIMDE_DIR "SIMDe" libsimde-dev)
+add_library(emulated-avx512 OBJECT image/emulated_avx512.cc)
+dlfeed_own_code(emulated-avx512)
+target_include_directories(emulated-avx512 SYSTEM PRIVATE ${DLFEED_SIMDE_DIR})
+target_link_libraries(emulated-avx512 PRIVATE dlfeed::dlfeed)
+target_compile_options(emulated-avx512 PRIVATE -Og -Wno-psabi)
+target_link_libraries(image-tests PRIVATE emulated-avx512)
+
+# The double is named like the driver, so `dlopen` finds it in any program that links it.
+add_library(fake-driver SHARED cuda/fake_driver.cc)
+dlfeed_own_code(fake-driver)
+set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
+target_include_directories(fake-driver SYSTEM PUBLIC ${DLFEED_CUDA_INCLUDE_DIR})
+dlfeed_tests(cuda cuda/api_test.cc cuda/pinned_test.cc)
+target_link_libraries(cuda-tests PRIVATE fake-driver)
+add_test(NAME cuda-without-gpu COMMAND cuda-tests "[without-gpu]")
+
+if(NOT DLFEED_SANITIZE)
+  # It replaces operator new, as the sanitizers do.
+  dlfeed_tests(footprint footprint_test.cc)
+
+  dlfeed_tests(gpu cuda/gpu_test.cc)
+  target_include_directories(gpu-tests SYSTEM PRIVATE ${DLFEED_CUDA_INCLUDE_DIR})
+  set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "There is no GPU")
+endif()

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+// This needs <cstdio> first.
+#include <jpeglib.h>
+
+#include "image/pixels.h"
+
+struct JpegStyle {
+  int across = 1;
+  int down = 1;
+  bool progressive = false;
+  bool arithmetic = false;
+  unsigned restart_interval = 0;
+};
+
+/// By libjpeg itself.
+inline std::string make_jpeg(const dlfeed::image::Pixels& pixels, const JpegStyle& style) {
+  jpeg_compress_struct info{};
+  jpeg_error_mgr errors{};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&info);
+  std::string file(pixels.row_bytes() * pixels.height * 8 + 65536, '\0');
+  auto* buffer = reinterpret_cast<unsigned char*>(file.data());
+  unsigned long size = file.size();
+  jpeg_mem_dest(&info, &buffer, &size);
+  info.image_width = pixels.width;
+  info.image_height = pixels.height;
+  info.input_components = pixels.channels;
+  info.in_color_space = pixels.channels == 1 ? JCS_GRAYSCALE : pixels.channels == 3 ? JCS_RGB : JCS_CMYK;
+  jpeg_set_defaults(&info);
+  info.comp_info[0].h_samp_factor = style.across;
+  info.comp_info[0].v_samp_factor = style.down;
+  info.arith_code = style.arithmetic ? TRUE : FALSE;
+  info.restart_interval = style.restart_interval;
+  if (style.progressive) jpeg_simple_progression(&info);
+  jpeg_start_compress(&info, TRUE);
+  for (int y = 0; y < pixels.height; ++y) {
+    auto* row = const_cast<JSAMPROW>(pixels.row(y));
+    jpeg_write_scanlines(&info, &row, 1);
+  }
+  jpeg_finish_compress(&info);
+  jpeg_destroy_compress(&info);
+  return file.substr(0, size);
+}
+
+inline std::string rows_of(const dlfeed::image::Pixels& pixels) {
+  std::string rows;
+  for (int y = 0; y < pixels.height; ++y) rows.append(pixels.row<char>(y), pixels.row_bytes());
+  return rows;
+}
+
+inline dlfeed::image::Rect random_region(dlfeed::image::Size size, dlfeed::Rng& rng) {
+  const auto length = [&](int most) {
+    return 1 + static_cast<int>(rng.below(rng.chance(0.3) ? std::min(most, 4) : most));
+  };
+  const auto start = [&](int room) { return rng.chance(0.2) ? room : static_cast<int>(rng.below(room + 1)); };
+  const int width = length(size.width);
+  const int height = length(size.height);
+  return {start(size.width - width), start(size.height - height), width, height};
+}

@@ -1,0 +1,142 @@
+// A user's own dataset, sampler, step, map and allocator.
+
+#include <atomic>
+#include <thread>
+
+#include "tests/support/catch.h"
+#include "tests/support/datasets.h"
+
+using namespace dlfeed;
+
+namespace {
+
+/// Counts down from 4 plus the epoch.
+struct Countdown : Sampler {
+  struct From : Order {
+    explicit From(std::uint64_t first) : start(first) {}
+    std::uint64_t size() const override { return 5; }
+    std::uint64_t index(std::uint64_t place) const override { return start - place; }
+    std::uint64_t start;
+  };
+
+  std::unique_ptr<Order> order(const OrderContext& context) const override {
+    calls.emplace_back(context.epoch, std::this_thread::get_id());
+    return std::make_unique<From>(4 + context.epoch);
+  }
+
+  mutable std::vector<std::pair<std::uint64_t, std::thread::id>> calls;
+};
+
+struct CountingAllocator : Allocator {
+  std::shared_ptr<std::byte> allocate(const AllocationContext& context) override {
+    on_other_thread = on_other_thread || std::this_thread::get_id() != trainer;
+    if (refuses) throw std::bad_alloc();
+    blocks.push_back(plain_allocator()->allocate(context));
+    return blocks.back();
+  }
+
+  std::thread::id trainer = std::this_thread::get_id();
+  std::vector<std::shared_ptr<std::byte>> blocks;
+  bool on_other_thread = false;
+  bool refuses = false;
+};
+
+}  // namespace
+
+TEST_CASE("a user's dataset feeds a loader, and is read only for what is delivered") {
+  std::atomic<int> reads = 0;
+  Loader loader(numbers(7, [&](std::uint64_t /*index*/) { ++reads; }), {.batch_size = 3, .num_workers = 3});
+  CHECK(loader.size() == 3);
+  CHECK(values_of(loader) == Values{0, 1, 2, 3, 4, 5, 6});
+  loader.close();
+  CHECK(reads == 7);
+}
+
+TEST_CASE("a dataset that breaks its own schema is an error") {
+  struct Forgetful : Numbers {
+    using Numbers::Numbers;
+    void read(ReadContext& context) const override {
+      if (context.index == 0) Numbers::read(context);
+    }
+  };
+  Loader loader(std::make_shared<Forgetful>(2), {.num_workers = 1});
+  CHECK(has(message_of<Error>([&] { values_of(loader); }), "Sample 1: The dataset gave bytes for the field 'x'"));
+}
+
+TEST_CASE("a user's sampler is asked on the trainer's thread, and only for the epochs that come") {
+  const auto sampler = std::make_shared<Countdown>();
+  Loader loader(numbers(10), {.batch_size = 2, .sampler = sampler, .num_workers = 2});
+  CHECK(sampler->calls.empty());
+  CHECK(values_of(loader) == Values{4, 3, 2, 1, 0});
+  CHECK(values_of(loader) == Values{5, 4, 3, 2, 1});
+  const std::thread::id trainer = std::this_thread::get_id();
+  CHECK((sampler->calls == decltype(sampler->calls){{0, trainer}, {1, trainer}}));
+  loader.set_epoch(6);
+  CHECK(has(message_of<IndexError>([&] { values_of(loader); }), "no sample 10"));
+}
+
+TEST_CASE("a user's step and map run in turn, and may give text and arrays of any length") {
+  const auto add_one = [](TransformContext& context) {
+    context.set(Value::scalar(context.value().as<std::int64_t>()[0] + 1, context.scratch));
+  };
+  const auto count = [](MapContext& context) {
+    const std::int64_t length = context.sample["x"].as<std::int64_t>()[0];
+    const std::span<std::int64_t> sevens = context.scratch.allocate<std::int64_t>(length);
+    std::ranges::fill(sevens, 7);
+    context.sample.set("sevens", Value::array(sevens, {length}));
+    context.sample.set("word", Value::text(length == 1 ? "one" : "more"));
+    context.sample.erase("x");
+  };
+  Loader loader(numbers(3), {.batch_size = 3, .transforms = {{"x", {add_one}}}, .map = count, .num_workers = 2});
+  const Batch batch = *loader.begin();
+  CHECK(values_of(batch, "sevens") == Values{7, 0, 0, 7, 7, 0, 7, 7, 7});
+  CHECK(values_of(batch, "sevens_length") == Values{1, 2, 3});
+  CHECK(batch.strings("word") == std::vector<std::string>{"one", "more", "more"});
+  CHECK_FALSE(batch.contains("x"));
+  CHECK_THROWS_AS(batch["word"], ArgumentError);
+}
+
+TEST_CASE("a user's exception arrives nested in an Error that names the sample") {
+  Loader loader(numbers(4,
+                        [](std::uint64_t index) {
+                          if (index == 2) throw std::domain_error("too round");
+                        }),
+                {.num_workers = 2, .on_error = OnError::kSkip});
+  try {
+    values_of(loader);
+    FAIL("nothing was thrown");
+  } catch (const Error& error) {
+    CHECK(std::string(error.what()) == "Sample 2: too round");
+    CHECK_THROWS_AS(std::rethrow_if_nested(error), std::domain_error);
+  }
+}
+
+TEST_CASE("a user's allocator is called on the trainer's thread, and its memory is pooled") {
+  const auto allocator = std::make_shared<CountingAllocator>();
+  Loader loader(numbers(400), {.batch_size = 4, .num_workers = 3, .prefetch = 3, .allocator = allocator});
+  for (int epoch = 0; epoch < 3; ++epoch) {
+    for (const Batch& batch : loader) {
+      REQUIRE(std::ranges::count(allocator->blocks, batch["x"].data().data(), &std::shared_ptr<std::byte>::get) == 1);
+    }
+  }
+  CHECK(allocator->blocks.size() <= 4);  // Three in preparation, and the trainer's.
+  CHECK_FALSE(allocator->on_other_thread);
+  loader.close();
+  for (const auto& block : allocator->blocks) CHECK(block.use_count() == 1);
+}
+
+TEST_CASE("an allocator that fails for a while loses no batch") {
+  const auto allocator = std::make_shared<CountingAllocator>();
+  Loader loader(numbers(40), {.batch_size = 4, .num_workers = 2, .allocator = allocator});
+  Iteration iteration = loader.iterate();
+  std::vector<Batch> kept = {iteration.next().value()};
+  allocator->refuses = true;
+  const auto take_all = [&] {
+    while (const auto batch = iteration.next()) kept.push_back(*batch);
+  };
+  CHECK_THROWS_AS(take_all(), std::bad_alloc);
+  allocator->refuses = false;
+  take_all();
+  REQUIRE(kept.size() == 10);
+  for (std::int64_t i = 0; i < 10; ++i) CHECK(values_of(kept[i]) == Values{4 * i, 4 * i + 1, 4 * i + 2, 4 * i + 3});
+}
