@@ -30,8 +30,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="a folder of class folders; its JPEG files are used")
     add("--workers", type=count, metavar="N", help="workers, and CPUs that every contender is held to (default: all)")
-    add("--rounds", type=count, default=5, metavar="N", help="rounds for each contender (default: %(default)s)")
-    add("--seconds", type=seconds, default=3, metavar="S", help="length of a round (default: %(default)s)")
+    add("--rounds", type=count, default=11, metavar="N", help="rounds for each contender (default: %(default)s)")
+    add("--seconds", type=seconds, default=2, metavar="S", help="length of a round (default: %(default)s)")
     add(
         "--trial-seconds",
         type=seconds,

@@ -6,6 +6,7 @@
 #include "core/bytes.h"
 #include "dlfeed/limits.h"
 #include "image/pixels.h"
+#include "image/row_sink.h"
 
 namespace dlfeed::image {
 
@@ -24,6 +25,8 @@ struct DecodeJob {
   DecodeMode mode;
   const Limits& limits;
   Scratch& scratch;
+  /// If there is one, a codec may give it the region in the colours of `mode`, and return no pixels.
+  RowSink* sink = nullptr;
 };
 
 /// An image format. `decode.cc` lists them. Each function throws SampleError for a bad file, and whether it does must

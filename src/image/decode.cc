@@ -45,6 +45,11 @@ Pixels Encoded::decode(DecodeMode mode, const Rect& region, Scratch& scratch) co
   return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch}), mode, scratch);
 }
 
+void Encoded::decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch& scratch) const {
+  const Pixels pixels = codec_->decode({file_, size_, region, mode, *limits_, scratch, &sink});
+  if (pixels.data != nullptr) sink.take(convert(pixels, mode, scratch), 0);
+}
+
 bool is_image(Bytes file) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) return false;

@@ -24,6 +24,9 @@ class Encoded {
     return decode(mode, {0, 0, size_.width, size_.height}, scratch);
   }
 
+  /// `mode` is RGB or grey.
+  void decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch& scratch) const;
+
  private:
   Bytes file_;
   const Limits* limits_;

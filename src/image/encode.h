@@ -3,8 +3,8 @@
 #include "core/bytes.h"
 #include "image/pixels.h"
 
-/// Each encoder stands in its codec's file. It keeps `orientation`, from 1 to 8, where `Encoded` finds it again, and
-/// leaves its result in `scratch`.
+/// Each encoder stands beside its decoder, in `codecs/`. It keeps `orientation`, from 1 to 8, where `Encoded` finds it
+/// again, and leaves its result in `scratch`.
 namespace dlfeed::image {
 
 /// uint8 grey or RGB.

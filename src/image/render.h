@@ -1,5 +1,6 @@
 #pragma once
 
+#include "image/decode.h"
 #include "image/geometry.h"
 #include "image/kernels/kernels.h"
 #include "image/pixels.h"
@@ -19,10 +20,15 @@ class Renderer {
   /// `pixels` are those of `region`.
   void render(const Pixels& pixels, const Target& target) const;
 
+  /// Decodes the region as it goes. `mode` is RGB or grey.
+  void render(const Encoded& encoded, DecodeMode mode, const Target& target) const;
+
   /// Renders into scratch memory, or returns `pixels` where nothing is left to do.
   Pixels render(const Pixels& pixels) const;
 
  private:
+  bool only_copies_rows(int channels, const Target& target) const;
+
   Resampling taps_;
   Scratch& scratch_;
   const Kernels& kernels_;

@@ -1,16 +1,44 @@
 #pragma once
 
 #include "image/kernels/kernels.h"
-#include "image/pixels.h"
+#include "image/ring.h"
+#include "image/row_sink.h"
 #include "image/taps.h"
 #include "image/target.h"
 
 namespace dlfeed::image {
 
-/// The tuned path, for uint8. Each source row is split into planes and resampled horizontally into a small ring, which
-/// stays in the cache; each output row is a vertical sum over the ring, scaled and stored straight into the target.
-/// The arithmetic is Pillow's, so the bytes are too.
-void resample_bytes(const Pixels& pixels, const Resampling& taps, const Target& target, const Kernels& kernels,
-                    Scratch& scratch);
+/// The tuned path, for uint8. Each output row is a vertical sum over a small ring of resampled rows, scaled and stored
+/// straight into the target. The arithmetic is Pillow's, so the bytes are too. The target is whole once the last row of
+/// the source has been taken.
+class ByteResampler final : public RowSink {
+ public:
+  ByteResampler(int channels, const Resampling& taps, const Target& target, const Kernels& kernels, Scratch& scratch);
+
+  int rows_at_once() const override { return static_cast<int>(y_.count) + kMostRowsBack; }
+  int take(const Pixels& band, int top) override;
+
+ private:
+  /// Where a cubic lands right on a row it has one tap, and the next output starts above that.
+  static constexpr int kMostRowsBack = 2;
+
+  /// Outputs are made in the order of the source's rows.
+  std::size_t output_at(std::size_t turn) const { return runs_upward_ ? y_.outputs() - 1 - turn : turn; }
+  void write_row(std::size_t output);
+
+  const Taps& y_;
+  const Target& target_;
+  const Kernels& kernels_;
+  Ring ring_;
+  VerticalJob job_;
+  bool runs_upward_;
+  std::size_t turn_ = 0;
+
+  /// For HWC the planes of a row are merged as bytes, and scaled after that. Otherwise these are empty.
+  std::span<std::uint8_t> planes_;
+  std::span<std::uint8_t> merged_;
+  const float* subtract_ = nullptr;
+  const float* multiply_ = nullptr;
+};
 
 }  // namespace dlfeed::image

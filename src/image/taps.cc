@@ -128,6 +128,7 @@ Resampling::Resampling(const Geometry& geometry, Scratch& scratch)
     : x(make_taps(geometry.x, geometry.interpolation, scratch)),
       y(make_taps(geometry.y, geometry.interpolation, scratch)),
       blends(geometry.is_resized() && geometry.interpolation != Interpolation::kNearest),
+      may_overshoot(blends && geometry.interpolation == Interpolation::kBicubic),
       height_first(y.count > 1 && geometry.resizes_height_first()) {}
 
 }  // namespace dlfeed::image

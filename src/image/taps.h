@@ -35,6 +35,8 @@ struct Resampling {
   Taps x;
   Taps y;
   bool blends;
+  /// Some weights are negative, so a sum may leave the range of its values.
+  bool may_overshoot;
   bool height_first;
 };
 

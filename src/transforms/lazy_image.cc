@@ -30,7 +30,8 @@ void LazyImage::resize(image::Size to, image::Interpolation interpolation) {
 
 const image::Pixels& LazyImage::pixels() {
   const image::Renderer renderer(geometry_, *scratch_);
-  source_ = renderer.render(read(renderer.region()));
+  const image::Rect region = renderer.region();
+  source_ = renderer.render(encoded_ ? encoded_->decode(mode(), region, *scratch_) : source_.crop(region));
   encoded_.reset();
   geometry_ = image::Geometry(source_.size());
   return source_;
@@ -38,12 +39,7 @@ const image::Pixels& LazyImage::pixels() {
 
 void LazyImage::write(const image::Target& target) const {
   const image::Renderer renderer(geometry_, *scratch_);
-  renderer.render(read(renderer.region()), target);
-}
-
-image::Pixels LazyImage::read(const image::Rect& region) const {
-  if (!encoded_) return source_.crop(region);
-  return encoded_->decode(channels() == 3 ? image::DecodeMode::kRgb : image::DecodeMode::kGrey, region, *scratch_);
+  encoded_ ? renderer.render(*encoded_, mode(), target) : renderer.render(source_.crop(renderer.region()), target);
 }
 
 }  // namespace dlfeed::detail

@@ -33,7 +33,7 @@ class LazyImage {
   void write(const image::Target& target) const;
 
  private:
-  image::Pixels read(const image::Rect& region) const;
+  image::DecodeMode mode() const { return channels() == 3 ? image::DecodeMode::kRgb : image::DecodeMode::kGrey; }
 
   std::optional<image::Encoded> encoded_;
   image::Pixels source_;  // While `encoded_` is set, only its channels and dtype.

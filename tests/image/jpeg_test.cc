@@ -1,4 +1,5 @@
 #include "image/decode.h"
+#include "image/render.h"
 #include "tests/image/files.h"
 #include "tests/support/catch.h"
 #include "tests/support/datasets.h"
@@ -26,5 +27,33 @@ TEST_CASE("a JPEG's crop has the pixels of its whole decode") {
       CAPTURE(seed, across, down, size.width, size.height, region.left, region.top, region.width, region.height);
       REQUIRE((rows_of(encoded.decode(DecodeMode::kRgb, region, scratch)) == rows_of(whole.crop(region))));
     }
+  }
+}
+
+TEST_CASE("resampling a JPEG band by band gives the bytes of resampling it whole") {
+  const Limits limits;
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    Rng rng{seed};
+    Scratch scratch;
+    const Size size = {1 + static_cast<int>(rng.below(400)), 1 + static_cast<int>(rng.below(40))};
+    const std::string file = make_jpeg(noise(size, 3, rng, scratch), {2, rng.chance(0.5) ? 2 : 1});
+    const Encoded encoded(bytes_of(file), limits);
+
+    Geometry geometry(size);
+    geometry.interpolation = static_cast<Interpolation>(rng.below(3));
+    const Rect crop = random_region(size, rng);
+    geometry.y.crop(crop.top, crop.height);
+    if (rng.chance(0.5)) geometry.y.flip();
+    // Odd multiples put some outputs right on a row.
+    geometry.y.resize(rng.chance(0.3) ? 3 * crop.height : 1 + static_cast<int>(rng.below(rng.chance(0.5) ? 6 : 300)));
+    geometry.x.resize(crop.width);
+    if (rng.chance(0.5)) geometry.y.flip();
+
+    const Renderer renderer(geometry, scratch);
+    const Canvas banded(geometry.size(), Color::kRgb, DType::kUInt8, scratch);
+    renderer.render(encoded, DecodeMode::kRgb, {.data = banded.bytes.data()});
+    CAPTURE(seed);
+    REQUIRE((rows_of(banded) ==
+             rows_of(renderer.render(encoded.decode(DecodeMode::kRgb, scratch).crop(renderer.region())))));
   }
 }

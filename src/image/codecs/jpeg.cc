@@ -1,63 +1,20 @@
 #include <algorithm>
-#include <csetjmp>
-#include <cstdio>
-
-// These two need <cstdio> first, and this order.
-// clang-format off
-#include <jpeglib.h>
-#include <jerror.h>
-// clang-format on
+#include <cstring>
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "image/codec.h"
 #include "image/codecs/jpeg_markers.h"
-#include "image/encode.h"
+#include "image/codecs/jpeg_session.h"
 #include "image/orientation.h"
+
+// This needs <jpeglib.h> first.
+#include <jerror.h>
 
 namespace dlfeed::image {
 namespace {
 
-/// A compressor or decompressor for one image: a reused one would keep the last image's tables.
-template <typename Info>
-struct Session {
-  Session() {
-    info.err = jpeg_std_error(&errors);
-    info.client_data = this;
-    errors.error_exit = [](j_common_ptr common) { std::longjmp(of(common).on_error, 1); };
-    errors.emit_message = [](j_common_ptr /*common*/, int /*level*/) {};
-  }
-  ~Session() { jpeg_destroy(common()); }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-
-  template <typename Pointer>
-  static Session& of(Pointer pointer) {
-    return *static_cast<Session*>(pointer->client_data);
-  }
-  j_common_ptr common() { return reinterpret_cast<j_common_ptr>(&info); }
-
-  /// Whether `calls` ended without an error from libjpeg, which jumps out of it: it must hold nothing with a
-  /// destructor.
-  template <typename Calls>
-  bool run(Calls calls) {
-    if (setjmp(on_error) != 0) return false;
-    calls();
-    return true;
-  }
-
-  std::string message() {
-    std::array<char, JMSG_LENGTH_MAX> text{};
-    errors.format_message(common(), text.data());
-    return text.data();
-  }
-
-  Info info{};
-  jpeg_error_mgr errors{};
-  std::jmp_buf on_error{};
-};
-
-class Decoder : Session<jpeg_decompress_struct> {
+class Decoder : JpegSession<jpeg_decompress_struct> {
  public:
   explicit Decoder(const DecodeJob& job) : job_(job), may_be_cut_(!read_jpeg_markers(job.file).has_end_marker()) {}
 
@@ -65,7 +22,7 @@ class Decoder : Session<jpeg_decompress_struct> {
     Pixels pixels;
     const bool finished = run([&] {
       start();
-      pixels = read_rows();
+      pixels = read_region();
     });
     if (too_many_scans_)
       fail<SampleError>("The JPEG has {} scans or {}", info.input_scan_number, over_limit("scans", job_.limits.scans));
@@ -140,7 +97,6 @@ class Decoder : Session<jpeg_decompress_struct> {
   /// Sets libjpeg to the region, or a little more, and returns what it will decode.
   Rect narrow_to_region() {
     const Rect& region = job_.region;
-    if (!can_crop()) return {0, 0, job_.size.width, job_.size.height};
     // One more column on each side: chroma upsampling reads its neighbours, and changes its method under 5 columns.
     const int margin = info.max_h_samp_factor == 1 ? 0 : region.width < 5 ? 5 : 1;
     auto left = static_cast<JDIMENSION>(std::max(region.left - margin, 0));
@@ -150,11 +106,16 @@ class Decoder : Session<jpeg_decompress_struct> {
     return {static_cast<int>(left), region.top, static_cast<int>(width), region.height};
   }
 
-  Pixels read_rows() {
-    const Rect decoded = narrow_to_region();
+  /// Room for `height` of libjpeg's rows.
+  struct Rows {
+    Pixels pixels;
+    std::span<JSAMPROW> starts;
+  };
+
+  Rows allocate_rows(int height) const {
     const int channels = info.output_components;
-    Pixels pixels = {.width = decoded.width,
-                     .height = decoded.height,
+    Pixels pixels = {.width = static_cast<int>(info.output_width),
+                     .height = height,
                      .channels = channels,
                      .color = channels == 1   ? Color::kGrey
                               : channels == 3 ? Color::kRgb
@@ -162,20 +123,50 @@ class Decoder : Session<jpeg_decompress_struct> {
     // libjpeg-turbo writes rows that are aligned for its vectors past the cache, and we are about to read them.
     constexpr std::size_t kOffAlignment = 8;
     pixels.stride = round_up<std::size_t>(pixels.row_bytes(), 16);
-    const auto height = static_cast<JDIMENSION>(decoded.height);
-    const std::span<JSAMPLE> samples =
-        job_.scratch.allocate<JSAMPLE>(pixels.stride * height + kOffAlignment).subspan(kOffAlignment);
-    const std::span<JSAMPROW> rows = job_.scratch.allocate<JSAMPROW>(height);
-    for (JDIMENSION y = 0; y < height; ++y) rows[y] = &samples[y * pixels.stride];
-    for (JDIMENSION y = 0; y < height;) y += jpeg_read_scanlines(&info, &rows[y], height - y);
+    const std::span<JSAMPROW> starts = job_.scratch.allocate<JSAMPROW>(static_cast<std::size_t>(height));
+    JSAMPLE* const first =
+        job_.scratch.allocate<JSAMPLE>(pixels.stride * starts.size() + kOffAlignment).data() + kOffAlignment;
+    for (std::size_t y = 0; y < starts.size(); ++y) starts[y] = first + y * pixels.stride;
+    pixels.data = reinterpret_cast<const std::byte*>(first);
+    return {pixels, starts};
+  }
 
-    // Pillow takes every CMYK file for Adobe's, which are inverted.
-    if (pixels.color == Color::kCmyk) {
-      for (JSAMPLE& sample : samples) sample = static_cast<JSAMPLE>(~sample);
-    }
-    pixels.data = std::as_bytes(samples).data();
+  void read_into(std::span<JSAMPROW> rows) {
+    while (!rows.empty())
+      rows = rows.subspan(jpeg_read_scanlines(&info, rows.data(), static_cast<JDIMENSION>(rows.size())));
+  }
+
+  Pixels read_region() {
     const Rect& region = job_.region;
-    return pixels.crop({region.left - decoded.left, region.top - decoded.top, region.width, region.height});
+    const Rect decoded = can_crop() ? narrow_to_region() : Rect{0, 0, job_.size.width, job_.size.height};
+    const bool has_wanted_colors = info.output_components == (job_.mode == DecodeMode::kRgb ? 3 : 1);
+    if (job_.sink != nullptr && has_wanted_colors && can_crop()) {
+      read_bands(region.left - decoded.left);
+      return {};
+    }
+
+    const Rows rows = allocate_rows(decoded.height);
+    read_into(rows.starts);
+    if (rows.pixels.color == Color::kCmyk) {
+      // Pillow takes every CMYK file for Adobe's, which are inverted.
+      for (JSAMPROW row : rows.starts) std::for_each_n(row, rows.pixels.row_bytes(), [](JSAMPLE& ink) { ink ^= 0xFF; });
+    }
+    return rows.pixels.crop({region.left - decoded.left, region.top - decoded.top, region.width, region.height});
+  }
+
+  void read_bands(int left) {
+    constexpr int kNewRows = 32;
+    const int height = job_.region.height;
+    const Rows band = allocate_rows(std::min(2 * job_.sink->rows_at_once() + kNewRows, height));
+    for (int top = 0, kept = 0;;) {
+      const int rows = std::min(band.pixels.height, height - top);
+      read_into(band.starts.first(rows).subspan(kept));
+      const int needed = job_.sink->take(band.pixels.crop({left, 0, job_.region.width, rows}), top);
+      if (top + rows == height) return;
+      kept = std::max(top + rows - needed, 0);
+      std::memmove(band.starts[0], band.pixels.row(rows - kept), kept * band.pixels.stride);
+      top += rows - kept;
+    }
   }
 
   const DecodeJob& job_;
@@ -186,36 +177,6 @@ class Decoder : Session<jpeg_decompress_struct> {
   bool starved_ = false;  // It needed more than there was.
   bool too_many_scans_ = false;
 };
-
-/// Collects libjpeg's output in scratch memory.
-struct Destination : jpeg_destination_mgr {
-  explicit Destination(Scratch& memory) : jpeg_destination_mgr(), scratch(memory) {
-    init_destination = term_destination = [](j_compress_ptr /*info*/) {};
-    empty_output_buffer = [](j_compress_ptr info) -> boolean {
-      static_cast<Destination*>(info->dest)->grow();
-      return TRUE;
-    };
-    grow();
-  }
-
-  void grow() {
-    const std::span<std::byte> larger = scratch.allocate(std::max<std::size_t>(2 * buffer.size(), 1 << 16));
-    copy_bytes(buffer, larger.data());
-    next_output_byte = reinterpret_cast<JOCTET*>(&larger[buffer.size()]);
-    free_in_buffer = larger.size() - buffer.size();
-    buffer = larger;
-  }
-
-  Scratch& scratch;
-  Bytes buffer;
-};
-
-void write_exif(jpeg_compress_struct& info, int orientation) {
-  const auto exif = exif_with(orientation);
-  jpeg_write_m_header(&info, JPEG_APP0 + 1, static_cast<unsigned>(kExifPrefix.size() + exif.size()));
-  for (const char byte : kExifPrefix) jpeg_write_m_byte(&info, byte);
-  for (const std::uint8_t byte : exif) jpeg_write_m_byte(&info, byte);
-}
 
 }  // namespace
 
@@ -230,31 +191,5 @@ const Codec kJpeg = {
     .decode = [](const DecodeJob& job) { return Decoder(job).decode(); },
     .orientation = [](Bytes file) { return orientation_in(read_jpeg_markers(file).exif); },
 };
-
-Bytes encode_jpeg(const Pixels& pixels, int quality, int orientation, Scratch& scratch) {
-  Destination destination(scratch);
-  Session<jpeg_compress_struct> session;
-  jpeg_compress_struct& info = session.info;
-  const bool finished = session.run([&] {
-    jpeg_create_compress(&info);
-    info.dest = &destination;
-    info.image_width = static_cast<JDIMENSION>(pixels.width);
-    info.image_height = static_cast<JDIMENSION>(pixels.height);
-    info.input_components = pixels.channels;
-    info.in_color_space = pixels.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    jpeg_set_defaults(&info);
-    jpeg_set_quality(&info, quality, TRUE);
-    info.optimize_coding = TRUE;
-    jpeg_start_compress(&info, TRUE);
-    if (orientation != 1) write_exif(info, orientation);
-    for (int y = 0; y < pixels.height; ++y) {
-      auto* row = const_cast<JSAMPROW>(pixels.row(y));
-      jpeg_write_scanlines(&info, &row, 1);
-    }
-    jpeg_finish_compress(&info);
-  });
-  if (!finished) fail<SampleError>("The image cannot be stored as JPEG: {}.", session.message());
-  return destination.buffer.first(destination.buffer.size() - destination.free_in_buffer);
-}
 
 }  // namespace dlfeed::image

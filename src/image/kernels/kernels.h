@@ -44,6 +44,8 @@ struct BlendJob {
   std::size_t stride;
   const std::int32_t* weights;
   std::size_t taps;
+  /// Otherwise no weight is negative, and sums need not be held to 0 to 255.
+  bool may_overshoot;
   /// Exactly this many bytes of each row are read, and written.
   std::size_t count;
   std::uint8_t* out;
@@ -51,6 +53,7 @@ struct BlendJob {
 
 struct HorizontalJob {
   const ColumnTaps& columns;
+  bool may_overshoot;
   const std::uint8_t* planes;
   std::size_t channels;
   std::size_t plane_stride;
@@ -61,14 +64,15 @@ struct HorizontalJob {
 
 struct VerticalJob {
   /// For each tap, a row from `horizontal` and its weight.
-  const std::int32_t* const* rows;
-  const std::int32_t* weights;
-  std::size_t taps;
+  const std::int32_t* const* rows = nullptr;
+  const std::int32_t* weights = nullptr;
+  std::size_t taps = 0;
+  bool may_overshoot;
   std::size_t channels;
   std::size_t stride;
   /// Exactly this many elements are written for each channel, `out_stride` bytes apart.
   std::size_t width;
-  std::byte* out;
+  std::byte* out = nullptr;
   std::size_t out_stride;
   /// uint8; or float32, float16 or bfloat16, with a number for each channel in the two lists.
   DType dtype;

@@ -26,7 +26,7 @@ class Vectorised {
   static constexpr std::size_t kLanes = Simd::kLanes;
   static constexpr std::size_t kBytes = 4 * kLanes;
 
-  /// As a tap count: known only at run time.
+  /// As a tap count: known only at run time. The other counts are for the usual case, in which no sum overshoots.
   static constexpr std::size_t kAnyCount = 0;
 
   /// Calls `block` on runs of kBytes positions. The last one overlaps the one before it, and so needs no other code.
@@ -56,7 +56,11 @@ class Vectorised {
   }
 
   static Ints half() { return Simd::splat(1 << (kWeightBits - 1)); }
-  static Ints to_bytes(Ints sums) { return Simd::clamp_to_byte(Simd::template shift_right<kWeightBits>(sums)); }
+  template <std::size_t kTaps>
+  static Ints to_bytes(Ints sums) {
+    const Ints values = Simd::template shift_right<kWeightBits>(sums);
+    return kTaps == kAnyCount ? Simd::clamp_to_byte(values) : values;
+  }
 
   template <std::size_t kTaps>
   static void blend_with(const BlendJob job) {
@@ -68,14 +72,16 @@ class Vectorised {
         for (std::size_t i = 0; i < 4; ++i)
           sums[i] = Simd::add(sums[i], Simd::multiply(Simd::load_bytes(row + i * kLanes), weight));
       }
-      for (std::size_t i = 0; i < 4; ++i) Simd::store_bytes(to_bytes(sums[i]), job.out + start + i * kLanes);
+      for (std::size_t i = 0; i < 4; ++i) Simd::store_bytes(to_bytes<kTaps>(sums[i]), job.out + start + i * kLanes);
     });
   }
 
   static void blend(const BlendJob& job) {
     if (job.count < kBytes) return kPlainKernels.blend(job);
+    if (job.may_overshoot) return blend_with<kAnyCount>(job);
     if (job.taps == 3) return blend_with<3>(job);
     if (job.taps == 4) return blend_with<4>(job);
+    if (job.taps == 5) return blend_with<5>(job);
     blend_with<kAnyCount>(job);
   }
 
@@ -107,7 +113,8 @@ class Vectorised {
           sums[p] = Simd::add(sums[p], Simd::multiply(values, weight));
         }
       }
-      for (std::size_t p = 0; p < kPlanes; ++p) Simd::store(to_bytes(sums[p]), out + p * out_stride + group * kLanes);
+      for (std::size_t p = 0; p < kPlanes; ++p)
+        Simd::store(to_bytes<kTaps>(sums[p]), out + p * out_stride + group * kLanes);
     }
   }
 
@@ -121,15 +128,23 @@ class Vectorised {
     }
   }
 
+  /// Has code of its own for four tap counts, from `kFewest` on.
+  template <Reach kReach, std::size_t kFewest>
+  static void horizontal_within(const HorizontalJob& job) {
+    const std::size_t taps = job.may_overshoot ? kAnyCount : job.columns.taps;
+    if (taps == kFewest) return horizontal_with<kReach, kFewest>(job);
+    if (taps == kFewest + 1) return horizontal_with<kReach, kFewest + 1>(job);
+    if (taps == kFewest + 2) return horizontal_with<kReach, kFewest + 2>(job);
+    if (taps == kFewest + 3) return horizontal_with<kReach, kFewest + 3>(job);
+    horizontal_with<kReach, kAnyCount>(job);
+  }
+
   static void horizontal(const HorizontalJob& job) {
     if (job.columns.reach == Reach::kAnywhere) return horizontal_with<Reach::kAnywhere, kAnyCount>(job);
     if constexpr (Simd::kHasTwoWindows) {
-      if (job.columns.reach == Reach::kTwoWindows) return horizontal_with<Reach::kTwoWindows, kAnyCount>(job);
+      if (job.columns.reach == Reach::kTwoWindows) return horizontal_within<Reach::kTwoWindows, 5>(job);
     }
-    if (job.columns.taps == 2) return horizontal_with<Reach::kOneWindow, 2>(job);
-    if (job.columns.taps == 3) return horizontal_with<Reach::kOneWindow, 3>(job);
-    if (job.columns.taps == 4) return horizontal_with<Reach::kOneWindow, 4>(job);
-    horizontal_with<Reach::kOneWindow, kAnyCount>(job);
+    horizontal_within<Reach::kOneWindow, 2>(job);
   }
 
   template <DType kDType>
@@ -181,13 +196,16 @@ class Vectorised {
       const Floats subtract = Simd::splat_float(kDType == DType::kUInt8 ? 0 : job.subtract[c]);
       const Floats multiply = Simd::splat_float(kDType == DType::kUInt8 ? 1 : job.multiply[c]);
       for_vectors<kDType>(job.width, job.out + c * job.out_stride, [&](std::size_t x, std::byte* to, bool past_cache) {
+        // A lone tap weighs 1.
+        if (kTaps == 1)
+          return store_scaled<kDType>(Simd::load(rows[0] + c * job.stride + x), subtract, multiply, to, past_cache);
         Ints sum = half();
         for (std::size_t tap = 0; tap < (kTaps != kAnyCount ? kTaps : job.taps); ++tap) {
           const Ints values = Simd::load((kTaps != kAnyCount ? rows[tap] : job.rows[tap]) + c * job.stride + x);
           sum =
               Simd::add(sum, Simd::multiply(values, kTaps != kAnyCount ? weights[tap] : Simd::splat(job.weights[tap])));
         }
-        store_scaled<kDType>(to_bytes(sum), subtract, multiply, to, past_cache);
+        store_scaled<kDType>(to_bytes<kTaps>(sum), subtract, multiply, to, past_cache);
       });
     }
   }
@@ -195,6 +213,7 @@ class Vectorised {
   template <DType kDType>
   static void vertical_to(const VerticalJob& job) {
     if (job.taps == 1) return vertical_with<kDType, 1>(job);
+    if (job.may_overshoot) return vertical_with<kDType, kAnyCount>(job);
     if (job.taps == 2) return vertical_with<kDType, 2>(job);
     if (job.taps == 3) return vertical_with<kDType, 3>(job);
     if (job.taps == 4) return vertical_with<kDType, 4>(job);

@@ -1,0 +1,108 @@
+#include "image/ring.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace dlfeed::image {
+namespace {
+
+std::int32_t fixed_point(double weight) {
+  return static_cast<std::int32_t>(weight * (1 << kWeightBits) + (weight < 0 ? -0.5 : 0.5));
+}
+
+/// Whether each run of `lanes` outputs starts within `window` bytes.
+bool starts_within(std::span<const int> first, std::size_t lanes, std::size_t window) {
+  for (std::size_t i = 0; i < first.size(); i += lanes) {
+    const auto [low, high] = std::ranges::minmax(first.subspan(i, std::min(lanes, first.size() - i)));
+    if (static_cast<std::size_t>(high - low) >= window) return false;
+  }
+  return true;
+}
+
+Reach reach_for(const Taps& taps, const Kernels& kernels) {
+  if (starts_within(taps.first, kernels.lanes, kernels.window)) return Reach::kOneWindow;
+  if (kernels.has_two_windows && starts_within(taps.first, kernels.lanes / 2, kernels.window))
+    return Reach::kTwoWindows;
+  return Reach::kAnywhere;
+}
+
+/// Lays the taps out for vectors. Lanes beyond the last output repeat it.
+ColumnTaps column_taps(const Taps& taps, const Kernels& kernels, Scratch& scratch) {
+  const std::size_t lanes = kernels.lanes;
+  const std::size_t groups = divide_up(taps.outputs(), lanes);
+  const Reach reach = reach_for(taps, kernels);
+  const std::span<std::int32_t> offsets = scratch.allocate<std::int32_t>(groups * lanes);
+  const std::span<std::int32_t> weights = scratch.allocate<std::int32_t>(groups * lanes * taps.count);
+  for (std::size_t group = 0; group < groups; ++group) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const std::size_t output = std::min(group * lanes + lane, taps.outputs() - 1);
+      offsets[group * lanes + lane] = taps.first[output];
+      for (std::size_t tap = 0; tap < taps.count; ++tap) {
+        weights[(group * taps.count + tap) * lanes + lane] = fixed_point(taps.weights[output * taps.count + tap]);
+      }
+    }
+  }
+
+  const std::size_t window_lanes = reach == Reach::kTwoWindows ? lanes / 2 : lanes;
+  const std::span<std::int32_t> windows = scratch.allocate<std::int32_t>(offsets.size() / window_lanes);
+  for (std::size_t i = 0; reach != Reach::kAnywhere && i < windows.size(); ++i) {
+    const std::span<std::int32_t> sharing = offsets.subspan(i * window_lanes, window_lanes);
+    windows[i] = *std::ranges::min_element(sharing);
+    for (std::int32_t& offset : sharing) offset = (offset - windows[i]) | kClearHighBytes;
+  }
+  return {groups, taps.count, reach, windows.data(), offsets.data(), weights.data()};
+}
+
+}  // namespace
+
+Ring::Ring(std::size_t channels, const Resampling& taps, const Kernels& kernels, Scratch& scratch)
+    : taps_(taps),
+      kernels_(kernels),
+      channels_(channels),
+      width_(static_cast<std::size_t>(taps.x.length)),
+      slots_(taps.height_first ? 1 : taps.y.count),
+      columns_(column_taps(taps.x, kernels, scratch)),
+      plane_stride_(round_up(width_, Scratch::kAlignment)),
+      blended_(scratch.allocate<std::uint8_t>(taps.height_first ? width_ * channels : 0)),
+      planes_(scratch.allocate<std::uint8_t>(channels * plane_stride_ + kReadSlack)),
+      values_(scratch.allocate<std::int32_t>(slots_ * channels * stride())),
+      held_(scratch.allocate<int>(slots_)),
+      rows_(scratch.allocate<const std::int32_t*>(slots_)),
+      weights_(scratch.allocate<std::int32_t>(taps.y.count)) {
+  std::ranges::fill(held_, -1);
+}
+
+void Ring::prepare(std::size_t output, const Pixels& band, int top, VerticalJob& job) {
+  std::ranges::transform(taps_.y.weights_of(output), weights_.begin(), fixed_point);
+  const int first = taps_.y.first[output];
+  taps_.height_first ? blend_rows(band.row(first - top), band.stride) : fetch_rows(first, band, top);
+  job.rows = rows_.data();
+  job.weights = weights_.data();
+  job.taps = slots_;
+}
+
+void Ring::fetch_rows(int y, const Pixels& band, int top) {
+  std::size_t slot = static_cast<std::uint32_t>(y) % static_cast<std::uint32_t>(slots_);
+  for (const std::int32_t*& row : rows_) {
+    std::int32_t* const values = &values_[slot * channels_ * stride()];
+    if (std::exchange(held_[slot], y) != y) resample_row(band.row(y - top), values);
+    row = values;
+    ++y;
+    if (++slot == slots_) slot = 0;
+  }
+}
+
+void Ring::blend_rows(const std::uint8_t* first_row, std::size_t row_stride) {
+  kernels_.blend(
+      {first_row, row_stride, weights_.data(), weights_.size(), taps_.may_overshoot, blended_.size(), blended_.data()});
+  resample_row(blended_.data(), values_.data());
+  rows_[0] = values_.data();
+  weights_[0] = fixed_point(1.0);
+}
+
+void Ring::resample_row(const std::uint8_t* row, std::int32_t* values) {
+  kernels_.split(row, width_, channels_, planes_.data(), plane_stride_);
+  kernels_.horizontal({columns_, taps_.may_overshoot, planes_.data(), channels_, plane_stride_, values, stride()});
+}
+
+}  // namespace dlfeed::image
