@@ -88,7 +88,7 @@ CONTENDERS = [
         packages=("ffcv", "numba"),
         requirements="requirements-ffcv.txt",
         system_packages=("g++", "pkg-config", "libopencv-dev", "libturbojpeg0-dev", "libgl1"),
-        differences="images re-encoded at quality 90, often to fewer bytes; inexact IDCT; area resampling; channels-last strides",
+        differences="re-encoded at quality 90, often to fewer bytes; inexact IDCT; area resampling; channels-last",
     ),
     Contender(
         "spdl",

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-import dlfeed
-from dlfeed import transforms as T
 from recipe import BATCH_SIZE, MEAN, SIZE, STD
 from serve import Batches, serve
+
+import dlfeed
+from dlfeed import transforms as T
 
 
 def load(data: Path, workers: int) -> Batches:

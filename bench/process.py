@@ -42,7 +42,7 @@ class Process:
                     stdout=subprocess.PIPE,
                     stderr=errors,
                     bufsize=0,
-                    preexec_fn=isolate,  # noqa: PLW1509 (the harness has no threads)
+                    preexec_fn=isolate,
                 )
         except OSError as error:
             raise ContenderError(f"cannot run {command[0]}: {error.strerror}") from error

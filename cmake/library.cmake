@@ -17,7 +17,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(${kernels}/avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
   # GCC 12 takes the deliberately undefined vectors in its own AVX-512 headers for mistakes.
   set_source_files_properties(${kernels}/avx512.cc PROPERTIES COMPILE_OPTIONS
-    "-mavx512f;-mavx512bw;-mavx512vbmi;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+    "-mavx512f;-mavx512bw;-mavx512vbmi;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>;$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>")
 else()
   list(REMOVE_ITEM sources ${kernels}/avx2.cc ${kernels}/avx512.cc)
 endif()

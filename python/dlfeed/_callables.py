@@ -22,8 +22,8 @@ _this_thread = _ThisThread()
 
 
 def rng() -> np.random.Generator:
-    """The current sample's generator, inside a step or a map. Callables that draw only from it give the same batches for
-    any number of workers."""
+    """The current sample's generator, inside a step or a map. Callables that draw only from it give the same batches
+    for any number of workers."""
     if _this_thread.draws is None:
         raise Error("dlfeed.rng() belongs to a sample, so it works only inside a loader's step or map.")
     if isinstance(_this_thread.draws, int):

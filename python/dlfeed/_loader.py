@@ -22,8 +22,8 @@ _MOST_WORKERS = 4096
 class Loader:
     """Turns a dataset into batches: dicts of NumPy arrays, with lists for text and bytes.
 
-    Batches depend on the dataset, the options, the seed and the position, and never on the number of workers. An array's
-    memory is reused only when nothing refers to it any more, so batches may be kept.
+    Batches depend on the dataset, the options, the seed and the position, and never on the number of workers. An
+    array's memory is reused only when nothing refers to it any more, so batches may be kept.
 
     Args:
         shuffle: A new order for each epoch and pass.

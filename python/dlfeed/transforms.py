@@ -191,8 +191,8 @@ class ToTensor(Transform):
 
 @dataclasses.dataclass(eq=False)
 class Normalize(Transform):
-    """(x - mean) / std. It implies `ToTensor` where none came before, and otherwise keeps that one's options unless they
-    are given here. `inplace` has no effect."""
+    """(x - mean) / std. It implies `ToTensor` where none came before, and otherwise keeps that one's options unless
+    they are given here. `inplace` has no effect."""
 
     mean: float | Sequence[float]
     std: float | Sequence[float]

@@ -66,12 +66,15 @@ class Conversion {
       if (place == source_.size()) control.stop();
       return place++;
     };
+    // The samples wait here and not in the pipeline, which does not destroy its tokens when an exception ends it.
+    std::vector<Prepared> in_flight(tokens);
+    const auto work = [&](std::uint64_t at) {
+      return &(in_flight[at % tokens] = prepare(order_ ? order_->index(at) : at));
+    };
+    const auto store = [&](Prepared* sample) { append(*sample); };
     tbb::parallel_pipeline(tokens, tbb::make_filter<void, std::uint64_t>(tbb::filter_mode::serial_in_order, deal) &
-                                       tbb::make_filter<std::uint64_t, Prepared>(
-                                           tbb::filter_mode::parallel,
-                                           [&](std::uint64_t at) { return prepare(order_ ? order_->index(at) : at); }) &
-                                       tbb::make_filter<Prepared, void>(tbb::filter_mode::serial_in_order,
-                                                                        [&](Prepared sample) { append(sample); }));
+                                       tbb::make_filter<std::uint64_t, Prepared*>(tbb::filter_mode::parallel, work) &
+                                       tbb::make_filter<Prepared*, void>(tbb::filter_mode::serial_in_order, store));
   }
 
   Prepared prepare(std::uint64_t index) {

@@ -12,7 +12,7 @@ def pytest_configure(config):
 
 
 def pytest_report_header():
-    return f"real files: {os.environ.get('DLFEED_TEST_DATA') or 'DLFEED_TEST_DATA is not set, so their tests are left out'}"
+    return f"real files: {os.environ.get('DLFEED_TEST_DATA') or 'left out, because DLFEED_TEST_DATA is not set'}"
 
 
 def pytest_collection_modifyitems(config, items):

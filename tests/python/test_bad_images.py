@@ -116,5 +116,5 @@ def test_a_resize_cannot_blow_a_thin_image_up_beyond_the_limit():
 
 
 def test_an_unknown_limit_lists_the_known_ones(photo_folder):
-    with pytest.raises(dlfeed.ArgumentError, match="no limit 'pixel'. The limits are 'pixels', "):
+    with pytest.raises(dlfeed.ArgumentError, match=r"no limit 'pixel'. The limits are 'pixels', "):
         dlfeed.open(photo_folder, limits={"pixel": 1})

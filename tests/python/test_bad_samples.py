@@ -57,12 +57,12 @@ def test_skip_gives_up_at_100_bad_samples_in_a_row(tmp_path):
 def test_work_for_an_epoch_that_never_comes_raises_and_counts_nothing(tmp_path):
     dataset = with_bad(tmp_path, 4, {0})
     loader = dlfeed.Loader(dataset, 1, on_error="skip", num_workers=2, prefetch=8)
-    with pytest.warns(UserWarning, match="Skipped") as caught:
-        for epoch in (0, 5):
-            loader.set_epoch(epoch)
+    for epoch in (0, 5):
+        loader.set_epoch(epoch)
+        with pytest.warns(UserWarning, match="Skipped") as caught:
             list(loader)
-    assert len(caught) == loader.stats()["skipped"] == 2
-    assert loader.stats()["samples"] == 8
+        assert len(caught) == 1
+    assert (loader.stats()["skipped"], loader.stats()["samples"]) == (2, 8)
 
 
 def test_a_warning_made_an_error_loses_no_batch(tmp_path):

@@ -23,7 +23,7 @@ def test_a_step_gets_an_array_of_its_own(photos):
     steps = [T.CenterCrop(4), blacken, T.RandomVerticalFlip(1)]
     images = [batch["image"][0] for batch in dlfeed.Loader(photos, transforms={"image": steps}, num_workers=1)]
     assert np.array_equal(images, kept)
-    assert not np.any(images[0][0]) and np.any(images[0][1])
+    assert [np.any(row) for row in images[0]] == [False, True, True, True]
 
 
 def test_a_map_may_add_drop_and_change_fields(numbers):

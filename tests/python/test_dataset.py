@@ -69,7 +69,7 @@ def test_concat_matches_fields_by_name_and_widens_shapes(tmp_path):
 
 def test_concat_refuses_labels_that_mean_different_things(tmp_path, photos):
     other = dlfeed.open(folder_of(tmp_path, dict.fromkeys(["cat/a.png", "eel/a.png"], encode(photo(2, 2), "PNG"))))
-    with pytest.raises(dlfeed.ArgumentError, match="other classes .* from label 1 on"):
+    with pytest.raises(dlfeed.ArgumentError, match=r"other classes .* from label 1 on"):
         dlfeed.concat([photos, other])
 
 

@@ -90,7 +90,7 @@ def test_random_crop_pads_as_torchvision(mode, padding, size):
 
 def test_a_crop_larger_than_the_image_needs_pad_if_needed():
     data = encode(Image.new("RGB", (1, 1), (9, 9, 9)), "PNG")
-    with pytest.raises(dlfeed.Error, match="cannot take 3x3 pixels from an image of 1x1. Set pad_if_needed"):
+    with pytest.raises(dlfeed.Error, match=r"cannot take 3x3 pixels from an image of 1x1. Set pad_if_needed"):
         decode(data, T.RandomCrop(3))
     assert sorted(decode(data, T.RandomCrop(3, pad_if_needed=True))[..., 0].ravel()) == [0] * 8 + [9]
 

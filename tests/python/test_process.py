@@ -33,10 +33,11 @@ def make(kind, batch_size):
 
 @pytest.mark.parametrize("kind", ["native", "no workers", "busy", "stuck"])
 def test_ctrl_c_ends_a_wait_for_a_batch(photo_folder, kind):
-    code = (
-        ENDLESS
-        + f"loader = make({kind!r}, 300_000)\nthreading.Timer(1, print, ['waiting'], dict(flush=True)).start()\nnext(iter(loader))"
-    )
+    code = f"""{ENDLESS}
+loader = make({kind!r}, 300_000)
+threading.Timer(1, print, ["waiting"], dict(flush=True)).start()
+next(iter(loader))
+"""
     with subprocess.Popen(
         python_command(code, photo_folder), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
@@ -132,7 +133,8 @@ def test_it_works_beside_other_packages_in_either_order(photo_folder, imports):
         dataset = dlfeed.open(sys.argv[1])
         path = sys.argv[1] + "/" + dataset.key(0)
         ours = dataset[0]["image"].tobytes()
-        print(ours == PIL.Image.open(path).tobytes() == torchvision.io.decode_image(path).permute(1, 2, 0).numpy().tobytes())
+        torchs = torchvision.io.decode_image(path).permute(1, 2, 0).numpy().tobytes()
+        print(ours == torchs == PIL.Image.open(path).tobytes())
     """
     assert run_python(code, photo_folder, env={"PYTHONWARNINGS": "ignore"}) == "True\n"
 
@@ -152,7 +154,8 @@ def test_memory_stays_within_the_batches_and_100_mb_and_does_not_grow(tmp_path, 
         def peak():
             return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
         steps = [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.Normalize(0.5, 0.25)]
-        loader = dlfeed.Loader(dlfeed.open(sys.argv[1]), 64, shuffle=True, transforms={"image": steps}, num_workers=int(sys.argv[2]))
+        dataset, workers = dlfeed.open(sys.argv[1]), int(sys.argv[2])
+        loader = dlfeed.Loader(dataset, 64, shuffle=True, transforms={"image": steps}, num_workers=workers)
         peaks = []
         for epoch in range(20):
             for batch in loader:
