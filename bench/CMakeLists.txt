@@ -6,6 +6,7 @@ endfunction()
 
 dlfeed_benchmark(libjpeg-bound libjpeg_bound.cc)
 dlfeed_benchmark(many-samples many_samples.cc)
+dlfeed_benchmark(sampler-speed sampler_speed.cc)
 if(DLFEED_CUDA_INCLUDE_DIR)
   dlfeed_benchmark(pinned-copies pinned_copies.cc)
   target_include_directories(pinned-copies SYSTEM PRIVATE ${DLFEED_CUDA_INCLUDE_DIR})

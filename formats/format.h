@@ -14,6 +14,14 @@
 
 namespace dlfeed::formats {
 
+/// Says that a dataset is one part of a conversion.
+struct ShardMark {
+  std::uint64_t index;
+  std::uint64_t count;
+  /// A checksum of the source and the options, the same in all parts.
+  std::uint64_t conversion;
+};
+
 /// Makes one dataset's files, in two stages, so that a conversion can do the costly one on many threads.
 class FormatWriter {
  public:
@@ -24,7 +32,7 @@ class FormatWriter {
   virtual std::span<std::byte> pack(std::span<const Value> values, std::optional<std::string_view> key,
                                     Scratch& scratch) const = 0;
   virtual void append(std::span<std::byte> packed) = 0;
-  virtual void finish(const Schema& schema) = 0;
+  virtual void finish(const Schema& schema, const std::optional<ShardMark>& shard) = 0;
 };
 
 struct Source {
@@ -41,6 +49,7 @@ class StoredDataset : public Dataset {
   explicit StoredDataset(Source source) : source_(std::move(source)) {}
 
   Limits limits() const override { return source_.limits; }
+  virtual std::optional<ShardMark> shard() const { return std::nullopt; }
 
  protected:
   const Source& source() const { return source_; }

@@ -16,6 +16,8 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::uint64_t kFormatVersion = 1;
 
+std::uint64_t checksum_in(const Json& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
+
 Json field_to_json(const Field& field) {
   Json json = {{"name", field.name}, {"kind", name_of(field.kind)}};
   if (field.kind == Kind::kArray) {
@@ -58,6 +60,10 @@ std::string to_json(const Metadata& metadata) {
                {"classes", Json::array()}};
   for (const Field& field : metadata.schema.fields) json["fields"].push_back(field_to_json(field));
   for (const std::string& name : metadata.schema.classes) json["classes"].push_back(class_to_json(name));
+  if (const auto& shard = metadata.shard) {
+    json["shard"] = {
+        {"index", shard->index}, {"count", shard->count}, {"conversion", fmt::format("{:016x}", shard->conversion)}};
+  }
   return json.dump();
 }
 
@@ -75,15 +81,21 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
     fail("It has {} fields, {}", json.at("fields").size(), over_limit("fields", limits.fields));
   }
 
-  Metadata metadata = {.samples = json.at("samples").get<std::uint64_t>(),
-                       .content = std::stoull(json.at("content").get<std::string>(), nullptr, 16)};
+  Metadata metadata = {.samples = json.at("samples").get<std::uint64_t>(), .content = checksum_in(json.at("content"))};
   for (const Json& field : json.at("fields")) metadata.schema.fields.push_back(field_from_json(field));
   for (const Json& name : json.at("classes")) metadata.schema.classes.push_back(class_from_json(name));
+  if (json.contains("shard")) {
+    const Json& shard = json.at("shard");
+    metadata.shard = {shard.at("index").get<std::uint64_t>(), shard.at("count").get<std::uint64_t>(),
+                      checksum_in(shard.at("conversion"))};
+    if (metadata.shard->index >= metadata.shard->count)
+      fail("Its metadata is damaged: the shard's number is too high.");
+  }
   return metadata;
 } catch (const Json::exception& error) {
   fail("Its metadata is damaged: {}.", error.what());
 } catch (const std::logic_error&) {
-  fail("Its metadata is damaged: 'content' is not a checksum.");
+  fail("Its metadata is damaged: a checksum in it is not hexadecimal.");
 }
 
 }  // namespace dlfeed::formats

@@ -4,8 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "dlfeed/limits.h"
-#include "dlfeed/schema.h"
+#include "formats/format.h"
 
 namespace dlfeed::formats {
 
@@ -15,6 +14,7 @@ struct Metadata {
   Schema schema{};
   /// A checksum of all samples, in order.
   std::uint64_t content = 0;
+  std::optional<ShardMark> shard{};
 };
 
 std::string to_json(const Metadata& metadata);

@@ -1,5 +1,6 @@
 #include "samplers/permutation.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -10,6 +11,7 @@ namespace {
 
 // A Feistel network on a small grid favours some orders, however many rounds it has.
 constexpr std::uint64_t kMostInTable = 4096;
+constexpr std::uint64_t kShortestSide = 8;
 
 /// Moves `position`, within `length`, by an amount that looks random for each `other` and `key`.
 std::uint64_t rotate(std::uint64_t position, std::uint64_t length, std::uint64_t other, std::uint64_t key) {
@@ -21,22 +23,16 @@ std::uint64_t rotate(std::uint64_t position, std::uint64_t length, std::uint64_t
 
 }  // namespace
 
-Permutation::Permutation(std::uint64_t size, Rng rng) : size_(size) {
-  if (size <= kMostInTable) {
-    table_.resize(size);
-    std::iota(table_.begin(), table_.end(), 0);
-    for (std::uint64_t left = size; left > 1; --left) std::swap(table_[left - 1], table_[rng.below(left)]);
-    return;
-  }
-  columns_ = static_cast<std::uint64_t>(std::sqrt(static_cast<double>(size)));
-  rows_ = divide_up(size, columns_);
+Feistel::Feistel(std::uint64_t size, Rng rng)
+    : size_(size),
+      columns_(std::max(static_cast<std::uint64_t>(std::sqrt(static_cast<double>(size))), kShortestSide)),
+      rows_(std::max(divide_up(size, columns_), kShortestSide)) {
   for (std::uint64_t& key : round_keys_) key = rng.next();
 }
 
 // A Feistel network: each round rotates every row, or every column, by its own amount, which can be undone. A place
-// that lands in the grid's few spare cells goes through again.
-std::uint64_t Permutation::index(std::uint64_t place) const {
-  if (size_ <= kMostInTable) return table_[place];
+// that lands in the grid's spare cells goes through again.
+std::uint64_t Feistel::index(std::uint64_t place) const {
   std::uint64_t row = place / columns_;
   std::uint64_t column = place % columns_;
   do {
@@ -46,6 +42,13 @@ std::uint64_t Permutation::index(std::uint64_t place) const {
     }
   } while (row * columns_ + column >= size_);
   return row * columns_ + column;
+}
+
+Permutation::Permutation(std::uint64_t size, Rng rng) : size_(size), network_(size, rng) {
+  if (size > kMostInTable) return;
+  table_.resize(size);
+  std::iota(table_.begin(), table_.end(), 0);
+  for (std::uint64_t left = size; left > 1; --left) std::swap(table_[left - 1], table_[rng.below(left)]);
 }
 
 }  // namespace dlfeed::samplers

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
+#include "core/bytes.h"
 #include "dlfeed/loader.h"
-#include "dlfeed/sampler.h"
+#include "samplers/position.h"
 
 namespace dlfeed::samplers {
 
@@ -23,25 +23,24 @@ struct Batching {
   LastBatch last_batch;
 
   std::uint64_t batches_in(std::uint64_t rows) const {
-    return rows / batch_size + (rows % batch_size != 0 && last_batch != LastBatch::kDrop ? 1 : 0);
+    return last_batch == LastBatch::kDrop ? rows / batch_size : divide_up(rows, batch_size);
   }
 };
 
-/// Cuts an order into batches, reading it once from front to back.
+/// One rank's batches of one pass, from some position on.
 class Schedule {
  public:
-  Schedule(std::unique_ptr<Order> order, const Batching& batching);
+  virtual ~Schedule() = default;
 
   /// False at the end.
-  bool next_batch(std::vector<Row>& rows);
+  virtual bool next_batch(std::vector<Row>& rows) = 0;
+  /// After the batches given so far, if every rank has taken as many.
+  virtual Position position() const = 0;
 
- private:
-  std::unique_ptr<Order> order_;
-  Batching batching_;
-  std::uint64_t place_ = 0;
-  bool ended_ = false;
-  std::vector<std::uint64_t> indices_;
-  std::vector<std::uint64_t> first_indices_;  // For padding.
+  /// All its batches, from its start.
+  virtual std::uint64_t batches() const = 0;
+  /// Whether any rank gets a filler, where that can be known.
+  virtual bool pads() const = 0;
 };
 
 }  // namespace dlfeed::samplers

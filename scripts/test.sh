@@ -14,7 +14,7 @@ for stage in "${stages[@]}"; do
 done
 
 set_up() {
-  install_packages python3-venv git catch2 libsimde-dev libjpeg-turbo-progs clang-tidy shellcheck
+  install_packages python3-venv git catch2 libsimde-dev libjpeg-turbo-progs libopenmpi-dev openmpi-bin clang-tidy shellcheck
   make_venv
   build/venv/bin/pip install --quiet --requirement tests/requirements.txt
   scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON

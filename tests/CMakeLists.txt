@@ -47,6 +47,17 @@ if(NOT DLFEED_SANITIZE)
   # It replaces operator new, as the sanitizers do.
   dlfeed_tests(footprint footprint_test.cc)
 
+  pkg_check_modules(open_mpi QUIET IMPORTED_TARGET ompi-c)
+  dlfeed_require(open_mpi_FOUND "Open MPI" libopenmpi-dev)
+  add_executable(mpi-cover mpi/cover.cc)
+  dlfeed_own_code(mpi-cover)
+  target_compile_definitions(mpi-cover PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(mpi-cover PRIVATE dlfeed::dlfeed PkgConfig::open_mpi)
+  # The ranks talk through shared memory and loopback alone.
+  add_test(NAME mpi COMMAND mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader
+                            --mca oob_tcp_if_include lo -n 3 $<TARGET_FILE:mpi-cover>)
+  set_tests_properties(mpi PROPERTIES PASS_REGULAR_EXPRESSION "5 samplers cover once on 3 ranks")
+
   dlfeed_tests(gpu cuda/gpu_test.cc)
   target_include_directories(gpu-tests SYSTEM PRIVATE ${DLFEED_CUDA_INCLUDE_DIR})
   set_tests_properties(gpu PROPERTIES SKIP_REGULAR_EXPRESSION "There is no GPU")

@@ -5,6 +5,7 @@
 
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/ranks.h"
 #include "core/text.h"
 #include "dataset/format_list.h"
 #include "dataset/sources.h"
@@ -20,12 +21,14 @@ constexpr const char* kExamples =
     "  dl-convert photos/train train.lmdb\n"
     "  dl-convert photos/train small.lmdb --max-side 512 --quality 90\n"
     "  dl-convert scraped/ clean.lmdb --on-error skip --json > report.json\n"
-    "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n";
+    "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n"
+    "  mpirun -n 8 dl-convert photos/train train.lmdb --shard auto\n";
 
 struct Arguments {
   std::vector<std::string> paths;
   std::string on_error = "fail";
   std::string compress = "none";
+  std::optional<std::string> shard;
   ConvertOptions options;
 };
 
@@ -55,6 +58,21 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->option_text("none|zstd")
       ->check(CLI::IsMember({"none", "zstd"}));
   app.add_option("--shuffle", options.shuffle, "Store the samples in random order")->option_text("SEED")->check(whole);
+  app.add_option("--shard", arguments.shard,
+                 "Convert part I of N, counted from 0, into DEST.\nauto takes both from mpirun, srun or torchrun")
+      ->option_text("I/N|auto");
+}
+
+Shard parse_shard(const std::string& text) {
+  if (text == "auto") {
+    const Ranks ranks = current_ranks();
+    return {ranks.rank, ranks.world_size};
+  }
+  const std::size_t slash = text.find('/');
+  const auto index = parse_number(text.substr(0, slash));
+  const auto count = slash == std::string::npos ? std::nullopt : parse_number(text.substr(slash + 1));
+  if (!index || !count) fail<ArgumentError>("--shard takes I/N, as in 0/8, or auto, but got '{}'.", text);
+  return {*index, *count};
 }
 
 /// Replacing the destination would destroy any source that is it, or lies in it.
@@ -76,23 +94,22 @@ std::vector<fs::path> sources_outside(const fs::path& destination, const std::ve
   return sources;
 }
 
-void print_summary(const Dataset& source, const fs::path& destination, const ConvertSummary& summary, double seconds) {
+void print_summary(const Dataset& source, const ConvertSummary& summary, double seconds) {
   for (const SkippedSample& sample : summary.skipped) fmt::print(stderr, "Skipped {}\n", printable(sample.message));
   const std::size_t classes = source.schema().classes.size();
-  fmt::print("{}: {} samples{}, {}, in {:.1f} s", printable(destination.string()), summary.samples,
+  fmt::print("{}: {} samples{}, {}, in {:.1f} s", printable(summary.path.string()), summary.samples,
              classes == 0 ? "" : fmt::format(" of {} classes", classes), size_text(summary.bytes_written), seconds);
   if (summary.recoded != 0) fmt::print("; {} recoded", summary.recoded);
   if (!summary.skipped.empty()) fmt::print("; {} skipped", summary.skipped.size());
   fmt::print("\n");
 }
 
-nlohmann::ordered_json to_json(const Dataset& source, const fs::path& destination, const ConvertSummary& summary,
-                               double seconds) {
+nlohmann::ordered_json to_json(const Dataset& source, const ConvertSummary& summary, double seconds) {
   auto problems = nlohmann::ordered_json::array();
   for (const SkippedSample& sample : summary.skipped) {
     problems.push_back({{"index", sample.index}, {"key", sample.key}, {"message", sample.message}});
   }
-  return {{"destination", destination.string()},
+  return {{"destination", summary.path.string()},
           {"samples", summary.samples},
           {"classes", source.schema().classes.size()},
           {"recoded", summary.recoded},
@@ -114,6 +131,7 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   ConvertOptions options = arguments.options;
   options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
   options.compress = arguments.compress == "zstd" ? Compression::kZstd : Compression::kNone;
+  if (arguments.shard) options.shard = parse_shard(*arguments.shard);
   std::optional<Progress> progress(std::in_place);
   options.progress = [&](const ConvertProgress& now) {
     stop_if_signalled();
@@ -124,8 +142,8 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   const double seconds = progress->seconds();
   progress.reset();
 
-  if (program.wants_json()) return print_json(to_json(*source, destination, summary, seconds));
-  print_summary(*source, destination, summary, seconds);
+  if (program.wants_json()) return print_json(to_json(*source, summary, seconds));
+  print_summary(*source, summary, seconds);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/checksum.h"
 #include "core/index.h"
 #include "formats/folder/scan.h"
 #include "io/file.h"
@@ -26,6 +27,21 @@ class ImageFolder final : public StoredDataset {
   }
   std::string describe(std::uint64_t index) const override { return describe_sample(source().name, index, key(index)); }
 
+  /// All names, and the bytes of a few files: reading them all would take an epoch.
+  std::uint64_t fingerprint() const override {
+    constexpr std::uint64_t kFilesRead = 8;
+    std::uint64_t all = checksum(bytes_of(listing_.paths), checksum(std::as_bytes(std::span(listing_.class_ends))));
+    Scratch scratch;
+    for (std::uint64_t index = 0; index < size(); index += divide_up(size(), kFilesRead), scratch.reset()) {
+      try {
+        all = checksum(read_file(index, scratch), all);
+      } catch (const SampleError&) {
+        // A file over the limit counts by its name alone.
+      }
+    }
+    return all;
+  }
+
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) {
       context.values[field] = field == 0 ? read_image(context) : Value::scalar(label(context.index), context.scratch);
@@ -34,16 +50,20 @@ class ImageFolder final : public StoredDataset {
 
  private:
   Value read_image(ReadContext& context) const {
+    const Bytes file = read_file(context.index, context.scratch);
+    context.bytes_read += file.size();
+    return Value::image(file);
+  }
+
+  Bytes read_file(std::uint64_t index, Scratch& scratch) const {
     const std::string& root = source().path.native();
-    const std::string_view relative = listing_.path(context.index);
-    char* const path = context.scratch.allocate<char>(root.size() + relative.size() + 2).data();
+    const std::string_view relative = listing_.path(index);
+    char* const path = scratch.allocate<char>(root.size() + relative.size() + 2).data();
     char* const after_root = std::ranges::copy(root, path).out;
     *after_root = '/';
     *std::ranges::copy(relative, after_root + 1).out = '\0';
 
-    const Bytes file = io::read_sample_file(path, source().limits, context.scratch);
-    context.bytes_read += file.size();
-    return Value::image(file);
+    return io::read_sample_file(path, source().limits, scratch);
   }
 
   std::int64_t label(std::uint64_t index) const {

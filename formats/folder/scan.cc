@@ -141,7 +141,9 @@ Listing scan(const Source& source) {
   for (const std::string& name : root.folders) {
     std::vector<Folder> folders;
     scanner.walk(name, folders);
-    if (folders[0].is_lmdb && folders[0].images.empty()) continue;
+    const bool has_images = std::ranges::any_of(folders, [](const Folder& folder) { return !folder.images.empty(); });
+    // The name counts too: shards that are still being written leave their folder empty.
+    if (!has_images && (folders[0].is_lmdb || name.ends_with(".lmdb"))) continue;
     splits_hold_folders |= folders.size() > 1 && std::ranges::find(kSplits, ascii_lower(name)) != kSplits.end();
     // ImageFolder sorts the folders' paths and then the names in each, which is not a sort of whole paths.
     std::ranges::sort(folders, python_less, &Folder::path);

@@ -1,6 +1,7 @@
 #include "formats/lmdb/reader.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/fail.h"
 #include "core/index.h"
@@ -46,6 +47,15 @@ class Reader final : public StoredDataset {
 
   std::uint64_t size() const override { return metadata_.samples; }
   const Schema& schema() const override { return metadata_.schema; }
+
+  std::uint64_t fingerprint() const override { return metadata_.content; }
+  std::optional<ShardMark> shard() const override { return metadata_.shard; }
+
+  std::uint64_t samples_in_block() const override {
+    constexpr std::uint64_t kBlockBytes = std::uint64_t{4} << 20;
+    // A power of two, so that a compacted copy, which is a little smaller, nearly always gives the same.
+    return std::bit_floor(std::max<std::uint64_t>(kBlockBytes * size() / file_.size(), 1));
+  }
 
   void read(ReadContext& context) const override {
     const std::vector<Field>& fields = metadata_.schema.fields;

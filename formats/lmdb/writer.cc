@@ -47,8 +47,9 @@ class LmdbWriter final : public FormatWriter {
     metadata_.content = chain_checksum(metadata_.content, seal);
   }
 
-  void finish(const Schema& schema) override {
+  void finish(const Schema& schema, const std::optional<ShardMark>& shard) override {
     metadata_.schema = schema;
+    metadata_.shard = shard;
     const std::string json = to_json(metadata_);
     data_.append(bytes_of(kMetadataKey), bytes_of(json));
     data_.append(bytes_of(kMetadataChecksumKey), bytes_of(checksum_text(json)));

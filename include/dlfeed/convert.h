@@ -19,6 +19,12 @@ struct ConvertProgress {
   std::uint64_t total = 0;
 };
 
+struct Shard {
+  /// From 0.
+  std::uint64_t index = 0;
+  std::uint64_t count = 1;
+};
+
 struct ConvertOptions {
   /// Threads; by default one for each CPU. The output does not depend on it.
   std::optional<std::size_t> jobs{};
@@ -36,6 +42,9 @@ struct ConvertOptions {
   std::optional<std::uint64_t> shuffle{};
   /// Called after each sample, on any one thread at a time. Throw from it to stop.
   std::function<void(const ConvertProgress&)> progress{};
+  /// Converts only this part of the samples, into a dataset of its own inside `destination`. Once all parts are there,
+  /// `destination` opens as one dataset, in the order of an unsharded run.
+  std::optional<Shard> shard{};
 };
 
 struct SkippedSample {
@@ -46,6 +55,8 @@ struct SkippedSample {
 };
 
 struct ConvertSummary {
+  /// The destination, or the shard inside it.
+  std::filesystem::path path{};
   std::uint64_t samples = 0;
   std::uint64_t bytes_read = 0;
   std::uint64_t bytes_written = 0;

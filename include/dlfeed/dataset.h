@@ -50,6 +50,14 @@ class Dataset {
   /// What decoding this dataset's images may take.
   virtual Limits limits() const { return {}; }
 
+  /// Tells a loader's state whether it is for this dataset. It should depend on the content, and never on a path or a
+  /// time. By default it covers only the size.
+  virtual std::uint64_t fingerprint() const { return size(); }
+
+  /// How many neighbouring samples the storage reads well in one piece, for BlockSampler.
+  static constexpr std::uint64_t kDefaultSamplesInBlock = 64;
+  virtual std::uint64_t samples_in_block() const { return kDefaultSamplesInBlock; }
+
   /// All fields of one sample, with images decoded to RGB, uint8, HWC. It lives as long as `scratch` and the dataset.
   Sample at(std::uint64_t index, Scratch& scratch) const;
 

@@ -9,7 +9,7 @@
 #include "dlfeed/error.h"
 #include "dlfeed/loader.h"
 #include "dlfeed/open.h"
-#include "dlfeed/sampler.h"
+#include "dlfeed/samplers.h"
 #include "dlfeed/transforms.h"
 #include "dlfeed/version.h"
 #include "dlfeed/writer.h"

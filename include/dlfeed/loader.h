@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dlfeed/allocator.h"
@@ -36,7 +37,7 @@ enum class LastBatch : std::uint8_t {
 
 struct LoaderOptions {
   std::size_t batch_size = 1;
-  /// A new order for each epoch and pass. Not together with `sampler`.
+  /// A new order for each epoch and pass. Not together with `sampler`, which is what several ranks need.
   bool shuffle = false;
   std::shared_ptr<Sampler> sampler{};
   /// For the steps' draws, and for `shuffle`.
@@ -118,7 +119,7 @@ class Loader {
   Iterator begin() { return Iterator(iterate()); }
   static std::default_sentinel_t end() { return {}; }
 
-  /// Batches in an iteration.
+  /// Batches in a whole iteration, also where the next one resumes in the middle.
   std::uint64_t size() const;
   const DatasetPtr& dataset() const;
   const std::shared_ptr<Sampler>& sampler() const;
@@ -127,8 +128,15 @@ class Loader {
   /// It advances when an iteration reports its end, until `set_epoch` has been called; then only `set_epoch` moves it.
   /// An iteration that begins in the same epoch as an earlier one is a new pass, with a new order and new draws.
   std::uint64_t epoch() const;
-  /// The next iteration is the first pass of `epoch`.
+  /// The next iteration is the first pass of `epoch`, unless a state of that epoch has just been loaded.
   void set_epoch(std::uint64_t epoch);
+
+  /// Small plain JSON. Taken inside a loop, or after a `break`, it resumes at the first batch that was not delivered;
+  /// taken after the loop has ended, at the next iteration.
+  std::string state_dict() const;
+  /// Adopts the state's position and seeds. With one of dlfeed's samplers, any rank's state loads on every rank, also
+  /// with other numbers of ranks, workers or rows. Throws ArgumentError for a state of another sampler or dataset.
+  void load_state_dict(std::string_view state);
 
   Stats stats() const;
 

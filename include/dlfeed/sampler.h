@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 
 namespace dlfeed {
 
@@ -27,14 +29,22 @@ struct OrderContext {
   std::uint64_t pass = 0;
 };
 
-/// Chooses which samples a loader reads, and in which order. The loader calls a sampler of your own only on the
-/// trainer's thread, and not before the first batch of an iteration or the loader's size is asked for.
+/// Chooses which samples this rank's loader reads, and in which order. The loader calls a sampler of your own only on
+/// the trainer's thread, and not before the first batch of an iteration or the loader's size is asked for.
 class Sampler {
  public:
   virtual ~Sampler() = default;
 
   /// The same context must give the same order.
   virtual std::unique_ptr<Order> order(const OrderContext& context) const = 0;
+
+  /// A sampler that keeps an epoch of its own gives it here, and the loader follows that.
+  virtual std::optional<std::uint64_t> epoch() const { return std::nullopt; }
+  /// The loader passes on its own `set_epoch`, and the epoch of a state that it loads.
+  virtual void set_epoch(std::uint64_t /*epoch*/) {}
+
+  /// Stored in a loader's state, which is refused where this differs.
+  virtual std::string name() const { return "a user's sampler"; }
 };
 
 }  // namespace dlfeed

@@ -4,6 +4,14 @@ from . import _core, transforms
 from ._callables import rng
 from ._dataset import Dataset, Field, concat, open
 from ._loader import Loader
+from ._samplers import (
+    BlockSampler,
+    BucketSampler,
+    DistributedRandomSampler,
+    DistributedSampler,
+    RankSampler,
+    WeightedSampler,
+)
 from ._writer import Writer
 from .errors import ArgumentError, Error, IoError, SampleError
 from .errors import IndexError as IndexError
@@ -13,12 +21,18 @@ __version__ = _core.version()
 
 __all__ = [
     "ArgumentError",
+    "BlockSampler",
+    "BucketSampler",
     "Dataset",
+    "DistributedRandomSampler",
+    "DistributedSampler",
     "Error",
     "Field",
     "IoError",
     "Loader",
+    "RankSampler",
     "SampleError",
+    "WeightedSampler",
     "Writer",
     "concat",
     "open",

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from .errors import ArgumentError, IndexError
 
+MOST_ROWS = 2**31
+
 
 def whole(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
     try:

@@ -1,6 +1,7 @@
 """Any sequence or iterable of indices, as the loader reads it."""
 
 import itertools
+import numbers
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
@@ -25,6 +26,17 @@ class SamplerAdapter:
             # `list(loader)` asks for the length too, and goes on after a TypeError.
             raise TypeError("The loader has no length, because its sampler has none.")
         return len(self._sampler)
+
+    def name(self) -> str:
+        return f"a {type(self._sampler).__name__} from {type(self._sampler).__module__.partition('.')[0]}"
+
+    def epoch(self) -> int | None:
+        epoch = getattr(self._sampler, "epoch", None)
+        return int(epoch) if isinstance(epoch, numbers.Integral) and int(epoch) >= 0 else None
+
+    def set_epoch(self, epoch: int) -> None:
+        if hasattr(self._sampler, "set_epoch"):
+            self._sampler.set_epoch(epoch)
 
     def read(self, place: int, count: int) -> NDArray[np.uint64]:
         """Going back starts the sampler again."""

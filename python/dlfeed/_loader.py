@@ -1,6 +1,7 @@
 """The loader."""
 
 import atexit
+import json
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import TracebackType
@@ -10,6 +11,7 @@ from . import _arguments, _core
 from ._callables import MapAdapter, StepAdapter
 from ._dataset import Dataset
 from ._foreign_sampler import SamplerAdapter
+from ._samplers import RankSampler
 from .errors import ArgumentError
 from .transforms import Transform
 
@@ -27,7 +29,7 @@ class Loader:
 
     Args:
         shuffle: A new order for each epoch and pass.
-        sampler: Any sequence or iterable of indices, in place of `shuffle`.
+        sampler: One of dlfeed's, or any sequence or iterable of indices, in place of `shuffle`.
         seed: For the steps' draws, and for `shuffle`.
         transforms: For each field's name, a list of steps.
         map: A function from one sample's dict, after the steps, to another.
@@ -66,7 +68,7 @@ class Loader:
         self._on_workers = num_workers != 0
 
         options = _core.LoaderOptions()
-        options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1)
+        options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1, _arguments.MOST_ROWS)
         options.shuffle = bool(shuffle)
         options.seed = _arguments.seed_bits(seed)
         options.transforms = self._native_transforms({} if transforms is None else transforms)
@@ -85,7 +87,10 @@ class Loader:
             if not callable(map):
                 raise ArgumentError(f"map must be callable, not {map!r}.")
             options.set_map(self._keep(MapAdapter(map, self._on_workers)))
-        if sampler is not None:
+        # A subclass that changes the indices must be read like any other iterable.
+        if isinstance(sampler, RankSampler) and type(sampler).__iter__ is RankSampler.__iter__:
+            options.set_own_sampler(sampler._native)
+        elif sampler is not None:
             options.set_sampler(self._keep(SamplerAdapter(sampler, len(dataset))))
 
         self._native = _core.Loader(dataset._native, options)
@@ -109,10 +114,24 @@ class Loader:
         return self._native.epoch()
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next iteration the first pass of `epoch`. A sampler's own `set_epoch` is called too."""
+        """Makes the next iteration the first pass of `epoch`, unless a state of that epoch has just been loaded. A
+        sampler's own `set_epoch` is called too."""
         self._native.set_epoch(_arguments.whole("epoch", epoch))
-        if hasattr(self._sampler, "set_epoch"):
-            self._sampler.set_epoch(epoch)  # type: ignore[union-attr]
+
+    def state_dict(self) -> dict[str, Any]:
+        """Small plain JSON. Taken inside a loop, or after a `break`, it resumes at the first batch that was not delivered;
+        taken after the loop has ended, at the next iteration."""
+        state: dict[str, Any] = json.loads(self._native.state_dict())
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Adopts the state's position and seeds. With one of dlfeed's samplers, any rank's state loads on every rank, also
+        with other numbers of ranks, workers or rows. A state for another sampler or dataset is refused."""
+        try:
+            text = json.dumps(dict(state))
+        except (TypeError, ValueError):
+            raise ArgumentError("This is not the state of a dlfeed loader: it is not a dict of plain JSON.") from None
+        self._native.load_state_dict(text)
 
     def stats(self) -> dict[str, Any]:
         """Counts and rates of the batches delivered so far."""

@@ -2,7 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "dlfeed/dataset.h"
+#include "dlfeed/samplers.h"
 
 /// `dlfeed._core`, the thin layer under the Python package. The package checks arguments and gives the public shape.
 namespace dlfeed::python {
@@ -13,10 +13,15 @@ struct DatasetHandle {
   DatasetPtr dataset;
 };
 
+struct SamplerHandle {
+  std::shared_ptr<RankSampler> sampler;
+};
+
 void bind_errors(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_writer(nb::module_& module);
 void bind_transforms(nb::module_& module);
+void bind_samplers(nb::module_& module);
 void bind_loader(nb::module_& module);
 
 }  // namespace dlfeed::python

@@ -1,5 +1,8 @@
 #include "python/src/callables.h"
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
 #include "core/bytes.h"
 #include "python/src/gil.h"
 #include "python/src/values.h"
@@ -41,6 +44,21 @@ class PythonSampler final : public Sampler {
 
   std::unique_ptr<Order> order(const OrderContext& /*context*/) const override {
     return std::make_unique<PythonOrder>(adapter_);
+  }
+
+  std::optional<std::uint64_t> epoch() const override {
+    const Gil gil;
+    return nb::cast<std::optional<std::uint64_t>>(call(adapter_.get().attr("epoch")));
+  }
+
+  void set_epoch(std::uint64_t epoch) override {
+    const Gil gil;
+    call(adapter_.get().attr("set_epoch"), {nb::int_(epoch)});
+  }
+
+  std::string name() const override {
+    const Gil gil;
+    return nb::cast<std::string>(call(adapter_.get().attr("name")));
   }
 
  private:

@@ -67,10 +67,6 @@ nb::dict stats_of(const LoaderHandle& self) {
 }
 
 void bind_options(nb::module_& module) {
-  nb::enum_<LastBatch>(module, "LastBatch")
-      .value("keep", LastBatch::kKeep)
-      .value("drop", LastBatch::kDrop)
-      .value("pad", LastBatch::kPad);
   nb::class_<LoaderOptions>(module, "LoaderOptions")
       .def(nb::init<>())
       .def_rw("batch_size", &LoaderOptions::batch_size)
@@ -82,6 +78,9 @@ void bind_options(nb::module_& module) {
       .def_rw("prefetch", &LoaderOptions::prefetch, nb::for_setter(nb::arg("value").none()))
       .def_rw("last_batch", &LoaderOptions::last_batch)
       .def_rw("pin_memory", &LoaderOptions::pin_memory)
+      .def(
+          "set_own_sampler", [](LoaderOptions& self, const SamplerHandle& own) { self.sampler = own.sampler; },
+          "sampler"_a)
       .def("skip_bad_samples", [](LoaderOptions& self) { self.on_error = OnError::kSkip; })
       .def(
           "set_timeout", [](LoaderOptions& self, double seconds) { self.timeout = Seconds(seconds); }, "seconds"_a)
@@ -101,10 +100,16 @@ void bind_loader(nb::module_& module) {
   nb::class_<LoaderHandle>(module, "Loader")
       .def(nb::init<const DatasetHandle&, LoaderOptions>(), "dataset"_a, "options"_a)
       .def("iterate", [](LoaderHandle& self) { return self.loader.iterate(); })
-      .def("size", [](const LoaderHandle& self) { return self.loader.size(); })
+      .def(
+          "size", [](const LoaderHandle& self) { return self.loader.size(); }, nb::call_guard<NoGil>())
       .def("epoch", [](const LoaderHandle& self) { return self.loader.epoch(); })
       .def(
           "set_epoch", [](LoaderHandle& self, std::uint64_t epoch) { self.loader.set_epoch(epoch); }, "epoch"_a)
+      .def(
+          "state_dict", [](const LoaderHandle& self) { return self.loader.state_dict(); }, nb::call_guard<NoGil>())
+      .def(
+          "load_state_dict", [](LoaderHandle& self, const std::string& state) { self.loader.load_state_dict(state); },
+          "state"_a, nb::call_guard<NoGil>())
       .def("stats", stats_of, nb::sig("def stats(self) -> dict[str, typing.Any]"))
       .def("close", &LoaderHandle::close);
 }

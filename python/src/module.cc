@@ -14,5 +14,6 @@ NB_MODULE(_core, module) {
   bind_dataset(module);
   bind_writer(module);
   bind_transforms(module);
+  bind_samplers(module);
   bind_loader(module);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
+#include <atomic>
 #include <string_view>
 
 #include "core/environment.h"
@@ -23,6 +23,8 @@ constexpr Launcher kTorchrun = {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD
 constexpr Launcher kOpenMpi = {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
                                "OMPI_COMM_WORLD_LOCAL_SIZE"};
 constexpr Launcher kSlurm = {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"};
+
+std::atomic<ProcessGroup> process_group = nullptr;
 
 std::optional<std::uint64_t> number_in(const char* name) {
   const std::optional<std::string_view> text = environment_variable(name);
@@ -56,6 +58,12 @@ void require_less(const char* name, std::uint64_t value, const char* bound_name,
   }
 }
 
+/// Where no variable tells: ranks that meet on this machine, or nowhere, are all here.
+std::uint64_t guess_local_size(std::uint64_t world_size, std::uint64_t local_rank) {
+  const std::string_view master = environment_variable("MASTER_ADDR").value_or("localhost");
+  return master == "localhost" || master.starts_with("127.") || master == "::1" ? world_size : local_rank + 1;
+}
+
 std::optional<Ranks> ranks_from(const Launcher& launcher) {
   const auto rank = number_in(launcher.rank);
   const auto world_size = number_in(launcher.world_size);
@@ -69,7 +77,7 @@ std::optional<Ranks> ranks_from(const Launcher& launcher) {
   const std::uint64_t local_rank = number_in(launcher.local_rank).value_or(0);
   require_less(launcher.local_rank, local_rank, launcher.world_size, *world_size);
   const auto told_size = &launcher == &kSlurm ? slurm_tasks_on_this_node() : number_in(launcher.local_size);
-  const std::uint64_t local_size = told_size.value_or(local_rank + 1);
+  const std::uint64_t local_size = told_size.value_or(guess_local_size(*world_size, local_rank));
   require_less(launcher.local_rank, local_rank, launcher.local_size, local_size);
   if (local_size > *world_size) {
     fail<ArgumentError>("{} is {}, which is more than {}, {}.", launcher.local_size, local_size, launcher.world_size,
@@ -85,12 +93,34 @@ bool in_slurm_step() {
   return std::ranges::any_of(kNames, [](const char* name) { return environment_variable(name).has_value(); });
 }
 
+std::optional<Ranks> ranks_from_launcher() {
+  if (const auto ranks = ranks_from(kTorchrun)) return ranks;
+  if (const auto ranks = ranks_from(kOpenMpi)) return ranks;
+  return in_slurm_step() ? ranks_from(kSlurm) : std::nullopt;
+}
+
+/// A process group does not know which ranks share a machine.
+Ranks with_local_ranks(Ranks group) {
+  try {
+    const std::optional<Ranks> launched = ranks_from_launcher();
+    if (launched && launched->rank == group.rank && launched->world_size == group.world_size) return *launched;
+  } catch (const ArgumentError&) {
+    // Some frameworks set only a part of torchrun's variables. The group has told what they leave open.
+  }
+  group.local_rank = number_in(kTorchrun.local_rank).value_or(0);
+  group.local_size = std::max<std::uint64_t>(
+      number_in(kTorchrun.local_size).value_or(guess_local_size(group.world_size, group.local_rank)), 1);
+  return group;
+}
+
 }  // namespace
 
-Ranks ranks_from_environment() {
-  if (const auto ranks = ranks_from(kTorchrun)) return *ranks;
-  if (const auto ranks = ranks_from(kOpenMpi)) return *ranks;
-  return in_slurm_step() ? ranks_from(kSlurm).value_or(Ranks{}) : Ranks{};
+std::optional<Ranks> find_ranks() {
+  const ProcessGroup ask = process_group;
+  if (const std::optional<Ranks> group = ask != nullptr ? ask() : std::nullopt) return with_local_ranks(*group);
+  return ranks_from_launcher();
 }
+
+void set_process_group(ProcessGroup group) { process_group = group; }
 
 }  // namespace dlfeed

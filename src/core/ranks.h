@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace dlfeed {
 
@@ -13,8 +14,14 @@ struct Ranks {
   std::uint64_t local_size = 1;
 };
 
-/// From the variables of torchrun, else Open MPI, else Slurm, and never from two of them. Throws ArgumentError where
-/// they are half set or contradict each other.
-Ranks ranks_from_environment();
+/// From a process group, else the variables of torchrun, else Open MPI, else Slurm, and never from two of them. Empty
+/// for a lone process. Throws ArgumentError where the variables are half set or contradict each other.
+std::optional<Ranks> find_ranks();
+
+inline Ranks current_ranks() { return find_ranks().value_or(Ranks{}); }
+
+/// How to ask a framework for its process group's rank and size. Python sets it, once, for `torch.distributed`.
+using ProcessGroup = std::optional<Ranks> (*)();
+void set_process_group(ProcessGroup group);
 
 }  // namespace dlfeed

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checksum.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
 #include "dataset/field_view.h"
@@ -44,6 +45,12 @@ class Concatenation final : public View {
   std::uint64_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
   const Schema& schema() const override { return schema_; }
   Limits limits() const override { return limits_; }
+  std::uint64_t fingerprint() const override {
+    std::uint64_t all = 0;
+    for (const DatasetPtr& part : parts_) all = chain_checksum(all, part->fingerprint());
+    return all;
+  }
+  std::uint64_t samples_in_block() const override { return parts_.empty() ? 1 : parts_[0]->samples_in_block(); }
   bool is_native() const override {
     return std::ranges::all_of(parts_, [](const DatasetPtr& part) { return dlfeed::is_native(*part); });
   }

@@ -4,12 +4,14 @@
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include "core/checksum.h"
 #include "core/cpus.h"
 #include "core/fail.h"
 #include "core/ranks.h"
 #include "dataset/destination.h"
 #include "dataset/reading.h"
 #include "dataset/recode.h"
+#include "dataset/shards.h"
 #include "samplers/permutation.h"
 
 namespace dlfeed {
@@ -24,7 +26,21 @@ void check_options(const ConvertOptions& options) {
   if (const int quality = options.quality.value_or(1); quality < 1 || quality > 100) {
     fail<ArgumentError>("The quality must be from 1 to 100, not {}.", quality);
   }
+  if (const auto& shard = options.shard; shard && shard->index >= shard->count) {
+    fail<ArgumentError>("There is no shard {} of {}: they count from 0.", shard->index, shard->count);
+  }
   if (options.raw && options.quality) fail<ArgumentError>("Raw pixels have no quality. Ask for one or the other.");
+}
+
+/// Shards belong together only if they come from the same samples by the same options.
+std::optional<formats::ShardMark> shard_mark(const Dataset& source, const ConvertOptions& options) {
+  if (!options.shard) return std::nullopt;
+  const std::string settings = fmt::format(
+      "{} {} {} {} {} {} {} {}", options.shard->count, static_cast<int>(options.on_error), options.max_side.value_or(0),
+      options.quality.value_or(0), options.raw, options.shuffle.has_value(), options.shuffle.value_or(0),
+      quoted_list(source.schema().fields, [](const Field& field) { return field.name; }));
+  return formats::ShardMark{options.shard->index, options.shard->count,
+                            checksum(bytes_of(settings), source.fingerprint())};
 }
 
 /// One sample, between the threads that prepare it and the one that appends it.
@@ -44,26 +60,33 @@ class Conversion {
         limits_(source.limits()),
         fields_(all_fields(source.schema())),
         destination_(path, {.overwrite = options.overwrite, .compress = options.compress, .limits = limits_}) {
+    summary_.path = path;
+    const Shard shard = options.shard.value_or(Shard{});
+    const auto start_of = [&](std::uint64_t index) {
+      return static_cast<std::uint64_t>(static_cast<__uint128_t>(source.size()) * index / shard.count);
+    };
+    begin_ = start_of(shard.index);
+    end_ = start_of(shard.index + 1);
     if (options.shuffle) order_.emplace(source.size(), Rng{*options.shuffle});
   }
 
   ConvertSummary run() {
-    const std::size_t jobs = options_.jobs ? *options_.jobs : share_of_cpus(ranks_from_environment().local_size);
+    const std::size_t jobs = options_.jobs ? *options_.jobs : share_of_cpus(current_ranks().local_size);
     // Without this, oneTBB runs no more threads than there are cores, which is too few for slow storage.
     const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, jobs);
     tbb::task_arena(static_cast<int>(jobs)).execute([&] { run_pipeline(jobs * kTokensForThread); });
-    if (summary_.samples == 0 && !summary_.skipped.empty()) {
+    if (summary_.samples == 0 && !summary_.skipped.empty() && end_ - begin_ == source_.size()) {
       fail("Every sample is bad, so nothing was written. The first: {}", summary_.skipped[0].message);
     }
-    summary_.bytes_written = destination_.publish(source_.schema());
+    summary_.bytes_written = destination_.publish(source_.schema(), shard_mark(source_, options_));
     return summary_;
   }
 
  private:
   void run_pipeline(std::size_t tokens) {
-    std::uint64_t place = 0;
+    std::uint64_t place = begin_;
     const auto deal = [&](tbb::flow_control& control) {
-      if (place == source_.size()) control.stop();
+      if (place == end_) control.stop();
       return place++;
     };
     // The samples wait here and not in the pipeline, which does not destroy its tokens when an exception ends it.
@@ -110,7 +133,7 @@ class Conversion {
       summary_.recoded += sample.recoded;
       ++summary_.samples;
     }
-    if (options_.progress) options_.progress({summary_.samples + summary_.skipped.size(), source_.size()});
+    if (options_.progress) options_.progress({summary_.samples + summary_.skipped.size(), end_ - begin_});
   }
 
   void skip_or_throw(const Prepared& sample) {
@@ -135,6 +158,8 @@ class Conversion {
   Limits limits_;
   std::vector<std::size_t> fields_;
   std::optional<samplers::Permutation> order_;
+  std::uint64_t begin_;
+  std::uint64_t end_;
   Destination destination_;
   ConvertSummary summary_;
 };
@@ -143,7 +168,8 @@ class Conversion {
 
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
   check_options(options);
-  return Conversion(source, destination, options).run();
+  return Conversion(source, options.shard ? shard_destination(destination, *options.shard) : destination, options)
+      .run();
 }
 
 }  // namespace dlfeed

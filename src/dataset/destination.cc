@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "dataset/format_list.h"
+#include "dataset/shards.h"
 
 namespace dlfeed {
 namespace {
@@ -15,7 +16,7 @@ fs::path check_free(const fs::path& path, const formats::Format& format, bool ov
   if (fs::exists(fs::symlink_status(path)) && !overwrite) {
     fail("{} already exists. Choose another name, or replace it with --overwrite or overwrite=True.", path.string());
   }
-  if (fs::is_directory(path) && !fs::is_empty(path) && !format.recognises(path)) {
+  if (fs::is_directory(path) && !fs::is_empty(path) && !format.recognises(path) && shards_in(path).empty()) {
     fail("{} is a folder of other things than {}, so it is not replaced. Remove it yourself.", path.string(),
          format.name);
   }
@@ -33,8 +34,8 @@ Destination::Destination(const fs::path& path, const WriterOptions& options)
       stage_(check_free(path_, format_, overwrite_)),
       writer_(format_.create(stage_.draft(), options)) {}
 
-std::uint64_t Destination::publish(const Schema& schema) try {
-  writer_->finish(schema);
+std::uint64_t Destination::publish(const Schema& schema, const std::optional<formats::ShardMark>& shard) try {
+  writer_->finish(schema, shard);
   return stage_.publish(overwrite_);
 } catch (const fs::filesystem_error& error) {
   fail<IoError>("Cannot write {}: {}.", path_.string(), error.code().message());

@@ -19,7 +19,7 @@ class Destination {
   formats::FormatWriter& writer() { return *writer_; }
 
   /// Returns the size in bytes.
-  std::uint64_t publish(const Schema& schema);
+  std::uint64_t publish(const Schema& schema, const std::optional<formats::ShardMark>& shard = std::nullopt);
 
  private:
   std::filesystem::path path_;

@@ -24,6 +24,8 @@ class FieldView final : public View {
   std::uint64_t size() const override { return whole_->size(); }
   const Schema& schema() const override { return schema_; }
   Limits limits() const override { return whole_->limits(); }
+  std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
+  std::uint64_t samples_in_block() const override { return whole_->samples_in_block(); }
   bool is_native() const override { return dlfeed::is_native(*whole_); }
 
   void read(ReadContext& context) const override {

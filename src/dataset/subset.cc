@@ -1,3 +1,4 @@
+#include "core/checksum.h"
 #include "dataset/view.h"
 
 namespace dlfeed {
@@ -13,6 +14,10 @@ class Subset final : public View {
   std::uint64_t size() const override { return indices_.size(); }
   const Schema& schema() const override { return whole_->schema(); }
   Limits limits() const override { return whole_->limits(); }
+  std::uint64_t fingerprint() const override {
+    return checksum(std::as_bytes(std::span(indices_)), whole_->fingerprint());
+  }
+  std::uint64_t samples_in_block() const override { return whole_->samples_in_block(); }
   bool is_native() const override { return dlfeed::is_native(*whole_); }
 
  private:

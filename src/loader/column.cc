@@ -77,9 +77,10 @@ Forecast Column::agree(const DescribeRow& describe) const {
 bool Column::settle(const DescribeRow& describe, Pool* pool) {
   if (outcome_) return true;
   Forecast all = agree(describe);
+  all.batch_bytes = cells_.size() * all.form.bytes();
   has_lengths_ = all.ragged || std::ranges::any_of(cells_, &Cell::wants_length);
   if (all.form.kind == Kind::kArray && !std::ranges::all_of(cells_, &Cell::in_place)) {
-    const std::size_t bytes = cells_.size() * all.form.bytes();
+    const std::size_t bytes = all.batch_bytes;
     const bool rows_stay_put = expected_ == all.form || std::ranges::none_of(cells_, &Cell::in_place);
     const bool has_room = lease_ && rows_stay_put && lease_->capacity() >= bytes;
     if (!has_room && pool == nullptr) return false;

@@ -15,9 +15,13 @@ namespace dlfeed::detail {
 /// What a field looked like in the samples so far, and so will probably look like next.
 struct Forecast {
   std::string name;
-  /// Of one row. Where rows vary, of the longest.
+  /// Of one row; where rows vary, of the longest.
   Form form;
   bool ragged = false;
+  /// Of the last whole batch. Where rows vary, their number may too, and this tells more than the longest row does.
+  std::size_t batch_bytes = 0;
+
+  std::size_t bytes_for(std::size_t rows) const { return ragged ? batch_bytes : rows * form.bytes(); }
 };
 
 /// One field of a batch in the making.

@@ -45,6 +45,8 @@ struct Draft {
   std::vector<samplers::Row> rows;
   /// Stands for the seeds, the epoch and the pass.
   std::uint64_t draw_key = 0;
+  /// Where a resume starts once this batch has been delivered.
+  samplers::Position position_after;
 
   /// The work queue's mutex guards these, until the draft is complete. Rows of the columns belong to who claimed them.
   std::vector<Column> columns;

@@ -19,7 +19,8 @@ constexpr std::chrono::milliseconds kPollInterval{50};
 DatasetPtr checked(DatasetPtr dataset, const LoaderOptions& options) {
   if (!dataset) fail<ArgumentError>("A loader needs a dataset, but got null.");
   if (dataset->size() == 0) fail<ArgumentError>("The dataset is empty, so there is nothing to load.");
-  if (options.batch_size == 0) fail<ArgumentError>("batch_size must be at least 1.");
+  if (options.batch_size == 0 || options.batch_size > std::size_t{1} << 31)
+    fail<ArgumentError>("batch_size must be from 1 to 2^31.");
   if (options.prefetch == 0U) fail<ArgumentError>("prefetch must be at least 1.");
   if (options.timeout && !(options.timeout->count() > 0)) fail<ArgumentError>("timeout must be above 0 seconds.");
   if (options.timeout && options.num_workers == 0U) {
@@ -47,8 +48,8 @@ void clear_flag(std::atomic_flag* flag) { flag->clear(); }
 
 Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options)
     : recipe_(std::make_shared<const Recipe>(checked(std::move(dataset), options), options)),
-      sampling_(recipe_->dataset->size(), options),
-      num_workers_(options.num_workers ? *options.num_workers : share_of_cpus(ranks_from_environment().local_size)),
+      sampling_(recipe_->dataset, options),
+      num_workers_(options.num_workers ? *options.num_workers : share_of_cpus(current_ranks().local_size)),
       prefetch_(prefetch_for(options, num_workers_)),
       timeout_(options.timeout),
       while_waiting_(options.while_waiting),
@@ -57,11 +58,6 @@ Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options)
       queue_(std::make_shared<WorkQueue>()),
       prefetcher_(sampling_, *queue_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()) {
   if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(recipe_, queue_, 1);
-  if (sampling_.pads_fixed_order() && std::ranges::count(options.fields, kValidField) == 0) {
-    warn(
-        "This loader repeats some samples as padding, so a metric would count them twice. Add \"_valid\" to `fields`, "
-        "and mask by it.");
-  }
 }
 
 std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
@@ -70,28 +66,28 @@ std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
   if (busy_.test_and_set()) fail("The loader is already giving a batch to another thread. Use it from one at a time.");
   const Handle<std::atomic_flag, clear_flag> busy(&busy_);
   const Meter::Wait wait(meter_, !iteration);
-  if (!iteration) {
-    begin_iteration();
-    iteration = iterations_;
+  if (!iteration) iteration = begin_iteration();
+  if (!sampling_.calendar().is_current(*iteration)) {
+    fail("A newer iteration of this loader has begun, or a state has been loaded, so this one cannot go on.");
   }
-  if (*iteration != iterations_) fail("A newer iteration of this loader has begun, so this one cannot go on.");
 
   prefetcher_.fill();
   if (!prefetcher_.has_batch()) {
-    calendar_.end_iteration();
+    sampling_.calendar().end_iteration(*iteration);
     return std::nullopt;
   }
-  Batch batch = deliver(wait_for_front());
+  Batch batch = deliver(wait_for_front(), *iteration);
   refill();
   return batch;
 }
 
-void Feeder::begin_iteration() {
+std::uint64_t Feeder::begin_iteration() {
   if (num_workers_ > 0) process_of_threads_ = getpid();
   crew_.start(num_workers_, recipe_, queue_);
-  prefetcher_.begin(calendar_.begin_iteration());
-  ++iterations_;
+  const samplers::Calendar::Start start = sampling_.begin_iteration();
+  prefetcher_.begin(start);
   bad_in_a_row_ = 0;
+  return start.iteration;
 }
 
 std::shared_ptr<Draft> Feeder::wait_for_front() {
@@ -130,7 +126,7 @@ void Feeder::report_skips(Draft& draft) {
   bad_in_a_row_ = next_row == draft.rows.size() ? in_a_row : 0;
 }
 
-Batch Feeder::deliver(std::shared_ptr<Draft> draft) {
+Batch Feeder::deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration) {
   draft->settle(*recipe_->dataset, pool_.get());
   report_skips(*draft);
   try {
@@ -138,6 +134,7 @@ Batch Feeder::deliver(std::shared_ptr<Draft> draft) {
     queue_->learn_from(*draft);
     Batch batch = draft->to_batch(*recipe_, *pool_);
     meter_.count_batch(batch.rows(), draft->tally.skipped.size(), draft->tally.bytes_read);
+    sampling_.calendar().advance(iteration, draft->position_after);
     prefetcher_.retire(std::move(draft));
     return batch;
   } catch (...) {
@@ -166,9 +163,9 @@ void Feeder::check_not_forked() const {
   }
 }
 
-Calendar& Feeder::calendar() {
+Sampling& Feeder::sampling() {
   check_not_forked();
-  return calendar_;
+  return sampling_;
 }
 
 Stats Feeder::stats() const {

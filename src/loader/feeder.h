@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "dlfeed/loader.h"
-#include "loader/calendar.h"
+
 #include "loader/crew.h"
 #include "loader/meter.h"
 #include "loader/prefetcher.h"
@@ -23,18 +23,17 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::optional<Batch> next(std::optional<std::uint64_t>& iteration);
 
   const DatasetPtr& dataset() const { return recipe_->dataset; }
-  const Sampling& sampling() const { return sampling_; }
-  Calendar& calendar();
+  Sampling& sampling();
   Stats stats() const;
   void close(std::optional<Seconds> patience);
 
  private:
   bool is_forked() const;
   void check_not_forked() const;
-  void begin_iteration();
+  std::uint64_t begin_iteration();
   std::shared_ptr<Draft> wait_for_front();
   void report_skips(Draft& draft);
-  Batch deliver(std::shared_ptr<Draft> draft);
+  Batch deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration);
   void refill();
 
   std::shared_ptr<const Recipe> recipe_;
@@ -46,7 +45,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::shared_ptr<Pool> pool_;
   std::shared_ptr<WorkQueue> queue_;
   Crew crew_;
-  Calendar calendar_;
+
   Meter meter_;
   std::atomic<pid_t> process_of_threads_ = 0;
   std::atomic<bool> closed_ = false;
@@ -55,7 +54,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::atomic_flag busy_;
   Prefetcher prefetcher_;
   std::unique_ptr<Worker> own_worker_;  // Where there are no threads.
-  std::uint64_t iterations_ = 0;
+
   std::uint64_t bad_in_a_row_ = 0;
 };
 

@@ -24,7 +24,7 @@ Loader& Loader::operator=(Loader&& other) noexcept {
   return *this;
 }
 
-std::uint64_t Loader::size() const { return feeder_->sampling().batches(feeder_->calendar().next()); }
+std::uint64_t Loader::size() const { return feeder_->sampling().batches(); }
 
 const DatasetPtr& Loader::dataset() const { return feeder_->dataset(); }
 
@@ -32,9 +32,13 @@ const std::shared_ptr<Sampler>& Loader::sampler() const { return feeder_->sampli
 
 std::size_t Loader::batch_size() const { return feeder_->sampling().batch_size(); }
 
-std::uint64_t Loader::epoch() const { return feeder_->calendar().next().epoch; }
+std::uint64_t Loader::epoch() const { return feeder_->sampling().epoch(); }
 
-void Loader::set_epoch(std::uint64_t epoch) { feeder_->calendar().set_epoch(epoch); }
+void Loader::set_epoch(std::uint64_t epoch) { feeder_->sampling().set_epoch(epoch); }
+
+std::string Loader::state_dict() const { return feeder_->sampling().save(); }
+
+void Loader::load_state_dict(std::string_view state) { feeder_->sampling().load(state); }
 
 Stats Loader::stats() const { return feeder_->stats(); }
 

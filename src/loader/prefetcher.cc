@@ -5,7 +5,7 @@ namespace dlfeed::detail {
 Prefetcher::Prefetcher(const Sampling& sampling, WorkQueue& queue, std::size_t depth, bool may_run_ahead)
     : sampling_(sampling), queue_(queue), depth_(depth), may_run_ahead_(may_run_ahead) {}
 
-void Prefetcher::begin(const Calendar::Start& start) {
+void Prefetcher::begin(const samplers::Calendar::Start& start) {
   if (ahead_ && ahead_->position == start.position) {
     queue_.drop(current_.queued);
     current_ = std::move(*ahead_);
@@ -30,7 +30,8 @@ void Prefetcher::fill_from(Stretch& stretch) try {
     if (!spare_) spare_ = std::make_shared<Draft>();
     stretch.exhausted = !stretch.schedule->next_batch(spare_->rows);
     if (stretch.exhausted) return;
-    spare_->draw_key = sampling_.draw_key(stretch.position);
+    spare_->draw_key = Sampling::draw_key(stretch.position);
+    spare_->position_after = stretch.schedule->position();
     queue_.push(std::exchange(spare_, nullptr));
     ++stretch.queued;
   }

@@ -16,7 +16,7 @@ class Prefetcher {
   Prefetcher(const Sampling& sampling, WorkQueue& queue, std::size_t depth, bool may_run_ahead);
 
   /// Throws away all queued work that does not belong to this position.
-  void begin(const Calendar::Start& start);
+  void begin(const samplers::Calendar::Start& start);
 
   void fill();
 
@@ -29,7 +29,7 @@ class Prefetcher {
 
  private:
   struct Stretch {
-    Position position;
+    samplers::Position position;
     std::unique_ptr<samplers::Schedule> schedule{};
     std::size_t queued = 0;
     bool exhausted = false;

@@ -109,7 +109,12 @@ void SampleMaker::run_map(Rng rng) {
 void SampleMaker::write_outputs(const Claim& claim, std::size_t row) {
   if (!claim.has_memory) {
     std::vector<Forecast> forecasts;
-    for (const Output& output : outputs_) forecasts.push_back({std::string(output.name), output.plan->form()});
+    for (const Output& output : outputs_) {
+      const Form form = output.plan->form();
+      // One sample of a field that varies says little about the others.
+      forecasts.push_back({std::string(output.name), form,
+                           output.expected_to_vary && !output.plan->is_image() && !output.plan->padded()});
+    }
     if (!queue_.introduce(*claim.draft, std::move(forecasts))) return;
   }
   std::vector<Column>& columns = claim.draft->columns;

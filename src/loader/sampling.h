@@ -1,37 +1,57 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <string>
+#include <string_view>
 
 #include "dlfeed/loader.h"
-#include "loader/calendar.h"
-#include "samplers/schedule.h"
+#include "samplers/dealer.h"
 
 namespace dlfeed::detail {
 
-/// A loader's options about order, as a schedule and draws for any position.
+/// A loader's order and its position in it.
 class Sampling {
  public:
-  Sampling(std::uint64_t dataset_size, const LoaderOptions& options);
+  Sampling(DatasetPtr dataset, const LoaderOptions& options);
 
-  std::unique_ptr<samplers::Schedule> schedule(const Position& position) const;
-  std::uint64_t batches(const Position& position) const;
-  std::uint64_t draw_key(const Position& position) const;
+  /// Also warns, once, of what is probably a mistake.
+  samplers::Calendar::Start begin_iteration();
+  samplers::Calendar& calendar() { return calendar_; }
+
+  std::unique_ptr<samplers::Schedule> schedule(const samplers::Position& position) const;
+  static std::uint64_t draw_key(const samplers::Position& position);
+
+  std::uint64_t batches();
+  std::uint64_t epoch();
+  void set_epoch(std::uint64_t epoch);
+
+  std::string save();
+  void load(std::string_view json);
 
   const std::shared_ptr<Sampler>& sampler() const { return sampler_; }
   std::size_t batch_size() const { return batching_.batch_size; }
   /// No user's code runs, so it may be asked about an epoch that never comes.
-  bool is_native() const { return sampler_ == nullptr; }
-  /// Whether an evaluation would count some samples twice, unless it masks by `_valid`.
-  bool pads_fixed_order() const;
+  bool is_native() const { return dealer_ != nullptr; }
 
  private:
-  std::unique_ptr<Order> order(const Position& position) const;
+  Ranks ranks() const { return dealer_ ? dealer_->ranks() : current_ranks(); }
+  samplers::Position whole_pass();
+  void follow_sampler();
+  void check_ranks_have_sampler();
+  std::string sampler_name() const { return dealer_ ? dealer_->traits().identity : sampler_->name(); }
+  std::uint64_t fingerprint();
 
-  std::uint64_t dataset_size_;
+  DatasetPtr dataset_;
   std::shared_ptr<Sampler> sampler_;
-  bool shuffle_;
-  std::uint64_t seed_;
+  /// Null for a user's sampler. With no sampler at all, it deals everything to one rank.
+  std::shared_ptr<samplers::Dealer> dealer_;
   samplers::Batching batching_;
+  samplers::Calendar calendar_;
+  std::atomic<std::uint64_t> announcements_seen_ = 0;
+  std::atomic<std::uint64_t> fingerprint_ = 0;  // 0 until it is needed.
+  bool may_warn_of_ranks_ = true;
+  bool may_warn_of_padding_;
 };
 
 }  // namespace dlfeed::detail

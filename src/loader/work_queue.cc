@@ -120,7 +120,7 @@ void WorkQueue::provide(Pool& pool) {
     lock.unlock();
 
     for (const Forecast& forecast : *forecasts_) {
-      leases.push_back(forecast.form.kind == Kind::kArray ? pool.lease(forecast.name, rows * forecast.form.bytes())
+      leases.push_back(forecast.form.kind == Kind::kArray ? pool.lease(forecast.name, forecast.bytes_for(rows))
                                                           : nullptr);
     }
 
@@ -141,7 +141,8 @@ void WorkQueue::learn_from(const Draft& draft) {
     const Forecast& outcome = draft.columns[i].outcome();
     // Rows that have varied will vary again.
     forecast.ragged =
-        forecast.ragged || outcome.ragged || (draft.columns[i].has_lengths() && forecast.form != outcome.form);
+        outcome.ragged || (draft.columns[i].has_lengths() && (forecast.ragged || forecast.form != outcome.form));
+    forecast.batch_bytes = outcome.batch_bytes;
     forecast.form = outcome.form;
   }
 }

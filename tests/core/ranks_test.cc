@@ -11,7 +11,7 @@ namespace {
 using Found = std::vector<std::uint64_t>;
 
 Found found() {
-  const dlfeed::Ranks ranks = dlfeed::ranks_from_environment();
+  const dlfeed::Ranks ranks = dlfeed::current_ranks();
   return {ranks.rank, ranks.world_size, ranks.local_rank, ranks.local_size};
 }
 
@@ -30,6 +30,8 @@ TEST_CASE("torchrun comes before Open MPI, and that before Slurm, and they are n
                            {"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}};
   CHECK(found() == Found{5, 8, 1, 4});
   const Environment torchrun = {{"RANK", "2"}, {"WORLD_SIZE", "3"}};
+  CHECK(found() == Found{2, 3, 0, 3});
+  const Environment elsewhere = {{"MASTER_ADDR", "node-0"}};
   CHECK(found() == Found{2, 3, 0, 1});
 }
 

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "dlfeed/dataset.h"
+#include "dlfeed/sampler.h"
+
+/// The samplers that dlfeed brings. Each makes one global order for an epoch, alike on all ranks, and rank r takes its
+/// places r, r + W, … Constructors throw ArgumentError for arguments that cannot work.
+namespace dlfeed {
+
+namespace samplers {
+class Dealer;
+}
+
+/// What happens where the ranks do not divide the order.
+enum class Tail : std::uint8_t {
+  kPad,    ///< Fillers from the start of the order give all ranks the same count.
+  kDrop,   ///< The last places are left out.
+  kExact,  ///< Counts may differ by one.
+};
+
+/// A dataset, or its size.
+struct Population {
+  Population(std::uint64_t samples) : size(samples) {}
+  Population(const Dataset& of) : size(of.size()), dataset(&of) {}
+  template <typename D>
+  Population(const std::shared_ptr<D>& of) : Population(*of) {}
+
+  std::uint64_t size;
+  const Dataset* dataset = nullptr;
+};
+
+/// What all these samplers take.
+struct RankOptions {
+  /// The same on all ranks.
+  std::uint64_t seed = 0;
+  /// What is not given comes, at first use, from torchrun, Open MPI or Slurm. Without those they are 0 and 1.
+  std::optional<std::uint64_t> rank{};
+  std::optional<std::uint64_t> world_size{};
+  Tail tail = Tail::kPad;
+};
+
+/// The base of these samplers. It is safe from many threads, and loaders may share one: each keeps its own position.
+class RankSampler : public Sampler {
+ public:
+  /// This rank's indices, fillers among them.
+  std::unique_ptr<Order> order(const OrderContext& context) const override;
+  /// Of `order`, in the sampler's own epoch.
+  std::uint64_t size() const;
+
+  /// The epoch of `next_pass`. A loader that has advanced by itself may be further.
+  std::optional<std::uint64_t> epoch() const override;
+  /// Also moves each loader that has this sampler.
+  void set_epoch(std::uint64_t epoch) override;
+
+  /// For use without a loader: a new order at each call, by a loader's rules. Reading it to its end ends the iteration.
+  std::unique_ptr<Order> next_pass();
+
+  std::uint64_t rank() const;
+  std::uint64_t world_size() const;
+
+  const std::shared_ptr<samplers::Dealer>& dealer() const { return dealer_; }
+
+ protected:
+  explicit RankSampler(std::shared_ptr<samplers::Dealer> dealer) : dealer_(std::move(dealer)) {}
+
+ private:
+  std::shared_ptr<samplers::Dealer> dealer_;
+};
+
+struct DistributedOptions {
+  bool shuffle = true;
+  /// The indices of PyTorch's DistributedSampler, at its cost: memory and time for all samples, each epoch.
+  bool torch_compatible = false;
+};
+
+/// A permutation that is computed place by place, in constant memory.
+class DistributedSampler final : public RankSampler {
+ public:
+  explicit DistributedSampler(Population samples, const RankOptions& ranks = {},
+                              const DistributedOptions& options = {});
+};
+
+/// The same, but only `set_epoch` moves the epoch. Until then a rank keeps its subset, and each pass reshuffles it.
+class DistributedRandomSampler final : public RankSampler {
+ public:
+  explicit DistributedRandomSampler(Population samples, const RankOptions& ranks = {});
+};
+
+struct WeightedOptions {
+  /// For all ranks together; by default one for each weight.
+  std::optional<std::uint64_t> num_samples{};
+};
+
+/// Draws with replacement, each sample in proportion to its weight.
+class WeightedSampler final : public RankSampler {
+ public:
+  explicit WeightedSampler(std::span<const double> weights, const RankOptions& ranks = {},
+                           const WeightedOptions& options = {});
+
+  /// Every label is drawn equally often.
+  static WeightedSampler balanced(std::span<const std::int64_t> labels, const RankOptions& ranks = {},
+                                  const WeightedOptions& options = {});
+};
+
+struct BucketOptions {
+  /// Bounds a batch's rows times its longest length, in place of the loader's batch size.
+  std::optional<std::uint64_t> max_tokens{};
+  /// Rows in a batch are a multiple of this, except in one last batch, which `LastBatch` deals with.
+  std::uint64_t multiple = 1;
+};
+
+/// Batches of similar length, which need little padding, in random order.
+class BucketSampler final : public RankSampler {
+ public:
+  explicit BucketSampler(std::vector<std::uint64_t> lengths, const RankOptions& ranks = {},
+                         const BucketOptions& options = {});
+};
+
+struct BlockOptions {
+  /// Neighbouring samples in a block; by default what the dataset reads well in one piece.
+  std::optional<std::uint64_t> block_size{};
+  /// Blocks that a rank shuffles together. More mix better, and need a larger cache.
+  std::uint64_t window = 64;
+};
+
+/// Shuffles blocks, deals them to ranks, and shuffles within a window of blocks: for storage that is slow to seek.
+class BlockSampler final : public RankSampler {
+ public:
+  explicit BlockSampler(Population samples, const RankOptions& ranks = {}, const BlockOptions& options = {});
+};
+
+}  // namespace dlfeed

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "core/fail.h"
+#include "samplers/dealer.h"
+
+namespace dlfeed {
+namespace samplers {
+namespace {
+
+/// The blocks lie end to end in random order, and each rank takes a stretch of that row. So a rank gets whole blocks,
+/// but for one at each end, and all get the counts that any other sampler gives them.
+class BlockOrder final : public Order {
+ public:
+  BlockOrder(std::uint64_t size, std::uint64_t block_size, std::uint64_t window, std::uint64_t ranks, Rng rng)
+      : size_(size),
+        block_size_(block_size),
+        window_(window),
+        ranks_(ranks),
+        key_(rng.next()),
+        short_slot_(rng.below(size / block_size + 1)),
+        whole_blocks_(size / block_size, rng) {}
+
+  std::uint64_t size() const override { return size_; }
+
+  std::uint64_t index(std::uint64_t place) const override {
+    const std::uint64_t rank = place % ranks_;
+    const std::uint64_t unshuffled = stretch_start(rank) + place / ranks_;
+    const std::uint64_t first_slot = slot_at(unshuffled) / window_ * window_;
+    const std::uint64_t begin = std::max(slot_start(first_slot), stretch_start(rank));
+    const std::uint64_t end = std::min(slot_start(first_slot + window_), stretch_start(rank + 1));
+    const std::uint64_t in_row = begin + Feistel(end - begin, Rng{key_, begin}).index(unshuffled - begin);
+
+    const std::uint64_t slot = slot_at(in_row);
+    const std::uint64_t block =
+        slot == short_slot_ ? whole_blocks_.size() : whole_blocks_.index(slot < short_slot_ ? slot : slot - 1);
+    return block * block_size_ + in_row - slot_start(slot);
+  }
+
+ private:
+  std::uint64_t stretch_start(std::uint64_t rank) const {
+    return rank * (size_ / ranks_) + std::min(rank, size_ % ranks_);
+  }
+
+  // The dataset's last block, which is short or empty, lies in `short_slot_`.
+  std::uint64_t slot_start(std::uint64_t slot) const {
+    return slot <= short_slot_ ? slot * block_size_ : (slot - 1) * block_size_ + size_ % block_size_;
+  }
+  std::uint64_t slot_at(std::uint64_t in_row) const {
+    return in_row < slot_start(short_slot_ + 1) ? in_row / block_size_
+                                                : (in_row - size_ % block_size_) / block_size_ + 1;
+  }
+
+  std::uint64_t size_;
+  std::uint64_t block_size_;
+  std::uint64_t window_;
+  std::uint64_t ranks_;
+  std::uint64_t key_;
+  std::uint64_t short_slot_;
+  Permutation whole_blocks_;
+};
+
+class Blocked final : public Shuffler {
+ public:
+  Blocked(std::uint64_t size, std::uint64_t block_size, std::uint64_t window)
+      : Shuffler(
+            {.identity = fmt::format("BlockSampler(block_size={}, window={})", block_size, window), .samples = size}) {
+    if (block_size == 0 || window == 0) fail<ArgumentError>("block_size and window must be at least 1.");
+    block_size_ = std::min(block_size, std::max<std::uint64_t>(size, 1));
+    window_ = std::min(window, size / block_size_ + 1);
+  }
+
+  Layout lay_out(const Deal& deal) const override {
+    return {.order = std::make_unique<BlockOrder>(traits().samples, block_size_, window_, deal.world_size,
+                                                  Rng{deal.seed, deal.epoch}),
+            .steps_together = block_size_ * window_};
+  }
+
+ private:
+  std::uint64_t block_size_;
+  std::uint64_t window_;
+};
+
+/// A small dataset gets small blocks, or a rank would see much the same samples in each epoch.
+std::uint64_t default_block_size(const Population& samples) {
+  constexpr std::uint64_t kFewestBlocks = 256;
+  const std::uint64_t natural =
+      samples.dataset != nullptr ? samples.dataset->samples_in_block() : Dataset::kDefaultSamplesInBlock;
+  return std::max<std::uint64_t>(std::min(natural, samples.size / kFewestBlocks), 1);
+}
+
+}  // namespace
+}  // namespace samplers
+
+BlockSampler::BlockSampler(Population samples, const RankOptions& ranks, const BlockOptions& options)
+    : RankSampler(samplers::make_dealer<samplers::Blocked>(
+          ranks, samples.size, options.block_size.value_or(samplers::default_block_size(samples)), options.window)) {}
+
+}  // namespace dlfeed

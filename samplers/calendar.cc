@@ -1,0 +1,67 @@
+#include "samplers/calendar.h"
+
+namespace dlfeed::samplers {
+
+Calendar::Start Calendar::begin_iteration(std::uint64_t world_size, std::uint64_t batch_size, bool epoch_may_advance) {
+  const auto laid_out = [&](Position position) {
+    if (position.place == 0) position.deal = {position.deal.seed, position.deal.epoch, world_size, batch_size};
+    return position;
+  };
+  const std::lock_guard lock(mutex_);
+  const Position position = laid_out(next_);
+  const std::uint64_t epoch = position.deal.epoch;
+  unfinished_ = position;
+  next_ = position.at(epoch, position.pass + 1);
+  is_just_restored_ = false;
+  epoch_may_advance_ = epoch_may_advance;
+  // A trainer that set this epoch will set the next. One that has stopped doing so gets passes.
+  const bool expects_new_epoch = is_set_by_hand_ ? position.pass == 0 : epoch_may_advance;
+  return {++iteration_, position, laid_out(expects_new_epoch ? position.at(epoch + 1, 0) : next_)};
+}
+
+bool Calendar::is_current(std::uint64_t iteration) const {
+  const std::lock_guard lock(mutex_);
+  return iteration == iteration_;
+}
+
+void Calendar::advance(std::uint64_t iteration, const Position& reached) {
+  const std::lock_guard lock(mutex_);
+  if (iteration == iteration_ && unfinished_) unfinished_ = reached;
+}
+
+void Calendar::end_iteration(std::uint64_t iteration) {
+  const std::lock_guard lock(mutex_);
+  if (iteration != iteration_ || !unfinished_) return;
+  unfinished_.reset();
+  if (epoch_may_advance_ && !is_set_by_hand_) next_ = next_.at(next_.deal.epoch + 1, 0);
+}
+
+void Calendar::set_epoch(std::uint64_t epoch) {
+  const std::lock_guard lock(mutex_);
+  is_set_by_hand_ = true;
+  // A training loop sets the epoch that it has just loaded, and must not lose its place by that.
+  if (is_just_restored_ && epoch == next_.deal.epoch) return;
+  next_ = next_.at(epoch, 0);
+  unfinished_.reset();
+}
+
+Position Calendar::next() const {
+  const std::lock_guard lock(mutex_);
+  return next_;
+}
+
+Calendar::Bookmark Calendar::bookmark() const {
+  const std::lock_guard lock(mutex_);
+  return {unfinished_.value_or(next_), is_set_by_hand_};
+}
+
+void Calendar::restore(const Bookmark& bookmark) {
+  const std::lock_guard lock(mutex_);
+  next_ = bookmark.position;
+  is_set_by_hand_ = bookmark.is_set_by_hand;
+  is_just_restored_ = true;
+  unfinished_.reset();
+  ++iteration_;
+}
+
+}  // namespace dlfeed::samplers

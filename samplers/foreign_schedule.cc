@@ -1,0 +1,62 @@
+#include "samplers/foreign_schedule.h"
+
+#include <algorithm>
+
+#include "core/checksum.h"
+#include "core/fail.h"
+
+namespace dlfeed::samplers {
+
+ForeignSchedule::ForeignSchedule(std::unique_ptr<Order> order, const Position& start, const Ranks& ranks,
+                                 const Batching& batching)
+    : order_(std::move(order)), start_(start), ranks_(ranks), batching_(batching) {
+  if (!order_) fail<ArgumentError>("The sampler gave no order.");
+}
+
+void ForeignSchedule::read(std::uint64_t count) {
+  indices_.resize(count);
+  indices_.resize(order_->read(taken_, indices_));
+  ended_ = indices_.size() < count;
+  taken_ += indices_.size();
+  for (const std::uint64_t index : indices_) {
+    checksum_ = chain_checksum(checksum_, index);
+    if (first_indices_.size() < batching_.batch_size) first_indices_.push_back(index);
+  }
+}
+
+void ForeignSchedule::replay() {
+  constexpr std::uint64_t kPiece = 4096;
+  const std::uint64_t skipped = start_.place / ranks_.world_size;
+  while (taken_ < skipped && !ended_) read(std::min(kPiece, skipped - taken_));
+  if (start_.delivered != 0 && start_.delivered != checksum_) {
+    warn(
+        "The sampler gives other indices than it did before the checkpoint, so the rest of this pass repeats some "
+        "samples "
+        "and misses others. Seed it by its epoch, or use one of dlfeed's samplers.");
+  }
+}
+
+bool ForeignSchedule::next_batch(std::vector<Row>& rows) {
+  if (taken_ == 0 && start_.place != 0 && !ended_) replay();
+  if (ended_) return false;
+  std::uint64_t local = taken_;
+  read(batching_.batch_size);
+  if (indices_.empty() || (ended_ && batching_.last_batch == LastBatch::kDrop)) return false;
+
+  const auto next_place = [&] { return local++ * ranks_.world_size + ranks_.rank; };
+  rows.clear();
+  for (const std::uint64_t index : indices_) rows.push_back({index, next_place(), true});
+  for (std::size_t i = 0; batching_.last_batch == LastBatch::kPad && rows.size() < batching_.batch_size; ++i) {
+    rows.push_back({first_indices_[i % first_indices_.size()], next_place(), false});
+  }
+  return true;
+}
+
+Position ForeignSchedule::position() const {
+  Position reached = start_;
+  reached.place = taken_ * ranks_.world_size;
+  reached.delivered = checksum_;
+  return reached;
+}
+
+}  // namespace dlfeed::samplers
