@@ -33,8 +33,9 @@ Field field_from_json(const Json& json) {
   check_field_name(field.name);
   if (field.kind == Kind::kArray) {
     field.dtype = dtype_named(json.at("dtype").get<std::string>());
-    for (const Json& length : json.at("shape"))
+    for (const Json& length : json.at("shape")) {
       field.shape.push_back(length.is_null() ? kVaries : length.get<std::int64_t>());
+    }
   }
   return field;
 }
@@ -88,8 +89,9 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
     const Json& shard = json.at("shard");
     metadata.shard = {shard.at("index").get<std::uint64_t>(), shard.at("count").get<std::uint64_t>(),
                       checksum_in(shard.at("conversion"))};
-    if (metadata.shard->index >= metadata.shard->count)
+    if (metadata.shard->index >= metadata.shard->count) {
       fail("Its metadata is damaged: the shard's number is too high.");
+    }
   }
   return metadata;
 } catch (const Json::exception& error) {

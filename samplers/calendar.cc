@@ -55,11 +55,11 @@ Calendar::Bookmark Calendar::bookmark() const {
   return {unfinished_.value_or(next_), is_set_by_hand_};
 }
 
-void Calendar::restore(const Bookmark& bookmark) {
+void Calendar::restore(const Bookmark& bookmark, bool outlasts_set_epoch) {
   const std::lock_guard lock(mutex_);
   next_ = bookmark.position;
   is_set_by_hand_ = bookmark.is_set_by_hand;
-  is_just_restored_ = true;
+  is_just_restored_ = outlasts_set_epoch;
   unfinished_.reset();
   ++iteration_;
 }

@@ -40,8 +40,9 @@ class Calendar {
 
   /// At the first undelivered batch of an unfinished iteration, or else at the next one.
   Bookmark bookmark() const;
-  /// Ends the current iteration.
-  void restore(const Bookmark& bookmark);
+  /// Ends the current iteration. With `outlasts_set_epoch`, the bookmark holds until the next one begins, whoever sets
+  /// its epoch again.
+  void restore(const Bookmark& bookmark, bool outlasts_set_epoch);
 
  private:
   mutable std::mutex mutex_;  // Guards all members.

@@ -10,8 +10,9 @@ constexpr std::uint64_t kMostSamples = std::uint64_t{1} << 62;
 constexpr std::uint64_t kMostRanks = std::uint64_t{1} << 31;
 
 void check_ranks(std::optional<std::uint64_t> rank, std::optional<std::uint64_t> world_size) {
-  if (world_size == 0U || world_size > kMostRanks)
+  if (world_size == 0U || world_size > kMostRanks) {
     fail<ArgumentError>("world_size must be from 1 to 2^31, not {}.", *world_size);
+  }
   if (rank && world_size && *rank >= *world_size) {
     fail<ArgumentError>("The rank is {}, but must be less than the world_size, which is {}.", *rank, *world_size);
   }
@@ -22,11 +23,13 @@ void check_ranks(std::optional<std::uint64_t> rank, std::optional<std::uint64_t>
 Dealer::Dealer(std::unique_ptr<const Shuffler> shuffler, const RankOptions& options)
     : shuffler_(std::move(shuffler)), options_(options), calendar_({.deal = {.seed = options.seed}}) {
   if (traits().samples == 0) fail<ArgumentError>("The dataset is empty, so there is nothing to sample.");
-  if (traits().samples > kMostSamples)
+  if (traits().samples > kMostSamples) {
     fail<ArgumentError>("A sampler takes up to 2^62 samples, not {}.", traits().samples);
+  }
   check_ranks(options.rank, options.world_size);
-  if (options.world_size == 1U || (options.rank && options.world_size))
+  if (options.world_size == 1U || (options.rank && options.world_size)) {
     ranks_ = {options.rank.value_or(0), *options.world_size};
+  }
 }
 
 Ranks Dealer::ranks() const {

@@ -30,8 +30,9 @@ class BySample final : public Schedule {
     const std::uint64_t ranks = hand_.ranks.world_size;
     const bool is_uneven = share_.delivered() % ranks != 0;
     const bool has_short_batch = divide_up(share_.delivered(), ranks) % batching_.batch_size != 0;
-    if (batching_.last_batch == LastBatch::kPad && (is_uneven || has_short_batch) && batching_.batch_size > 1)
+    if (batching_.last_batch == LastBatch::kPad && (is_uneven || has_short_batch) && batching_.batch_size > 1) {
       return true;
+    }
     return hand_.tail == Tail::kPad && is_uneven && !(batching_.last_batch == LastBatch::kDrop && has_short_batch);
   }
 

@@ -52,8 +52,9 @@ class Weighted final : public Shuffler {
                   .samples = weights.size()}),
         thresholds_(std::make_shared<const Thresholds>(thresholds_of(weights))),
         draws_(draws) {
-    if (!weights.empty() && (draws == 0 || draws >> 62 != 0))
+    if (!weights.empty() && (draws == 0 || draws >> 62 != 0)) {
       fail<ArgumentError>("num_samples must be from 1 to 2^62, not {}.", draws);
+    }
   }
 
   Layout lay_out(const Deal& deal) const override {

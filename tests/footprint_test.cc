@@ -29,8 +29,9 @@ TEST_CASE("the training recipe allocates for batches, and not for samples") {
     Scratch scratch;
     Rng rng{0};
     const std::string jpeg(text_of(image::encode_jpeg(noise(50, 3, rng, scratch), 80, 1, scratch)));
-    for (int i = 0; i < 1000; ++i)
+    for (int i = 0; i < 1000; ++i) {
       write_file(folder / ("photos/a class with a long name/" + std::to_string(i) + ".jpg"), jpeg);
+    }
     dataset = open(folder / "photos");
   }
   Loader loader(dataset,

@@ -63,8 +63,9 @@ OpenOptions Program::open_options() const {
   for (const std::string& limit : limits_) {
     const std::size_t equals = limit.find('=');
     const auto value = equals == std::string::npos ? std::nullopt : parse_number(limit.substr(equals + 1));
-    if (!value)
+    if (!value) {
       fail<ArgumentError>("--limit takes a name and a whole number, as in pixels=500000000, but got '{}'.", limit);
+    }
     options.limits.set(limit.substr(0, equals), *value);
   }
   return options;

@@ -127,8 +127,9 @@ Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t ind
   const auto head = load<Head>(slice(0, sizeof(Head)));
   if (head.parts > extent_.size) fail_on_damage("the record's directory is longer than the record");
   const Bytes sealed = slice(0, sizeof(Head) + head.parts * sizeof(DirectoryEntry));
-  if (checksum(sealed.subspan(sizeof(Head::seal)), index) != head.seal)
+  if (checksum(sealed.subspan(sizeof(Head::seal)), index) != head.seal) {
     fail_on_damage("the record's checksum is wrong");
+  }
   if (place.seal && *place.seal != static_cast<std::uint32_t>(head.seal)) {
     fail_on_damage("the record is not the one that was written here");
   }

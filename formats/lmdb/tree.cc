@@ -62,8 +62,9 @@ MetaPage read_meta(const io::File& file, std::uint64_t offset) {
 
 MetaPage newest_meta(const io::File& file) {
   const MetaPage first = read_meta(file, 0);
-  if (first.magic != kMagic)
+  if (first.magic != kMagic) {
     fail<SampleError>("The file does not start as LMDB does: it is cut, damaged or something else.");
+  }
   if (first.version != 1) {
     fail<SampleError>("The file has LMDB's data version {}, and dlfeed reads version 1, that of LMDB 0.9.",
                       first.version);

@@ -142,7 +142,8 @@ void bind_samplers(nb::module_& module) {
           [](SamplerHandle& self, std::pair<std::uint64_t, std::uint64_t> next, bool is_set_by_hand) {
             samplers::Dealer& dealer = *self.sampler->dealer();
             if (is_set_by_hand) dealer.set_epoch(next.first);
-            dealer.calendar().restore({dealer.calendar().next().at(next.first, next.second), is_set_by_hand});
+            dealer.calendar().restore({dealer.calendar().next().at(next.first, next.second), is_set_by_hand},
+                                      /*outlasts_set_epoch=*/false);
           },
           "next"_a, "is_set_by_hand"_a);
   nb::class_<BatchPass>(module, "BatchPass")

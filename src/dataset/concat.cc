@@ -87,8 +87,9 @@ class Concatenation final : public View {
 }  // namespace
 
 DatasetPtr concat(std::vector<DatasetPtr> parts, const std::vector<std::string>& names) {
-  if (parts.empty() || std::ranges::count(parts, nullptr) != 0)
+  if (parts.empty() || std::ranges::count(parts, nullptr) != 0) {
     fail<ArgumentError>("concat needs at least one dataset, and no null.");
+  }
   return parts.size() == 1 ? parts[0] : std::make_shared<Concatenation>(std::move(parts), names);
 }
 

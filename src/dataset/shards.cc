@@ -44,8 +44,9 @@ void check_none_is_foreign(const Sets& sets) {
     for (const auto& [other_conversion, other] : sets) {
       if (conversion == other_conversion || set.shards.size() > other.shards.size()) continue;
       // Two whole conversions may be opened together, but not from one folder: one of them is a leftover.
-      if ((set.is_whole() || other.is_whole()) && set.first().path.parent_path() != other.first().path.parent_path())
+      if ((set.is_whole() || other.is_whole()) && set.first().path.parent_path() != other.first().path.parent_path()) {
         continue;
+      }
       fail(
           "{} is a foreign shard: it was converted from other samples, or with other options, than {}. Convert it "
           "again, or remove it.",

@@ -14,8 +14,9 @@ namespace {
 
 std::vector<Field> fields_of(const Sample& sample, const Limits& limits) {
   if (sample.size() == 0) fail<ArgumentError>("It has no fields.");
-  if (sample.size() > limits.fields)
+  if (sample.size() > limits.fields) {
     fail<ArgumentError>("It has {} fields, {}", sample.size(), over_limit("fields", limits.fields));
+  }
   std::vector<Field> fields;
   for (const auto& [name, value] : sample) {
     check_field_name(name);
@@ -83,8 +84,9 @@ Writer& Writer::operator=(Writer&&) noexcept = default;
 
 Writer::State& Writer::open_state() {
   if (!state_) fail("The writer is closed: it has finished, or an earlier write failed.");
-  if (state_->maker != getpid())
+  if (state_->maker != getpid()) {
     fail("A writer cannot be used in a forked child. Give each process a writer and a file of its own.");
+  }
   return *state_;
 }
 

@@ -108,8 +108,9 @@ void divide_by_alpha(const Canvas& canvas) {
     std::uint8_t* pixel = canvas.writable_row(y);
     for (int x = 0; x < canvas.width; ++x, pixel += canvas.channels) {
       if (pixel[alpha] == 0) continue;
-      for (int c = 0; c < alpha; ++c)
+      for (int c = 0; c < alpha; ++c) {
         pixel[c] = static_cast<std::uint8_t>(std::min(255 * pixel[c] / pixel[alpha], 255));
+      }
     }
   }
 }

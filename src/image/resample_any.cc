@@ -84,8 +84,9 @@ void resample_any(const Pixels& source, const Resampling& taps, const Target& ta
     if (!target.multiply.empty()) {
       cast_elements(in, pixels.dtype, floats.data(), DType::kFloat32, floats.size());
       for (std::size_t i = 0; i < floats.size(); i += channels) {
-        for (std::size_t c = 0; c < channels; ++c)
+        for (std::size_t c = 0; c < channels; ++c) {
           floats[i + c] = (floats[i + c] - target.subtract[c]) * target.multiply[c];
+        }
       }
       cast_elements(floats.data(), DType::kFloat32, converted.data(), target.dtype, floats.size());
       in = converted.data();

@@ -21,8 +21,9 @@ bool starts_within(std::span<const int> first, std::size_t lanes, std::size_t wi
 
 Reach reach_for(const Taps& taps, const Kernels& kernels) {
   if (starts_within(taps.first, kernels.lanes, kernels.window)) return Reach::kOneWindow;
-  if (kernels.has_two_windows && starts_within(taps.first, kernels.lanes / 2, kernels.window))
+  if (kernels.has_two_windows && starts_within(taps.first, kernels.lanes / 2, kernels.window)) {
     return Reach::kTwoWindows;
+  }
   return Reach::kAnywhere;
 }
 

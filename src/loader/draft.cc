@@ -22,8 +22,9 @@ class Assembly {
   Assembly(Draft& draft, const Recipe& recipe, Pool& pool) : draft_(draft), recipe_(recipe), pool_(pool) {}
 
   void add(const std::string& name) {
-    if (name == kIndexField)
+    if (name == kIndexField) {
       return add_numbers<std::int64_t>(name, [&](std::size_t row) { return draft_.rows[row].index; });
+    }
     if (name == kValidField) return add_numbers<bool>(name, [&](std::size_t row) { return draft_.rows[row].valid; });
     if (Column* column = find(name)) return add_column(*column);
     if (name.ends_with(kLengthSuffix)) {

@@ -19,8 +19,9 @@ constexpr std::chrono::milliseconds kPollInterval{50};
 DatasetPtr checked(DatasetPtr dataset, const LoaderOptions& options) {
   if (!dataset) fail<ArgumentError>("A loader needs a dataset, but got null.");
   if (dataset->size() == 0) fail<ArgumentError>("The dataset is empty, so there is nothing to load.");
-  if (options.batch_size == 0 || options.batch_size > std::size_t{1} << 31)
+  if (options.batch_size == 0 || options.batch_size > std::size_t{1} << 31) {
     fail<ArgumentError>("batch_size must be from 1 to 2^31.");
+  }
   if (options.prefetch == 0U) fail<ArgumentError>("prefetch must be at least 1.");
   if (options.timeout && !(options.timeout->count() > 0)) fail<ArgumentError>("timeout must be above 0 seconds.");
   if (options.timeout && options.num_workers == 0U) {

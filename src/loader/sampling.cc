@@ -142,7 +142,7 @@ void Sampling::load(std::string_view json) {
     if (state.bookmark.is_set_by_hand || sampler_->epoch()) sampler_->set_epoch(position.deal.epoch);
   }
   follow_sampler();  // An earlier `set_epoch` must not undo the state.
-  calendar_.restore(state.bookmark);
+  calendar_.restore(state.bookmark, /*outlasts_set_epoch=*/true);
 }
 
 }  // namespace dlfeed::detail

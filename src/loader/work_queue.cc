@@ -40,8 +40,9 @@ bool WorkQueue::introduce(Draft& draft, std::vector<Forecast> forecasts) {
 void WorkQueue::give_columns(Draft& draft) const {
   if (draft.has_columns) return;
   draft.columns.resize(forecasts_->size());
-  for (std::size_t i = 0; i < draft.columns.size(); ++i)
+  for (std::size_t i = 0; i < draft.columns.size(); ++i) {
     draft.columns[i].reset((*forecasts_)[i].name, draft.rows.size());
+  }
   draft.has_columns = true;
 }
 

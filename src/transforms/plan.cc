@@ -169,8 +169,9 @@ void Plan::cast(DType dtype) {
     return;
   }
   const Form from = form();
-  if (from.kind != Kind::kArray)
+  if (from.kind != Kind::kArray) {
     fail<ArgumentError>("Cast needs an array or an image, but got {}.", name_of(from.kind));
+  }
   if (from.dtype == dtype) return;
   const std::span<std::byte> bytes = scratch_->allocate(from.shape.elements() * size_of(dtype));
   cast_elements(value().data().data(), from.dtype, bytes.data(), dtype, from.shape.elements());
@@ -222,8 +223,9 @@ void Plan::write_channels_last(std::byte* to) const {
   const auto channels = static_cast<std::size_t>(value_.shape()[0]);
   const auto area = static_cast<std::size_t>(value_.shape()[1] * value_.shape()[2]);
   for (std::size_t i = 0; i < area; ++i) {
-    for (std::size_t c = 0; c < channels; ++c, to += bytes)
+    for (std::size_t c = 0; c < channels; ++c, to += bytes) {
       std::memcpy(to, &value_.data()[(c * area + i) * bytes], bytes);
+    }
   }
 }
 

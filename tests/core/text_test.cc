@@ -17,8 +17,9 @@ TEST_CASE("runs of digits sort as numbers") {
 
 TEST_CASE("only well-formed UTF-8 passes") {
   CHECK(is_utf8("a\xC3\xA9\xE8\xAA\x9E\xF0\x9F\x98\x80"));
-  for (const char* bad : {"\xC3", "\x80", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE8\xAA!"})
+  for (const char* bad : {"\xC3", "\x80", "\xC0\xAF", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\xE8\xAA!"}) {
     CHECK_FALSE(is_utf8(bad));
+  }
 }
 
 TEST_CASE("printable text cannot steer a terminal") {

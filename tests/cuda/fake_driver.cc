@@ -170,8 +170,9 @@ CUresult cuMemHostAlloc(void** address, std::size_t bytes, unsigned flags) {
 
 CUresult cuMemFreeHost(void* address) {
   return checked([&] {
-    if (current() == nullptr || !blocks.contains(address))
+    if (current() == nullptr || !blocks.contains(address)) {
       return misuse("freeing without a context, or what is not pinned");
+    }
     for (const CUstream_st& stream : streams) {
       for (const std::string_view copy : stream.queued) {
         if (copy.data() == address) return misuse("freeing what a queued copy reads");

@@ -27,8 +27,9 @@ class Gpu {
     static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
     const auto function = reinterpret_cast<Function>(dlsym(library, symbol));
     const int result = function != nullptr ? function(arguments...) : CUDA_ERROR_NOT_FOUND;
-    if (result != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS) {
       throw std::runtime_error(std::string(symbol) + " failed with " + std::to_string(result));
+    }
   }
 
   Gpu() {

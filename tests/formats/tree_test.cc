@@ -36,8 +36,9 @@ Entries fill_with_liblmdb(const std::filesystem::path& file, std::size_t puts, R
     MDB_val lmdb_value = {value.size(), value.data()};
     rng.chance(0.9) ? mdb_put(transaction, database, &lmdb_key, &lmdb_value, 0)
                     : mdb_del(transaction, database, &lmdb_key, nullptr);
-    if (rng.chance(0.01))
+    if (rng.chance(0.01)) {
       REQUIRE((mdb_txn_commit(transaction) == 0 && mdb_txn_begin(environment, nullptr, 0, &transaction) == 0));
+    }
   }
 
   Entries entries;

@@ -90,8 +90,9 @@ TEST_CASE("workers run on into the next epoch, and that work is used") {
     if (sets_epochs) loader.set_epoch(10 + epoch);
     CHECK(std::ranges::distance(loader.begin(), Loader::end()) == 4);
     const std::uint64_t expected = 4 * (epoch + 1) + 3;
-    for (int i = 0; i < 1000 && samples_read() < expected; ++i)
+    for (int i = 0; i < 1000 && samples_read() < expected; ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
     CHECK(samples_read() == expected);
   }
   CHECK(loader.stats().samples == 12);

@@ -28,8 +28,9 @@ bool covers_once(const std::shared_ptr<dlfeed::RankSampler>& sampler, bool draws
     dlfeed::Loader loader(numbers(kSamples), {.batch_size = 8, .sampler = sampler, .fields = {"x", "_valid"}});
     if (resumes) loader.load_state_dict(state);
     for (const dlfeed::Batch& batch : loader) {
-      for (std::size_t row = 0; row < batch.rows(); ++row)
+      for (std::size_t row = 0; row < batch.rows(); ++row) {
         seen.at(values_of(batch)[row]) += batch["_valid"].as<bool>()[row] ? 1 : 0;
+      }
       if (++steps == 5) break;
     }
     state = state_of_rank_0(loader);
@@ -56,7 +57,8 @@ int main(int argc, char** argv) {
       covers_once(std::make_shared<WeightedSampler>(std::vector<double>(kSamples, 1)), true),
       covers_once(std::make_shared<BucketSampler>(lengths, RankOptions{}, BucketOptions{.max_tokens = 4000})),
       covers_once(std::make_shared<BlockSampler>(kSamples))};
-  if (first->rank() == 0)
+  if (first->rank() == 0) {
     std::cout << std::ranges::count(results, true) << " samplers cover once on " << first->world_size() << " ranks\n";
+  }
   MPI_Finalize();
 }

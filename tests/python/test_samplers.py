@@ -121,9 +121,11 @@ def test_a_loop_that_stops_early_sees_other_samples_next_time_from_the_same_shar
 @pytest.mark.parametrize("kind", MAKERS)
 def test_a_sampler_pickles_with_its_position(kind):
     sampler = MAKERS[kind](100, seed=3, rank=0, world_size=2)
-    list(sampler)
-    copy = pickle.loads(pickle.dumps(sampler))
+    first = list(sampler)
+    copy, rewound = (pickle.loads(pickle.dumps(sampler)) for _ in range(2))
     assert [list(copy), list(copy)] == [list(sampler), list(sampler)]
+    rewound.set_epoch(0)
+    assert list(rewound) == first
 
 
 @pytest.mark.parametrize("kind", MAKERS)

@@ -96,8 +96,9 @@ void read_runs(Bytes file, const Header& header, const Canvas& canvas) {
   int n = 0;
   const auto next = [&] { return number<std::uint8_t>(file, at++); };
   const auto put = [&](std::uint8_t packed, unsigned i) {
-    if (x < canvas.width)
+    if (x < canvas.width) {
       canvas.writable_row(header.row_at(n))[x] = packed_sample(&packed, i % (8 / header.bits), header.bits);
+    }
     ++x;
   };
   while (n < canvas.height - 1 || (n == canvas.height - 1 && x < canvas.width)) {

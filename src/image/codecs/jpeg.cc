@@ -24,8 +24,9 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
       start();
       pixels = read_region();
     });
-    if (too_many_scans_)
+    if (too_many_scans_) {
       fail<SampleError>("The JPEG has {} scans or {}", info.input_scan_number, over_limit("scans", job_.limits.scans));
+    }
     if (may_be_cut_ && (finished ? lacks_data() : ran_out_)) fail_on_cut_jpeg(job_.file);
     if (!finished) fail<SampleError>("The JPEG cannot be decoded: {}.", message());
     return pixels;
@@ -46,8 +47,9 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
       fail<SampleError>("The JPEG's header gives two different sizes.");
     }
     if (info.num_components == 1 && job_.mode == DecodeMode::kRgb) info.out_color_space = JCS_RGB;
-    if (info.out_color_space == JCS_UNKNOWN)
+    if (info.out_color_space == JCS_UNKNOWN) {
       fail<SampleError>("The JPEG has {} channels, of unknown colours.", info.num_components);
+    }
     jpeg_start_decompress(&info);
   }
 
@@ -76,8 +78,9 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
   bool lacks_scans() const {
     for (int c = 0; c < info.num_components; ++c) {
       if (info.comp_info[c].quant_table == nullptr) return true;
-      if (info.coef_bits != nullptr && std::ranges::any_of(info.coef_bits[c], [](int bits) { return bits != 0; }))
+      if (info.coef_bits != nullptr && std::ranges::any_of(info.coef_bits[c], [](int bits) { return bits != 0; })) {
         return true;
+      }
     }
     return false;
   }
@@ -132,8 +135,9 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
   }
 
   void read_into(std::span<JSAMPROW> rows) {
-    while (!rows.empty())
+    while (!rows.empty()) {
       rows = rows.subspan(jpeg_read_scanlines(&info, rows.data(), static_cast<JDIMENSION>(rows.size())));
+    }
   }
 
   Pixels read_region() {

@@ -104,8 +104,9 @@ const Palette* read_palette(const Session& session, Scratch& scratch) {
   int count = 0;
   png_get_PLTE(session.png, session.info, &colors, &count);
   Palette& palette = new_palette(scratch);
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     palette.at(static_cast<std::size_t>(i)) = {colors[i].red, colors[i].green, colors[i].blue};
+  }
   return &palette;
 }
 

@@ -69,8 +69,9 @@ class Vectorised {
       for (std::size_t tap = 0; tap < (kTaps != kAnyCount ? kTaps : job.taps); ++tap) {
         const Ints weight = Simd::splat(job.weights[tap]);
         const std::uint8_t* const row = job.first_row + tap * job.stride + start;
-        for (std::size_t i = 0; i < 4; ++i)
+        for (std::size_t i = 0; i < 4; ++i) {
           sums[i] = Simd::add(sums[i], Simd::multiply(Simd::load_bytes(row + i * kLanes), weight));
+        }
       }
       for (std::size_t i = 0; i < 4; ++i) Simd::store_bytes(to_bytes<kTaps>(sums[i]), job.out + start + i * kLanes);
     });
@@ -113,15 +114,17 @@ class Vectorised {
           sums[p] = Simd::add(sums[p], Simd::multiply(values, weight));
         }
       }
-      for (std::size_t p = 0; p < kPlanes; ++p)
+      for (std::size_t p = 0; p < kPlanes; ++p) {
         Simd::store(to_bytes<kTaps>(sums[p]), out + p * out_stride + group * kLanes);
+      }
     }
   }
 
   template <Reach kReach, std::size_t kTaps>
   static void horizontal_with(const HorizontalJob& job) {
-    if (job.channels == 3)
+    if (job.channels == 3) {
       return horizontal_planes<kReach, 3, kTaps>(job.columns, job.planes, job.plane_stride, job.out, job.out_stride);
+    }
     for (std::size_t c = 0; c < job.channels; ++c) {
       horizontal_planes<kReach, 1, kTaps>(job.columns, job.planes + c * job.plane_stride, 0,
                                           job.out + c * job.out_stride, 0);
@@ -197,8 +200,9 @@ class Vectorised {
       const Floats multiply = Simd::splat_float(kDType == DType::kUInt8 ? 1 : job.multiply[c]);
       for_vectors<kDType>(job.width, job.out + c * job.out_stride, [&](std::size_t x, std::byte* to, bool past_cache) {
         // A lone tap weighs 1.
-        if (kTaps == 1)
+        if (kTaps == 1) {
           return store_scaled<kDType>(Simd::load(rows[0] + c * job.stride + x), subtract, multiply, to, past_cache);
+        }
         Ints sum = half();
         for (std::size_t tap = 0; tap < (kTaps != kAnyCount ? kTaps : job.taps); ++tap) {
           const Ints values = Simd::load((kTaps != kAnyCount ? rows[tap] : job.rows[tap]) + c * job.stride + x);
