@@ -36,8 +36,8 @@ int main(int argc, char** argv) try {
   std::array<std::uint64_t, 256> indices{};
   std::uint64_t total = 0;
   for (; since(steady_start) < 1; order = sampler.next_pass()) {
-    for (std::uint64_t place = 0; const std::size_t count = order->read(place, indices); place += count) {
-      total += count;
+    for (std::uint64_t place = 0; place < order->size(); place += indices.size()) {
+      total += order->read(place, indices);
       sum += indices[0];
     }
   }

@@ -53,10 +53,12 @@ if(NOT DLFEED_SANITIZE)
   dlfeed_own_code(mpi-cover)
   target_compile_definitions(mpi-cover PRIVATE OMPI_SKIP_MPICXX)
   target_link_libraries(mpi-cover PRIVATE dlfeed::dlfeed PkgConfig::open_mpi)
+  add_library(loopback-only SHARED mpi/loopback_only.cc)
   # The ranks talk through shared memory and loopback alone.
   add_test(NAME mpi COMMAND mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader
                             --mca oob_tcp_if_include lo -n 3 $<TARGET_FILE:mpi-cover>)
-  set_tests_properties(mpi PROPERTIES PASS_REGULAR_EXPRESSION "5 samplers cover once on 3 ranks")
+  set_tests_properties(mpi PROPERTIES PASS_REGULAR_EXPRESSION "5 samplers cover once on 3 ranks"
+                                      ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:loopback-only>)
 
   dlfeed_tests(gpu cuda/gpu_test.cc)
   target_include_directories(gpu-tests SYSTEM PRIVATE ${DLFEED_CUDA_INCLUDE_DIR})

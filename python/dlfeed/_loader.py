@@ -119,14 +119,14 @@ class Loader:
         self._native.set_epoch(_arguments.whole("epoch", epoch))
 
     def state_dict(self) -> dict[str, Any]:
-        """Small plain JSON. Taken inside a loop, or after a `break`, it resumes at the first batch that was not delivered;
-        taken after the loop has ended, at the next iteration."""
+        """Small plain JSON. Taken inside a loop, or after a `break`, it resumes at the first batch that was not
+        delivered; taken after the loop has ended, at the next iteration."""
         state: dict[str, Any] = json.loads(self._native.state_dict())
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Adopts the state's position and seeds. With one of dlfeed's samplers, any rank's state loads on every rank, also
-        with other numbers of ranks, workers or rows. A state for another sampler or dataset is refused."""
+        """Adopts the state's position and seeds. With one of dlfeed's samplers, any rank's state loads on every
+        rank, also with other numbers of ranks, workers or rows. A state for another sampler or dataset is refused."""
         try:
             text = json.dumps(dict(state))
         except (TypeError, ValueError):

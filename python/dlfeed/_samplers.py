@@ -37,7 +37,7 @@ class RankSampler:
         rank, world_size: By default from an initialised `torch.distributed`, torchrun, Open MPI or Slurm, at first use.
         tail: Where the ranks do not divide the order: "pad" adds fillers, "drop" cuts, and "exact" lets counts differ.
 
-    Used without a dlfeed loader, a sampler gives this rank's indices. Each iteration is a new order, by a loader's rules.
+    Used without a dlfeed loader, a sampler gives this rank's indices. Each iteration is a new order, as in a loader.
     """
 
     def __init__(
@@ -247,8 +247,8 @@ class BucketSampler(RankSampler):
 
 
 class BlockSampler(RankSampler):
-    """Shuffles blocks of neighbouring samples, deals them to ranks, and shuffles within a `window` of blocks: for storage
-    that is slow to seek. By default a block is what the dataset reads well in one piece, and a window has 64."""
+    """Shuffles blocks of neighbouring samples, deals them to ranks, and shuffles within a `window` of blocks: for
+    storage that is slow to seek. By default a block is what the dataset reads in one piece, and a window has 64."""
 
     def __init__(
         self,

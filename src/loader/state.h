@@ -23,6 +23,6 @@ struct State {
 std::string to_json(const State& state);
 
 /// Throws ArgumentError for anything but a state of a version that we know.
-State parse_state(std::string_view json);
+State parse_state(std::string_view text);
 
 }  // namespace dlfeed::detail

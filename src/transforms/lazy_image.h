@@ -22,7 +22,7 @@ class LazyImage {
 
   /// `rect` lies within `size`.
   void crop(const image::Rect& rect);
-  void resize(image::Size size, image::Interpolation interpolation);
+  void resize(image::Size to, image::Interpolation interpolation);
   void flip_horizontally() { geometry_.x.flip(); }
   void flip_vertically() { geometry_.y.flip(); }
 

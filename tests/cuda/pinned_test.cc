@@ -10,7 +10,7 @@ using namespace dlfeed;
 namespace {
 
 void check_driver_was_used_well() {
-  CHECK(fake::misuses() == std::vector<std::string>());
+  for (const std::string& misuse : fake::misuses()) FAIL_CHECK(misuse);
   CHECK(fake::resources_held() == 0);
 }
 

@@ -53,7 +53,6 @@ void stream_lanes(float* to, __m512 vector) {
 }  // namespace
 
 // Older versions of SIMDe lack these.
-// NOLINTBEGIN(bugprone-reserved-identifier)
 #undef _mm512_srai_epi32
 #undef _mm512_i32gather_epi32
 #undef _mm512_stream_ps
@@ -70,7 +69,6 @@ void stream_lanes(float* to, __m512 vector) {
 #define _mm512_cvtepi32_epi16 cast_lanes<std::uint16_t, __m256i, std::int32_t>
 #define _mm512_cvtepi32_ps cast_lanes<float, __m512, std::int32_t>
 #define _mm512_cvtps_ph(vector, rounding) each_lane<__m256i, float>(vector, dlfeed::to_float16)
-// NOLINTEND(bugprone-reserved-identifier)
 
 #include "image/kernels/avx512.h"
 

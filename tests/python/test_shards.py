@@ -33,10 +33,11 @@ def test_the_order_comes_from_the_shards_and_not_from_their_names(photo_folder, 
     assert samples_of(dlfeed.open(tmp_path / "*.lmdb")) == samples_of(photos)
 
 
-def test_mpirun_spreads_a_conversion_also_into_its_own_source(photo_folder, photos, tmp_path):
+def test_ranks_that_run_at_once_share_a_conversion_also_into_its_own_source(photo_folder, photos, tmp_path):
     source = shutil.copytree(photo_folder, tmp_path / "photos")
-    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "-n", "3"]
-    subprocess.run([*mpirun, DL_CONVERT, source, source / "a.lmdb", "--shard", "auto"], check=True, timeout=120)
+    command = [DL_CONVERT, source, source / "a.lmdb", "--shard", "auto"]
+    ranks = [{"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": "3"} for rank in range(3)]
+    assert [job.wait(120) for job in [subprocess.Popen(command, env=os.environ | rank) for rank in ranks]] == [0, 0, 0]
     assert sorted(os.listdir(source / "a.lmdb")) == [f"shard-0000{i}-of-00003.lmdb" for i in range(3)]
     assert samples_of(dlfeed.open(source / "a.lmdb")) == samples_of(dlfeed.open(source)) == samples_of(photos)
 

@@ -78,8 +78,9 @@ class Table {
 /// The worst of: position against value, a value against its neighbour, and one epoch against the next.
 double worst_excess(const Shuffle& shuffle, std::uint64_t size) {
   const std::uint64_t places = std::clamp<std::uint64_t>(size / 16, 1, 256);
-  std::vector<Table> tables;
-  for (int i = 0; i < 6; ++i) tables.emplace_back(size, i >= 3);
+  const Table high(size, false);
+  const Table low(size, true);
+  std::array tables = {high, high, high, low, low, low};
   Rng rng{size};
   auto last = shuffle(size, 0);
   for (std::uint64_t epoch = 1; epoch <= (size < 20 ? 8000 : 40'000 / places); ++epoch) {
