@@ -6,6 +6,11 @@
 #include "core/fail.h"
 
 namespace dlfeed::samplers {
+namespace {
+
+constexpr std::uint64_t kPiece = 4096;
+
+}  // namespace
 
 ForeignSchedule::ForeignSchedule(std::unique_ptr<Order> order, const Position& start, const Ranks& ranks,
                                  const Batching& batching)
@@ -14,10 +19,16 @@ ForeignSchedule::ForeignSchedule(std::unique_ptr<Order> order, const Position& s
 }
 
 void ForeignSchedule::read(std::uint64_t count) {
-  indices_.resize(count);
-  indices_.resize(order_->read(taken_, indices_));
-  ended_ = indices_.size() < count;
-  taken_ += indices_.size();
+  // Piece by piece: `count` may be far more than the order has.
+  for (indices_.clear(); indices_.size() < count && !ended_;) {
+    const std::size_t before = indices_.size();
+    const std::size_t wanted = std::min(count - before, kPiece);
+    indices_.resize(before + wanted);
+    const std::size_t given = order_->read(taken_, std::span(indices_).subspan(before));
+    indices_.resize(before + given);
+    taken_ += given;
+    ended_ = given < wanted;
+  }
   for (const std::uint64_t index : indices_) {
     checksum_ = chain_checksum(checksum_, index);
     if (first_indices_.size() < batching_.batch_size) first_indices_.push_back(index);
@@ -25,7 +36,6 @@ void ForeignSchedule::read(std::uint64_t count) {
 }
 
 void ForeignSchedule::replay() {
-  constexpr std::uint64_t kPiece = 4096;
   const std::uint64_t skipped = start_.place / ranks_.world_size;
   while (taken_ < skipped && !ended_) read(std::min(kPiece, skipped - taken_));
   if (start_.delivered != 0 && start_.delivered != checksum_) {

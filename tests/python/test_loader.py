@@ -142,6 +142,13 @@ def test_any_iterable_of_indices_is_a_sampler(numbers):
     assert values(next(endless) for _ in range(20)) == [4] * 60
 
 
+def test_a_batch_may_be_larger_than_the_pieces_in_which_a_sampler_is_read(numbers):
+    indices = [i * i % 10 for i in range(9000)]
+    for batch_size, sizes in [(4096, [4096, 4096, 808]), (5000, [5000, 4000]), (2**31, [9000])]:
+        batches = list(dlfeed.Loader(numbers, batch_size, sampler=indices))
+        assert ([len(batch["x"]) for batch in batches], values(batches)) == (sizes, indices)
+
+
 def test_a_samplers_fault_comes_after_the_batches_before_it(numbers):
     batches = iter(dlfeed.Loader(numbers, 2, sampler=[0, 1, 2, 10]))
     assert values([next(batches)]) == [0, 1]
