@@ -15,7 +15,8 @@ void check_driver_was_used_well() {
 }
 
 int device_of_first_batch(const std::shared_ptr<Allocator>& allocator) {
-  Loader loader(numbers(4), {.num_workers = 1, .allocator = allocator});
+  Loader loader(numbers(4),
+                {.sampler = std::make_shared<DistributedSampler>(4), .num_workers = 1, .allocator = allocator});
   return fake::device_of((*loader.begin())["x"].data().data());
 }
 
