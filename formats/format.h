@@ -8,9 +8,11 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
-#include "dlfeed/dataset.h"
+#include "dlfeed/open.h"
 #include "dlfeed/writer.h"
+#include "io/file.h"
 
 namespace dlfeed::formats {
 
@@ -39,20 +41,53 @@ struct Source {
   /// Absolute, so that a change of the working folder does no harm.
   std::filesystem::path path;
   /// As the user gave it, for messages.
-  std::string name;
-  Limits limits;
+  std::string name{};
+  Limits limits{};
+  /// Empty for a folder.
+  std::optional<io::File> file{};
+  /// The file's first few kilobytes, until it is opened.
+  std::string_view start{};
+
+  /// What the user asks for, if anything. The schema must have those stored names that exist, and may have others.
+  std::vector<FieldChoice> fields{};
+  std::string layout{};
+  /// Whether other sources are opened with it, as its fellow shards.
+  bool has_fellows = false;
+  /// Whether the caller will read every sample, and deal with the bad ones itself.
+  bool is_read_whole = false;
+  /// Whether bytes start like an image file.
+  bool (*is_image)(Bytes) = nullptr;
+
+  /// Those of `fields`, once each.
+  std::vector<std::string> stored_names() const;
+};
+
+/// What the user should hear of a dataset that has opened. `open` passes on each kind once, however many shards have
+/// it.
+struct Warnings {
+  /// That something is left out, or may not be what was meant.
+  std::string content;
+  /// That shuffled reading will be slow.
+  std::string speed;
 };
 
 /// What every format's reader derives from.
 class StoredDataset : public Dataset {
  public:
-  explicit StoredDataset(Source source) : source_(std::move(source)) {}
+  explicit StoredDataset(Source source) : source_(std::move(source)) { source_.start = {}; }
 
   Limits limits() const override { return source_.limits; }
+  std::string describe(std::uint64_t index) const override;
+  /// The size, and the values of a few samples: reading them all would take an epoch.
+  std::uint64_t fingerprint() const override;
+
   virtual std::optional<ShardMark> shard() const { return std::nullopt; }
+  const Warnings& warnings() const { return warnings_; }
 
  protected:
   const Source& source() const { return source_; }
+
+  Warnings warnings_;
 
  private:
   Source source_;
@@ -63,18 +98,26 @@ struct Format {
   /// For people: "LMDB".
   std::string_view name;
   /// Looks at the content, quickly. A damaged dataset should still be recognised, so that `open` can name the damage.
-  bool (*recognises)(const std::filesystem::path& path);
+  bool (*recognises)(const Source& source);
+  /// A SampleError from here gives the cause alone, and the caller adds the source's name.
   DatasetPtr (*open)(const Source& source);
 
   /// The ending of destinations. It is empty, and `create` null, for a format that is only read.
   std::string_view extension{};
   std::unique_ptr<FormatWriter> (*create)(const std::filesystem::path& path, const WriterOptions& options) = nullptr;
+  bool has_layouts = false;
 };
 
 /// The wording of `Dataset::describe`. A key that only repeats the index is left out.
-inline std::string describe_sample(const std::string& dataset, std::uint64_t index, const std::string& key) {
-  const std::string number = std::to_string(index);
-  return (dataset.empty() ? "Sample " : dataset + ", sample ") + number + (key == number ? "" : " (" + key + ")");
-}
+std::string describe_sample(const std::string& dataset, std::uint64_t index, const std::string& key);
+
+/// A value of any kind but an array.
+Value string_value(Kind kind, Bytes bytes);
+
+/// For storage that reads any piece as well as any other: the samples in about 4 MB.
+Blocks plain_blocks(std::uint64_t samples, std::uint64_t bytes);
+
+/// For storage that decompresses `bytes` to give any of `samples`. It makes room for that in the cache of blocks.
+Blocks costly_blocks(std::uint64_t samples, std::uint64_t bytes);
 
 }  // namespace dlfeed::formats

@@ -74,12 +74,12 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
   const Json json = Json::parse(json_text);
   // The version comes before the checksum, which a later format may make in another way.
   if (const auto stored = json.at("version").get<std::uint64_t>(); stored > kFormatVersion) {
-    fail("It has format version {}, and dlfeed {} reads up to version {}. Upgrade dlfeed.", stored, version(),
-         kFormatVersion);
+    fail<SampleError>("It has format version {}, and dlfeed {} reads up to version {}. Upgrade dlfeed.", stored,
+                      version(), kFormatVersion);
   }
-  if (checksum_text(json_text) != stored_checksum) fail("Its metadata is damaged: the checksum is wrong.");
+  if (checksum_text(json_text) != stored_checksum) fail<SampleError>("Its metadata is damaged: the checksum is wrong.");
   if (json.at("fields").size() > limits.fields) {
-    fail("It has {} fields, {}", json.at("fields").size(), over_limit("fields", limits.fields));
+    fail<SampleError>("It has {} fields, {}", json.at("fields").size(), over_limit("fields", limits.fields));
   }
 
   Metadata metadata = {.samples = json.at("samples").get<std::uint64_t>(), .content = checksum_in(json.at("content"))};
@@ -90,14 +90,16 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
     metadata.shard = {shard.at("index").get<std::uint64_t>(), shard.at("count").get<std::uint64_t>(),
                       checksum_in(shard.at("conversion"))};
     if (metadata.shard->index >= metadata.shard->count) {
-      fail("Its metadata is damaged: the shard's number is too high.");
+      fail<SampleError>("Its metadata is damaged: the shard's number is too high.");
     }
   }
   return metadata;
 } catch (const Json::exception& error) {
-  fail("Its metadata is damaged: {}.", error.what());
+  fail<SampleError>("Its metadata is damaged: {}.", error.what());
+} catch (const ArgumentError& error) {
+  fail<SampleError>("Its metadata is damaged: {}", error.what());
 } catch (const std::logic_error&) {
-  fail("Its metadata is damaged: a checksum in it is not hexadecimal.");
+  fail<SampleError>("Its metadata is damaged: a checksum in it is not hexadecimal.");
 }
 
 }  // namespace dlfeed::formats

@@ -22,7 +22,7 @@ std::string to_json(const Metadata& metadata);
 /// What is stored beside the JSON: 16 hexadecimal digits.
 std::string checksum_text(std::string_view json);
 
-/// Throws an Error that gives the cause alone: damage, a newer version, or a limit.
+/// Throws a SampleError that gives the cause alone: damage, a newer version, or a limit.
 Metadata parse_metadata(std::string_view json, std::string_view stored_checksum, const Limits& limits);
 
 }  // namespace dlfeed::formats

@@ -80,19 +80,23 @@ class Blocked final : public Shuffler {
   std::uint64_t window_;
 };
 
-/// A small dataset gets small blocks, or a rank would see much the same samples in each epoch.
-std::uint64_t default_block_size(const Population& samples) {
+std::shared_ptr<Dealer> block_dealer(const Population& samples, const RankOptions& ranks, const BlockOptions& options) {
   constexpr std::uint64_t kFewestBlocks = 256;
-  const std::uint64_t natural =
-      samples.dataset != nullptr ? samples.dataset->samples_in_block() : Dataset::kDefaultSamplesInBlock;
-  return std::max<std::uint64_t>(std::min(natural, samples.size / kFewestBlocks), 1);
+  constexpr std::uint64_t kWindow = 64;
+  const Blocks blocks = samples.dataset != nullptr ? samples.dataset->blocks() : Blocks();
+  // A small dataset gets small blocks, or a rank would see much the same samples in each epoch. But a part of a costly
+  // block costs as much as all of it.
+  const std::uint64_t size =
+      blocks.most_at_once ? blocks.samples : std::min(blocks.samples, samples.size / kFewestBlocks);
+  return make_dealer<Blocked>(
+      ranks, samples.size, options.block_size.value_or(std::max<std::uint64_t>(size, 1)),
+      options.window.value_or(std::clamp<std::uint64_t>(blocks.most_at_once.value_or(kWindow), 1, kWindow)));
 }
 
 }  // namespace
 }  // namespace samplers
 
 BlockSampler::BlockSampler(Population samples, const RankOptions& ranks, const BlockOptions& options)
-    : RankSampler(samplers::make_dealer<samplers::Blocked>(
-          ranks, samples.size, options.block_size.value_or(samplers::default_block_size(samples)), options.window)) {}
+    : RankSampler(samplers::block_dealer(samples, ranks, options)) {}
 
 }  // namespace dlfeed

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/environment.h"
 #include "core/fail.h"
 #include "core/ranks.h"
 #include "core/text.h"
 #include "dataset/format_list.h"
+#include "dataset/open.h"
 #include "dataset/sources.h"
+#include "io/compression.h"
 #include "tools/program.h"
 #include "tools/progress.h"
 
@@ -22,6 +23,8 @@ constexpr const char* kExamples =
     "  dl-convert photos/train small.lmdb --max-side 512 --quality 90\n"
     "  dl-convert scraped/ clean.lmdb --on-error skip --json > report.json\n"
     "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n"
+    "  dl-convert 'shards/*.tar' train.lmdb\n"
+    "  dl-convert old.h5 new.h5 --field image=train/x --compress zstd\n"
     "  mpirun -n 8 dl-convert photos/train train.lmdb --shard auto\n";
 
 struct Arguments {
@@ -37,8 +40,9 @@ void declare(CLI::App& app, Arguments& arguments) {
   // CLI11 would take -1 for the largest number.
   const CLI::Validator whole(
       [](const std::string& text) { return parse_number(text) ? "" : "not a whole number: " + text; }, "");
-  app.add_option("PATHS", arguments.paths,
-                 "SOURCE... DEST: folders of images, datasets or\nglobs, and then a name that ends in .lmdb")
+  app.add_option(
+         "PATHS", arguments.paths,
+         "SOURCE... DEST: folders, datasets, manifests,\narchives or globs, and then a name that ends\nin .lmdb or .h5")
       ->option_text(" ")
       ->required();
   app.add_option("-j,--jobs", options.jobs, "Threads [one for each CPU]")->option_text("N")->check(CLI::Range(1, 4096));
@@ -55,8 +59,8 @@ void declare(CLI::App& app, Arguments& arguments) {
                       ->check(CLI::Range(1, 100));
   app.add_flag("--raw", options.raw, "Store decoded pixels")->option_text(" ")->excludes(quality);
   app.add_option("--compress", arguments.compress, "For arrays, text and raw pixels [none]")
-      ->option_text("none|zstd")
-      ->check(CLI::IsMember({"none", "zstd"}));
+      ->option_text("none|zstd|gzip")
+      ->check(CLI::IsMember({"none", "zstd", "gzip"}));
   app.add_option("--shuffle", options.shuffle, "Store the samples in random order")->option_text("SEED")->check(whole);
   app.add_option("--shard", arguments.shard,
                  "Convert part I of N, counted from 0, into DEST.\nauto takes both from mpirun, srun or torchrun")
@@ -125,12 +129,12 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   const fs::path destination = arguments.paths.back();
   format_for_destination(destination);  // A wrong name should not wait for the scan of the sources.
   const OpenOptions open_options = program.open_options();
-  const DatasetPtr source =
-      open(sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1}), open_options);
+  const DatasetPtr source = open_to_read_whole(
+      sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1}), open_options);
 
   ConvertOptions options = arguments.options;
   options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
-  options.compress = arguments.compress == "zstd" ? Compression::kZstd : Compression::kNone;
+  options.compress = io::compression_named(arguments.compress);
   if (arguments.shard) options.shard = parse_shard(*arguments.shard);
   std::optional<Progress> progress(std::in_place);
   options.progress = [&](const ConvertProgress& now) {
@@ -151,7 +155,7 @@ void run_conversion(const Program& program, const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using namespace dlfeed::tools;
-  Program program("dl-convert", "Converts images and datasets to LMDB, and checks that each image decodes.", kExamples);
+  Program program("dl-convert", "Converts images and datasets to LMDB or HDF5, and checks each image.", kExamples);
   Arguments arguments;
   declare(program.app(), arguments);
   return program.run(argc, argv, [&] { run_conversion(program, arguments); });

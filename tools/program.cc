@@ -3,7 +3,6 @@
 #include <atomic>
 #include <csignal>
 
-#include "core/environment.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
@@ -26,7 +25,10 @@ Program::Program(const std::string& name, const std::string& description, const 
   app_.add_option("--field", fields_, "Read only the fields given, under new names")
       ->option_text("NEW=STORED")
       ->allow_extra_args(false);
-  app_.add_option("--limit", limits_, "Set pixels, sample_bytes, scans, fields or depth")
+  app_.add_option("--layout", layout_,
+                  "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content]")
+      ->option_text("NAME");
+  app_.add_option("--limit", limits_, "Set pixels, sample_bytes, scans, fields, depth\nor line_bytes")
       ->option_text("NAME=VALUE")
       ->allow_extra_args(false);
 }
@@ -54,7 +56,7 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
 }
 
 OpenOptions Program::open_options() const {
-  OpenOptions options;
+  OpenOptions options = {.layout = layout_};
   for (const std::string& field : fields_) {
     const std::size_t equals = field.find('=');
     options.fields.emplace_back(field.substr(0, equals),

@@ -28,6 +28,7 @@ class Program {
   CLI::App app_;
   std::vector<std::string> fields_;
   std::vector<std::string> limits_;
+  std::string layout_;
   bool json_ = false;
 };
 

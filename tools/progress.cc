@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 
 namespace dlfeed::tools {
@@ -44,14 +43,6 @@ void Progress::update(std::uint64_t done, std::uint64_t total) {
   // A line that wraps could not be drawn over.
   fmt::print(stderr, "\r{}\033[K", line.substr(0, terminal_columns() - 1));
   has_drawn_ = true;
-}
-
-std::string size_text(std::uint64_t bytes) {
-  constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};
-  double size = static_cast<double>(bytes) / 1000;
-  std::size_t unit = 0;
-  for (; size >= 1000 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
-  return fmt::format("{:.1f} {}", size, kUnits[unit]);
 }
 
 }  // namespace dlfeed::tools

@@ -29,7 +29,4 @@ class Progress {
   Clock::time_point next_;
 };
 
-/// "56.1 MB"
-std::string size_text(std::uint64_t bytes);
-
 }  // namespace dlfeed::tools

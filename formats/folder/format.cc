@@ -1,6 +1,5 @@
 #include "formats/folder/format.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/checksum.h"
@@ -19,55 +18,32 @@ class ImageFolder final : public StoredDataset {
     schema_.classes = std::move(listing_.classes);
   }
 
-  std::uint64_t size() const override { return listing_.size(); }
+  std::uint64_t size() const override { return listing_.paths.size(); }
   const Schema& schema() const override { return schema_; }
   std::string key(std::uint64_t index) const override {
     check_index(index, size());
-    return std::string(listing_.path(index));
+    return std::string(listing_.paths[index]);
   }
-  std::string describe(std::uint64_t index) const override { return describe_sample(source().name, index, key(index)); }
 
-  /// All names, and the bytes of a few files: reading them all would take an epoch.
   std::uint64_t fingerprint() const override {
-    constexpr std::uint64_t kFilesRead = 8;
-    std::uint64_t all = checksum(bytes_of(listing_.paths), checksum(std::as_bytes(std::span(listing_.class_ends))));
-    Scratch scratch;
-    for (std::uint64_t index = 0; index < size(); index += divide_up(size(), kFilesRead), scratch.reset()) {
-      try {
-        all = checksum(read_file(index, scratch), all);
-      } catch (const SampleError&) {
-        // A file over the limit counts by its name alone.
-      }
-    }
-    return all;
+    return checksum(bytes_of(listing_.paths.text),
+                    checksum(std::as_bytes(std::span(listing_.class_ends)), StoredDataset::fingerprint()));
   }
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) {
-      context.values[field] = field == 0 ? read_image(context) : Value::scalar(label(context.index), context.scratch);
+      context.values[field] =
+          field == 0 ? read_image(context)
+                     : Value::scalar(static_cast<std::int64_t>(listing_.label(context.index)), context.scratch);
     }
   }
 
  private:
   Value read_image(ReadContext& context) const {
-    const Bytes file = read_file(context.index, context.scratch);
+    const Bytes file =
+        io::read_sample_file(source().path.native(), listing_.paths[context.index], source().limits, context.scratch);
     context.bytes_read += file.size();
     return Value::image(file);
-  }
-
-  Bytes read_file(std::uint64_t index, Scratch& scratch) const {
-    const std::string& root = source().path.native();
-    const std::string_view relative = listing_.path(index);
-    char* const path = scratch.allocate<char>(root.size() + relative.size() + 2).data();
-    char* const after_root = std::ranges::copy(root, path).out;
-    *after_root = '/';
-    *std::ranges::copy(relative, after_root + 1).out = '\0';
-
-    return io::read_sample_file(path, source().limits, scratch);
-  }
-
-  std::int64_t label(std::uint64_t index) const {
-    return std::ranges::upper_bound(listing_.class_ends, index) - listing_.class_ends.begin();
   }
 
   Listing listing_;
@@ -78,7 +54,7 @@ class ImageFolder final : public StoredDataset {
 
 const Format kFormat = {
     .name = "a folder of images",
-    .recognises = [](const std::filesystem::path& path) { return std::filesystem::is_directory(path); },
+    .recognises = [](const Source& source) { return !source.file; },
     .open = [](const Source& source) -> DatasetPtr { return std::make_shared<ImageFolder>(source); },
 };
 

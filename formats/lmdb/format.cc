@@ -8,14 +8,17 @@
 namespace dlfeed::formats::lmdb {
 namespace {
 
-bool recognises(const std::filesystem::path& path) {
-  if (std::filesystem::is_directory(path)) return std::filesystem::exists(path / kDataFile);
-  return has_lmdb_magic(io::File(path));
+bool recognises(const Source& source) {
+  return source.file ? has_lmdb_magic(source.start) : std::filesystem::exists(source.path / kDataFile);
 }
 
 }  // namespace
 
-const Format kFormat = {
-    .name = "LMDB", .recognises = recognises, .open = open_dataset, .extension = ".lmdb", .create = create_dataset};
+const Format kFormat = {.name = "LMDB",
+                        .recognises = recognises,
+                        .open = open_dataset,
+                        .extension = ".lmdb",
+                        .create = create_dataset,
+                        .has_layouts = true};
 
 }  // namespace dlfeed::formats::lmdb

@@ -1,10 +1,10 @@
 #include "formats/lmdb/reader.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/fail.h"
 #include "core/index.h"
+#include "formats/lmdb/foreign_reader.h"
 #include "formats/lmdb/layout.h"
 #include "formats/lmdb/offset_table.h"
 #include "formats/lmdb/record.h"
@@ -16,17 +16,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Metadata read_metadata(const io::File& file, const Tree& tree, const Limits& limits) {
+/// Empty for a file that others wrote.
+std::optional<Metadata> read_metadata(const io::File& file, const Tree& tree, const Limits& limits) {
   Scratch scratch;
-  const auto text_at = [&](std::string_view key) -> std::optional<std::string_view> {
+  const auto text_at = [&](std::string_view key) -> std::optional<std::string> {
     const std::optional<io::Extent> extent = tree.find(bytes_of(key), scratch);
-    return extent ? std::optional(text_of(file.read(*extent, scratch))) : std::nullopt;
+    return extent ? std::optional(file.read_text(*extent)) : std::nullopt;
   };
   const auto json = text_at(kMetadataKey);
-  if (!json) fail("This LMDB has no key '{}': dlfeed did not write it, or it is damaged.", kMetadataKey);
-  Metadata metadata = parse_metadata(*json, text_at(kMetadataChecksumKey).value_or(""), limits);
+  const auto json_checksum = text_at(kMetadataChecksumKey);
+  if (!json && !json_checksum) return std::nullopt;
+  tree.check_length();
+  if (!json) fail<SampleError>("Its metadata is damaged: the key '{}' is missing.", kMetadataKey);
+  Metadata metadata = parse_metadata(*json, json_checksum.value_or(""), limits);
   if (metadata.samples > tree.entries()) {
-    fail("It should have {} samples, but LMDB holds only {} values.", metadata.samples, tree.entries());
+    fail<SampleError>("It should have {} samples, but LMDB holds only {} values.", metadata.samples, tree.entries());
   }
   return metadata;
 }
@@ -38,12 +42,12 @@ bool is_small(const Field& field) {
 
 class Reader final : public StoredDataset {
  public:
-  Reader(const Source& from, const fs::path& data_file)
+  Reader(const Source& from, io::File file, Tree tree, Metadata metadata)
       : StoredDataset(from),
-        file_(data_file),
-        tree_(file_),
-        metadata_(read_metadata(file_, tree_, source().limits)),
-        table_(OffsetTable::open(data_file.parent_path() / kOffsetsFile, tree_, metadata_.content)) {}
+        file_(std::move(file)),
+        tree_(std::move(tree)),
+        metadata_(std::move(metadata)),
+        table_(OffsetTable::open(fs::path(file_.path()).parent_path() / kOffsetsFile, tree_, metadata_.content)) {}
 
   std::uint64_t size() const override { return metadata_.samples; }
   const Schema& schema() const override { return metadata_.schema; }
@@ -51,11 +55,7 @@ class Reader final : public StoredDataset {
   std::uint64_t fingerprint() const override { return metadata_.content; }
   std::optional<ShardMark> shard() const override { return metadata_.shard; }
 
-  std::uint64_t samples_in_block() const override {
-    constexpr std::uint64_t kBlockBytes = std::uint64_t{4} << 20;
-    // A power of two, so that a compacted copy, which is a little smaller, nearly always gives the same.
-    return std::bit_floor(std::max<std::uint64_t>(kBlockBytes * size() / file_.size(), 1));
-  }
+  Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
 
   void read(ReadContext& context) const override {
     const std::vector<Field>& fields = metadata_.schema.fields;
@@ -74,23 +74,11 @@ class Reader final : public StoredDataset {
       const std::optional<std::string_view> stored = read_record(index, false, scratch).key();
       return stored ? std::string(*stored) : std::to_string(index);
     } catch (const SampleError& error) {
-      fail<SampleError>("{}: {}", describe_without_key(index), error.what());
-    }
-  }
-
-  std::string describe(std::uint64_t index) const override {
-    try {
-      return describe_sample(source().name, index, key(index));
-    } catch (const Error&) {
-      return describe_without_key(index);
+      fail<SampleError>("{}: {}", describe_sample(source().name, index, std::to_string(index)), error.what());
     }
   }
 
  private:
-  std::string describe_without_key(std::uint64_t index) const {
-    return describe_sample(source().name, index, std::to_string(index));
-  }
-
   RecordPlace locate(std::uint64_t index, Scratch& scratch) const {
     if (const auto place = table_ ? table_->find(index) : std::nullopt) return *place;
     if (const auto extent = tree_.find(sample_key(index), scratch)) return {*extent, std::nullopt};
@@ -110,13 +98,17 @@ class Reader final : public StoredDataset {
 }  // namespace
 
 DatasetPtr open_dataset(const Source& source) {
-  try {
-    return std::make_shared<Reader>(source, fs::is_directory(source.path) ? source.path / kDataFile : source.path);
-  } catch (const IoError&) {
-    throw;
-  } catch (const Error& error) {
-    fail("Cannot open {}: {}", source.name, error.what());
+  const io::File file = source.file ? *source.file : io::File(source.path / kDataFile);
+  const Tree tree(file);
+  std::optional<Metadata> metadata = read_metadata(file, tree, source.limits);
+  if (metadata && !source.layout.empty())
+    fail<ArgumentError>("A layout is for LMDB that others wrote, and dlfeed wrote {}.", source.name);
+  if (metadata) return std::make_shared<Reader>(source, file, tree, std::move(*metadata));
+  // Records that have lost their metadata must not pass for plain bytes.
+  if (!source.file && source.layout.empty() && fs::exists(source.path / kOffsetsFile)) {
+    fail<SampleError>("Its metadata is damaged: the key '{}' is missing.", kMetadataKey);
   }
+  return open_foreign(source, file, tree);
 }
 
 }  // namespace dlfeed::formats::lmdb

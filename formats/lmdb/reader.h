@@ -4,7 +4,8 @@
 
 namespace dlfeed::formats::lmdb {
 
-/// Opens the folder that holds `data.mdb`, or that file alone. It reads a few pages, whatever the dataset's size.
+/// Opens the folder that holds `data.mdb`, or that file alone. Of our own datasets it reads a few pages, whatever their
+/// size.
 DatasetPtr open_dataset(const Source& source);
 
 }  // namespace dlfeed::formats::lmdb

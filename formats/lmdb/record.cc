@@ -8,7 +8,8 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
-#include "io/zstd.h"
+#include "formats/format.h"
+#include "io/compression.h"
 
 namespace dlfeed::formats::lmdb {
 namespace {
@@ -28,6 +29,7 @@ struct DirectoryEntry {
 constexpr std::uint8_t kPlainValue = 0;
 constexpr std::uint8_t kZstdValue = 1;
 constexpr std::uint8_t kKey = 2;
+constexpr std::uint8_t kGzipValue = 3;
 
 constexpr std::uint64_t kPartAlignment = 8;
 constexpr std::uint64_t kFirstRead = 1024;
@@ -52,9 +54,7 @@ Bytes serialise(const Value& value, Scratch& scratch) {
 }
 
 Value deserialise(Bytes bytes, const Field& field) {
-  if (field.kind == Kind::kImage) return Value::image(bytes);
-  if (field.kind == Kind::kText) return Value::text(text_of(bytes));
-  if (field.kind == Kind::kBytes) return Value::bytes(bytes);
+  if (field.kind != Kind::kArray) return string_value(field.kind, bytes);
 
   Shape shape = field.shape;
   const std::size_t shape_bytes = shape.size() * sizeof(std::int64_t);
@@ -72,11 +72,14 @@ Value deserialise(Bytes bytes, const Field& field) {
 
 Draft draft_value(const Value& value, std::size_t position, Compression compress, Scratch& scratch) {
   const Bytes plain = serialise(value, scratch);
-  if (compress == Compression::kZstd) {
-    const Bytes frame = io::zstd_compress(plain, scratch);
-    if (frame.size() * 10 <= plain.size() * 9) return {tag_of(kZstdValue, position), frame};
-  }
-  return {tag_of(kPlainValue, position), plain};
+  const std::optional<Bytes> packed = io::compress(plain, compress, scratch);
+  if (!packed) return {tag_of(kPlainValue, position), plain};
+  if (compress == Compression::kZstd) return {tag_of(kZstdValue, position), *packed};
+  // A zlib stream does not state the size of its content.
+  const std::span<std::byte> sized = scratch.allocate(sizeof(std::uint64_t) + packed->size());
+  store<std::uint64_t>(sized, 0, plain.size());
+  copy_bytes(*packed, &sized[sizeof(std::uint64_t)]);
+  return {tag_of(kGzipValue, position), sized};
 }
 
 [[noreturn]] void fail_on_damage(std::string_view what) {
@@ -145,11 +148,11 @@ Bytes Record::slice(std::uint64_t offset, std::uint64_t size) {
   return bytes_.subspan(offset, size);
 }
 
-std::optional<Record::Part> Record::find(std::uint8_t kind, std::uint8_t other_kind, std::size_t position) {
+std::optional<Record::Part> Record::find(std::initializer_list<std::uint8_t> kinds, std::size_t position) {
   std::uint64_t offset = sizeof(Head) + directory_.size();
   for (std::size_t at = 0; at < directory_.size(); at += sizeof(DirectoryEntry)) {
     const auto entry = load<DirectoryEntry>(directory_, at);
-    if (entry.tag == tag_of(kind, position) || entry.tag == tag_of(other_kind, position)) {
+    if (std::ranges::any_of(kinds, [&](std::uint8_t kind) { return entry.tag == tag_of(kind, position); })) {
       const Bytes bytes = slice(offset, entry.size);
       if (checksum(bytes) != entry.checksum) fail_on_damage("a value's checksum is wrong");
       return Part{static_cast<std::uint8_t>(entry.tag >> 24), bytes};
@@ -160,14 +163,21 @@ std::optional<Record::Part> Record::find(std::uint8_t kind, std::uint8_t other_k
 }
 
 Value Record::value(std::size_t position, const Field& field) {
-  const std::optional<Part> part = find(kPlainValue, kZstdValue, position);
+  const std::optional<Part> part = find({kPlainValue, kZstdValue, kGzipValue}, position);
   if (!part) fail<SampleError>("The record lacks the field '{}'.", field.name);
-  return deserialise(part->kind == kZstdValue ? io::zstd_decompress(part->bytes, limits_, scratch_) : part->bytes,
-                     field);
+  Bytes bytes = part->bytes;
+  if (part->kind == kZstdValue)
+    bytes = io::unpack_exactly(io::unpack_zstd, bytes, io::zstd_content_size(bytes), limits_, scratch_);
+  if (part->kind == kGzipValue) {
+    if (bytes.size() < sizeof(std::uint64_t)) fail_on_damage("a compressed value is too short");
+    bytes = io::unpack_exactly(io::unpack_zlib, bytes.subspan(sizeof(std::uint64_t)), load<std::uint64_t>(bytes),
+                               limits_, scratch_);
+  }
+  return deserialise(bytes, field);
 }
 
 std::optional<std::string_view> Record::key() {
-  const std::optional<Part> part = find(kKey, kKey, 0);
+  const std::optional<Part> part = find({kKey}, 0);
   return part ? std::optional(text_of(part->bytes)) : std::nullopt;
 }
 

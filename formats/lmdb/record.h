@@ -46,7 +46,7 @@ class Record {
   };
 
   Bytes slice(std::uint64_t offset, std::uint64_t size);
-  std::optional<Part> find(std::uint8_t kind, std::uint8_t other_kind, std::size_t position);
+  std::optional<Part> find(std::initializer_list<std::uint8_t> kinds, std::size_t position);
 
   const io::File& file_;
   io::Extent extent_;

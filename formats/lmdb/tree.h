@@ -3,44 +3,57 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "core/bytes.h"
 #include "dlfeed/scratch.h"
-#include "io/file.h"
+#include "formats/lmdb/page.h"
 
 namespace dlfeed::formats::lmdb {
 
-bool has_lmdb_magic(const io::File& file);
+bool has_lmdb_magic(std::string_view start);
 
-/// Says where the values of an LMDB 0.9 file lie, by a bounds-checked walk of its main tree. liblmdb would do that
+/// Says where the values of an LMDB 0.9 or 1.0 file lie, by a bounds-checked walk of its tree. liblmdb would do that
 /// through a memory map, which turns a damaged page into a signal. Here any damage is a SampleError.
 class Tree {
  public:
-  /// `file` must outlive the tree.
-  explicit Tree(const io::File& file);
+  struct Database {
+    std::string name;
+    std::uint64_t root = 0;
+    std::size_t depth = 0;
+    std::uint64_t entries = 0;
+  };
+  using Visit = std::function<void(Bytes key, io::Extent value)>;
 
-  /// The extent lies within the file.
+  explicit Tree(io::File file);
+
+  /// In the main database. The extent lies within the file.
   std::optional<io::Extent> find(Bytes key, Scratch& scratch) const;
 
-  /// In the order of the keys.
-  void for_each(const std::function<void(Bytes key, io::Extent value)>& visit) const;
+  /// In the order of the keys, and once for each value of a key that has several. Returns the named databases that it
+  /// has passed over.
+  std::vector<Database> for_each(const Visit& visit, const Database& database) const;
+  std::vector<Database> for_each(const Visit& visit) const { return for_each(visit, main_); }
 
-  std::uint64_t entries() const { return entries_; }
+  std::uint64_t entries() const { return main_.entries; }
+
+  /// Throws if the file is shorter than its header says. A sound one can be, where its last pages are free.
+  void check_length() const;
 
   /// Changes with every commit to the file, and with a compacting copy.
   std::uint64_t stamp() const { return stamp_; }
 
  private:
-  class Page;
-  Page read_page(std::uint64_t number, std::span<std::byte> buffer) const;
-  void visit_page(std::uint64_t number, std::size_t level, std::uint64_t& pages_left,
-                  const std::function<void(Bytes, io::Extent)>& visit) const;
+  using VisitLeaf = std::function<void(const Page& leaf)>;
 
-  const io::File& file_;
-  std::uint64_t page_size_ = 0;
-  std::uint64_t root_ = 0;
-  std::size_t depth_ = 0;
-  std::uint64_t entries_ = 0;
+  Page read_page(std::uint64_t number, std::span<std::byte> buffer) const;
+  void visit_leaves(std::uint64_t number, std::size_t depth, std::uint64_t& pages_left, const VisitLeaf& visit) const;
+
+  io::File file_;
+  Geometry geometry_{};
+  Database main_;
+  std::uint64_t last_page_ = 0;
   std::uint64_t stamp_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,21 @@ struct ReadContext {
   Scratch& scratch;
   /// A dataset that reads from storage adds to this.
   std::uint64_t bytes_read = 0;
+  /// Empty, or for each field of the schema the place where its value is going, if that is known.
+  std::span<const std::span<std::byte>> rooms{};
+
+  /// Memory for a field's value. Where it can be, that is the sample's own row of the batch, which saves a copy.
+  std::span<std::byte> room_for(std::size_t field, std::size_t bytes) const {
+    return !rooms.empty() && rooms[field].size() == bytes ? rooms[field] : scratch.allocate(bytes);
+  }
+};
+
+/// How the storage groups neighbouring samples. BlockSampler takes its sizes from this.
+struct Blocks {
+  /// How many it reads well in one piece.
+  std::uint64_t samples = 64;
+  /// Set where reading one sample costs as much as its whole block: how many blocks are remembered.
+  std::optional<std::uint64_t> most_at_once{};
 };
 
 /// Samples by index. To bring your own, override `size`, `schema` and `read`. Every call must be safe from many threads
@@ -54,9 +70,7 @@ class Dataset {
   /// time. By default it covers only the size.
   virtual std::uint64_t fingerprint() const { return size(); }
 
-  /// How many neighbouring samples the storage reads well in one piece, for BlockSampler.
-  static constexpr std::uint64_t kDefaultSamplesInBlock = 64;
-  virtual std::uint64_t samples_in_block() const { return kDefaultSamplesInBlock; }
+  virtual Blocks blocks() const { return {}; }
 
   /// All fields of one sample, with images decoded to RGB, uint8, HWC. It lives as long as `scratch` and the dataset.
   Sample at(std::uint64_t index, Scratch& scratch) const;
@@ -75,5 +89,13 @@ DatasetPtr subset(DatasetPtr dataset, std::vector<std::uint64_t> indices);
 
 /// The datasets end to end. They must have the same fields, and the same classes where they name any.
 DatasetPtr concat(std::vector<DatasetPtr> datasets);
+
+enum class ZipBy : std::uint8_t {
+  kPosition,
+  kKey,  ///< By file name less its extension, as images and masks are paired, in the order of the first dataset.
+};
+
+/// The datasets side by side. Every sample must have a partner in each, and no two fields may share a name.
+DatasetPtr zip(std::vector<DatasetPtr> datasets, ZipBy by = ZipBy::kPosition);
 
 }  // namespace dlfeed

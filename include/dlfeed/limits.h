@@ -15,8 +15,10 @@ struct Limits {
   std::uint64_t scans = 500;
   /// Fields in one dataset.
   std::uint64_t fields = 10'000;
-  /// Levels of folders.
+  /// Levels of folders, or of HDF5 groups.
   std::uint64_t depth = 64;
+  /// One line of a manifest.
+  std::uint64_t line_bytes = std::uint64_t{1} << 20;
 
   /// Sets the member of that name. Throws an ArgumentError that lists the names.
   void set(std::string_view name, std::uint64_t value);

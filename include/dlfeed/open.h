@@ -11,7 +11,8 @@
 
 namespace dlfeed {
 
-/// A field to read: `"image"`, or `{"image", "x"}` to give the stored field `x` a new name.
+/// A field to read: `"image"`, or `{"image", "x"}` to give the stored field `x` a new name. In HDF5, a `*`
+/// in the stored name joins its matches along their first axis, and `**` makes each match one sample.
 struct FieldChoice {
   FieldChoice(const char* same) : name(same), stored(same) {}
   FieldChoice(const std::string& same) : name(same), stored(same) {}
@@ -26,6 +27,8 @@ struct OpenOptions {
   /// In the order wanted. Empty means all, in stored order, but with `image` first and `label` second.
   std::vector<FieldChoice> fields{};
   Limits limits{};
+  /// For LMDB that others wrote: "caffe", "ocr", "stylegan", "images" or "bytes". Empty tells it from the content.
+  std::string layout{};
 };
 
 /// Opens a path or a glob, and tells the format from the content. Nothing is written. Several matches are shards, which

@@ -125,8 +125,9 @@ class BucketSampler final : public RankSampler {
 struct BlockOptions {
   /// Neighbouring samples in a block; by default what the dataset reads well in one piece.
   std::optional<std::uint64_t> block_size{};
-  /// Blocks that a rank shuffles together. More mix better, and need a larger cache.
-  std::uint64_t window = 64;
+  /// Blocks that a rank shuffles together. More mix better, and need a larger cache. By default 64, or as many
+  /// as the dataset can keep decompressed.
+  std::optional<std::uint64_t> window{};
 };
 
 /// Shuffles blocks, deals them to ranks, and shuffles within a window of blocks: for storage that is slow to seek.

@@ -13,7 +13,7 @@
 
 namespace dlfeed {
 
-enum class Compression : std::uint8_t { kNone, kZstd };
+enum class Compression : std::uint8_t { kNone, kZstd, kGzip };
 
 struct WriterOptions {
   /// Replace a dataset that is already there. It stays whole until the new one is.
@@ -28,7 +28,7 @@ struct WriterOptions {
 /// Writes a dataset, which appears whole at `commit` or not at all. It serves one thread at a time.
 class Writer {
  public:
-  /// `path` ends in `.lmdb`.
+  /// `path` ends in `.lmdb` or `.h5`.
   explicit Writer(const std::filesystem::path& path, const WriterOptions& options = {});
   /// Without a `commit`, discards what was written.
   ~Writer();

@@ -3,6 +3,7 @@
 from . import _core, transforms
 from ._callables import rng
 from ._dataset import Dataset, Field, concat, open
+from ._dataset import zip as zip
 from ._loader import Loader
 from ._samplers import (
     BlockSampler,

@@ -1,5 +1,6 @@
 """Opening datasets, and looking at their samples."""
 
+import builtins
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -34,8 +35,8 @@ def _field(kind: str, dtype: str, shape: list[int]) -> Field:
 
 
 class Dataset:
-    """Samples by index. Get one from `open` or `concat`. It is safe from many threads and after a fork, and pickles by
-    its paths."""
+    """Samples by index. Get one from `open`, `concat` or `zip`. It is safe from many threads and after a fork, and
+    pickles by its paths."""
 
     def __init__(self, native: _core.Dataset, remake: tuple[Callable[..., "Dataset"], tuple[Any, ...]]) -> None:
         self._native = native
@@ -93,12 +94,14 @@ def open(
     source: Path | Iterable[Path],
     fields: Sequence[str] | Mapping[str, str] | None = None,
     *,
+    layout: str | None = None,
     limits: Mapping[str, int] | None = None,
 ) -> Dataset:
-    """Opens a folder of images or an LMDB dataset, telling which from the content.
+    """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
 
     `source` is a path, a glob, or a list of them: shards, which are joined in natural order. `fields` lists the fields
-    to read, or maps new names to stored ones. `limits` changes the guards on size.
+    to read, or maps new names to stored ones; in HDF5 those may hold `*` and `**`. `layout` names that of an LMDB that
+    others wrote. `limits` changes the guards on size.
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
@@ -107,21 +110,35 @@ def open(
         raise ArgumentError(f"source must be a path or a list of paths, not {source!r}.") from None
     new = [] if fields is None else _arguments.names("fields", fields)
     stored = _arguments.names("fields", list(fields.values())) if isinstance(fields, Mapping) else new
-    choices = list(zip(new, stored, strict=True))
+    choices = list(builtins.zip(new, stored, strict=True))
     changes = _arguments.limit_changes(limits)
 
     paths = _core.expand_sources(patterns)
-    native = _core.open(paths, choices, changes)
-    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], choices, changes)))
+    native = _core.open(paths, choices, changes, "" if layout is None else str(layout))
+    options = {"fields": dict(choices) or None, "layout": layout, "limits": changes}
+    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)))
 
 
-def _reopen(paths: list[str], choices: list[tuple[str, str]], limits: dict[str, int]) -> Dataset:
-    return open(paths, dict(choices) or None, limits=limits)
+def _reopen(paths: list[str], options: dict[str, Any]) -> Dataset:
+    return open(paths, **options)
+
+
+def _parts(function: str, datasets: Iterable[Dataset]) -> list[Dataset]:
+    parts = [] if isinstance(datasets, Dataset) else list(datasets)
+    if not parts or not all(isinstance(part, Dataset) for part in parts):
+        raise ArgumentError(f"{function} takes a list of one or more dlfeed datasets.")
+    return parts
 
 
 def concat(datasets: Iterable[Dataset]) -> Dataset:
     """The datasets end to end. They must have the same fields, and the same classes where they name any."""
-    parts = [] if isinstance(datasets, Dataset) else list(datasets)
-    if not parts or not all(isinstance(part, Dataset) for part in parts):
-        raise ArgumentError("concat takes a list of one or more dlfeed datasets.")
+    parts = _parts("concat", datasets)
     return Dataset(_core.concat([part._native for part in parts]), (concat, (parts,)))
+
+
+def zip(datasets: Iterable[Dataset], by: str = "position") -> Dataset:
+    """The datasets side by side: by "position", or by "key", which pairs file names less their extensions. Every sample
+    must have a partner in each, and no two fields may share a name."""
+    parts = _parts("zip", datasets)
+    by_key = _arguments.one_of("by", by, ("position", "key")) == "key"
+    return Dataset(_core.zip([part._native for part in parts], by_key), (zip, (parts, by)))

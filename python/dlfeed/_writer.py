@@ -13,8 +13,8 @@ from .errors import ArgumentError, Error, _warn
 
 
 class Writer:
-    """Writes a dataset, which appears whole at `close` or not at all. As a context manager it closes, or discards
-    everything if the block raises.
+    """Writes a dataset to a path that ends in .lmdb or .h5. It appears whole at `close`, or not at all. As a context
+    manager it closes, or discards everything if the block raises.
 
     The first sample fixes the fields. Numbers and arrays keep their dtype, and may differ in the lengths of their axes.
     Bytes that start like an image file make an image field; `kinds={"name": "bytes"}` or `"image"` decides instead.
@@ -39,9 +39,9 @@ class Writer:
         }
         self._lock = threading.Lock()  # Guards the native writer, which works without the GIL.
         self._process = os.getpid()
-        zstd = _arguments.one_of("compress", compress or "none", ("none", "zstd")) == "zstd"
+        method = _arguments.one_of("compress", compress or "none", ("none", "zstd", "gzip"))
         names = [os.fsencode(str(name)) for name in classes]
-        self._native = _core.Writer(self._path, bool(overwrite), zstd, names, _arguments.limit_changes(limits))
+        self._native = _core.Writer(self._path, bool(overwrite), method, names, _arguments.limit_changes(limits))
 
     def write(self, sample: Mapping[str, Any], key: str | None = None) -> None:
         """Adds a sample. One that is refused leaves the writer as it was. The key is by default the index."""

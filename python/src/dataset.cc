@@ -24,17 +24,17 @@ using Indices = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>;
 using FieldTuple = std::tuple<std::string, std::string_view, std::string_view, std::vector<std::int64_t>>;
 
 DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::string, std::string>>& fields,
-                           const LimitsArgument& limits) {
-  OpenOptions options = {.limits = limits_from(limits)};
+                           const LimitsArgument& limits, const std::string& layout) {
+  OpenOptions options = {.limits = limits_from(limits), .layout = layout};
   for (const auto& [name, stored] : fields) options.fields.emplace_back(name, stored);
   return {open(paths, options)};
 }
 
-DatasetHandle concat_datasets(const std::vector<DatasetHandle>& handles) {
+std::vector<DatasetPtr> datasets_of(const std::vector<DatasetHandle>& handles) {
   std::vector<DatasetPtr> datasets;
   datasets.reserve(handles.size());
   for (const DatasetHandle& handle : handles) datasets.push_back(handle.dataset);
-  return {concat(datasets)};
+  return datasets;
 }
 
 std::vector<FieldTuple> fields_of(const DatasetHandle& self) {
@@ -100,8 +100,16 @@ void bind_dataset(nb::module_& module) {
           },
           "indices"_a);
   module.def("expand_sources", expand_sources, "sources"_a, nb::call_guard<NoGil>());
-  module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, nb::call_guard<NoGil>());
-  module.def("concat", concat_datasets, "datasets"_a);
+  module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, "layout"_a, nb::call_guard<NoGil>());
+  module.def(
+      "concat", [](const std::vector<DatasetHandle>& parts) { return DatasetHandle{concat(datasets_of(parts))}; },
+      "datasets"_a);
+  module.def(
+      "zip",
+      [](const std::vector<DatasetHandle>& parts, bool by_key) {
+        return DatasetHandle{zip(datasets_of(parts), by_key ? ZipBy::kKey : ZipBy::kPosition)};
+      },
+      "datasets"_a, "by_key"_a, nb::call_guard<NoGil>());
 }
 
 }  // namespace dlfeed::python

@@ -103,7 +103,7 @@ void bind_makers(nb::module_& module) {
       "block_sampler",
       [](std::uint64_t size, const DatasetHandle* dataset, const RankOptions& ranks, Count block_size, Count window) {
         return held(BlockSampler(dataset != nullptr ? Population(dataset->dataset) : Population(size), ranks,
-                                 {block_size, window.value_or(BlockOptions().window)}));
+                                 {block_size, window}));
       },
       "size"_a, "dataset"_a.none(), "ranks"_a, "block_size"_a.none(), "window"_a.none());
 }

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "image/decode.h"
+#include "io/compression.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
 #include "python/src/limits_argument.h"
@@ -19,11 +20,10 @@ using namespace nb::literals;
 /// A name, a plain value, and whether that is an image's bytes.
 using Entry = std::tuple<std::string, nb::object, bool>;
 
-void construct(Writer* self, const std::filesystem::path& path, bool overwrite, bool zstd,
+void construct(Writer* self, const std::filesystem::path& path, bool overwrite, const std::string& compress,
                const std::vector<nb::bytes>& classes, const LimitsArgument& limits) {
-  WriterOptions options = {.overwrite = overwrite,
-                           .compress = zstd ? Compression::kZstd : Compression::kNone,
-                           .limits = limits_from(limits)};
+  WriterOptions options = {
+      .overwrite = overwrite, .compress = io::compression_named(compress), .limits = limits_from(limits)};
   for (const nb::bytes& name : classes) options.classes.emplace_back(view_of(name).as_text());
   const NoGil released;
   new (self) Writer(path, options);
@@ -44,7 +44,7 @@ void write(Writer& self, const std::vector<Entry>& entries, const std::optional<
 
 void bind_writer(nb::module_& module) {
   nb::class_<Writer>(module, "Writer")
-      .def("__init__", construct, "path"_a, "overwrite"_a, "zstd"_a, "classes"_a, "limits"_a)
+      .def("__init__", construct, "path"_a, "overwrite"_a, "compress"_a, "classes"_a, "limits"_a)
       .def("write", write, "entries"_a, "key"_a.none())
       .def("commit", &Writer::commit, nb::call_guard<NoGil>());
   module.def(

@@ -13,12 +13,13 @@ struct NamedLimit {
   std::uint64_t Limits::*member;
 };
 
-constexpr std::array<NamedLimit, 5> kLimits = {{
+constexpr std::array<NamedLimit, 6> kLimits = {{
     {"pixels", &Limits::pixels},
     {"sample_bytes", &Limits::sample_bytes},
     {"scans", &Limits::scans},
     {"fields", &Limits::fields},
     {"depth", &Limits::depth},
+    {"line_bytes", &Limits::line_bytes},
 }};
 
 }  // namespace

@@ -104,4 +104,24 @@ std::string ascii_lower(std::string_view text) {
   return lower;
 }
 
+std::string_view trim(std::string_view text) {
+  constexpr std::array<std::string_view, 5> kSpaces = {" ", "\t", "\r", "\n", "\xC2\xA0"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string size_text(std::uint64_t bytes) {
+  constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};
+  double size = static_cast<double>(bytes) / 1000;
+  std::size_t unit = 0;
+  for (; size >= 1000 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  return fmt::format("{:.1f} {}", size, kUnits[unit]);
+}
+
 }  // namespace dlfeed

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,5 +22,23 @@ bool python_less(std::string_view a, std::string_view b);
 bool natural_less(std::string_view a, std::string_view b);
 
 std::string ascii_lower(std::string_view text);
+
+/// Without white space at its ends, which no-break spaces are too.
+std::string_view trim(std::string_view text);
+
+/// Empty unless all of `text` is such a number.
+template <typename Number>
+std::optional<Number> parse_as(std::string_view text) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+/// Empty unless all of `text` is decimal digits.
+inline std::optional<std::uint64_t> parse_number(std::string_view text) { return parse_as<std::uint64_t>(text); }
+
+/// "56.1 MB"
+std::string size_text(std::uint64_t bytes);
 
 }  // namespace dlfeed

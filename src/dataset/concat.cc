@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/checksum.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
 #include "dataset/field_view.h"
@@ -45,15 +44,9 @@ class Concatenation final : public View {
   std::uint64_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
   const Schema& schema() const override { return schema_; }
   Limits limits() const override { return limits_; }
-  std::uint64_t fingerprint() const override {
-    std::uint64_t all = 0;
-    for (const DatasetPtr& part : parts_) all = chain_checksum(all, part->fingerprint());
-    return all;
-  }
-  std::uint64_t samples_in_block() const override { return parts_.empty() ? 1 : parts_[0]->samples_in_block(); }
-  bool is_native() const override {
-    return std::ranges::all_of(parts_, [](const DatasetPtr& part) { return dlfeed::is_native(*part); });
-  }
+  std::uint64_t fingerprint() const override { return fingerprint_of(parts_); }
+  Blocks blocks() const override { return costliest_blocks(parts_); }
+  bool is_native() const override { return are_native(parts_); }
 
  private:
   void add(DatasetPtr part, const std::string& name) {
@@ -63,8 +56,7 @@ class Concatenation final : public View {
       const auto label = std::ranges::mismatch(schema.classes, schema_.classes).in1 - schema.classes.begin();
       fail<ArgumentError>(
           "{} has other classes than the datasets before it, from label {} on, so one label would mean two things. "
-          "Give "
-          "them the same class folders; an empty one counts.",
+          "Give them the same class folders; an empty one counts.",
           name, label);
     }
     for (std::size_t i = 0; i < schema.fields.size(); ++i) widen(schema_.fields[i], schema.fields[i].shape);

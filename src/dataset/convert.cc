@@ -4,6 +4,8 @@
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
+
 #include "core/checksum.h"
 #include "core/cpus.h"
 #include "core/fail.h"
@@ -12,6 +14,7 @@
 #include "dataset/reading.h"
 #include "dataset/recode.h"
 #include "dataset/shards.h"
+#include "dataset/spool.h"
 #include "samplers/permutation.h"
 
 namespace dlfeed {
@@ -46,6 +49,8 @@ std::optional<formats::ShardMark> shard_mark(const Dataset& source, const Conver
 /// One sample, between the threads that prepare it and the one that appends it.
 struct Prepared {
   std::uint64_t index = 0;
+  /// Among the samples of the result.
+  std::uint64_t turn = 0;
   std::vector<std::byte> packed{};
   std::uint64_t bytes_read = 0;
   std::uint64_t recoded = 0;
@@ -68,6 +73,7 @@ class Conversion {
     begin_ = start_of(shard.index);
     end_ = start_of(shard.index + 1);
     if (options.shuffle) order_.emplace(source.size(), Rng{*options.shuffle});
+    if (order_ && source.blocks().most_at_once) read_in_stored_order();
   }
 
   ConvertSummary run() {
@@ -78,11 +84,31 @@ class Conversion {
     if (summary_.samples == 0 && !summary_.skipped.empty() && end_ - begin_ == source_.size()) {
       fail("Every sample is bad, so nothing was written. The first: {}", summary_.skipped[0].message);
     }
+    if (spool_) {
+      spool_->drain([&](std::span<std::byte> packed) {
+        destination_.writer().append(packed);
+        report_progress();
+      });
+    }
     summary_.bytes_written = destination_.publish(source_.schema(), shard_mark(source_, options_));
     return summary_;
   }
 
  private:
+  /// In shuffled order, such a source would decompress each block again and again.
+  void read_in_stored_order() {
+    for (std::uint64_t place = begin_; place < end_; ++place)
+      turns_by_index_.emplace_back(order_->index(place), place - begin_);
+    std::ranges::sort(turns_by_index_);
+    spool_.emplace(destination_.spare_path(), end_ - begin_);
+  }
+
+  /// The index and the turn of the sample that is read at this place.
+  std::pair<std::uint64_t, std::uint64_t> sample_at(std::uint64_t place) const {
+    if (spool_) return turns_by_index_[place - begin_];
+    return {order_ ? order_->index(place) : place, place - begin_};
+  }
+
   void run_pipeline(std::size_t tokens) {
     std::uint64_t place = begin_;
     const auto deal = [&](tbb::flow_control& control) {
@@ -92,7 +118,8 @@ class Conversion {
     // The samples wait here and not in the pipeline, which does not destroy its tokens when an exception ends it.
     std::vector<Prepared> in_flight(tokens);
     const auto work = [&](std::uint64_t at) {
-      return &(in_flight[at % tokens] = prepare(order_ ? order_->index(at) : at));
+      const auto [index, turn] = sample_at(at);
+      return &(in_flight[at % tokens] = prepare(index, turn));
     };
     const auto store = [&](Prepared* sample) { append(*sample); };
     tbb::parallel_pipeline(tokens, tbb::make_filter<void, std::uint64_t>(tbb::filter_mode::serial_in_order, deal) &
@@ -100,10 +127,10 @@ class Conversion {
                                        tbb::make_filter<Prepared*, void>(tbb::filter_mode::serial_in_order, store));
   }
 
-  Prepared prepare(std::uint64_t index) {
+  Prepared prepare(std::uint64_t index, std::uint64_t turn) {
     thread_local Scratch scratch;
     scratch.reset();
-    Prepared sample = {.index = index};
+    Prepared sample = {.index = index, .turn = turn};
     try {
       const std::span<Value> values = scratch.allocate<Value>(fields_.size());
       sample.bytes_read = read_checked(source_, index, fields_, values, scratch);
@@ -129,10 +156,14 @@ class Conversion {
     if (sample.error) {
       skip_or_throw(sample);
     } else {
-      destination_.writer().append(sample.packed);
+      spool_ ? spool_->put(sample.turn, sample.packed) : destination_.writer().append(sample.packed);
       summary_.recoded += sample.recoded;
       ++summary_.samples;
     }
+    report_progress();
+  }
+
+  void report_progress() const {
     if (options_.progress) options_.progress({summary_.samples + summary_.skipped.size(), end_ - begin_});
   }
 
@@ -161,6 +192,8 @@ class Conversion {
   std::uint64_t begin_;
   std::uint64_t end_;
   Destination destination_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> turns_by_index_;
+  std::optional<Spool> spool_;
   ConvertSummary summary_;
 };
 

@@ -16,7 +16,7 @@ fs::path check_free(const fs::path& path, const formats::Format& format, bool ov
   if (fs::exists(fs::symlink_status(path)) && !overwrite) {
     fail("{} already exists. Choose another name, or replace it with --overwrite or overwrite=True.", path.string());
   }
-  if (fs::is_directory(path) && !fs::is_empty(path) && !format.recognises(path) && shards_in(path).empty()) {
+  if (fs::is_directory(path) && !fs::is_empty(path) && !format.recognises({.path = path}) && shards_in(path).empty()) {
     fail("{} is a folder of other things than {}, so it is not replaced. Remove it yourself.", path.string(),
          format.name);
   }

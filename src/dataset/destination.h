@@ -17,6 +17,7 @@ class Destination {
   Destination(const std::filesystem::path& path, const WriterOptions& options);
 
   formats::FormatWriter& writer() { return *writer_; }
+  std::filesystem::path spare_path() const { return stage_.spare(); }
 
   /// Returns the size in bytes.
   std::uint64_t publish(const Schema& schema, const std::optional<formats::ShardMark>& shard = std::nullopt);

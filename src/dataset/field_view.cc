@@ -25,7 +25,7 @@ class FieldView final : public View {
   const Schema& schema() const override { return schema_; }
   Limits limits() const override { return whole_->limits(); }
   std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
-  std::uint64_t samples_in_block() const override { return whole_->samples_in_block(); }
+  Blocks blocks() const override { return whole_->blocks(); }
   bool is_native() const override { return dlfeed::is_native(*whole_); }
 
   void read(ReadContext& context) const override {
@@ -35,6 +35,12 @@ class FieldView final : public View {
     inner.wanted = wanted;
     inner.values = context.scratch.allocate<Value>(whole_->schema().fields.size());
     for (const std::size_t field : wanted) inner.values[field] = {};
+    if (!context.rooms.empty()) {
+      const std::span<std::span<std::byte>> rooms = context.scratch.allocate<std::span<std::byte>>(inner.values.size());
+      std::ranges::fill(rooms, std::span<std::byte>());
+      for (const std::size_t field : context.wanted) rooms[positions_[field]] = context.rooms[field];
+      inner.rooms = rooms;
+    }
     whole_->read(inner);
     for (const std::size_t field : context.wanted) context.values[field] = inner.values[positions_[field]];
     context.bytes_read = inner.bytes_read;

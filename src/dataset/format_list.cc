@@ -4,20 +4,26 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "formats/archive/format.h"
 #include "formats/folder/format.h"
+#include "formats/hdf5/format.h"
 #include "formats/lmdb/format.h"
+#include "formats/manifest/format.h"
+#include "formats/numpy/format.h"
 
 namespace dlfeed {
 namespace {
 
-// The first to recognise a path gets it, and any folder can pass for a folder of images.
-const std::array kFormats = {&formats::lmdb::kFormat, &formats::folder::kFormat};
+// The first to recognise a path gets it. Any folder can pass for a folder of images, and any text for a manifest;
+// `.npz` is a zip file, and a tar can have an HDF5 file just where one would follow a user block.
+const std::array kFormats = {&formats::lmdb::kFormat,    &formats::folder::kFormat, &formats::numpy::kFormat,
+                             &formats::archive::kFormat, &formats::hdf5::kFormat,   &formats::manifest::kFormat};
 
 }  // namespace
 
 const formats::Format& format_of(const formats::Source& source) {
   for (const formats::Format* format : kFormats) {
-    if (format->recognises(source.path)) return *format;
+    if (format->recognises(source)) return *format;
   }
   fail("{} is not a dataset that dlfeed knows, or its start is damaged. The formats are {}.", source.name,
        quoted_list(kFormats, [](const formats::Format* format) { return format->name; }));

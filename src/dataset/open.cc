@@ -1,4 +1,4 @@
-#include "dlfeed/open.h"
+#include "dataset/open.h"
 
 #include "core/fail.h"
 #include "dataset/concat.h"
@@ -6,15 +6,28 @@
 #include "dataset/format_list.h"
 #include "dataset/shards.h"
 #include "dataset/sources.h"
+#include "image/decode.h"
 
 namespace dlfeed {
 namespace {
 
 namespace fs = std::filesystem;
 
-Part open_part(const fs::path& path, const Limits& limits) try {
-  const formats::Source source = {fs::absolute(path), path.string(), limits};
-  return {path, format_of(source).open(source)};
+constexpr std::uint64_t kStartBytes = 4096;
+
+/// `source` has all but the path.
+Part open_part(const fs::path& path, formats::Source source) try {
+  source.path = fs::absolute(path);
+  source.name = path.string();
+  if (!fs::is_directory(source.path)) source.file.emplace(source.path);
+  const std::string start = source.file ? source.file->read_text({0, std::min(source.file->size(), kStartBytes)}) : "";
+  source.start = start;
+  const formats::Format& format = format_of(source);
+  if (!source.layout.empty() && !format.has_layouts)
+    fail<ArgumentError>("A layout is for LMDB that others wrote, and {} is {}.", source.name, format.name);
+  return {path, format.open(source)};
+} catch (const SampleError& error) {
+  fail("Cannot open {}: {}", path.string(), error.what());
 } catch (const fs::filesystem_error& error) {
   fail<IoError>("Cannot open {}: {}.", path.string(), error.code().message());
 }
@@ -26,17 +39,30 @@ DatasetPtr with_fields(const Part& part, const std::vector<FieldChoice>& fields)
   fail<ArgumentError>("{}: {}", part.path.string(), error.what());
 }
 
-}  // namespace
+void warn_once(const std::vector<Part>& parts, std::string formats::Warnings::*kind) {
+  for (const Part& part : parts) {
+    const std::string& warning = static_cast<const formats::StoredDataset&>(*part.dataset).warnings().*kind;
+    if (!warning.empty()) return warn(warning);
+  }
+}
 
-DatasetPtr open(const fs::path& source, const OpenOptions& options) { return open(std::vector{source}, options); }
-
-DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options) {
-  std::vector<Part> parts;
+DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
+  std::vector<fs::path> paths;
   for (const fs::path& path : expand_sources(sources)) {
     const std::vector<fs::path> shards = shards_in(path);
-    if (shards.empty()) parts.push_back(open_part(path, options.limits));
-    for (const fs::path& shard : shards) parts.push_back(open_part(shard, options.limits));
+    if (shards.empty()) paths.push_back(path);
+    paths.insert(paths.end(), shards.begin(), shards.end());
   }
+  const formats::Source settings = {.path = {},
+                                    .limits = options.limits,
+                                    .fields = options.fields,
+                                    .layout = options.layout,
+                                    .has_fellows = paths.size() > 1,
+                                    .is_read_whole = is_read_whole,
+                                    .is_image = image::is_image};
+  std::vector<Part> parts;
+  parts.reserve(paths.size());
+  for (const fs::path& path : paths) parts.push_back(open_part(path, settings));
 
   std::vector<DatasetPtr> datasets;
   std::vector<std::string> names;
@@ -44,7 +70,22 @@ DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options
     datasets.push_back(with_fields(part, options.fields));
     names.push_back(part.path);
   }
-  return concat(std::move(datasets), names);
+  DatasetPtr all = concat(std::move(datasets), names);
+  warn_once(parts, &formats::Warnings::content);
+  if (!is_read_whole) warn_once(parts, &formats::Warnings::speed);
+  return all;
+}
+
+}  // namespace
+
+DatasetPtr open(const fs::path& source, const OpenOptions& options) { return open_all({source}, options, false); }
+
+DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options) {
+  return open_all(sources, options, false);
+}
+
+DatasetPtr open_to_read_whole(const std::vector<fs::path>& sources, const OpenOptions& options) {
+  return open_all(sources, options, true);
 }
 
 }  // namespace dlfeed

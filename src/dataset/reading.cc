@@ -29,11 +29,11 @@ std::exception_ptr nest_in_error(const std::string& message) {
 }  // namespace
 
 std::uint64_t read_checked(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                           std::span<Value> values, Scratch& scratch) {
+                           std::span<Value> values, Scratch& scratch, std::span<const std::span<std::byte>> rooms) {
   check_index(index, dataset.size());
   // A value that the dataset forgets to set must not be the last sample's.
   for (const std::size_t position : wanted) values[position] = {};
-  ReadContext context = {.index = index, .wanted = wanted, .values = values, .scratch = scratch};
+  ReadContext context = {.index = index, .wanted = wanted, .values = values, .scratch = scratch, .rooms = rooms};
   dataset.read(context);
 
   const std::vector<Field>& fields = dataset.schema().fields;

@@ -13,7 +13,7 @@ namespace dlfeed {
 /// Calls `dataset.read` with the index checked before, and the values checked against the schema and aligned after.
 /// Returns the bytes read.
 std::uint64_t read_checked(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                           std::span<Value> values, Scratch& scratch);
+                           std::span<Value> values, Scratch& scratch, std::span<const std::span<std::byte>> rooms = {});
 
 /// 0, 1, 2, …
 std::vector<std::size_t> all_fields(const Schema& schema);

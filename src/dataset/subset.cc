@@ -17,7 +17,7 @@ class Subset final : public View {
   std::uint64_t fingerprint() const override {
     return checksum(std::as_bytes(std::span(indices_)), whole_->fingerprint());
   }
-  std::uint64_t samples_in_block() const override { return whole_->samples_in_block(); }
+  Blocks blocks() const override { return whole_->blocks(); }
   bool is_native() const override { return dlfeed::is_native(*whole_); }
 
  private:

@@ -1,5 +1,9 @@
 #include "dataset/view.h"
 
+#include <algorithm>
+#include <limits>
+
+#include "core/checksum.h"
 #include "formats/format.h"
 
 namespace dlfeed {
@@ -7,6 +11,24 @@ namespace dlfeed {
 bool is_native(const Dataset& dataset) {
   if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->is_native();
   return dynamic_cast<const formats::StoredDataset*>(&dataset) != nullptr;
+}
+
+bool are_native(const std::vector<DatasetPtr>& parts) {
+  return std::ranges::all_of(parts, [](const DatasetPtr& part) { return is_native(*part); });
+}
+
+std::uint64_t fingerprint_of(const std::vector<DatasetPtr>& parts) {
+  std::uint64_t all = 0;
+  for (const DatasetPtr& part : parts) all = chain_checksum(all, part->fingerprint());
+  return all;
+}
+
+Blocks costliest_blocks(const std::vector<DatasetPtr>& parts) {
+  if (parts.empty()) return {};
+  const auto at_once = [](const DatasetPtr& part) {
+    return part->blocks().most_at_once.value_or(std::numeric_limits<std::uint64_t>::max());
+  };
+  return (*std::ranges::min_element(parts, {}, at_once))->blocks();
 }
 
 }  // namespace dlfeed

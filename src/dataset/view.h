@@ -47,4 +47,9 @@ class View : public Dataset {
 /// Whether the dataset is wholly ours, so that reading a sample that is never delivered has no effect.
 bool is_native(const Dataset& dataset);
 
+/// For a view of several datasets.
+bool are_native(const std::vector<DatasetPtr>& parts);
+std::uint64_t fingerprint_of(const std::vector<DatasetPtr>& parts);
+Blocks costliest_blocks(const std::vector<DatasetPtr>& parts);
+
 }  // namespace dlfeed

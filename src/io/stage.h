@@ -22,6 +22,9 @@ class Stage {
   /// Where to make the file, or the folder of files. It does not exist yet.
   std::filesystem::path draft() const { return folder_ / destination_.filename(); }
 
+  /// For a file that is needed only while the draft is made.
+  std::filesystem::path spare() const { return folder_ / "spare"; }
+
   /// Flushes the draft to the disk, moves it to the destination, and returns its size in bytes.
   std::uint64_t publish(bool overwrite);
 

@@ -38,6 +38,11 @@ class Column {
   /// `lease` is null for text and bytes.
   void provide(const Forecast& forecast, std::shared_ptr<Lease> lease);
 
+  /// After `provide`: where the row will be written if it matches the forecast, or nothing.
+  std::span<std::byte> room(std::size_t row) const {
+    return expected_ ? std::span(lease_->data() + row * expected_bytes_, expected_bytes_) : std::span<std::byte>();
+  }
+
   /// Without `provided`, the caller must not see what `provide` sets, because that may be running.
   void write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided);
 

@@ -48,6 +48,7 @@ Recipe::Recipe(DatasetPtr from, const LoaderOptions& options)
     const auto steps = options.transforms.find(field.name);
     inputs.push_back({field.name, steps == options.transforms.end() ? Steps() : steps->second,
                       checksum(bytes_of(field.name)), varies(field)});
+    inputs.back().is_plain_array = field.kind == Kind::kArray && inputs.back().steps.empty();
     positions.push_back(position);
     is_native = is_native && std::ranges::all_of(inputs.back().steps, is_built_in);
   }

@@ -23,6 +23,8 @@ struct Recipe {
     std::uint64_t draw_key;
     /// Whether an array made from it is expected to vary in length.
     bool varies;
+    /// An array with no steps.
+    bool is_plain_array = false;
   };
 
   /// Throws ArgumentError for a name that cannot be delivered.

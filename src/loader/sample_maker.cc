@@ -25,7 +25,11 @@ std::string message_of(const std::exception_ptr& error) {
 }  // namespace
 
 SampleMaker::SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity)
-    : recipe_(recipe), queue_(queue), activity_(activity), values_(recipe.dataset->schema().fields.size()) {
+    : recipe_(recipe),
+      queue_(queue),
+      activity_(activity),
+      values_(recipe.dataset->schema().fields.size()),
+      rooms_(values_.size()) {
   for (const Recipe::Input& input : recipe.inputs) {
     outputs_.push_back({input.name, &plans_.emplace_back(recipe.limits, scratch_), input.varies});
   }
@@ -59,7 +63,8 @@ void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
   scratch_.reset();
   activity_.index.store(drawn.index, std::memory_order_relaxed);
   enter(Stage::kReading);
-  tally.bytes_read += read_checked(*recipe_.dataset, drawn.index, recipe_.positions, values_, scratch_);
+  offer_rooms(claim, row);
+  tally.bytes_read += read_checked(*recipe_.dataset, drawn.index, recipe_.positions, values_, scratch_, rooms_);
 
   // A worker that was left behind in a read must not go on into steps whose owner may be gone.
   enter(Stage::kTransforming);
@@ -68,6 +73,15 @@ void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
   if (recipe_.map) run_map({draft.draw_key, drawn.place, kMapDrawKey});
   enter(Stage::kWriting);
   write_outputs(claim, row);
+}
+
+// An array that nothing changes on its way can be read straight into its row.
+void SampleMaker::offer_rooms(const Claim& claim, std::size_t row) {
+  if (recipe_.map) return;
+  for (std::size_t i = 0; i < recipe_.inputs.size(); ++i) {
+    if (recipe_.inputs[i].is_plain_array)
+      rooms_[recipe_.positions[i]] = claim.has_memory ? claim.draft->columns[i].room(row) : std::span<std::byte>();
+  }
 }
 
 void SampleMaker::run_steps(std::uint64_t draw_key, std::uint64_t place) {

@@ -36,6 +36,7 @@ class SampleMaker {
   };
 
   void make(const Claim& claim, std::size_t row, Tally& tally);
+  void offer_rooms(const Claim& claim, std::size_t row);
   void run_steps(std::uint64_t draw_key, std::uint64_t place);
   void run_map(Rng rng);
   void write_outputs(const Claim& claim, std::size_t row);
@@ -46,6 +47,7 @@ class SampleMaker {
   Activity& activity_;
   Scratch scratch_;
   std::vector<Value> values_;
+  std::vector<std::span<std::byte>> rooms_;
   /// One for each input, and then for each field that the map has added.
   std::deque<Plan> plans_;
   Sample sample_;

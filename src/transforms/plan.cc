@@ -196,7 +196,7 @@ void Plan::write(std::byte* to) {
     scaling_ ? write_scaled(to, !channels_last_) : image_->write({.data = to, .dtype = image_->dtype()});
   } else if (const Value& done = value(); channels_last_ && done.shape().size() == 3) {
     write_channels_last(to);
-  } else {
+  } else if (done.data().data() != to) {
     copy_bytes(done.data(), to);
   }
 }

@@ -86,3 +86,8 @@ def run_python(code, *arguments, **options):
     result = subprocess.run(python_command(code, *arguments), capture_output=True, text=True, timeout=300, **options)
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
+
+
+def bytes_read_so_far():
+    """All that this process has read, from any file."""
+    return int(Path("/proc/self/io").read_text().split()[1])

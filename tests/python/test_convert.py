@@ -22,7 +22,7 @@ JPEG = encode(photo(120, 80), "JPEG", quality=95)
 
 
 def files_of(path):
-    return {file.name: file.read_bytes() for file in path.iterdir()}
+    return {file.name: file.read_bytes() for file in path.iterdir()} if path.is_dir() else path.read_bytes()
 
 
 def labels_by_key(dataset):
@@ -49,10 +49,13 @@ def test_a_folder_keeps_its_pixels_keys_and_classes(photo_folder, photos, tmp_pa
 
 
 @pytest.mark.parametrize("options", [[], ["--max-side", 100, "--shuffle", 3], ["--raw", "--compress", "zstd"]])
-def test_the_bytes_do_not_depend_on_the_jobs(photo_folder, tmp_path, options):
+@pytest.mark.parametrize("ending", ["lmdb", "h5"])
+def test_the_bytes_do_not_depend_on_the_jobs(photo_folder, tmp_path, options, ending):
+    results = []
     for jobs in (1, 2, 7):
-        convert(*[photo_folder] * 20, tmp_path / f"{jobs}.lmdb", "-j", jobs, *options)
-    assert files_of(tmp_path / "1.lmdb") == files_of(tmp_path / "2.lmdb") == files_of(tmp_path / "7.lmdb")
+        convert(*[photo_folder] * 20, tmp_path / f"{jobs}.{ending}", "-j", jobs, *options)
+        results.append(files_of(tmp_path / f"{jobs}.{ending}"))
+    assert results[0] == results[1] == results[2]
 
 
 def test_shuffle_reorders_whole_samples(photo_folder, photos, tmp_path):
@@ -166,14 +169,15 @@ def test_overwrite_does_not_remove_a_folder_of_other_things(photo_folder, tmp_pa
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("has_older", [False, True])
-def test_a_killed_conversion_leaves_no_destination_and_harms_no_older_one(photo_folder, tmp_path, how, has_older):
-    destination = tmp_path / "a.lmdb"
+@pytest.mark.parametrize("name", ["a.lmdb", "a.h5"])
+def test_a_killed_conversion_leaves_no_destination_and_harms_no_older_one(photo_folder, tmp_path, how, has_older, name):
+    destination = tmp_path / name
     older = write(destination, [{"x": 1}]) and files_of(destination) if has_older else None
     command = [DL_CONVERT, *[photo_folder] * 2000, destination, "--overwrite"]
     with subprocess.Popen(
         command, stderr=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        while not any(file.stat().st_size > 10**6 for file in tmp_path.glob(".*/a.lmdb/data.mdb")):
+        while not any(file.stat().st_size > 10**6 for file in tmp_path.glob(".*/**/*")):
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(how)
@@ -182,22 +186,23 @@ def test_a_killed_conversion_leaves_no_destination_and_harms_no_older_one(photo_
     assert len(list(tmp_path.glob(".*"))) == (1 if how == signal.SIGKILL else 0)
 
     convert(photo_folder, destination, "--overwrite")
-    assert os.listdir(tmp_path) == ["a.lmdb"]
+    assert os.listdir(tmp_path) == [name]
 
 
 @pytest.mark.parametrize("room", [100, 10_000, 150_000])
-def test_a_write_that_fails_leaves_the_older_dataset(photo_folder, tmp_path, room):
+@pytest.mark.parametrize("name", ["a.lmdb", "a.h5"])
+def test_a_write_that_fails_leaves_the_older_dataset(photo_folder, tmp_path, room, name):
     """A limit on the size of files stands in for a full disk, which only an administrator can make."""
-    write(tmp_path / "a.lmdb", [{"x": 1}])
-    older = files_of(tmp_path / "a.lmdb")
+    write(tmp_path / name, [{"x": 1}])
+    older = files_of(tmp_path / name)
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     assert (
-        "Cannot write" in convert(photo_folder, tmp_path / "a.lmdb", "--overwrite", status=1, preexec_fn=limit).stderr
+        "Cannot write" in convert(photo_folder, tmp_path / name, "--overwrite", status=1, preexec_fn=limit).stderr
     )
-    assert (os.listdir(tmp_path), files_of(tmp_path / "a.lmdb")) == (["a.lmdb"], older)
+    assert (os.listdir(tmp_path), files_of(tmp_path / name)) == ([name], older)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def change_metadata(path, **changes):
 def test_the_reader_in_the_docs_reads_a_converted_folder(photo_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     convert(photo_folder, "train.lmdb")
-    [code] = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    [code] = [code for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "lmdb" in code]
     names = {}
     exec(code, names)
     assert names["metadata"]["classes"] == ["cat", "dog", "eel"]

@@ -1,0 +1,85 @@
+#include "formats/archive/format.h"
+
+#include <charconv>
+
+#include "core/checksum.h"
+#include "core/fail.h"
+#include "core/index.h"
+#include "core/text.h"
+#include "formats/archive/samples.h"
+#include "formats/archive/zip.h"
+#include "formats/file_values.h"
+
+namespace dlfeed::formats::archive {
+namespace {
+
+class Reader final : public StoredDataset {
+ public:
+  explicit Reader(const Source& from)
+      : StoredDataset(from), archive_(source()), samples_(find_samples(archive_, source())) {
+    for (const Column& column : samples_.columns) schema_.fields.push_back(column.field);
+    schema_.classes = samples_.classes;
+    if (archive_.is_stream()) {
+      warnings_.speed = fmt::format(
+          "{0} is compressed as a whole, so each step back in it means reading it again from its start. To shuffle it, "
+          "first run `dl-convert {0} NEW.lmdb`.",
+          from.name);
+    }
+  }
+
+  std::uint64_t size() const override { return samples_.keys.size(); }
+  const Schema& schema() const override { return schema_; }
+  Blocks blocks() const override {
+    return archive_.is_stream() ? Blocks{size(), 1} : plain_blocks(size(), source().file->size());
+  }
+  std::uint64_t fingerprint() const override {
+    return checksum(bytes_of(samples_.keys.text), StoredDataset::fingerprint());
+  }
+
+  std::string key(std::uint64_t index) const override {
+    check_index(index, size());
+    return std::string(samples_.keys[index]);
+  }
+
+  void read(ReadContext& context) const override {
+    for (const std::size_t field : context.wanted) context.values[field] = read_value(samples_.columns[field], context);
+  }
+
+ private:
+  Value read_value(const Column& column, ReadContext& context) const {
+    const std::size_t member = column.members[context.index];
+    if (column.encoding == Column::Encoding::kLabels)
+      return Value::scalar(static_cast<std::int64_t>(member), context.scratch);
+    if (member == kNoMember)
+      fail<SampleError>("It has no file for the field '{}', which other samples have. `fields` can leave that out.",
+                        column.field.name);
+    const Bytes file = read_file(archive_, member, source().limits, context.scratch);
+    context.bytes_read += archive_.member(member).stored_size;
+    if (column.encoding == Column::Encoding::kFile) return value_of_file(column.field, file, context.scratch);
+    const std::optional<std::int64_t> label = parse_as<std::int64_t>(trim(text_of(file)));
+    if (!label)
+      fail<SampleError>("'{}' should hold a whole number, but holds '{}'.", archive_.name(member),
+                        text_of(file).substr(0, 40));
+    return Value::scalar(*label, context.scratch);
+  }
+
+  Archive archive_;
+  Samples samples_;
+  Schema schema_;
+};
+
+bool recognises(const Source& source) {
+  // The oldest kind of tar has no mark.
+  return starts_like_zip(source.start) || starts_like_tar(source.start) || starts_like_compressed(source.start) ||
+         (source.file && source.path.extension() == ".tar");
+}
+
+}  // namespace
+
+const Format kFormat = {
+    .name = "tar or zip",
+    .recognises = recognises,
+    .open = [](const Source& source) -> DatasetPtr { return std::make_shared<Reader>(source); },
+};
+
+}  // namespace dlfeed::formats::archive

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "formats/archive/archive.h"
+
+namespace dlfeed::formats::archive {
+
+inline constexpr std::size_t kNoMember = std::numeric_limits<std::size_t>::max();
+
+struct Column {
+  enum class Encoding : std::uint8_t {
+    kFile,     ///< As `value_of_file` takes it.
+    kDecimal,  ///< A whole number, as text.
+    kLabels,   ///< No file: `members` holds the labels themselves.
+  };
+
+  Field field;
+  Encoding encoding = Encoding::kFile;
+  /// For each sample.
+  std::vector<std::size_t> members{};
+};
+
+/// How an archive's files make samples.
+struct Samples {
+  StringList keys;
+  std::vector<Column> columns;
+  std::vector<std::string> classes;
+};
+
+/// As class folders where most files are images that stand alone, and else as a WebDataset: files that share their name
+/// up to the first dot make a sample, with a field for each ending.
+Samples find_samples(const Archive& archive, const Source& source);
+
+/// A member's bytes, decompressed where its name ends in `.gz`.
+Bytes read_file(const Archive& archive, std::size_t member, const Limits& limits, Scratch& scratch);
+
+}  // namespace dlfeed::formats::archive

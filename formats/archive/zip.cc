@@ -1,0 +1,143 @@
+#include "formats/archive/zip.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "core/encoding.h"
+#include "core/fail.h"
+#include "core/limit_checks.h"
+#include "core/text.h"
+#include "io/compression.h"
+#include "io/inflater.h"
+
+namespace dlfeed::formats::archive {
+namespace {
+
+constexpr std::string_view kLocalHeader = "PK\3\4";
+constexpr std::string_view kDirectoryEntry = "PK\1\2";
+constexpr std::string_view kEnd = "PK\5\6";
+constexpr std::string_view kLocator64 = "PK\6\7";
+constexpr std::string_view kEnd64 = "PK\6\6";
+
+constexpr std::size_t kLocalHeaderBytes = 30;
+constexpr std::size_t kEntryBytes = 46;
+constexpr std::size_t kEndBytes = 22;
+constexpr std::size_t kLocator64Bytes = 20;
+constexpr std::size_t kEnd64Bytes = 56;
+constexpr std::uint32_t kSeeZip64 = 0xFFFFFFFF;
+
+[[noreturn]] void fail_on_damage() { fail<SampleError>("The zip file is cut or damaged. Copy it again."); }
+
+std::string read_record(const io::File& file, io::Extent extent, std::string_view signature) {
+  if (!fits(extent.offset, extent.size, file.size())) fail_on_damage();
+  std::string record = file.read_text(extent);
+  if (!record.empty() && !record.starts_with(signature)) fail_on_damage();
+  return record;
+}
+
+/// The end record lies behind the directory, before a comment of up to 65,535 bytes.
+io::Extent find_directory(const io::File& file) {
+  const std::uint64_t length = std::min<std::uint64_t>(file.size(), kLocator64Bytes + kEndBytes + 65535);
+  const std::string tail = file.read_text({file.size() - length, length});
+  const std::size_t at = length < kEndBytes ? std::string::npos : tail.rfind(kEnd, length - kEndBytes);
+  if (at == std::string::npos) fail_on_damage();
+  if (at < kLocator64Bytes || !std::string_view(tail).substr(at - kLocator64Bytes).starts_with(kLocator64)) {
+    return {load<std::uint32_t>(bytes_of(tail), at + 16), load<std::uint32_t>(bytes_of(tail), at + 12)};
+  }
+  const std::string end =
+      read_record(file, {load<std::uint64_t>(bytes_of(tail), at - kLocator64Bytes + 8), kEnd64Bytes}, kEnd64);
+  return {load<std::uint64_t>(bytes_of(end), 48), load<std::uint64_t>(bytes_of(end), 40)};
+}
+
+/// Numbers that do not fit in 32 bits are in the extra field with the tag 1.
+void widen_numbers(Bytes extra, Member& member) {
+  while (extra.size() >= 4) {
+    Bytes field = extra.subspan(4, std::min<std::size_t>(load<std::uint16_t>(extra, 2), extra.size() - 4));
+    const bool is_zip64 = load<std::uint16_t>(extra) == 1;
+    extra = extra.subspan(4 + field.size());
+    for (std::uint64_t* number : {&member.size, &member.stored_size, &member.offset}) {
+      if (!is_zip64 || *number != kSeeZip64 || field.size() < 8) continue;
+      *number = load<std::uint64_t>(field);
+      field = field.subspan(8);
+    }
+  }
+}
+
+Member::Method method_of(Bytes entry) {
+  const auto method = load<std::uint16_t>(entry, 10);
+  if (S_ISLNK(load<std::uint16_t>(entry, 40))) return Member::Method::kStream;
+  return method == 0 ? Member::Method::kPlain : method == 8 ? Member::Method::kDeflate : Member::Method::kStream;
+}
+
+}  // namespace
+
+bool starts_like_zip(std::string_view start) { return start.starts_with(kLocalHeader) || start.starts_with(kEnd); }
+
+std::string_view first_name_in_zip(std::string_view start) {
+  if (!start.starts_with(kLocalHeader) || start.size() < kLocalHeaderBytes) return "";
+  return start.substr(kLocalHeaderBytes, load<std::uint16_t>(bytes_of(start), 26));
+}
+
+Contents list_zip(const io::File& file) {
+  const std::string directory = read_record(file, find_directory(file), kDirectoryEntry);
+  Contents contents;
+  for (Bytes entry = bytes_of(directory); !entry.empty();) {
+    if (entry.size() < kEntryBytes || !text_of(entry).starts_with(kDirectoryEntry)) fail_on_damage();
+    const std::size_t name_size = load<std::uint16_t>(entry, 28);
+    const std::size_t extra_size = load<std::uint16_t>(entry, 30);
+    const std::size_t size = kEntryBytes + name_size + extra_size + load<std::uint16_t>(entry, 32);
+    if (size > entry.size()) fail_on_damage();
+    std::string name(text_of(entry.subspan(kEntryBytes, name_size)));
+    if (!is_utf8(name)) name = to_utf8(name, "CP437");
+    std::ranges::replace(name, '\\', '/');
+    if ((load<std::uint16_t>(entry, 8) & 1) != 0)
+      fail<SampleError>("'{}' in it is encrypted, which dlfeed cannot read.", name);
+
+    Member member = {load<std::uint32_t>(entry, 24),
+                     load<std::uint32_t>(entry, 42),
+                     load<std::uint32_t>(entry, 20),
+                     load<std::uint32_t>(entry, 16),
+                     method_of(entry),
+                     true};
+    widen_numbers(entry.subspan(kEntryBytes + name_size, extra_size), member);
+    if (member.method == Member::Method::kPlain && member.size != member.stored_size) fail_on_damage();
+    if (!name.ends_with('/')) {
+      contents.names.push_back(name);
+      contents.members.push_back(member);
+    }
+    entry = entry.subspan(size);
+  }
+  return contents;
+}
+
+Member past_header(const io::File& file, Member member) {
+  if (member.method == Member::Method::kStream) fail<SampleError>("It is compressed in another way than by deflate.");
+  if (std::exchange(member.has_header, false)) {
+    const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader);
+    member.offset +=
+        kLocalHeaderBytes + load<std::uint16_t>(bytes_of(header), 26) + load<std::uint16_t>(bytes_of(header), 28);
+  }
+  if (!fits(member.offset, member.stored_size, file.size()))
+    fail<SampleError>("The archive is cut: it ends inside this file.");
+  return member;
+}
+
+Bytes read_member(const io::File& file, const Member& member, const Limits& limits, Scratch& scratch) {
+  check_sample_bytes(member.size, limits);
+  Bytes bytes = file.read({past_header(file, member).offset, member.stored_size}, scratch);
+  if (member.method == Member::Method::kDeflate)
+    bytes = io::unpack_exactly(io::unpack_deflate, bytes, member.size, limits, scratch);
+  if (member.crc && io::crc32(bytes) != *member.crc)
+    fail<SampleError>("The zip file is damaged: this file's checksum is wrong.");
+  return bytes;
+}
+
+Bytes read_start(const io::File& file, const Member& member, std::size_t most, Scratch& scratch) {
+  const io::Extent stored = {past_header(file, member).offset, member.stored_size};
+  if (member.method == Member::Method::kPlain) return file.read({stored.offset, std::min(most, stored.size)}, scratch);
+  const std::span<std::byte> start = scratch.allocate(std::min(most, member.size));
+  return start.first(io::Inflater(file, stored, io::Inflater::Wrapping::kNone).read(start));
+}
+
+}  // namespace dlfeed::formats::archive

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/archive/member.h"
+#include "io/file.h"
+
+/// Zip files by position, which libarchive cannot do: it reads them from front to back. Faults are SampleErrors.
+namespace dlfeed::formats::archive {
+
+bool starts_like_zip(std::string_view start);
+/// Empty if this is no zip file.
+std::string_view first_name_in_zip(std::string_view start);
+
+/// Reads the central directory alone. A member that is compressed in a rare way, or is a link, is marked as a stream.
+Contents list_zip(const io::File& file);
+
+/// These three serve any member that is not a stream, also those of a plain tar.
+Member past_header(const io::File& file, Member member);
+Bytes read_member(const io::File& file, const Member& member, const Limits& limits, Scratch& scratch);
+Bytes read_start(const io::File& file, const Member& member, std::size_t most, Scratch& scratch);
+
+}  // namespace dlfeed::formats::archive

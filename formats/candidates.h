@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/format.h"
+
+/// Which of a file's arrays are its fields, where the user does not say.
+namespace dlfeed::formats {
+
+struct Candidate {
+  /// With a `/` after each group.
+  std::string path;
+  /// Of its first axis; empty for a scalar.
+  std::optional<std::uint64_t> length{};
+  /// For people: "float32 (100, 3)".
+  std::string type{};
+  /// Why it cannot be read, or empty.
+  std::string obstacle{};
+};
+
+/// "'x': float32 (100, 3)" for each, on lines of their own, and no more than a screenful.
+std::string list_candidates(std::span<const Candidate> candidates);
+
+/// The paths of those that share the commonest length, if all lie in one group. Otherwise, or on a tie, it throws a
+/// SampleError that lists them and shows a `fields` to paste. Any that cannot be read are left out, with a warning.
+std::vector<std::string> choose_candidates(std::span<const Candidate> candidates, const Source& source,
+                                           Warnings& warnings);
+
+/// What follows the last `/`, and what comes before that.
+std::string_view last_name(std::string_view path);
+std::string_view group_of(std::string_view path);
+
+[[noreturn]] void fail_on_unequal_lengths(const std::string& field, std::uint64_t length, const std::string& other,
+                                          std::uint64_t other_length);
+
+}  // namespace dlfeed::formats

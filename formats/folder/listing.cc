@@ -1,0 +1,80 @@
+#include "formats/folder/listing.h"
+
+#include <array>
+#include <map>
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace dlfeed::formats::folder {
+namespace {
+
+constexpr std::array<std::string_view, 8> kSplits = {"train", "training",   "val",  "valid",
+                                                     "dev",   "validation", "test", "testing"};
+
+void add_images(Folder& folder, Listing& listing) {
+  std::ranges::sort(folder.images, python_less);
+  for (const std::string& name : folder.images)
+    listing.paths.push_back(folder.path.empty() ? name : folder.path + '/' + name);
+}
+
+void warn_about_layout(const Source& source, const Folder& root, const Listing& listing, bool splits_hold_folders) {
+  if (splits_hold_folders) {
+    warn(fmt::format("{} holds {}, and these became the classes. To get the classes inside one, open that folder.",
+                     source.name, quoted_list(listing.classes, std::identity())));
+  }
+  if (!root.images.empty()) {
+    warn(fmt::format("{} holds {} image(s) beside its class folders, such as {}. They have no class, and are left out.",
+                     source.name, root.images.size(), std::ranges::min(root.images, python_less)));
+  }
+  std::vector<std::string> empty;
+  for (std::size_t i = 0; i < listing.classes.size(); ++i) {
+    if (listing.class_ends[i] == (i == 0 ? 0 : listing.class_ends[i - 1])) empty.push_back(listing.classes[i]);
+  }
+  if (!empty.empty()) {
+    warn(fmt::format("{} has {} class folder(s) with no images, such as '{}'. They still count as classes.",
+                     source.name, empty.size(), empty[0]));
+  }
+}
+
+}  // namespace
+
+bool is_clutter_folder(std::string_view name) {
+  return name.starts_with('.') || name == "__MACOSX" || name == "__pycache__" || name == "@eaDir" ||
+         name == "lost+found";
+}
+
+Listing arrange(std::vector<Folder> folders, const Source& source) {
+  // ImageFolder sorts the classes, the folders' paths and then the names in each, which is not a sort of whole paths.
+  std::ranges::sort(folders, python_less, &Folder::path);
+  std::map<std::string, std::vector<Folder>, decltype(&python_less)> classes(python_less);
+  Folder root;
+  for (Folder& folder : folders) {
+    if (folder.path.empty()) {
+      root = std::move(folder);
+    } else {
+      classes[folder.path.substr(0, folder.path.find('/'))].push_back(std::move(folder));
+    }
+  }
+
+  Listing listing;
+  bool splits_hold_folders = false;
+  for (auto& [name, of_class] : classes) {
+    const bool has_images = std::ranges::any_of(of_class, [](const Folder& folder) { return !folder.images.empty(); });
+    // The name counts too: shards that are still being written leave their folder empty.
+    if (!has_images && (of_class[0].is_dataset || name.ends_with(".lmdb") || name.ends_with(".h5"))) continue;
+    splits_hold_folders |= of_class.back().path != name && std::ranges::count(kSplits, ascii_lower(name)) != 0;
+    for (Folder& folder : of_class) add_images(folder, listing);
+    listing.classes.push_back(name);
+    listing.class_ends.push_back(listing.paths.size());
+  }
+  if (listing.paths.size() != 0) {
+    warn_about_layout(source, root, listing, splits_hold_folders);
+    return listing;
+  }
+  listing = {};
+  add_images(root, listing);
+  return listing;
+}
+
+}  // namespace dlfeed::formats::folder

@@ -1,0 +1,74 @@
+#include "formats/format.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/checksum.h"
+#include "dlfeed/error.h"
+#include "io/cached_blocks.h"
+
+namespace dlfeed::formats {
+
+std::vector<std::string> Source::stored_names() const {
+  std::vector<std::string> names;
+  for (const FieldChoice& choice : fields) {
+    if (std::ranges::count(names, choice.stored) == 0) names.push_back(choice.stored);
+  }
+  return names;
+}
+
+std::string StoredDataset::describe(std::uint64_t index) const {
+  try {
+    return describe_sample(source_.name, index, key(index));
+  } catch (const Error&) {
+    return describe_sample(source_.name, index, std::to_string(index));
+  }
+}
+
+std::uint64_t StoredDataset::fingerprint() const {
+  const std::uint64_t samples_read = blocks().most_at_once ? 1 : 8;
+  std::vector<std::size_t> wanted(schema().fields.size());
+  std::iota(wanted.begin(), wanted.end(), 0);
+  std::vector<Value> values(wanted.size());
+  std::uint64_t all = size();
+  Scratch scratch;
+  for (std::uint64_t index = 0; index < size(); index += divide_up(size(), samples_read), scratch.reset()) {
+    try {
+      ReadContext context = {.index = index, .wanted = wanted, .values = values, .scratch = scratch};
+      read(context);
+      for (const Value& value : values) all = checksum(value.data(), all);
+    } catch (const SampleError&) {
+      // A bad sample counts by its place alone.
+    }
+  }
+  return all;
+}
+
+std::string describe_sample(const std::string& dataset, std::uint64_t index, const std::string& key) {
+  const std::string number = std::to_string(index);
+  return (dataset.empty() ? "Sample " : dataset + ", sample ") + number + (key == number ? "" : " (" + key + ")");
+}
+
+Value string_value(Kind kind, Bytes bytes) {
+  return kind == Kind::kImage  ? Value::image(bytes)
+         : kind == Kind::kText ? Value::text(text_of(bytes))
+                               : Value::bytes(bytes);
+}
+
+Blocks plain_blocks(std::uint64_t samples, std::uint64_t bytes) {
+  constexpr std::uint64_t kBlockBytes = std::uint64_t{4} << 20;
+  const std::uint64_t sample_bytes = std::max<std::uint64_t>(bytes / std::max<std::uint64_t>(samples, 1), 1);
+  // A power of two, so that a compacted copy, which is a little smaller, nearly always gives the same.
+  return {.samples = std::bit_floor(std::max<std::uint64_t>(kBlockBytes / sample_bytes, 1))};
+}
+
+Blocks costly_blocks(std::uint64_t samples, std::uint64_t bytes) {
+  // Workers overlap two windows of blocks, and in a shard a sampler's block may lie across two of the file's. The count
+  // must not depend on the machine, because it decides the sampler's order.
+  constexpr std::uint64_t kOverlap = 4;
+  io::CachedBlocks::reserve(kOverlap * bytes);
+  return {samples, std::max<std::uint64_t>(io::kBlockCacheBytes / kOverlap / std::max<std::uint64_t>(bytes, 1), 1)};
+}
+
+}  // namespace dlfeed::formats

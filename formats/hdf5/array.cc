@@ -1,0 +1,89 @@
+#include "formats/hdf5/array.h"
+
+#include <cstring>
+
+#include "core/byte_order.h"
+#include "core/fail.h"
+#include "core/limit_checks.h"
+
+namespace dlfeed::formats::hdf5 {
+namespace {
+
+using Class = Element::Class;
+
+std::size_t element_bytes(const Element& element) { return element.varies() ? Heap::kReferenceBytes : element.bytes; }
+
+std::unique_ptr<Chunks> locate(hid_t dataset, const Description& array, bool has_heap) {
+  if (array.element.needs_conversion || !array.member.empty() || (array.element.varies() && !has_heap)) return nullptr;
+  return Chunks::locate(dataset, array, element_bytes(array.element));
+}
+
+/// As h5py gives it.
+Bytes without_padding(Bytes string, H5T_str_t padding) {
+  std::string_view text = text_of(string);
+  if (padding == H5T_STR_NULLTERM) text = text.substr(0, text.find('\0'));
+  if (padding == H5T_STR_SPACEPAD) text = text.substr(0, text.find_last_not_of(' ') + 1);
+  return bytes_of(text.substr(0, text.find_last_not_of('\0') + 1));
+}
+
+}  // namespace
+
+Array::Array(std::shared_ptr<Container> container, hid_t dataset, Description description, Use use,
+             const Limits& limits)
+    : description_(std::move(description)),
+      limits_(limits),
+      heap_(description_.element.varies() ? Heap::of(dataset) : std::nullopt),
+      chunks_(locate(dataset, description_, heap_.has_value())),
+      library_(std::move(container), description_),
+      row_bytes_(product(std::array<hsize_t, 1>{description_.elements_in_row()}, element_bytes(description_.element))),
+      kept_(use == Use::kSingleRows && row_bytes_ <= io::KeptRows::kWidestRow ? description_.rows() : 0, row_bytes_) {}
+
+void Array::read_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
+    if (is_direct({first, count})) return chunks_->read({first, count}, to, context);
+    // The library gives pointers in place of references. `read_varying` asks it itself, for one row.
+    if (description_.element.varies()) fail<SampleError>("Some of its chunks are missing.");
+    library_.read({first, count}, to, context);
+  };
+  if (into.empty()) return;
+  rows.count == 1 ? kept_.read(rows.first, into, load) : load(rows.first, rows.count, into);
+}
+
+void Array::read_numbers(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  read_elements(rows, into, context);
+  if (description_.element.is_big_endian) swap_byte_order(into, description_.element.dtype);
+}
+
+std::span<std::byte> Array::read_varying(std::uint64_t row, ReadContext& context) const {
+  const Element& element = description_.element;
+  const std::uint64_t place = description_.string_in_row.value_or(0);
+  const std::size_t unit = product(element.axes, size_of(element.dtype));
+  const std::span<std::byte> elements = context.scratch.allocate(row_bytes_);
+  if (is_direct({row, 1})) {
+    read_elements({row, 1}, elements, context);
+    return heap_->read(elements.subspan(place * Heap::kReferenceBytes), unit, limits_, context);
+  }
+  library_.read({row, 1}, elements, context);
+  if (element.of == Class::kVaryingString) {
+    char* const string = load<char*>(elements, place * sizeof(char*));
+    return std::as_writable_bytes(std::span(string, string == nullptr ? 0 : std::strlen(string)));
+  }
+  const auto sequence = load<hvl_t>(elements, place * sizeof(hvl_t));
+  return {static_cast<std::byte*>(sequence.p), sequence.len * unit};
+}
+
+Bytes Array::read_string(std::uint64_t row, ReadContext& context) const {
+  const Element& element = description_.element;
+  check_sample_bytes(row_bytes_, limits_);
+  if (element.varies()) {
+    const std::span<std::byte> value = read_varying(row, context);
+    if (element.is_big_endian) swap_byte_order(value, element.dtype);
+    return element.of == Class::kVaryingString ? without_padding(value, H5T_STR_NULLTERM) : value;
+  }
+  const std::span<std::byte> elements = context.scratch.allocate(row_bytes_);
+  read_elements({row, 1}, elements, context);
+  const Bytes value = elements.subspan(description_.string_in_row.value_or(0) * element.bytes, element.bytes);
+  return element.of == Class::kFixedString ? without_padding(value, element.padding) : value;
+}
+
+}  // namespace dlfeed::formats::hdf5

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "formats/hdf5/library.h"
+#include "io/file.h"
+
+/// The library reads through a file driver of ours, and so through `io::File`. It then holds no descriptors and takes
+/// no file locks, and we can see where it would read a chunk.
+namespace dlfeed::formats::hdf5 {
+
+/// An HDF5 file, with those that its links and virtual datasets have led to.
+class Container {
+ public:
+  explicit Container(const io::File& file) : file_(file), files_{{file.path(), file}} {}
+
+  /// The library may open files of this container, and of no other, while this lives.
+  class Visit {
+   public:
+    explicit Visit(Container& container);
+    ~Visit();
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+
+   private:
+    Lock lock_;
+    Container* outer_;
+  };
+
+  /// During a visit. A file that is cut opens too, so that the fields that have suffered can be named.
+  Id open();
+
+  /// What the header of a file that has been opened says, if the file is shorter than that.
+  std::optional<std::uint64_t> size_before_cut() const { return size_before_cut_; }
+
+  /// For the driver.
+  const io::File& file_named(const std::string& name);
+
+ private:
+  io::File file_;
+  std::map<std::string, io::File> files_;
+  std::optional<std::uint64_t> size_before_cut_;
+};
+
+/// The file in which an open object lies.
+io::File file_of(hid_t object);
+
+struct ChunkPlace {
+  std::uint64_t offset = 0;  // 0 where it is unknown.
+  std::uint32_t size = 0;
+  /// Bit i says that filter i was not applied.
+  std::uint32_t skipped = 0;
+};
+
+/// Has the library read the chunk that starts at `corner`, and notes the read instead of making it. The library's own
+/// queries take linear time, or give wrong addresses for some layouts. The place is unknown for a chunk that was never
+/// written, and where the index is damaged.
+ChunkPlace locate_chunk(hid_t dataset, const hsize_t* corner);
+
+}  // namespace dlfeed::formats::hdf5

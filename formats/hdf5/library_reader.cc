@@ -1,0 +1,174 @@
+#include "formats/hdf5/library_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <list>
+
+#include "core/environment.h"
+#include "core/fail.h"
+
+namespace dlfeed::formats::hdf5 {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostOpen = 16;
+constexpr std::size_t kChunkCacheBytes = std::size_t{32} << 20;
+constexpr std::size_t kChunkCacheSlots = 10'007;
+
+struct OpenArray {
+  const LibraryReader* reader;
+  Id file;
+  Id dataset;
+  Id type;
+};
+
+/// The latest first. The library's lock guards it.
+std::list<OpenArray>& open_arrays() {
+  static auto* const arrays = new std::list<OpenArray>;
+  return *arrays;
+}
+
+template <int FilterId>
+std::size_t run_our_filter(unsigned flags, std::size_t /*count*/, const unsigned* /*values*/, std::size_t size,
+                           std::size_t* capacity, void** buffer) try {
+  if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
+  // The library does not say how large the chunk is.
+  for (std::size_t room = 4 * size + 1024; room >> 34 == 0; room *= 4) {
+    Scratch scratch;
+    const std::span<std::byte> chunk = scratch.allocate(room);
+    const io::Unpacked unpacked = undo_filter({FilterId}, {static_cast<const std::byte*>(*buffer), size}, chunk);
+    if (!unpacked) continue;
+    void* const resized = H5resize_memory(*buffer, std::max<std::size_t>(*unpacked, 1));
+    if (resized == nullptr) return 0;
+    *buffer = resized;
+    copy_bytes(chunk.first(*unpacked), resized);
+    return *capacity = *unpacked;
+  }
+  return 0;
+} catch (const std::exception&) {
+  defer(std::current_exception());
+  return 0;
+}
+
+/// The library needs these for the sources of a virtual array, and beside a filter of its own.
+template <int FilterId>
+void lend_filter(const char* name) {
+  if (H5Zfilter_avail(FilterId) > 0) return;
+  // Without a claim to encode, the library would refuse to make an array with this filter, even for our own writer.
+  const H5Z_class2_t filter = {H5Z_CLASS_T_VERS, FilterId, 1, 1, name, nullptr, nullptr, run_our_filter<FilterId>};
+  checked(H5Zregister(&filter));
+}
+
+void lend_filters() {
+  lend_filter<kLzfFilter>("lzf");
+  lend_filter<kBloscFilter>("blosc");
+  lend_filter<kLz4Filter>("lz4");
+  lend_filter<kZstdFilter>("zstd");
+}
+
+fs::path folder_of(hid_t dataset) { return fs::path(file_of(dataset).path()).parent_path(); }
+
+/// The library looks for external storage in the working folder, but it is more often beside the file.
+bool has_storage_beside(hid_t dataset) {
+  const Id creation(H5Dget_create_plist(dataset));
+  std::array<char, 4096> name{};
+  std::error_code ignored;
+  return H5Pget_external_count(creation) > 0 &&
+         H5Pget_external(creation, 0, name.size() - 1, name.data(), nullptr, nullptr) >= 0 &&
+         fs::exists(folder_of(dataset) / name.data(), ignored);
+}
+
+OpenArray open_array(const LibraryReader* reader, Container& container, const Description& array) {
+  if (array.layout == H5D_VIRTUAL || !array.filters.empty()) lend_filters();
+  Id file = container.open();
+  const Id access(H5Pcreate(H5P_DATASET_ACCESS));
+  checked(H5Pset_chunk_cache(access, kChunkCacheSlots, kChunkCacheBytes, H5D_CHUNK_CACHE_W0_DEFAULT));
+  if (array.layout == H5D_CONTIGUOUS && has_storage_beside(Id(H5Dopen2(file, array.path.c_str(), H5P_DEFAULT)))) {
+    checked(H5Pset_efile_prefix(access, "${ORIGIN}"));
+  }
+  Id dataset(H5Dopen2(file, array.path.c_str(), access));
+  const Id stored(H5Dget_type(dataset));
+  if (array.member.empty()) return {reader, std::move(file), std::move(dataset), memory_type(stored, array.element)};
+
+  const auto member = static_cast<unsigned>(checked(H5Tget_member_index(stored, array.member.c_str())));
+  Id type(H5Tcreate(H5T_COMPOUND, array.element.bytes));
+  checked(H5Tinsert(type, array.member.c_str(), 0, memory_type(Id(H5Tget_member_type(stored, member)), array.element)));
+  return {reader, std::move(file), std::move(dataset), std::move(type)};
+}
+
+Id transfer_into(Scratch& scratch) {
+  const auto allocate = [](std::size_t size, void* from) -> void* {
+    try {
+      return static_cast<Scratch*>(from)->allocate(size).data();
+    } catch (const std::exception&) {
+      defer(std::current_exception());
+      return nullptr;
+    }
+  };
+  Id transfer(H5Pcreate(H5P_DATASET_XFER));
+  checked(H5Pset_vlen_mem_manager(
+      transfer, allocate, &scratch, [](void* /*memory*/, void* /*from*/) {}, nullptr));
+  return transfer;
+}
+
+}  // namespace
+
+LibraryReader::~LibraryReader() {
+  if (!has_read_) return;
+  try {
+    const Lock lock;
+    open_arrays().remove_if([this](const OpenArray& open) { return open.reader == this; });
+  } catch (const Error&) {
+    // The library is of no use in this forked child.
+  }
+}
+
+void LibraryReader::read(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  const Container::Visit visit(*container_);
+  has_read_ = true;
+  std::list<OpenArray>& arrays = open_arrays();
+  if (const auto found = std::ranges::find(arrays, this, &OpenArray::reader); found != arrays.end()) {
+    arrays.splice(arrays.begin(), arrays, found);
+  } else {
+    arrays.push_front(open_array(this, *container_, array_));
+    if (arrays.size() > kMostOpen) arrays.pop_back();
+  }
+  const OpenArray& open = arrays.front();
+
+  const Id stored_space(H5Dget_space(open.dataset));
+  Lengths lengths = array_.shape;
+  if (!lengths.empty()) {
+    Lengths corner(lengths.size());
+    corner[0] = rows.first;
+    lengths[0] = rows.count;
+    checked(H5Sselect_hyperslab(stored_space, H5S_SELECT_SET, corner.data(), nullptr, lengths.data(), nullptr));
+  }
+  const Id space(H5Screate_simple(static_cast<int>(lengths.size()), lengths.data(), nullptr));
+  // Where a file says never to fill, the library leaves unwritten elements alone, and h5py gives zeros.
+  std::ranges::fill(into, std::byte{0});
+  checked(H5Dread(open.dataset, open.type, space, stored_space, transfer_into(context.scratch), into.data()));
+  context.bytes_read += into.size();
+}
+
+std::string missing_source(hid_t dataset) {
+  if (environment_variable("HDF5_VDS_PREFIX")) return "";
+  const Id creation(H5Dget_create_plist(dataset));
+  std::size_t sources = 0;
+  checked(H5Pget_virtual_count(creation, &sources));
+  const fs::path folder = folder_of(dataset);
+  for (std::size_t source = 0; source < sources; ++source) {
+    std::array<char, 4096> text{};
+    checked(H5Pget_virtual_filename(creation, source, text.data(), text.size() - 1));
+    const fs::path name = text.data();
+    const auto exists = [](const fs::path& path) {
+      std::error_code ignored;
+      return fs::exists(path, ignored);
+    };
+    const bool is_pattern = name.native().find('%') != std::string::npos;
+    if (!is_pattern && !exists(folder / name) && !exists(folder / name.filename()) && !exists(name)) return name;
+  }
+  return "";
+}
+
+}  // namespace dlfeed::formats::hdf5

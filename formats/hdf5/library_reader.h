@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "formats/hdf5/chunks.h"
+
+namespace dlfeed::formats::hdf5 {
+
+/// Reads an array through the library, one thread at a time in the whole process. Only the few arrays that were read
+/// last stay open in it, because each open file takes a megabyte or more.
+class LibraryReader {
+ public:
+  /// `array` must outlive it.
+  LibraryReader(std::shared_ptr<Container> container, const Description& array)
+      : container_(std::move(container)), array_(array) {}
+  ~LibraryReader();
+  LibraryReader(const LibraryReader&) = delete;
+  LibraryReader& operator=(const LibraryReader&) = delete;
+
+  /// Gives elements as they are in memory: `hvl_t` or `char*` where they vary, which point into the context's scratch.
+  void read(Rows rows, std::span<std::byte> into, ReadContext& context) const;
+
+ private:
+  std::shared_ptr<Container> container_;
+  const Description& array_;
+  mutable std::atomic<bool> has_read_ = false;
+};
+
+/// The first source of a virtual array that is not there, or empty. The library gives the fill value in its place.
+std::string missing_source(hid_t dataset);
+
+}  // namespace dlfeed::formats::hdf5

@@ -1,0 +1,177 @@
+#include "formats/hdf5/reader.h"
+
+#include "core/fail.h"
+#include "core/fields.h"
+#include "core/index.h"
+#include "core/limit_checks.h"
+#include "formats/hdf5/array.h"
+#include "formats/hdf5/foreign_reader.h"
+#include "formats/hdf5/layout.h"
+#include "formats/metadata.h"
+
+namespace dlfeed::formats::hdf5 {
+namespace {
+
+/// Empty where there is none.
+std::string read_attribute(hid_t file, const char* name) {
+  if (checked(H5Aexists(file, name)) == 0) return "";
+  const Id attribute(H5Aopen(file, name, H5P_DEFAULT));
+  const Id type(H5Aget_type(attribute));
+  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 || H5Tget_size(type) > file_of(file).size() ||
+      H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1) {
+    fail<SampleError>("Its metadata is damaged: the attribute '{}' is not one string.", name);
+  }
+  std::string text(H5Tget_size(type), '\0');
+  checked(H5Aread(attribute, type, text.data()));
+  return text;
+}
+
+/// The arrays of one field.
+class StoredField {
+ public:
+  StoredField(const std::shared_ptr<Container>& container, hid_t file, const Field& field, std::uint64_t samples,
+              const Limits& limits) try
+      : field_(field), limits_(limits) {
+    const auto open = [&](const char* suffix, Array::Use use, std::uint64_t row_bytes) {
+      const std::string name = array_name(field_.name) + suffix;
+      const Id dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+      // The writer holds values to the limits, and its chunks of many values are small.
+      auto array =
+          std::make_unique<Array>(container, dataset, describe(dataset, name, "", widest(limits, {})), use, limits);
+      const Description& found = array->description();
+      if (found.element.of != Element::Class::kNumbers || found.shape.empty() || array->row_bytes() != row_bytes ||
+          (use == Array::Use::kSingleRows && found.rows() != samples)) {
+        fail<SampleError>("The array '{}' is {}, which is not what the metadata says.", name, found.type());
+      }
+      return array;
+    };
+    checksums_ = open(kChecksumsSuffix, Array::Use::kSingleRows, sizeof(std::uint64_t));
+    if (!is_flat(field_.kind, field_.shape)) {
+      values_ = open("", Array::Use::kSingleRows, field_.shape.elements() * size_of(field_.dtype));
+      return;
+    }
+    values_ = open("", Array::Use::kManyRows, size_of(field_.dtype));
+    ends_ = open(kEndsSuffix, Array::Use::kSingleRows, sizeof(std::uint64_t));
+    if (field_.kind == Kind::kArray)
+      shapes_ = open(kShapesSuffix, Array::Use::kSingleRows, field_.shape.size() * sizeof(std::int64_t));
+  } catch (const SampleError& error) {
+    fail<SampleError>("The field '{}' cannot be read. {}", field.name, error.what());
+  }
+
+  Value read(std::size_t position, ReadContext& context) const try {
+    const Rows rows = rows_of(context);
+    check_sample_bytes(rows.count * values_->row_bytes(), limits_);
+    const std::span<std::byte> bytes = context.room_for(position, rows.count * values_->row_bytes());
+    values_->read_numbers(rows, bytes, context);
+    const Value value = field_.kind == Kind::kArray ? as_array(bytes, context) : string_value(field_.kind, bytes);
+    if (chain_checksum(checksum_of(value), context.index) != number_at(*checksums_, context.index, context)) {
+      fail_on_damage("the checksum is wrong");
+    }
+    return value;
+  } catch (const SampleError& error) {
+    fail<SampleError>("The field '{}' cannot be read. {}", field_.name, error.what());
+  }
+
+ private:
+  [[noreturn]] static void fail_on_damage(std::string_view what) {
+    fail<SampleError>("The stored bytes are damaged: {}. Copy or convert the dataset again.", what);
+  }
+
+  static std::uint64_t number_at(const Array& array, std::uint64_t row, ReadContext& context) {
+    std::uint64_t number = 0;
+    array.read_numbers({row, 1}, std::as_writable_bytes(std::span(&number, 1)), context);
+    return number;
+  }
+
+  Rows rows_of(ReadContext& context) const {
+    if (!ends_) return {context.index, 1};
+    const std::uint64_t begin = context.index == 0 ? 0 : number_at(*ends_, context.index - 1, context);
+    const std::uint64_t end = number_at(*ends_, context.index, context);
+    if (begin > end || end > values_->description().rows()) fail_on_damage("the value lies outside its array");
+    return {begin, end - begin};
+  }
+
+  Value as_array(Bytes bytes, ReadContext& context) const try {
+    Shape shape = field_.shape;
+    if (shapes_)
+      shapes_->read_numbers({context.index, 1}, std::as_writable_bytes(std::span(&shape[0], shape.size())), context);
+    return Value::array(field_.dtype, shape, bytes);
+  } catch (const ArgumentError&) {
+    fail_on_damage("the value's size does not fit its shape");
+  }
+
+  Field field_;
+  const Limits& limits_;
+  std::unique_ptr<Array> values_;
+  std::unique_ptr<Array> checksums_;
+  std::unique_ptr<Array> ends_;
+  std::unique_ptr<Array> shapes_;
+};
+
+class Reader final : public StoredDataset {
+ public:
+  Reader(const Source& from, const std::shared_ptr<Container>& container, hid_t file, Metadata metadata)
+      : StoredDataset(from), metadata_(std::move(metadata)) {
+    if (size() == 0) return;
+    for (const Field& field : schema().fields) fields_.emplace_back(container, file, field, size(), source().limits);
+    fields_.emplace_back(container, file, Field{std::string(kKeysArray), Kind::kText}, size(), source().limits);
+  }
+
+  std::uint64_t size() const override { return metadata_.samples; }
+  const Schema& schema() const override { return metadata_.schema; }
+  std::uint64_t fingerprint() const override { return metadata_.content; }
+  std::optional<ShardMark> shard() const override { return metadata_.shard; }
+  Blocks blocks() const override { return plain_blocks(size(), source().file->size()); }
+
+  void read(ReadContext& context) const override {
+    for (const std::size_t field : context.wanted) context.values[field] = fields_[field].read(field, context);
+  }
+
+  std::string key(std::uint64_t index) const override {
+    check_index(index, size());
+    thread_local Scratch scratch;
+    scratch.reset();
+    ReadContext context = {.index = index, .wanted = {}, .values = {}, .scratch = scratch};
+    try {
+      return std::string(fields_.back().read(0, context).as_text());
+    } catch (const SampleError& error) {
+      fail<SampleError>("{}: {}", describe_sample(source().name, index, std::to_string(index)), error.what());
+    }
+  }
+
+ private:
+  Metadata metadata_;
+  /// With the keys last.
+  std::vector<StoredField> fields_;
+};
+
+DatasetPtr open_file(const Source& source, const std::shared_ptr<Container>& container) {
+  const Id file = container->open();
+  const std::string json = read_attribute(file, kMetadataAttribute);
+  const std::string json_checksum = read_attribute(file, kMetadataChecksumAttribute);
+  if (json.empty() && json_checksum.empty()) return open_foreign(source, container, file);
+  return std::make_shared<Reader>(source, container, file, parse_metadata(json, json_checksum, source.limits));
+}
+
+}  // namespace
+
+DatasetPtr open_dataset(const Source& source) {
+  const auto container = std::make_shared<Container>(*source.file);
+  const Container::Visit visit(*container);
+  std::string detail;
+  try {
+    DatasetPtr dataset = open_file(source, container);
+    if (!container->size_before_cut()) return dataset;
+    detail = fmt::format("Its fields are {}.",
+                         quoted_list(dataset->schema().fields, [](const Field& field) { return field.name; }));
+  } catch (const IoError&) {
+    throw;
+  } catch (const Error& error) {
+    if (!container->size_before_cut()) throw;
+    detail = error.what();
+  }
+  fail<SampleError>("The file is cut: it has {} of its {} bytes. Copy it again. {}", source.file->size(),
+                    *container->size_before_cut(), detail);
+}
+
+}  // namespace dlfeed::formats::hdf5

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "core/string_list.h"
+#include "formats/format.h"
+
+/// The ways in which others lay samples out in LMDB.
+namespace dlfeed::formats::lmdb {
+
+/// All of one database, in the order of its cursor.
+struct Entries {
+  StringList keys;
+  std::vector<io::Extent> values;
+};
+
+/// Stands for a value that a sample should have, and has not.
+inline constexpr io::Extent kNoValue = {std::numeric_limits<std::uint64_t>::max(), 0};
+
+struct Column {
+  Field field;
+  /// For each sample.
+  std::vector<io::Extent> values{};
+  /// Null where the stored bytes are the value.
+  Value (*decode)(Bytes stored, const Field& field, Scratch& scratch) = nullptr;
+};
+
+struct Table {
+  StringList keys;
+  std::vector<Column> columns;
+};
+
+/// By `source.layout`, or else by the first layout that fits the content.
+Table arrange(const Entries& entries, const io::File& file, const Source& source);
+
+/// Whether most of a few values, from the first to the last, are images.
+bool holds_images(std::span<const io::Extent> values, const io::File& file, const Source& source);
+
+}  // namespace dlfeed::formats::lmdb

@@ -1,0 +1,108 @@
+#include "formats/lmdb/foreign_reader.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/index.h"
+#include "core/limit_checks.h"
+#include "formats/candidates.h"
+#include "formats/lmdb/foreign_layouts.h"
+
+namespace dlfeed::formats::lmdb {
+namespace {
+
+Tree::Visit add_to(Entries& entries) {
+  return [&entries](Bytes key, io::Extent value) {
+    entries.keys.push_back(text_of(key));
+    entries.values.push_back(value);
+  };
+}
+
+class ForeignReader final : public StoredDataset {
+ public:
+  ForeignReader(const Source& from, io::File file, const Tree& tree) : StoredDataset(from), file_(std::move(file)) {
+    Entries entries;
+    const std::vector<Tree::Database> named = tree.for_each(add_to(entries));
+    const auto is_meant = [&](const Tree::Database& database) {
+      return from.fields.empty() ? database.entries > entries.values.size()
+                                 : std::ranges::count(from.fields, database.name, &FieldChoice::stored) != 0;
+    };
+    if (std::ranges::any_of(named, is_meant)) {
+      join_databases(named, tree);
+    } else {
+      table_ = arrange(entries, file_, from);
+      if (!named.empty()) {
+        warnings_.content =
+            fmt::format("{} also holds the named databases {}. Name them in `fields` to read those.", from.name,
+                        quoted_list(named, [](const Tree::Database& database) { return database.name; }));
+      }
+    }
+    for (const Column& column : table_.columns) schema_.fields.push_back(column.field);
+  }
+
+  std::uint64_t size() const override { return table_.keys.size(); }
+  const Schema& schema() const override { return schema_; }
+  Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
+
+  std::string key(std::uint64_t index) const override {
+    check_index(index, size());
+    return std::string(table_.keys[index]);
+  }
+
+  void read(ReadContext& context) const override {
+    // Caffe's two fields share one record.
+    std::optional<std::uint64_t> offset;
+    Bytes stored;
+    for (const std::size_t field : context.wanted) {
+      const Column& column = table_.columns[field];
+      const io::Extent extent = column.values[context.index];
+      if (extent.offset == kNoValue.offset) fail<SampleError>("LMDB has no key for its field '{}'.", column.field.name);
+      if (std::exchange(offset, extent.offset) != extent.offset) {
+        check_sample_bytes(extent.size, source().limits);
+        stored = file_.read(extent, context.scratch);
+        context.bytes_read += extent.size;
+      }
+      context.values[field] = column.decode != nullptr ? column.decode(stored, column.field, context.scratch)
+                                                       : string_value(column.field.kind, stored);
+    }
+  }
+
+ private:
+  /// Each named database is a field, and they share their keys.
+  void join_databases(const std::vector<Tree::Database>& named, const Tree& tree) {
+    std::vector<Candidate> candidates;
+    candidates.reserve(named.size());
+    for (const Tree::Database& database : named)
+      candidates.push_back({database.name, database.entries, fmt::format("a database of {} values", database.entries)});
+    for (const std::string& name :
+         source().fields.empty() ? choose_candidates(candidates, source(), warnings_) : source().stored_names()) {
+      const auto database = std::ranges::find(named, name, &Tree::Database::name);
+      if (database == named.end())
+        fail<ArgumentError>("{}: there is no database '{}'. It holds:{}", source().name, name,
+                            list_candidates(candidates));
+      Entries entries;
+      tree.for_each(add_to(entries), *database);
+      if (table_.columns.empty()) table_.keys = entries.keys;
+      if (entries.keys.text != table_.keys.text || entries.keys.ends != table_.keys.ends) {
+        fail<SampleError>(
+            "The databases '{}' and '{}' have different keys, so they cannot be the fields of one dataset.",
+            table_.columns[0].field.name, name);
+      }
+      const bool are_images =
+          source().layout.empty() ? holds_images(entries.values, file_, source()) : source().layout == "images";
+      table_.columns.push_back({{name, are_images ? Kind::kImage : Kind::kBytes}, std::move(entries.values)});
+    }
+  }
+
+  io::File file_;
+  Table table_;
+  Schema schema_;
+};
+
+}  // namespace
+
+DatasetPtr open_foreign(const Source& source, const io::File& file, const Tree& tree) {
+  return std::make_shared<ForeignReader>(source, file, tree);
+}
+
+}  // namespace dlfeed::formats::lmdb

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace dlfeed::formats::manifest {
+
+/// Finds the files that a manifest lists. A folder that holds many of them is listed once, which on network storage is
+/// far quicker than asking for each.
+class FileFinder {
+ public:
+  explicit FileFinder(std::filesystem::path root) : root_(std::move(root)) {}
+
+  /// The path as it is on the disk, which may differ in its slashes or its encoding. Empty if there is no such file.
+  std::optional<std::string> find(std::string_view listed);
+
+ private:
+  bool exists(const std::string& path);
+
+  std::filesystem::path root_;
+  std::unordered_map<std::string, std::size_t> times_asked_;
+  /// The checksums of the paths in the folders that were listed.
+  std::unordered_set<std::uint64_t> seen_;
+};
+
+}  // namespace dlfeed::formats::manifest

@@ -1,0 +1,140 @@
+#include "formats/manifest/format.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/checksum.h"
+#include "core/fail.h"
+#include "core/index.h"
+#include "formats/file_values.h"
+#include "formats/manifest/columns.h"
+#include "formats/manifest/file_finder.h"
+
+namespace dlfeed::formats::manifest {
+namespace {
+
+namespace fs = std::filesystem;
+
+Table read_manifest(const Source& source, Warnings& warnings) {
+  // A large file of some other text is refused before it is read whole.
+  constexpr std::uint64_t kStartBytes = std::uint64_t{256} << 10;
+  const io::File& file = *source.file;
+  const std::uint64_t start_bytes =
+      std::min(file.size(), std::min(source.limits.line_bytes, file.size()) * 2 + kStartBytes);
+  const auto dialect =
+      find_dialect(decode_text(file.read_text({0, start_bytes}), true), source.path.parent_path(), source.limits);
+  if (!dialect) {
+    fail(
+        "{} is not a dataset that dlfeed knows. It is text, but no manifest: none of its columns holds the paths of "
+        "files, relative to its own folder.",
+        source.name);
+  }
+  return read_table(decode_text(file.read_text({0, file.size()}), false), *dialect, source, warnings);
+}
+
+class Reader final : public StoredDataset {
+ public:
+  explicit Reader(const Source& from)
+      : StoredDataset(from), folder_(from.path.parent_path()), table_(read_manifest(from, warnings_)) {
+    FileFinder finder(folder_);
+    for (std::size_t position = 0; position < table_.columns.size(); ++position) {
+      Column& column = table_.columns[position];
+      if (auto* paths = std::get_if<Paths>(&column.values)) {
+        paths->paths = find_files(paths->paths, position, finder);
+        if (column.field.kind == Kind::kArray) column.field = field_of_npy(column.field.name, paths->paths);
+      }
+      schema_.fields.push_back(column.field);
+    }
+    schema_.classes = table_.classes;
+  }
+
+  std::uint64_t size() const override { return table_.lines.size(); }
+  const Schema& schema() const override { return schema_; }
+  std::uint64_t fingerprint() const override {
+    return checksum(bytes_of(table_.keys.text), StoredDataset::fingerprint());
+  }
+
+  std::string key(std::uint64_t index) const override {
+    check_index(index, size());
+    return std::string(table_.keys[index]);
+  }
+  std::string describe(std::uint64_t index) const override {
+    const std::string name = key(index);
+    return describe_sample(source().name, index, fmt::format("line {}, {}", table_.lines[index], name));
+  }
+
+  void read(ReadContext& context) const override {
+    for (const std::size_t field : context.wanted) {
+      context.values[field] = std::visit([&](const auto& values) { return value_in(values, field, context); },
+                                         table_.columns[field].values);
+    }
+  }
+
+ private:
+  StringList find_files(const StringList& listed, std::size_t position, FileFinder& finder) {
+    StringList found;
+    for (std::size_t index = 0; index < size(); ++index) {
+      const std::optional<std::string> path = finder.find(listed[index]);
+      if (!path) missing_.emplace(index, position);
+      found.push_back(path.value_or(with_slashes(listed[index])));
+    }
+    if (missing_.empty() || source().is_read_whole) return found;
+    const std::size_t first = missing_.begin()->first;
+    fail<IoError>(
+        "{}, line {}: {} {} of its {} files {} missing. Paths count from the manifest's folder; `dl-convert --on-error "
+        "skip` leaves missing files out.",
+        source().name, table_.lines[first], no_such_file(found[first]), missing_.size(), size(),
+        missing_.size() == 1 ? "is" : "are");
+  }
+
+  std::string no_such_file(std::string_view path) const {
+    return path.empty() ? "It has no path." : fmt::format("There is no file {}.", (folder_ / path).string());
+  }
+
+  /// The files' sizes are not known, so any axis may vary where the first few differ.
+  Field field_of_npy(const std::string& name, const StringList& paths) const {
+    constexpr std::size_t kTried = 16;
+    Scratch scratch;
+    std::vector<Bytes> files;
+    for (std::size_t index = 0; index < size(); index += divide_up(size(), kTried)) {
+      if (fs::exists(folder_ / paths[index]))
+        files.push_back(io::read_sample_file(folder_.native(), paths[index], source().limits, scratch));
+    }
+    if (files.empty()) fail<SampleError>("Line {}: {}", table_.lines[0], no_such_file(paths[0]));
+    return field_of_arrays(name, files[0],
+                           std::ranges::any_of(files, [&](Bytes file) { return file.size() != files[0].size(); }));
+  }
+
+  Value value_in(const Paths& column, std::size_t field, ReadContext& context) const {
+    const std::string_view path = column.paths[context.index];
+    if (missing_.contains({context.index, field})) throw SampleError(no_such_file(path));
+    const Bytes file = io::read_sample_file(folder_.native(), path, source().limits, context.scratch);
+    context.bytes_read += file.size();
+    return value_of_file(schema_.fields[field], file, context.scratch);
+  }
+
+  static Value value_in(const StringList& text, std::size_t /*field*/, ReadContext& context) {
+    return Value::text(text[context.index]);
+  }
+
+  template <typename Number>
+  static Value value_in(const std::vector<Number>& numbers, std::size_t /*field*/, ReadContext& context) {
+    return Value::scalar(numbers[context.index], context.scratch);
+  }
+
+  fs::path folder_;
+  Table table_;
+  Schema schema_;
+  /// By sample and field.
+  std::set<std::pair<std::size_t, std::size_t>> missing_;
+};
+
+}  // namespace
+
+const Format kFormat = {
+    .name = "a manifest",
+    .recognises = [](const Source& source) { return is_text(source.start); },
+    .open = [](const Source& source) -> DatasetPtr { return std::make_shared<Reader>(source); },
+};
+
+}  // namespace dlfeed::formats::manifest

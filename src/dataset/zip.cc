@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/limit_checks.h"
+#include "dataset/view.h"
+
+namespace dlfeed {
+namespace {
+
+class Zip final : public View {
+ public:
+  explicit Zip(std::vector<DatasetPtr> parts) : parts_(std::move(parts)), limits_(parts_[0]->limits()) {
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      const Schema& schema = parts_[i]->schema();
+      if (parts_[i]->size() != size()) {
+        fail<ArgumentError>(
+            "datasets[0] has {} samples, and datasets[{}] has {}, so they cannot be joined side by side.", size(), i,
+            parts_[i]->size());
+      }
+      for (const Field& field : schema.fields) {
+        if (schema_.find(field.name)) {
+          fail<ArgumentError>(
+              R"(datasets[{0}] has a field '{1}', and so has one before it. Open it with fields={{"other": "{1}"}}, which renames that and leaves out the rest.)",
+              i, field.name);
+        }
+        schema_.fields.push_back(field);
+      }
+      // The names of the classes belong with the labels.
+      if (schema_.classes.empty() || schema.find("label")) schema_.classes = schema.classes;
+      limits_ = widest(limits_, parts_[i]->limits());
+    }
+  }
+
+  std::uint64_t size() const override { return parts_[0]->size(); }
+  const Schema& schema() const override { return schema_; }
+  Limits limits() const override { return limits_; }
+  std::uint64_t fingerprint() const override { return fingerprint_of(parts_); }
+  Blocks blocks() const override { return costliest_blocks(parts_); }
+  bool is_native() const override { return are_native(parts_); }
+
+  void read(ReadContext& context) const override {
+    const std::span<std::size_t> wanted = context.scratch.allocate<std::size_t>(context.wanted.size());
+    std::size_t first = 0;
+    for (const DatasetPtr& part : parts_) {
+      const std::size_t fields = part->schema().fields.size();
+      std::size_t count = 0;
+      for (const std::size_t field : context.wanted) {
+        if (field - first < fields) wanted[count++] = field - first;
+      }
+      ReadContext inner = {context.index,
+                           wanted.first(count),
+                           context.values.subspan(first, fields),
+                           context.scratch,
+                           context.bytes_read,
+                           context.rooms.empty() ? context.rooms : context.rooms.subspan(first, fields)};
+      if (count != 0) part->read(inner);
+      context.bytes_read = inner.bytes_read;
+      first += fields;
+    }
+  }
+
+  /// The fault may lie in any part.
+  std::string describe(std::uint64_t index) const override {
+    std::string all = View::describe(index);
+    for (std::size_t i = 1; i < parts_.size(); ++i) all += " with " + parts_[i]->describe(index);
+    return all;
+  }
+
+ private:
+  Origin origin_of(std::uint64_t index) const override { return {*parts_[0], index}; }
+
+  std::vector<DatasetPtr> parts_;
+  Schema schema_;
+  Limits limits_;
+};
+
+using Keys = std::vector<std::string>;
+
+std::string_view without_extension(std::string_view key) {
+  const std::size_t dot = key.rfind('.');
+  return dot != std::string_view::npos && dot > key.rfind('/') + 1 ? key.substr(0, dot) : key;
+}
+
+std::string_view file_name(std::string_view key) { return without_extension(key).substr(key.rfind('/') + 1); }
+
+using Name = std::string_view (*)(std::string_view key);
+using Indices = std::unordered_map<std::string_view, std::uint64_t>;
+
+/// It is smaller than `keys` if two share a name.
+Indices index_by(Name name_of_key, const Keys& keys) {
+  Indices indices;
+  for (std::uint64_t index = 0; index < keys.size(); ++index) indices.emplace(name_of_key(keys[index]), index);
+  return indices;
+}
+
+/// Puts the samples of each part in the order of the first's.
+void pair_by_key(std::vector<DatasetPtr>& parts) {
+  std::vector<Keys> keys(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    for (std::uint64_t index = 0; index < parts[i]->size(); ++index) keys[i].push_back(parts[i]->key(index));
+  }
+  // Where a name is used in several folders, the folders count too.
+  const bool names_are_enough =
+      std::ranges::all_of(keys, [](const Keys& each) { return index_by(file_name, each).size() == each.size(); });
+  const Name name = names_are_enough ? file_name : without_extension;
+
+  std::vector<Indices> indices;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    indices.push_back(index_by(name, keys[i]));
+    for (std::uint64_t index = 0; index < keys[i].size(); ++index) {
+      if (const std::uint64_t earlier = indices[i].at(name(keys[i][index])); earlier != index) {
+        fail<ArgumentError>("datasets[{}] has both '{}' and '{}', so the name '{}' does not say which to pair.", i,
+                            keys[i][earlier], keys[i][index], name(keys[i][index]));
+      }
+    }
+  }
+  const auto partners = [&](std::size_t of, std::size_t in) {
+    std::vector<std::uint64_t> found;
+    for (const std::string& key : keys[of]) {
+      const auto partner = indices[in].find(name(key));
+      if (partner == indices[in].end()) {
+        fail<ArgumentError>(
+            "'{}' of datasets[{}] has no partner named '{}' in datasets[{}]. Add one, or leave it out with `subset`.",
+            key, of, name(key), in);
+      }
+      found.push_back(partner->second);
+    }
+    return found;
+  };
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    parts[i] = subset(parts[i], partners(0, i));
+    partners(i, 0);
+  }
+}
+
+}  // namespace
+
+DatasetPtr zip(std::vector<DatasetPtr> datasets, ZipBy by) {
+  if (datasets.empty() || std::ranges::count(datasets, nullptr) != 0)
+    fail<ArgumentError>("zip needs at least one dataset, and no null.");
+  if (by == ZipBy::kKey) pair_by_key(datasets);
+  return std::make_shared<Zip>(std::move(datasets));
+}
+
+}  // namespace dlfeed

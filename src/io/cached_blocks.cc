@@ -1,0 +1,129 @@
+#include "io/cached_blocks.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "core/environment.h"
+#include "core/fail.h"
+#include "core/per_process.h"
+
+namespace dlfeed::io {
+namespace {
+
+using Block = CachedBlocks::Block;
+using Key = std::pair<std::uint64_t, std::uint64_t>;  // The owner, and its number for the block.
+
+// What the bookkeeping of one block takes, so that tiny blocks are bounded too.
+constexpr std::uint64_t kOverhead = 256;
+
+std::atomic<std::uint64_t> owners = 0;
+std::atomic<std::uint64_t> capacity = kBlockCacheBytes;
+
+class Cache {
+ public:
+  Block get(const Key& key, bool wait, const CachedBlocks::Load& load) {
+    std::unique_lock lock(mutex_);
+    for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
+      if (found->second.block) {
+        by_age_.splice(by_age_.end(), by_age_, found->second.age);
+        return found->second.block;
+      }
+      if (!wait) return nullptr;
+      loaded_.wait(lock);
+    }
+    entries_[key] = {};
+    lock.unlock();
+    try {
+      return put(key, load());
+    } catch (...) {
+      take(key);
+      loaded_.notify_all();
+      throw;
+    }
+  }
+
+  Block put(const Key& key, std::vector<std::byte> bytes) {
+    Block block = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+    const std::lock_guard lock(mutex_);
+    if (const auto found = entries_.find(key); found != entries_.end()) erase(found);
+    while (!by_age_.empty() && bytes_ + block->size() + kOverhead > capacity) erase(entries_.find(by_age_.front()));
+    entries_[key] = {block, by_age_.insert(by_age_.end(), key)};
+    bytes_ += block->size() + kOverhead;
+    loaded_.notify_all();
+    return block;
+  }
+
+  Block take(const Key& key) {
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    Block block = found->second.block;
+    erase(found);
+    return block;
+  }
+
+  void forget(std::uint64_t owner) {
+    const std::lock_guard lock(mutex_);
+    auto entry = entries_.lower_bound({owner, 0});
+    while (entry != entries_.end() && entry->first.first == owner) erase(entry++);
+  }
+
+ private:
+  struct Entry {
+    Block block;  // Null while a thread loads it.
+    std::list<Key>::iterator age;
+  };
+
+  void erase(std::map<Key, Entry>::iterator entry) {
+    if (const Block& block = entry->second.block) {
+      bytes_ -= block->size() + kOverhead;
+      by_age_.erase(entry->second.age);
+    }
+    entries_.erase(entry);
+  }
+
+  std::mutex mutex_;  // Guards all members, and is not held while a block is loaded.
+  std::condition_variable loaded_;
+  std::map<Key, Entry> entries_;
+  std::list<Key> by_age_;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace
+
+CachedBlocks::CachedBlocks() : owner_(++owners) {}
+
+CachedBlocks::~CachedBlocks() {
+  if (used_) process_wide<Cache>().forget(owner_);
+}
+
+Block CachedBlocks::get(std::uint64_t number, bool wait, const Load& load) const {
+  if (!used_) used_ = true;
+  return process_wide<Cache>().get({owner_, number}, wait, load);
+}
+
+void CachedBlocks::put(std::uint64_t number, std::vector<std::byte> bytes) const {
+  used_ = true;
+  process_wide<Cache>().put({owner_, number}, std::move(bytes));
+}
+
+Block CachedBlocks::take(std::uint64_t number) const { return process_wide<Cache>().take({owner_, number}); }
+
+void CachedBlocks::reserve(std::uint64_t bytes) {
+  if (const auto text = environment_variable("DLFEED_CHUNK_CACHE_MB")) {
+    const auto megabytes = parse_number(*text);
+    if (!megabytes || *megabytes >> 40 != 0)
+      fail<ArgumentError>("DLFEED_CHUNK_CACHE_MB must be a whole number, not '{}'.", *text);
+    capacity = *megabytes << 20;
+    return;
+  }
+  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  capacity = std::max(capacity.load(), std::min(bytes, memory / 4));
+}
+
+}  // namespace dlfeed::io

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace dlfeed::io {
+
+/// What the cache of decompressed blocks holds, unless `reserve` asks for more.
+inline constexpr std::uint64_t kBlockCacheBytes = std::uint64_t{512} << 20;
+
+/// One owner's view of the process's cache of decompressed blocks, which serve more than one sample each. The block
+/// that was used longest ago goes first. Safe from many threads; a forked child starts with an empty cache.
+class CachedBlocks {
+ public:
+  using Block = std::shared_ptr<const std::vector<std::byte>>;
+  using Load = std::function<std::vector<std::byte>()>;
+
+  CachedBlocks();
+  /// Frees this owner's blocks.
+  ~CachedBlocks();
+  CachedBlocks(const CachedBlocks&) = delete;
+  CachedBlocks& operator=(const CachedBlocks&) = delete;
+
+  /// Only one thread loads a block. The others wait for it, or without `wait` get null.
+  Block get(std::uint64_t number, bool wait, const Load& load) const;
+
+  void put(std::uint64_t number, std::vector<std::byte> bytes) const;
+  /// Removes the block from the cache. Null if it is not there.
+  Block take(std::uint64_t number) const;
+
+  /// Makes room for a reader that needs `bytes` at once, within a quarter of the machine's memory.
+  /// DLFEED_CHUNK_CACHE_MB fixes the size instead.
+  static void reserve(std::uint64_t bytes);
+
+ private:
+  std::uint64_t owner_;
+  mutable std::atomic<bool> used_ = false;
+};
+
+}  // namespace dlfeed::io

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "core/bytes.h"
+#include "dlfeed/limits.h"
+#include "dlfeed/scratch.h"
+#include "dlfeed/writer.h"
+
+namespace dlfeed::io {
+
+/// "none", "zstd" or "gzip". Throws ArgumentError for any other.
+Compression compression_named(std::string_view name);
+
+/// One zstd frame that states its size, or for gzip one zlib stream. Empty unless that saves a tenth or more.
+std::optional<Bytes> compress(Bytes bytes, Compression compression, Scratch& scratch);
+
+/// The size of the content, or empty if `room` is too small for it. Damage is a SampleError.
+using Unpacked = std::optional<std::size_t>;
+
+Unpacked unpack_zstd(Bytes frame, std::span<std::byte> room);
+Unpacked unpack_zlib(Bytes stream, std::span<std::byte> room);
+Unpacked unpack_gzip(Bytes file, std::span<std::byte> room);
+/// With no wrapping, as in a zip file.
+Unpacked unpack_deflate(Bytes stream, std::span<std::byte> room);
+
+/// For content whose size is stated elsewhere, and which must be within the limits.
+Bytes unpack_exactly(Unpacked (*unpack)(Bytes, std::span<std::byte>), Bytes packed, std::uint64_t size,
+                     const Limits& limits, Scratch& scratch);
+
+/// Throws SampleError if the frame does not state it.
+std::uint64_t zstd_content_size(Bytes frame);
+
+std::uint32_t crc32(Bytes bytes);
+
+}  // namespace dlfeed::io

@@ -1,0 +1,39 @@
+#include "io/kept_rows.h"
+
+#include <bit>
+#include <memory>
+
+namespace dlfeed::io {
+namespace {
+
+constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
+constexpr std::size_t kMostBytesKept = std::size_t{256} << 20;
+
+std::atomic<std::size_t> bytes_kept = 0;
+
+}  // namespace
+
+KeptRows::KeptRows(std::uint64_t rows, std::size_t row_bytes)
+    : rows_(row_bytes == 0 ? 0 : rows),
+      row_bytes_(row_bytes),
+      piece_shift_(
+          static_cast<unsigned>(std::countr_zero(std::bit_ceil(kPieceBytes / std::max<std::size_t>(row_bytes, 1))))),
+      pieces_(std::min(divide_up(rows_, std::uint64_t{1} << piece_shift_), kMostBytesKept / kPieceBytes)) {}
+
+KeptRows::~KeptRows() {
+  for (const auto& slot : pieces_) {
+    if (const std::unique_ptr<const Piece> piece{slot.load()}) bytes_kept -= piece->size();
+  }
+}
+
+bool KeptRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < kMostBytesKept; }
+
+const KeptRows::Piece* KeptRows::keep(std::uint64_t number, Piece piece) const {
+  auto owned = std::make_unique<const Piece>(std::move(piece));
+  const Piece* earlier = nullptr;
+  if (!pieces_[number].compare_exchange_strong(earlier, owned.get())) return earlier;
+  bytes_kept += owned->size();
+  return owned.release();
+}
+
+}  // namespace dlfeed::io

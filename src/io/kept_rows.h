@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/bytes.h"
+#include "dlfeed/error.h"
+
+namespace dlfeed::io {
+
+/// A table of narrow rows, such as labels or offsets, which is read in large pieces and stays in memory. All tables of
+/// the process keep up to 256 MB. Rows beyond that are read at each use: under shuffling, replacing kept ones would
+/// gain nothing. It has no lock, and so stays usable in a forked child.
+class KeptRows {
+ public:
+  /// A read of its own is worth while for rows wider than this.
+  static constexpr std::size_t kWidestRow = 64;
+
+  /// With no rows, it keeps nothing.
+  KeptRows(std::uint64_t rows, std::size_t row_bytes);
+  ~KeptRows();
+  KeptRows(const KeptRows&) = delete;
+  KeptRows& operator=(const KeptRows&) = delete;
+
+  /// `load(first, count, into)` reads rows from the storage.
+  template <typename Load>
+  void read(std::uint64_t row, std::span<std::byte> into, const Load& load) const {
+    const std::uint64_t number = row >> piece_shift_;
+    const Piece* piece = number < pieces_.size() ? pieces_[number].load(std::memory_order_acquire) : nullptr;
+    if (piece == nullptr && number < pieces_.size() && has_room()) piece = keep(number, load_piece(number, load));
+    if (piece == nullptr || piece->empty()) return load(row, 1, into);
+    copy_bytes(Bytes(*piece).subspan((row - (number << piece_shift_)) * row_bytes_, row_bytes_), into.data());
+  }
+
+ private:
+  using Piece = std::vector<std::byte>;
+
+  /// Empty if it holds damage, which must not spoil the sound rows beside it.
+  template <typename Load>
+  Piece load_piece(std::uint64_t number, const Load& load) const try {
+    const std::uint64_t first = number << piece_shift_;
+    const std::uint64_t count = std::min(rows_ - first, std::uint64_t{1} << piece_shift_);
+    Piece piece(count * row_bytes_);
+    load(first, count, std::span(piece));
+    return piece;
+  } catch (const SampleError&) {
+    return {};
+  }
+
+  static bool has_room();
+  const Piece* keep(std::uint64_t number, Piece piece) const;
+
+  std::uint64_t rows_;
+  std::size_t row_bytes_;
+  unsigned piece_shift_;
+  /// Each is set once, and owns its piece.
+  mutable std::vector<std::atomic<const Piece*>> pieces_;
+};
+
+}  // namespace dlfeed::io
