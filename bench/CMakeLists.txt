@@ -5,6 +5,7 @@ function(dlfeed_benchmark name source)
 endfunction()
 
 dlfeed_benchmark(libjpeg-bound libjpeg_bound.cc)
+dlfeed_benchmark(bare-chunks bare_chunks.cc)
 dlfeed_benchmark(many-samples many_samples.cc)
 dlfeed_benchmark(sampler-speed sampler_speed.cc)
 if(DLFEED_CUDA_INCLUDE_DIR)

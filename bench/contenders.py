@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from layout import BOUND_PROGRAM, DLFEED_VENV, IMAGES, LMDB, PEERS_VENV
+from layout import DLFEED_VENV, IMAGES, LMDB, PEERS_VENV, PROGRAMS
 
 Settings = dict[str, int | str]
 
@@ -12,7 +12,7 @@ Settings = dict[str, int | str]
 @dataclass(frozen=True)
 class Contender:
     name: str
-    module: str | None  # Its Python module; the bound is a program.
+    module: str | Path  # Its Python module, or its program.
     data: Path = IMAGES
     packages: tuple[str, ...] = ()  # Whose versions to report.
     requirements: str | None = None  # Peers only: the file that installs it.
@@ -29,8 +29,8 @@ class Contender:
         return (PEERS_VENV if self.is_peer else DLFEED_VENV) / "bin/python"
 
     def command(self, workers: int, settings: Settings) -> list[str]:
-        if self.module is None:
-            return [str(BOUND_PROGRAM), str(self.data), str(workers)]
+        if isinstance(self.module, Path):
+            return [str(self.module), str(self.data), str(workers)]
         return [str(self.python), "-m", self.module, str(self.data), str(workers), json.dumps(settings)]
 
 
@@ -47,7 +47,7 @@ DALI_VARIANTS: list[Settings] = [
 TURBO_VARIANTS: list[Settings] = [{"reuse_batches": True}, {"reuse_batches": False}]
 TURBO_DIFFERENCES = "inexact IDCT; shrinks large images as it decodes, so that small crops lose detail"
 
-BOUND = Contender("libjpeg-bound", None, LMDB, differences="only decodes the crops, from memory")
+BOUND = Contender("libjpeg-bound", PROGRAMS / "libjpeg-bound", LMDB, differences="only decodes the crops, from memory")
 DLFEED = Contender("dlfeed", "dlfeed_loader", LMDB, ("dlfeed",))
 CONTENDERS = [
     BOUND,

@@ -6,7 +6,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Made by scripts/install.sh.
 DLFEED_VENV = ROOT / "build/venv"
-BOUND_PROGRAM = ROOT / "build/python/bench/libjpeg-bound"
+PROGRAMS = ROOT / "build/python/bench"
 
 WORK = ROOT / "build/bench"
 PEERS_VENV = WORK / "peers"

@@ -2,22 +2,19 @@
 // memory. For each line of input that holds a number of seconds, it runs that long and prints images a second.
 
 #include <algorithm>
-#include <atomic>
-#include <chrono>
 #include <cstdio>
 #include <iostream>
-#include <thread>
 #include <vector>
 
 // This needs <cstdio> first.
 #include <jpeglib.h>
 
+#include "bench/serve.h"
 #include "dlfeed/dlfeed.h"
 #include "image/decode.h"
 
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using Crop = dlfeed::transforms::RandomResizedCrop::Crop;
 
 struct Photo {
@@ -68,30 +65,6 @@ void decode(const Photo& photo, const Crop& crop, std::vector<JSAMPLE>& memory) 
   jpeg_destroy_decompress(&info);
 }
 
-/// `place` counts on from call to call, so that crops are drawn anew, as they are in a loader's epochs.
-double images_a_second(const std::vector<Photo>& photos, int threads, double seconds,
-                       std::atomic<std::uint64_t>& place) {
-  const dlfeed::transforms::RandomResizedCrop step(224);
-  const std::uint64_t first = place;
-  const Clock::time_point start = Clock::now();
-  const auto elapsed = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
-  std::vector<std::jthread> workers;
-  workers.reserve(threads);
-  for (int i = 0; i < threads; ++i) {
-    workers.emplace_back([&] {
-      std::vector<JSAMPLE> memory;
-      while (elapsed() < seconds) {
-        const std::uint64_t mine = place++;
-        const Photo& photo = photos[mine % photos.size()];
-        dlfeed::Rng rng{mine};
-        decode(photo, step.draw(photo.size, rng), memory);
-      }
-    });
-  }
-  workers.clear();
-  return static_cast<double>(place - first) / elapsed();
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -100,14 +73,13 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const std::vector<Photo> photos = load_photos(*dlfeed::open(argv[1]));
-  const int threads = std::stoi(argv[2]);
-  std::atomic<std::uint64_t> place = 0;
-  std::cout << "ready" << std::endl;
-  for (double seconds = 0; std::cin >> seconds;) {
-    constexpr double kWarmUp = 0.3;
-    images_a_second(photos, threads, kWarmUp, place);
-    std::cout << images_a_second(photos, threads, seconds, place) << std::endl;
-  }
+  const dlfeed::transforms::RandomResizedCrop step(224);
+  serve(std::stoi(argv[2]), [&](std::uint64_t place) {
+    thread_local std::vector<JSAMPLE> memory;
+    const Photo& photo = photos[place % photos.size()];
+    dlfeed::Rng rng{place};
+    decode(photo, step.draw(photo.size, rng), memory);
+  });
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

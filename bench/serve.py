@@ -1,4 +1,4 @@
-"""The contender's end of the line protocol, which the libjpeg bound speaks too.
+"""The contender's end of the line protocol, which `serve.h` speaks too.
 
 A contender prints `ready`. For each line of input, a number of seconds, it warms up, runs for that long and prints its
 images a second. It exits at the end of its input.
@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from recipe import BATCH_SIZE, check_batch
+from recipe import check_batch
 
 Batches = Iterator[tuple[Any, Any]]  # Images and labels, without end.
 
@@ -24,12 +24,11 @@ def images_per_second(batches: Batches, seconds: float) -> float:
     """Both ends of the interval are arrivals of a batch, so no part of a batch is counted or lost."""
     count, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds or count == 0:
-        next(batches)
-        count += BATCH_SIZE
+        count += len(next(batches)[0])
     return count / elapsed
 
 
-def serve(load: Callable[..., Batches]) -> None:
+def serve(load: Callable[..., Batches], check: Callable[[Any, Any], None] = check_batch) -> None:
     """Times `load(data, workers, **settings)`, given the command line DATA WORKERS SETTINGS_AS_JSON."""
     # Libraries print too: only the protocol keeps the real standard output.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
@@ -37,7 +36,7 @@ def serve(load: Callable[..., Batches]) -> None:
 
     data, workers, settings = sys.argv[1:]
     batches = load(Path(data), int(workers), **json.loads(settings))
-    check_batch(*next(batches))
+    check(*next(batches))
     print("ready", file=answers)
     for line in sys.stdin:
         images_per_second(batches, WARM_UP_SECONDS)

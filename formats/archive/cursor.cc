@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <filesystem>
 #include <map>
 
@@ -22,6 +23,21 @@ constexpr std::size_t kFirstRead = std::size_t{4} << 10;
 constexpr std::size_t kLargestRead = std::size_t{1} << 20;
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B";
+
+/// libarchive gives names in the thread's locale, which is "C" in most programs.
+class Utf8Locale {
+ public:
+  Utf8Locale() {
+    static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    outer_ = uselocale(utf8);
+  }
+  ~Utf8Locale() { uselocale(outer_); }
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+
+ private:
+  locale_t outer_;
+};
 
 std::string normal(const fs::path& name) { return name.lexically_normal(); }
 
@@ -123,6 +139,7 @@ void Cursor::check(std::int64_t status) {
 }
 
 bool Cursor::advance() {
+  const Utf8Locale locale;
   const int status = archive_read_next_header(reader_.get(), &entry_);
   // It warns of a name that the locale cannot show, and then gives its bytes.
   if (status != ARCHIVE_WARN) check(status);
@@ -157,13 +174,13 @@ Member Cursor::current_member() const {
 }
 
 Contents Cursor::list() {
+  const Utf8Locale locale;
   Contents contents;
   std::map<std::size_t, std::string> links;
   while (advance()) {
     const char* name = archive_entry_pathname(entry_);
     if (name == nullptr) name = archive_entry_pathname_utf8(entry_);
-    if (name == nullptr)
-      fail<SampleError>("The name of entry {} cannot be read in this locale. Set LC_ALL=C.UTF-8.", entries_);
+    if (name == nullptr) fail<SampleError>("The name of entry {} is damaged.", entries_);
     if (std::string target = target_of(entry_, name); !target.empty()) {
       links.emplace(contents.members.size(), std::move(target));
     } else if (archive_entry_filetype(entry_) != AE_IFREG) {

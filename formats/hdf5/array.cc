@@ -36,7 +36,7 @@ Array::Array(std::shared_ptr<Container> container, hid_t dataset, Description de
       chunks_(locate(dataset, description_, heap_.has_value())),
       library_(std::move(container), description_),
       row_bytes_(product(std::array<hsize_t, 1>{description_.elements_in_row()}, element_bytes(description_.element))),
-      kept_(use == Use::kSingleRows && row_bytes_ <= io::KeptRows::kWidestRow ? description_.rows() : 0, row_bytes_) {}
+      kept_(use == Use::kSingleRows ? description_.rows() : 0, row_bytes_) {}
 
 void Array::read_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {

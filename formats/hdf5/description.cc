@@ -43,14 +43,20 @@ Filter filter_at(hid_t creation, unsigned position) {
 void describe_storage(hid_t dataset, Description& array, const Limits& limits) {
   const Id creation(H5Dget_create_plist(dataset));
   array.layout = checked(H5Pget_layout(creation));
+  const std::uint64_t element_bytes = H5Tget_size(Id(H5Dget_type(dataset)));
+  check_sample_bytes(element_bytes, limits);
+  // The library would read past it. What varies has another size in the file than in memory.
+  if (array.layout == H5D_COMPACT &&
+      H5Dget_storage_size(dataset) < product(array.shape, array.element.varies() ? 1 : element_bytes)) {
+    fail<SampleError>("It is damaged: it has fewer bytes than its shape needs.");
+  }
   if (array.layout != H5D_CHUNKED) return;
   array.chunk.resize(array.shape.size());
   const int rank = static_cast<int>(array.shape.size());
   if (rank == 0 || H5Pget_chunk(creation, rank, array.chunk.data()) != rank || product(array.chunk) == 0) {
     fail<SampleError>("The shape of its chunks is damaged.");
   }
-  if (const std::uint64_t bytes = product(array.chunk, H5Tget_size(Id(H5Dget_type(dataset))));
-      bytes > limits.sample_bytes) {
+  if (const std::uint64_t bytes = product(array.chunk, element_bytes); bytes > limits.sample_bytes) {
     fail<SampleError>("Its chunks have {} bytes, {}", bytes, over_limit("sample_bytes", limits.sample_bytes));
   }
   const auto filters = static_cast<unsigned>(checked(H5Pget_nfilters(creation)));

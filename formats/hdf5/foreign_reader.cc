@@ -129,7 +129,8 @@ class ForeignReader final : public StoredDataset {
     for (const Column& column : columns_) {
       const Array* array = column.typical_array();
       sample_bytes += array != nullptr ? array->row_bytes() : source().file->size() / size();
-      if (array == nullptr || array->description().chunk.empty() || array->row_bytes() <= io::KeptRows::kWidestRow)
+      if (array == nullptr || array->description().chunk.empty() ||
+          io::KeptRows::is_worth_keeping(size(), array->row_bytes()))
         continue;
       const std::uint64_t spanned = std::min<std::uint64_t>(array->description().chunk[0], array->description().rows());
       if (spanned < 2) continue;

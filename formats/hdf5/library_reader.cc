@@ -79,6 +79,15 @@ bool has_storage_beside(hid_t dataset) {
          fs::exists(folder_of(dataset) / name.data(), ignored);
 }
 
+/// No writer makes a chunk longer than its axis can ever be. The library would read past the end of such a chunk.
+void check_chunk_fits(hid_t dataset, const Description& array) {
+  Lengths largest(array.shape.size());
+  checked(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset)), nullptr, largest.data()));
+  if (!array.filters.empty() && !std::ranges::equal(array.chunk, largest, std::less_equal<>())) {
+    fail<SampleError>("The shape of its chunks is damaged.");
+  }
+}
+
 OpenArray open_array(const LibraryReader* reader, Container& container, const Description& array) {
   if (array.layout == H5D_VIRTUAL || !array.filters.empty()) lend_filters();
   Id file = container.open();
@@ -88,6 +97,7 @@ OpenArray open_array(const LibraryReader* reader, Container& container, const De
     checked(H5Pset_efile_prefix(access, "${ORIGIN}"));
   }
   Id dataset(H5Dopen2(file, array.path.c_str(), access));
+  check_chunk_fits(dataset, array);
   const Id stored(H5Dget_type(dataset));
   if (array.member.empty()) return {reader, std::move(file), std::move(dataset), memory_type(stored, array.element)};
 

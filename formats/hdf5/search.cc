@@ -12,6 +12,7 @@
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "formats/hdf5/driver.h"
+#include "formats/hdf5/old_header.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -114,6 +115,7 @@ class Search {
   static Id open(hid_t group, const std::string& name, const std::string& path) try {
     H5L_info_t link{};
     checked(H5Lget_info(group, name.c_str(), &link, H5P_DEFAULT));
+    if (link.type == H5L_TYPE_HARD) check_old_header(group, load<std::uint64_t>(std::as_bytes(std::span(&link.u, 1))));
     const hid_t object = H5Oopen(group, name.c_str(), H5P_DEFAULT);
     if (object >= 0 || link.type == H5L_TYPE_HARD) return Id(object);
     forgive_failure();

@@ -32,6 +32,8 @@ std::string plain_name(std::string_view header) {
 
 bool is_gap(std::string_view cell) { return cell.size() <= 4 && std::ranges::count(kGaps, ascii_lower(cell)) != 0; }
 
+std::string class_name(std::string_view cell) { return composed(as_utf8(cell)); }
+
 class TableReader {
  public:
   TableReader(std::string_view text, const Dialect& dialect, const Source& source, Warnings& warnings)
@@ -168,6 +170,12 @@ class TableReader {
           source_.name, table_.lines[first_word], cells[first_word]);
     }
     if (is_label) return add_classes(column, name);
+    const std::vector<bool> is_number =
+        converted(column, [&](std::string_view cell) { return real_of(cell).has_value(); });
+    if (std::ranges::count(is_number, true) * 2 > std::ssize(is_number) && first_word < size()) {
+      warnings_.content = fmt::format("{}: line {} has '{}' among numbers, so the field '{}' is text.", source_.name,
+                                      table_.lines[first_word], cells[first_word], name);
+    }
     StringList text;
     for (std::size_t row = 0; row < size(); ++row) text.push_back(as_utf8(cells[row]));
     table_.columns.push_back({Field{name, Kind::kText}, std::move(text)});
@@ -197,14 +205,19 @@ class TableReader {
 
   void add_classes(std::size_t column, const std::string& name) {
     std::map<std::string, std::int64_t, decltype(&python_less)> labels(python_less);
-    for (std::size_t row = 0; row < size(); ++row) labels.try_emplace(as_utf8(cells_[column][row]));
+    for (std::size_t row = 0; row < size(); ++row) labels.try_emplace(class_name(cells_[column][row]));
     table_.classes.clear();
+    std::map<std::string, std::string> by_look;
     for (auto& [word, label] : labels) {
       label = static_cast<std::int64_t>(table_.classes.size());
       table_.classes.push_back(word);
+      if (const auto [alike, is_new] = by_look.emplace(look_of(word), word); !is_new) {
+        warnings_.content =
+            fmt::format("{}: '{}' and '{}' look alike, and are two classes.", source_.name, alike->second, word);
+      }
     }
     table_.columns.push_back({Field{.name = name, .dtype = DType::kInt64},
-                              converted(column, [&](std::string_view cell) { return labels.at(as_utf8(cell)); })});
+                              converted(column, [&](std::string_view cell) { return labels.at(class_name(cell)); })});
   }
 
   const Dialect& dialect_;

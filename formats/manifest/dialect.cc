@@ -61,11 +61,12 @@ void find_start(const std::vector<Row>& rows, const fs::path& folder, Dialect& d
   };
   while (first != rows.begin() && is_sample(first[-1])) --first;
   dialect.first_line = first->line;
-  if (first == rows.begin()) return;
-  // A title fills one cell.
-  const Row& above = first[-1];
-  const auto filled = std::ranges::count_if(above.cells, [](const std::string& cell) { return !cell.empty(); });
-  if (!above[dialect.path_column].empty() && (filled > 1 || first->cells.size() == 1)) dialect.header = above.cells;
+  // A title fills one cell, and a row of units has nothing above the paths.
+  for (auto above = std::make_reverse_iterator(first); above != rows.rend() && dialect.header.empty(); ++above) {
+    const auto filled = std::ranges::count_if(above->cells, [](const std::string& cell) { return !cell.empty(); });
+    if (!(*above)[dialect.path_column].empty() && (filled > 1 || first->cells.size() == 1))
+      dialect.header = above->cells;
+  }
 }
 
 }  // namespace

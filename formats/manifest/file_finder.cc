@@ -1,6 +1,7 @@
 #include "formats/manifest/file_finder.h"
 
 #include "core/checksum.h"
+#include "core/encoding.h"
 #include "formats/manifest/columns.h"
 
 namespace dlfeed::formats::manifest {
@@ -9,7 +10,8 @@ namespace fs = std::filesystem;
 
 std::optional<std::string> FileFinder::find(std::string_view listed) {
   if (std::string path = with_slashes(listed); exists(path)) return path;
-  for (const std::string& path : {as_utf8(with_slashes(listed)), std::string(listed)}) {
+  const std::string utf8 = as_utf8(with_slashes(listed));
+  for (const std::string& path : {utf8, composed(utf8), decomposed(utf8), std::string(listed)}) {
     if (exists(path)) return path;
   }
   return std::nullopt;

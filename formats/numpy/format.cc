@@ -39,7 +39,7 @@ class Column {
         header_(header),
         limits_(limits),
         row_bytes_(rows() == 0 ? 0 : header.bytes() / rows()),
-        kept_(row_bytes_ <= io::KeptRows::kWidestRow ? rows() : 0, row_bytes_) {
+        kept_(rows(), row_bytes_) {
     for (std::size_t axis = 1; axis < header.shape.size(); ++axis) row_shape_.push_back(header.shape[axis]);
     if (is_read_whole() && member.size > limits.sample_bytes) {
       fail<SampleError>("It is {}, so all of it must be in memory, and it has {} bytes, {}",

@@ -1,13 +1,35 @@
 #include "core/encoding.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <cstdint>
+#include <cstdlib>
 
 #include "core/fail.h"
 #include "core/handle.h"
 
 namespace dlfeed {
+namespace {
+
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* result = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &result,
+                                 static_cast<utf8proc_option_t>(options));
+  const Handle<utf8proc_uint8_t, std::free> owner(result);
+  return size < 0 ? std::string(text) : std::string(result, result + size);
+}
+
+}  // namespace
+
+std::string composed(std::string_view text) { return mapped(text, UTF8PROC_COMPOSE); }
+
+std::string decomposed(std::string_view text) { return mapped(text, UTF8PROC_DECOMPOSE); }
+
+std::string look_of(std::string_view text) {
+  const std::string folded = mapped(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+  return folded.substr(0, folded.find_last_not_of(".,;:") + 1);
+}
 
 std::string to_utf8(std::string_view text, const char* encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding);

@@ -25,6 +25,7 @@ const formats::Format& format_of(const formats::Source& source) {
   for (const formats::Format* format : kFormats) {
     if (format->recognises(source)) return *format;
   }
+  if (source.file && source.file->size() == 0) fail("{} is not a dataset: it is empty.", source.name);
   fail("{} is not a dataset that dlfeed knows, or its start is damaged. The formats are {}.", source.name,
        quoted_list(kFormats, [](const formats::Format* format) { return format->name; }));
 }

@@ -13,8 +13,13 @@ std::atomic<std::size_t> bytes_kept = 0;
 
 }  // namespace
 
+bool KeptRows::is_worth_keeping(std::uint64_t rows, std::uint64_t row_bytes) {
+  // Wider rows would soon take all the room, for little gain unless all of them fit.
+  return row_bytes != 0 && (row_bytes <= 64 || (row_bytes <= 512 && rows <= kMostBytesKept / row_bytes));
+}
+
 KeptRows::KeptRows(std::uint64_t rows, std::size_t row_bytes)
-    : rows_(row_bytes == 0 ? 0 : rows),
+    : rows_(is_worth_keeping(rows, row_bytes) ? rows : 0),
       row_bytes_(row_bytes),
       piece_shift_(
           static_cast<unsigned>(std::countr_zero(std::bit_ceil(kPieceBytes / std::max<std::size_t>(row_bytes, 1))))),

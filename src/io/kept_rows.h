@@ -17,10 +17,10 @@ namespace dlfeed::io {
 /// gain nothing. It has no lock, and so stays usable in a forked child.
 class KeptRows {
  public:
-  /// A read of its own is worth while for rows wider than this.
-  static constexpr std::size_t kWidestRow = 64;
+  /// Whether the rows are so narrow that a read of its own for each would be most of the work.
+  static bool is_worth_keeping(std::uint64_t rows, std::uint64_t row_bytes);
 
-  /// With no rows, it keeps nothing.
+  /// With no rows, or rows that are not worth it, it keeps nothing.
   KeptRows(std::uint64_t rows, std::size_t row_bytes);
   ~KeptRows();
   KeptRows(const KeptRows&) = delete;

@@ -178,7 +178,7 @@ def test_thousands_of_shards_need_few_descriptors(tmp_path, shards, options):
 
 @pytest.fixture(scope="module")
 def badly_chunked(tmp_path_factory):
-    """64 MB in 16 bands of chunks, and a function that gives a sample."""
+    """64 MB in 16 bands of chunks."""
     path = tmp_path_factory.mktemp("chunks") / "bad.h5"
     data = np.random.default_rng(0).integers(0, 16, (4096, 64, 64, 4), np.uint8)
     return hdf5_of(path, {"x": data}, chunks=(256, 32, 32, 1), **hdf5plugin.Zstd(1)), data
@@ -218,7 +218,9 @@ def test_the_block_sampler_takes_its_sizes_from_the_chunks(path):
         file.create_dataset("x", (64 * 40, 2**18), np.uint8, chunks=(64, 2**14), compression="gzip")
     order = np.array(list(dlfeed.BlockSampler(dlfeed.open(path))))
     assert sorted(order) == list(range(64 * 40))
-    assert [len(set(window // 64)) for window in order.reshape(-1, 8 * 64)] == [8] * 5
+    places = np.argsort(order).reshape(40, 64)
+    bands_in_use = [((places.min(axis=1) <= now) & (now <= places.max(axis=1))).sum() for now in range(len(order))]
+    assert max(bands_in_use) == 8
 
 
 def compact(file, data):

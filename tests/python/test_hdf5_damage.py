@@ -68,6 +68,9 @@ def test_random_damage_never_crashes_or_prints(tmp_path, libver):
         file.create_dataset("packed", data=X[:, :20], chunks=(4, 10), compression="gzip", shuffle=True, fletcher32=True)
         file.create_dataset("text", data=[str(i) for i in range(40)], chunks=(8,), compression="lzf")
         file["flags"] = X[:, 0] > 1
+        file["table"] = np.zeros(40, [("n", "i2"), ("v", "f4", (2,))])
+        file.create_dataset("ragged", (40,), h5py.vlen_dtype(np.int16))[3] = [1, 2]
+        file.create_dataset("filled", (40, 2), "i4", chunks=(5, 2), fillvalue=7).attrs["NAME"] = np.bytes_("name")
     code = """
         import random, sys, warnings, pathlib, dlfeed
         warnings.simplefilter("ignore")
@@ -81,7 +84,8 @@ def test_random_damage_never_crashes_or_prints(tmp_path, libver):
             path = folder / f"{seed}.h5"
             path.write_bytes(damaged)
             try:
-                dataset = dlfeed.open(path, ["plain", "packed", "text", "flags"], limits={"sample_bytes": 2**24})
+                fields = ["plain", "packed", "text", "flags", "table/v", "ragged", "filled"] if seed % 4 else None
+                dataset = dlfeed.open(path, fields, limits={"sample_bytes": 2**24})
                 for i in range(min(len(dataset), 50)):
                     dataset[i]
             except dlfeed.Error as error:
@@ -90,5 +94,5 @@ def test_random_damage_never_crashes_or_prints(tmp_path, libver):
             path.unlink()
         print(noticed)
     """
-    rounds = int(os.environ.get("DLFEED_DAMAGE_ROUNDS", "1500"))
+    rounds = int(os.environ.get("DLFEED_DAMAGE_ROUNDS", "5000"))
     assert int(run_python(code, tmp_path, rounds)) > rounds / 3

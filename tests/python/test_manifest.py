@@ -40,6 +40,8 @@ def manifest(tmp_path):
         "Training set, March\n\n" + CLEAN,
         "Training set,\n" + CLEAN,
         CLEAN.replace("path,label", "File Name,LABEL"),
+        CLEAN.replace("label\n", "label\n,(number)\n"),
+        CLEAN.replace("é", "e\u0301"),
         CLEAN.replace("/", "\\"),
         CLEAN.removeprefix("path,label\n"),
         CLEAN.removeprefix("path,label\n").replace(",", " "),
@@ -71,6 +73,19 @@ def test_words_are_sorted_into_classes(manifest):
     dataset = dlfeed.open(manifest("a/1.jpg dog\na/my café.png Zebra\nb/3.jpg cat\n"))
     assert dataset.classes == ["Zebra", "cat", "dog"]
     assert dataset.column("label").tolist() == [2, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["cat,1", "Cat.,2", "dog,3"], "'Cat.' and 'cat' look alike"),
+        (["cat,1", "cat,2", "dog,1 000"], "line 4 has '1 000' among numbers, so the field 'size' is text"),
+        (["1,1", "2,2", "x,3"], "line 4 has the label 'x'"),
+    ],
+)
+def test_what_is_probably_a_slip_gets_a_warning(manifest, cells, message):
+    with pytest.warns(UserWarning, match=message):
+        dlfeed.open(manifest("path,label,size\n" + "".join(f"a/1.jpg,{each}\n" for each in cells)))
 
 
 def test_other_columns_are_fields(manifest, tmp_path):
