@@ -6,6 +6,7 @@ endfunction()
 
 dlfeed_benchmark(libjpeg-bound libjpeg_bound.cc)
 dlfeed_benchmark(bare-chunks bare_chunks.cc)
+dlfeed_benchmark(delay-requests delay_requests.cc)
 dlfeed_benchmark(many-samples many_samples.cc)
 dlfeed_benchmark(sampler-speed sampler_speed.cc)
 if(DLFEED_CUDA_INCLUDE_DIR)

@@ -10,6 +10,11 @@
 
 namespace dlfeed::formats {
 
+void Source::note_entry() const {
+  scan->entries.fetch_add(1, std::memory_order_relaxed);
+  if (scan->is_abandoned) throw Error("Opening was interrupted.");
+}
+
 std::vector<std::string> Source::stored_names() const {
   std::vector<std::string> names;
   for (const FieldChoice& choice : fields) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <filesystem>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "dlfeed/open.h"
 #include "dlfeed/writer.h"
 #include "io/file.h"
+#include "io/needs.h"
 
 namespace dlfeed::formats {
 
@@ -37,6 +39,12 @@ class FormatWriter {
   virtual void finish(const Schema& schema, const std::optional<ShardMark>& shard) = 0;
 };
 
+/// Between the threads that open sources and the one that waits for them.
+struct Scan {
+  std::atomic<std::uint64_t> entries = 0;
+  std::atomic<bool> is_abandoned = false;
+};
+
 struct Source {
   /// Absolute, so that a change of the working folder does no harm.
   std::filesystem::path path;
@@ -58,6 +66,12 @@ struct Source {
   /// Whether bytes start like an image file.
   bool (*is_image)(Bytes) = nullptr;
 
+  /// Null where there is none.
+  std::shared_ptr<const io::Cache> cache{};
+  std::shared_ptr<Scan> scan = std::make_shared<Scan>();
+
+  /// For each file, key or chunk that a scan finds. It throws if the caller has stopped waiting.
+  void note_entry() const;
   /// Those of `fields`, once each.
   std::vector<std::string> stored_names() const;
 };
@@ -71,6 +85,17 @@ struct Warnings {
   std::string speed;
 };
 
+/// A read that is going to be made.
+struct LocateContext {
+  std::uint64_t index;
+  std::span<const std::size_t> wanted;
+  Scratch& scratch;
+  io::Needs& needs;
+
+  /// For the reads of an index.
+  ReadContext for_reading() const { return {.index = index, .wanted = {}, .values = {}, .scratch = scratch}; }
+};
+
 /// What every format's reader derives from.
 class StoredDataset : public Dataset {
  public:
@@ -81,6 +106,8 @@ class StoredDataset : public Dataset {
   /// The size, and the values of a few samples: reading them all would take an epoch.
   std::uint64_t fingerprint() const override;
 
+  /// Says which bytes `read` will want. It runs on a thread that reads ahead, and may itself wait for an index.
+  virtual void locate(const LocateContext& context) const = 0;
   virtual std::optional<ShardMark> shard() const { return std::nullopt; }
   const Warnings& warnings() const { return warnings_; }
 

@@ -48,7 +48,7 @@ for stage in "${stages[@]}"; do
   echo "== $stage, after $SECONDS s"
   case $stage in
     cpp) ctest --test-dir build/python --output-on-failure --timeout 600 --parallel "$(nproc)" ;;
-    python) build/venv/bin/pytest ;;
+    python) LD_PRELOAD=$PWD/build/python/tests/libfaults.so build/venv/bin/pytest ;;
     package) test_package ;;
     asan | tsan) test_sanitized "$stage" ;;
     lint) scripts/lint.sh ;;

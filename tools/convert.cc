@@ -128,10 +128,9 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   if (arguments.paths.size() < 2) fail<ArgumentError>("Give a SOURCE and a DEST. Run with --help for examples.");
   const fs::path destination = arguments.paths.back();
   format_for_destination(destination);  // A wrong name should not wait for the scan of the sources.
-  const OpenOptions open_options = program.open_options();
-  const DatasetPtr source = open_to_read_whole(
-      sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1}), open_options);
-
+  const std::vector<fs::path> sources =
+      sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1});
+  const DatasetPtr source = open_to_read_whole(sources, program.open_options());
   ConvertOptions options = arguments.options;
   options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
   options.compress = io::compression_named(arguments.compress);

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
+#include "tools/progress.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -57,6 +58,9 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
 
 OpenOptions Program::open_options() const {
   OpenOptions options = {.layout = layout_};
+  options.progress = [progress = std::make_shared<Progress>()](std::uint64_t entries) {
+    progress->show(fmt::format("Opening: {} entries so far", entries));
+  };
   for (const std::string& field : fields_) {
     const std::size_t equals = field.find('=');
     options.fields.emplace_back(field.substr(0, equals),

@@ -21,6 +21,7 @@ class Program {
   /// Parses, and calls `body`. Returns 0, 1 for a failure, or 2 for wrong usage, which an ArgumentError is.
   int run(int argc, char** argv, const std::function<void()>& body);
 
+  /// They show the progress of a long scan, until the last copy of them goes.
   OpenOptions open_options() const;
   bool wants_json() const { return json_; }
 

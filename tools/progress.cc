@@ -29,17 +29,29 @@ Progress::~Progress() {
 }
 
 void Progress::update(std::uint64_t done, std::uint64_t total) {
-  if (Clock::now() < next_ || done == 0) return;
-  next_ = Clock::now() + (on_terminal_ ? kBarInterval : kLogInterval);
+  if (done == 0 || !is_due()) return;
   const double share = static_cast<double>(done) / static_cast<double>(total);
   const auto left = static_cast<std::uint64_t>(seconds() * (1 - share) / share);
   const std::string text = fmt::format("{:3.0f}%  {}/{} samples  {:.0f}/s  {}:{:02} left", 100 * share, done, total,
                                        static_cast<double>(done) / seconds(), left / 60, left % 60);
-  if (!on_terminal_) return fmt::print(stderr, "{}\n", text);
 
   constexpr std::size_t kBarWidth = 24;
   const auto filled = static_cast<std::size_t>(share * kBarWidth);
-  const std::string line = fmt::format("[{:{}}] {}", std::string(filled, '#'), kBarWidth, text);
+  draw(on_terminal_ ? fmt::format("[{:{}}] {}", std::string(filled, '#'), kBarWidth, text) : text);
+}
+
+void Progress::show(std::string_view text) {
+  if (is_due()) draw(std::string(text));
+}
+
+bool Progress::is_due() {
+  if (Clock::now() < next_) return false;
+  next_ = Clock::now() + (on_terminal_ ? kBarInterval : kLogInterval);
+  return true;
+}
+
+void Progress::draw(const std::string& line) {
+  if (!on_terminal_) return fmt::print(stderr, "{}\n", line);
   // A line that wraps could not be drawn over.
   fmt::print(stderr, "\r{}\033[K", line.substr(0, terminal_columns() - 1));
   has_drawn_ = true;

@@ -18,10 +18,15 @@ class Progress {
   /// Cheap enough to call for every sample.
   void update(std::uint64_t done, std::uint64_t total);
 
+  /// For work whose end is not known.
+  void show(std::string_view text);
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  bool is_due();
+  void draw(const std::string& line);
 
   bool on_terminal_;
   bool has_drawn_ = false;

@@ -19,7 +19,7 @@ Contents list(const Source& source) {
     Contents contents = list_zip(*source.file);
     if (std::ranges::none_of(contents.members, is_in_stream)) return contents;
   }
-  return Cursor(*source.file).list();
+  return Cursor(*source.file).list([&] { source.note_entry(); });
 }
 
 }  // namespace
@@ -43,6 +43,16 @@ Bytes Archive::read(std::size_t member, Scratch& scratch) const {
   check_sample_bytes(wanted.size, source_.limits);
   return is_in_stream(wanted) ? read_from_stream(wanted.offset, scratch)
                               : read_member(*source_.file, wanted, source_.limits, scratch);
+}
+
+void Archive::add_needs(std::size_t member, io::Needs& needs) const {
+  // Only the header itself says how long it is.
+  constexpr std::uint64_t kLikelyHeader = 256;
+  const Member& wanted = contents_.members[member];
+  const std::uint64_t size =
+      wanted.stored_size + (wanted.has_header ? kLikelyHeader + contents_.names[member].size() : 0);
+  if (!is_in_stream(wanted))
+    needs.add(*source_.file, {wanted.offset, std::min(size, source_.file->size() - wanted.offset)});
 }
 
 void Archive::keep_if_sound(Cursor& cursor) const try {

@@ -25,6 +25,8 @@ class Archive {
 
   Bytes read(std::size_t member, Scratch& scratch) const;
 
+  void add_needs(std::size_t member, io::Needs& needs) const;
+
  private:
   struct Stream {
     std::mutex mutex;  // Guards the cursor.

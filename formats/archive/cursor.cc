@@ -173,11 +173,11 @@ Member Cursor::current_member() const {
       .size = size, .offset = static_cast<std::uint64_t>(archive_filter_bytes(reader_.get(), 0)), .stored_size = size};
 }
 
-Contents Cursor::list() {
+Contents Cursor::list(const std::function<void()>& after_entry) {
   const Utf8Locale locale;
   Contents contents;
   std::map<std::size_t, std::string> links;
-  while (advance()) {
+  for (; advance(); after_entry()) {
     const char* name = archive_entry_pathname(entry_);
     if (name == nullptr) name = archive_entry_pathname_utf8(entry_);
     if (name == nullptr) fail<SampleError>("The name of entry {} is damaged.", entries_);

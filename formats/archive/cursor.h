@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "dlfeed/limits.h"
 #include "formats/archive/member.h"
 #include "io/file.h"
 #include "io/inflater.h"
@@ -34,7 +36,7 @@ class Cursor {
   std::vector<std::byte> read(const Limits& limits);
 
   /// Goes to the end. Links are replaced by what they lead to.
-  Contents list();
+  Contents list(const std::function<void()>& after_entry);
 
  private:
   struct Free {

@@ -16,7 +16,7 @@ namespace {
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from)
-      : StoredDataset(from), archive_(source()), samples_(find_samples(archive_, source())) {
+      : StoredDataset(from), archive_(source()), samples_(find_samples(archive_, source(), warnings_)) {
     for (const Column& column : samples_.columns) schema_.fields.push_back(column.field);
     schema_.classes = samples_.classes;
     if (archive_.is_stream()) {
@@ -43,6 +43,15 @@ class Reader final : public StoredDataset {
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) context.values[field] = read_value(samples_.columns[field], context);
+  }
+
+  void locate(const LocateContext& context) const override {
+    for (const std::size_t field : context.wanted) {
+      const Column& column = samples_.columns[field];
+      const std::size_t member = column.members[context.index];
+      if (column.encoding != Column::Encoding::kLabels && member != kNoMember)
+        archive_.add_needs(member, context.needs);
+    }
   }
 
  private:

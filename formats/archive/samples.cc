@@ -79,7 +79,8 @@ std::size_t length_of_wrapping(const Archive& archive, const std::vector<std::si
   return shared.empty() ? 0 : shared.size() + 1;
 }
 
-Samples class_folders(const Archive& archive, std::vector<std::size_t> images, const Source& source) {
+Samples class_folders(const Archive& archive, std::vector<std::size_t> images, const Source& source,
+                      Warnings& warnings) {
   std::erase_if(images, [&](std::size_t member) { return !is_image_name(archive.name(member)); });
   const std::size_t wrapping = length_of_wrapping(archive, images);
   // A name that was packed twice means the later file, as it does on unpacking.
@@ -91,7 +92,7 @@ Samples class_folders(const Archive& archive, std::vector<std::size_t> images, c
   }
   std::vector<folder::Folder> all;
   for (auto& [path, each] : folders) all.push_back({std::string(path), std::move(each.images)});
-  const folder::Listing listing = folder::arrange(std::move(all), source);
+  const folder::Listing listing = folder::arrange(std::move(all), source, warnings);
 
   std::vector<std::size_t> order(listing.paths.size());
   std::iota(order.begin(), order.end(), 0);
@@ -195,13 +196,13 @@ class WebDataset {
 
 }  // namespace
 
-Samples find_samples(const Archive& archive, const Source& source) {
+Samples find_samples(const Archive& archive, const Source& source, Warnings& warnings) {
   std::vector<std::size_t> files;
   for (std::size_t member = 0; member < archive.size(); ++member) {
     if (!is_clutter(archive.name(member))) files.push_back(member);
   }
   if (files.empty()) fail<SampleError>("It holds no files that could be samples.");
-  return holds_class_folders(archive, files) ? class_folders(archive, std::move(files), source)
+  return holds_class_folders(archive, files) ? class_folders(archive, std::move(files), source, warnings)
                                              : WebDataset(archive, files, source).arrange();
 }
 

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "dlfeed/limits.h"
 #include "formats/archive/member.h"
 #include "io/file.h"
 

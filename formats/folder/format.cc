@@ -1,5 +1,6 @@
 #include "formats/folder/format.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/checksum.h"
@@ -12,7 +13,10 @@ namespace {
 
 class ImageFolder final : public StoredDataset {
  public:
-  explicit ImageFolder(const Source& from) : StoredDataset(from), listing_(scan(from)) {
+  explicit ImageFolder(const Source& from)
+      : StoredDataset(from),
+        listing_(scan(from, warnings_)),
+        files_(from.path, listing_.paths.size(), from.cache, from.limits) {
     schema_.fields.push_back({.name = "image", .kind = Kind::kImage});
     if (!listing_.classes.empty()) schema_.fields.push_back({.name = "label", .dtype = DType::kInt64});
     schema_.classes = std::move(listing_.classes);
@@ -38,15 +42,20 @@ class ImageFolder final : public StoredDataset {
     }
   }
 
+  void locate(const LocateContext& context) const override {
+    if (std::ranges::count(context.wanted, 0) != 0)
+      context.needs.add(files_, context.index, listing_.paths[context.index]);
+  }
+
  private:
   Value read_image(ReadContext& context) const {
-    const Bytes file =
-        io::read_sample_file(source().path.native(), listing_.paths[context.index], source().limits, context.scratch);
+    const Bytes file = files_.read(context.index, listing_.paths[context.index], context.scratch);
     context.bytes_read += file.size();
     return Value::image(file);
   }
 
   Listing listing_;
+  io::FileSet files_;
   Schema schema_;
 };
 

@@ -18,22 +18,26 @@ void add_images(Folder& folder, Listing& listing) {
     listing.paths.push_back(folder.path.empty() ? name : folder.path + '/' + name);
 }
 
-void warn_about_layout(const Source& source, const Folder& root, const Listing& listing, bool splits_hold_folders) {
+void warn_about_layout(const Source& source, const Folder& root, const Listing& listing, bool splits_hold_folders,
+                       Warnings& warnings) {
+  const auto add = [&](const std::string& line) {
+    warnings.content.append(warnings.content.empty() ? "" : "\n").append(line);
+  };
   if (splits_hold_folders) {
-    warn(fmt::format("{} holds {}, and these became the classes. To get the classes inside one, open that folder.",
-                     source.name, quoted_list(listing.classes, std::identity())));
+    add(fmt::format("{} holds {}, and these became the classes. To get the classes inside one, open that folder.",
+                    source.name, quoted_list(listing.classes, std::identity())));
   }
   if (!root.images.empty()) {
-    warn(fmt::format("{} holds {} image(s) beside its class folders, such as {}. They have no class, and are left out.",
-                     source.name, root.images.size(), std::ranges::min(root.images, python_less)));
+    add(fmt::format("{} holds {} image(s) beside its class folders, such as {}. They have no class, and are left out.",
+                    source.name, root.images.size(), std::ranges::min(root.images, python_less)));
   }
   std::vector<std::string> empty;
   for (std::size_t i = 0; i < listing.classes.size(); ++i) {
     if (listing.class_ends[i] == (i == 0 ? 0 : listing.class_ends[i - 1])) empty.push_back(listing.classes[i]);
   }
   if (!empty.empty()) {
-    warn(fmt::format("{} has {} class folder(s) with no images, such as '{}'. They still count as classes.",
-                     source.name, empty.size(), empty[0]));
+    add(fmt::format("{} has {} class folder(s) with no images, such as '{}'. They still count as classes.", source.name,
+                    empty.size(), empty[0]));
   }
 }
 
@@ -44,7 +48,7 @@ bool is_clutter_folder(std::string_view name) {
          name == "lost+found";
 }
 
-Listing arrange(std::vector<Folder> folders, const Source& source) {
+Listing arrange(std::vector<Folder> folders, const Source& source, Warnings& warnings) {
   // ImageFolder sorts the classes, the folders' paths and then the names in each, which is not a sort of whole paths.
   std::ranges::sort(folders, python_less, &Folder::path);
   std::map<std::string, std::vector<Folder>, decltype(&python_less)> classes(python_less);
@@ -69,7 +73,7 @@ Listing arrange(std::vector<Folder> folders, const Source& source) {
     listing.class_ends.push_back(listing.paths.size());
   }
   if (listing.paths.size() != 0) {
-    warn_about_layout(source, root, listing, splits_hold_folders);
+    warn_about_layout(source, root, listing, splits_hold_folders, warnings);
     return listing;
   }
   listing = {};

@@ -38,6 +38,6 @@ struct Listing {
 bool is_clutter_folder(std::string_view name);
 
 /// Takes the folders in any order. Warns about a layout that is probably not what the user meant.
-Listing arrange(std::vector<Folder> folders, const Source& source);
+Listing arrange(std::vector<Folder> folders, const Source& source, Warnings& warnings);
 
 }  // namespace dlfeed::formats::folder

@@ -3,92 +3,134 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <utility>
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
+#include "core/threads.h"
 #include "formats/file_values.h"
+#include "io/cache.h"
+#include "io/retry.h"
+#include "io/system.h"
 
 namespace dlfeed::formats::folder {
 namespace {
 
 namespace fs = std::filesystem;
 
-class Scanner {
- public:
-  explicit Scanner(const Source& source) : source_(source) {}
+// Listing a folder takes several round trips, and nearly no CPU.
+constexpr std::size_t kThreads = 32;
 
-  /// Adds `path` and all folders under it.
-  void walk(const std::string& path) {
-    struct stat status {};
-    if (stat((source_.path / path).c_str(), &status) != 0) fail_to_list(path, system_message(errno));
-    const std::pair identity(status.st_dev, status.st_ino);
-    if (std::ranges::find(entered_, identity) != entered_.end()) {
-      fail("{} is a link to a folder that holds it, so the scan would never end. Remove the link.", shown(path));
-    }
-    if (entered_.size() > source_.limits.depth) {
-      fail("{} lies {} folders deep, {}", shown(path), entered_.size(), over_limit("depth", source_.limits.depth));
-    }
-    entered_.push_back(identity);
-    for (const std::string& child : list(path)) walk(fs::path(path) / child);
-    entered_.pop_back();
-  }
+// What a folder holds is kept as text: each name behind one of these letters, and before a zero.
+constexpr char kFolder = 'd';
+constexpr char kLoop = 'l';
+constexpr char kFile = 'f';
 
-  std::vector<Folder> folders;
-  /// The name of a file in the root that is no image, or empty.
-  std::string other_file;
-
- private:
-  /// Returns the names of the folders in it.
-  std::vector<std::string> list(const std::string& path) {
-    Folder& folder = folders.emplace_back(Folder{.path = path});
-    std::vector<std::string> children;
-    std::error_code error;
-    for (fs::directory_iterator entry(source_.path / path, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      std::string name = entry->path().filename();
-      std::error_code link_error;
-      if (entry->is_directory(link_error)) {
-        if (!is_clutter_folder(name)) children.push_back(std::move(name));
-      } else if (link_error == std::errc::too_many_symbolic_link_levels) {
-        fail("{} is a loop of links. Remove it.", shown(fs::path(path) / name));
-      } else if (is_image_name(name) && !name.starts_with("._")) {  // macOS keeps a file's attributes in such a twin.
-        folder.images.push_back(std::move(name));
-      } else if (name == "data.mdb") {
-        folder.is_dataset = true;
-      } else if (path.empty() && !name.starts_with('.')) {
-        other_file = std::move(name);
-      }
-    }
-    if (error) fail_to_list(path, error.message());
-    std::ranges::sort(children, python_less);
-    return children;
-  }
-
-  std::string shown(const std::string& path) const { return fs::path(source_.name) / path; }
-
-  [[noreturn]] void fail_to_list(const std::string& path, const std::string& cause) const {
-    fail<IoError>("Cannot list {}: {}.", shown(path), cause);
-  }
-
-  const Source& source_;
-  /// The folders that a link must not lead back to.
-  std::vector<std::pair<dev_t, ino_t>> entered_;
+/// A folder that is to be listed.
+struct Visit {
+  Folder folder;
+  /// It and the folders above it, to which a link must not lead back.
+  std::vector<std::pair<dev_t, ino_t>> entered{};
+  std::vector<std::string> children{};
+  /// The name of a file that is no image, or empty.
+  std::string other_file{};
 };
+
+std::string shown(const Source& source, const fs::path& path) { return fs::path(source.name) / path; }
+
+[[noreturn]] void fail_to_list(const Source& source, const std::string& path, int code) {
+  throw io::SystemFault("Cannot list " + shown(source, path), code);
+}
+
+std::string list_anew(const Source& source, const std::string& path) {
+  std::string names;
+  std::error_code error;
+  for (fs::directory_iterator entry(source.path / path, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    std::error_code link_error;
+    const bool is_folder = entry->is_directory(link_error);
+    names.push_back(is_folder ? kFolder : link_error == std::errc::too_many_symbolic_link_levels ? kLoop : kFile);
+    names.append(entry->path().filename()).push_back('\0');
+    source.note_entry();
+  }
+  if (error) fail_to_list(source, path, error.value());
+  return names;
+}
+
+/// A folder's time changes with the names in it.
+std::string names_in(const Source& source, const std::string& path) {
+  if (!source.cache) return list_anew(source, path);
+  const fs::path folder = source.path / path;
+  const std::string entry = "names in " + folder.native();
+  const io::Version version = io::version_of(folder.c_str());
+  std::string names;
+  const auto room = [&](std::size_t bytes) { return std::as_writable_bytes(std::span(names.assign(bytes, '\0'))); };
+  if (const auto kept = source.cache->get(entry, version.stamp(), Limits().sample_bytes, room))
+    return names.substr(0, kept->size());
+  names = list_anew(source, path);
+  if (version.is_settled()) source.cache->put(entry, version.stamp(), bytes_of(names));
+  return names;
+}
+
+void enter(const Source& source, Visit& visit) {
+  const std::string& path = visit.folder.path;
+  struct stat status {};
+  io::with_retries([&](bool /*is_retry*/) {
+    if (stat((source.path / path).c_str(), &status) != 0) fail_to_list(source, path, errno);
+  });
+  const std::pair identity(status.st_dev, status.st_ino);
+  if (std::ranges::count(visit.entered, identity) != 0) {
+    fail("{} is a link to a folder that holds it, so the scan would never end. Remove the link.", shown(source, path));
+  }
+  if (visit.entered.size() > source.limits.depth) {
+    fail("{} lies {} folders deep, {}", shown(source, path), visit.entered.size(),
+         over_limit("depth", source.limits.depth));
+  }
+  visit.entered.push_back(identity);
+}
+
+void list(const Source& source, Visit& visit) {
+  enter(source, visit);
+  const std::string names = io::with_retries([&](bool /*is_retry*/) { return names_in(source, visit.folder.path); });
+  for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1) {
+    std::string name = &names[at + 1];
+    if (names[at] == kLoop)
+      fail("{} is a loop of links. Remove it.", shown(source, fs::path(visit.folder.path) / name));
+    if (names[at] == kFolder) {
+      if (!is_clutter_folder(name)) visit.children.push_back(std::move(name));
+    } else if (is_image_name(name) && !name.starts_with("._")) {  // macOS keeps a file's attributes in such a twin.
+      visit.folder.images.push_back(std::move(name));
+    } else if (name == "data.mdb") {
+      visit.folder.is_dataset = true;
+    } else if (!name.starts_with('.')) {
+      visit.other_file = std::move(name);
+    }
+  }
+  std::ranges::sort(visit.children, python_less);
+}
 
 }  // namespace
 
-Listing scan(const Source& source) {
-  Scanner scanner(source);
-  scanner.walk("");
-  Listing listing = arrange(std::move(scanner.folders), source);
+Listing scan(const Source& source, Warnings& warnings) {
+  std::vector<Folder> folders;
+  fs::path other_file;
+  for (std::vector<Visit> level(1); !level.empty();) {
+    for_each_waiting(
+        level.size(), kThreads, [&](std::size_t i) { list(source, level[i]); }, [] {});
+    if (folders.empty()) other_file = level[0].other_file;
+    std::vector<Visit> next;
+    for (Visit& visit : level) {
+      for (const std::string& child : visit.children)
+        next.push_back({Folder{.path = fs::path(visit.folder.path) / child}, visit.entered});
+      folders.push_back(std::move(visit.folder));
+    }
+    level = std::move(next);
+  }
+  Listing listing = arrange(std::move(folders), source, warnings);
   if (listing.paths.size() != 0) return listing;
-  const std::string pattern =
-      fs::path(source.name) / fs::path("*").concat(fs::path(scanner.other_file).extension().native());
+  const std::string pattern = shown(source, fs::path("*").concat(other_file.extension().native()));
   fail("{} holds no images. Their names must end in one of {}.{}", source.name, image_extensions(),
-       scanner.other_file.empty() ? "" : fmt::format(" To open the files in it as shards, name them: '{}'.", pattern));
+       other_file.empty() ? "" : fmt::format(" To open the files in it as shards, name them: '{}'.", pattern));
 }
 
 }  // namespace dlfeed::formats::folder

@@ -5,6 +5,6 @@
 namespace dlfeed::formats::folder {
 
 /// Follows links. Throws if there is no image.
-Listing scan(const Source& source);
+Listing scan(const Source& source, Warnings& warnings);
 
 }  // namespace dlfeed::formats::folder

@@ -38,15 +38,34 @@ Array::Array(std::shared_ptr<Container> container, hid_t dataset, Description de
       row_bytes_(product(std::array<hsize_t, 1>{description_.elements_in_row()}, element_bytes(description_.element))),
       kept_(use == Use::kSingleRows ? description_.rows() : 0, row_bytes_) {}
 
+void Array::load_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  if (is_direct(rows)) return chunks_->read(rows, into, context);
+  // The library gives pointers in place of references. `read_varying` asks it itself, for one row.
+  if (description_.element.varies()) fail<SampleError>("Some of its chunks are missing.");
+  library_.read(rows, into, context);
+}
+
 void Array::read_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
-    if (is_direct({first, count})) return chunks_->read({first, count}, to, context);
-    // The library gives pointers in place of references. `read_varying` asks it itself, for one row.
-    if (description_.element.varies()) fail<SampleError>("Some of its chunks are missing.");
-    library_.read({first, count}, to, context);
+    load_elements({first, count}, to, context);
   };
   if (into.empty()) return;
-  rows.count == 1 ? kept_.read(rows.first, into, load) : load(rows.first, rows.count, into);
+  rows.count == 1 ? kept_.read(rows.first, into, load) : load_elements(rows, into, context);
+}
+
+void Array::add_needs(Rows rows, const LocateContext& context) const {
+  if (rows.count == 0 || !is_direct(rows) || rows.count * row_bytes_ > limits_.sample_bytes) return;
+  ReadContext reading = context.for_reading();
+  const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
+    load_elements({first, count}, to, reading);
+  };
+  if (rows.count != 1 || !kept_.keeps(rows.first, load)) chunks_->add_needs(rows, context.needs);
+  if (!description_.element.varies()) return;
+  const std::span<std::byte> references = context.scratch.allocate(row_bytes_);
+  read_elements({rows.first, 1}, references, reading);
+  const std::size_t place = description_.string_in_row.value_or(0) * Heap::kReferenceBytes;
+  heap_->add_needs(references.subspan(place), product(description_.element.axes, size_of(description_.element.dtype)),
+                   context.needs);
 }
 
 void Array::read_numbers(Rows rows, std::span<std::byte> into, ReadContext& context) const {

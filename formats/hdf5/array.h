@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "formats/format.h"
 #include "formats/hdf5/heap.h"
 #include "formats/hdf5/library_reader.h"
 #include "io/kept_rows.h"
@@ -31,7 +32,11 @@ class Array {
   /// For all other elements: one of a row, without its padding.
   Bytes read_string(std::uint64_t row, ReadContext& context) const;
 
+  /// Of either kind of read. Nothing is known of what the library reads.
+  void add_needs(Rows rows, const LocateContext& context) const;
+
  private:
+  void load_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const;
   void read_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const;
   bool is_direct(Rows rows) const { return chunks_ && chunks_->has(rows); }
   std::span<std::byte> read_varying(std::uint64_t row, ReadContext& context) const;

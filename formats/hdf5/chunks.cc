@@ -59,8 +59,10 @@ struct Chunks::Piece {
   Rows rows;
   /// Whether the chunk holds no other rows.
   bool is_whole;
-  /// Where the first of those rows goes.
-  std::byte* to;
+  /// Among the rows that are read.
+  std::uint64_t first_row;
+  /// Where that row goes.
+  std::byte* to = nullptr;
 };
 
 Chunks::Chunks(io::File file, const Description& array, std::size_t element_bytes)
@@ -124,24 +126,41 @@ std::optional<std::uint64_t> Chunks::first_row_lost() const {
   return std::nullopt;
 }
 
-void Chunks::read(Rows rows, std::span<std::byte> into, ReadContext& context) const {
-  // Workers that need the same band share its decoding: each passes over a chunk that another is busy with, at first.
-  std::vector<Piece> passed_over;
+template <typename Visit>
+void Chunks::for_each_piece(Rows rows, const Visit& visit) const {
   for (std::uint64_t row = rows.first; row < rows.end();) {
     const std::uint64_t band = row / chunk_[0];
     const std::uint64_t band_start = band * chunk_[0];
     const std::uint64_t band_end = std::min<std::uint64_t>(band_start + chunk_[0], shape_[0]);
     const std::uint64_t end = std::min(band_end, rows.end());
-    Piece piece = {band * chunks_in_band_,
-                   {row - band_start, end - row},
-                   row == band_start && end == band_end,
-                   into.data() + (row - rows.first) * row_bytes_};
-    for (; piece.number < (band + 1) * chunks_in_band_; ++piece.number) {
-      if (!read_piece(piece, chunks_in_band_ == 1, context)) passed_over.push_back(piece);
-    }
+    Piece piece = {
+        band * chunks_in_band_, {row - band_start, end - row}, row == band_start && end == band_end, row - rows.first};
+    for (; piece.number < (band + 1) * chunks_in_band_; ++piece.number) visit(piece);
     row = end;
   }
+}
+
+void Chunks::read(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  // Workers that need the same band share its decoding: each passes over a chunk that another is busy with, at first.
+  std::vector<Piece> passed_over;
+  for_each_piece(rows, [&](Piece piece) {
+    piece.to = into.data() + piece.first_row * row_bytes_;
+    if (!read_piece(piece, chunks_in_band_ == 1, context)) passed_over.push_back(piece);
+  });
   for (const Piece& piece : passed_over) read_piece(piece, true, context);
+}
+
+void Chunks::add_needs(Rows rows, io::Needs& needs) const {
+  // Many samples want a large shared chunk, and one fetch serves them all.
+  constexpr std::uint64_t kLargestRepeated = std::uint64_t{128} << 10;
+  for_each_piece(rows, [&](const Piece& piece) {
+    const ChunkPlace& place = places_[piece.number];
+    if (is_plain(place))
+      return needs.add(file_, {place.offset + piece.rows.first * slab_bytes_, piece.rows.count * slab_bytes_});
+    if (!piece.is_whole && cache_.has(piece.number)) return;
+    if (piece.is_whole || place.size <= kLargestRepeated) return needs.add(file_, {place.offset, place.size});
+    file_.expect({place.offset, place.size});
+  });
 }
 
 bool Chunks::read_piece(const Piece& piece, bool wait, ReadContext& context) const {

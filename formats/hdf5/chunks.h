@@ -9,6 +9,7 @@
 #include "formats/hdf5/description.h"
 #include "formats/hdf5/driver.h"
 #include "io/cached_blocks.h"
+#include "io/needs.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -33,7 +34,7 @@ class Chunks {
   bool has(Rows rows) const;
   void read(Rows rows, std::span<std::byte> into, ReadContext& context) const;
 
-  const io::File& file() const { return file_; }
+  void add_needs(Rows rows, io::Needs& needs) const;
   /// The first row that reaches beyond the end of the file, if any.
   std::optional<std::uint64_t> first_row_lost() const;
 
@@ -41,6 +42,8 @@ class Chunks {
   struct Piece;
 
   std::uint64_t chunk_bytes() const { return chunk_[0] * slab_bytes_; }
+  template <typename Visit>
+  void for_each_piece(Rows rows, const Visit& visit) const;
   bool is_plain(const ChunkPlace& place) const;
   bool read_piece(const Piece& piece, bool wait, ReadContext& context) const;
   void fetch(std::uint64_t offset, std::span<std::byte> into, ReadContext& context) const;

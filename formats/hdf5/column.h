@@ -31,6 +31,7 @@ class Column {
   void check_matches(const Column& other) const;
 
   Value read(std::size_t position, ReadContext& context) const;
+  void add_needs(const LocateContext& context) const;
   /// Empty for the rows of a single array.
   std::string key(std::uint64_t index) const;
 
@@ -52,6 +53,7 @@ class Column {
 
   const Part& part_at(std::uint64_t index) const;
   std::uint64_t samples_in(const Part& part) const { return has_whole_arrays_ ? 1 : part.array->description().rows(); }
+  Rows rows_of(const Part& part, std::uint64_t index) const;
   Field field_of_part(const Part& part) const;
   bool holds_images() const;
   Value read_part(const Part& part, std::size_t position, ReadContext& context) const;

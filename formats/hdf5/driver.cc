@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/fail.h"
+#include "formats/hdf5/forecast.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -45,6 +46,8 @@ herr_t read_file(H5FD_t* open, H5FD_mem_t type, hid_t /*transfer*/, haddr_t offs
     fail<SampleError>("Its data lies beyond the end of {}, which is cut.", file.path());
   file.read(offset, into.first(present));
   std::ranges::fill(into.subspan(present), std::byte{0});
+  if (type != H5FD_MEM_DRAW) expect_children(file, into);
+  if (visited != nullptr) visited->note_progress();
   return 0;
 } catch (const std::exception&) {
   defer(std::current_exception());
@@ -117,7 +120,8 @@ Id Container::open() {
 
 const io::File& Container::file_named(const std::string& name) {
   const auto known = files_.find(name);
-  return known != files_.end() ? known->second : files_.emplace(name, std::filesystem::absolute(name)).first->second;
+  return known != files_.end() ? known->second
+                               : files_.emplace(name, file_.fellow(std::filesystem::absolute(name))).first->second;
 }
 
 io::File file_of(hid_t object) { return open_file_of(object).file; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,6 +36,9 @@ class Container {
 
   /// What the header of a file that has been opened says, if the file is shorter than that.
   std::optional<std::uint64_t> size_before_cut() const { return size_before_cut_; }
+
+  /// Called after each read of the library, until it is cleared. It may throw.
+  std::function<void()> note_progress = [] {};
 
   /// For the driver.
   const io::File& file_named(const std::string& name);

@@ -78,6 +78,10 @@ class ForeignReader final : public StoredDataset {
     return std::to_string(index);
   }
 
+  void locate(const LocateContext& context) const override {
+    for (const std::size_t field : context.wanted) columns_[field].add_needs(context);
+  }
+
  private:
   void add_array(std::string name, const std::string& path, const std::shared_ptr<Container>& container, hid_t file) {
     columns_.emplace_back(std::move(name), false, source())

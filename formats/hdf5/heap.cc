@@ -33,6 +33,18 @@ std::optional<Heap> Heap::of(hid_t dataset) {
   return Heap(file_of(dataset), user_block);
 }
 
+void Heap::add_needs(Bytes reference, std::size_t element_bytes, io::Needs& needs) const {
+  const std::uint64_t size = load<std::uint32_t>(reference) * element_bytes;
+  const std::uint64_t start = base_ + load<std::uint64_t>(reference, 4);
+  if (size == 0 || !fits(start, kHeaderBytes, file_.size())) return;
+  const bool is_first = load<std::uint32_t>(reference, 12) == 1;
+  const std::uint64_t bytes =
+      is_first
+          ? 2 * kHeaderBytes + size
+          : std::min(load<std::uint64_t>(bytes_of(file_.read_text({start, kHeaderBytes})), kSizeAt), kLargestShared);
+  needs.add(file_, {start, std::min(std::max(bytes, kSmallestCollection), file_.size() - start)});
+}
+
 std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, const Limits& limits,
                                 ReadContext& context) const {
   const std::uint64_t size = load<std::uint32_t>(reference) * element_bytes;

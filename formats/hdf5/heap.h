@@ -6,6 +6,7 @@
 #include "dlfeed/dataset.h"
 #include "formats/hdf5/library.h"
 #include "io/file.h"
+#include "io/needs.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -22,6 +23,8 @@ class Heap {
   /// Damage is a SampleError.
   std::span<std::byte> read(Bytes reference, std::size_t element_bytes, const Limits& limits,
                             ReadContext& context) const;
+
+  void add_needs(Bytes reference, std::size_t element_bytes, io::Needs& needs) const;
 
  private:
   Heap(io::File file, std::uint64_t base) : file_(std::move(file)), base_(base) {}

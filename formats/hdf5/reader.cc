@@ -72,6 +72,13 @@ class StoredField {
     fail<SampleError>("The field '{}' cannot be read. {}", field_.name, error.what());
   }
 
+  void add_needs(const LocateContext& context) const {
+    ReadContext reading = context.for_reading();
+    values_->add_needs(rows_of(reading), context);
+    checksums_->add_needs({context.index, 1}, context);
+    if (shapes_) shapes_->add_needs({context.index, 1}, context);
+  }
+
  private:
   [[noreturn]] static void fail_on_damage(std::string_view what) {
     fail<SampleError>("The stored bytes are damaged: {}. Copy or convert the dataset again.", what);
@@ -139,6 +146,10 @@ class Reader final : public StoredDataset {
     }
   }
 
+  void locate(const LocateContext& context) const override {
+    for (const std::size_t field : context.wanted) fields_[field].add_needs(context);
+  }
+
  private:
   Metadata metadata_;
   /// With the keys last.
@@ -157,10 +168,14 @@ DatasetPtr open_file(const Source& source, const std::shared_ptr<Container>& con
 
 DatasetPtr open_dataset(const Source& source) {
   const auto container = std::make_shared<Container>(*source.file);
+  // Shards share the library's lock, and should not wait for the storage under it.
+  source.file->expect({0, std::uint64_t{64} << 10});
   const Container::Visit visit(*container);
+  container->note_progress = [&source] { source.note_entry(); };
   std::string detail;
   try {
     DatasetPtr dataset = open_file(source, container);
+    container->note_progress = [] {};
     if (!container->size_before_cut()) return dataset;
     detail = fmt::format("Its fields are {}.",
                          quoted_list(dataset->schema().fields, [](const Field& field) { return field.name; }));

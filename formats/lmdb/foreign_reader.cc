@@ -11,8 +11,9 @@
 namespace dlfeed::formats::lmdb {
 namespace {
 
-Tree::Visit add_to(Entries& entries) {
-  return [&entries](Bytes key, io::Extent value) {
+Tree::Visit add_to(Entries& entries, const Source& source) {
+  return [&](Bytes key, io::Extent value) {
+    source.note_entry();
     entries.keys.push_back(text_of(key));
     entries.values.push_back(value);
   };
@@ -22,7 +23,7 @@ class ForeignReader final : public StoredDataset {
  public:
   ForeignReader(const Source& from, io::File file, const Tree& tree) : StoredDataset(from), file_(std::move(file)) {
     Entries entries;
-    const std::vector<Tree::Database> named = tree.for_each(add_to(entries));
+    const std::vector<Tree::Database> named = tree.for_each(add_to(entries, source()));
     const auto is_meant = [&](const Tree::Database& database) {
       return from.fields.empty() ? database.entries > entries.values.size()
                                  : std::ranges::count(from.fields, database.name, &FieldChoice::stored) != 0;
@@ -67,6 +68,11 @@ class ForeignReader final : public StoredDataset {
     }
   }
 
+  void locate(const LocateContext& context) const override {
+    for (const std::size_t field : context.wanted)
+      context.needs.add(file_, table_.columns[field].values[context.index]);
+  }
+
  private:
   /// Each named database is a field, and they share their keys.
   void join_databases(const std::vector<Tree::Database>& named, const Tree& tree) {
@@ -81,7 +87,7 @@ class ForeignReader final : public StoredDataset {
         fail<ArgumentError>("{}: there is no database '{}'. It holds:{}", source().name, name,
                             list_candidates(candidates));
       Entries entries;
-      tree.for_each(add_to(entries), *database);
+      tree.for_each(add_to(entries, source()), *database);
       if (table_.columns.empty()) table_.keys = entries.keys;
       if (entries.keys.text != table_.keys.text || entries.keys.ends != table_.keys.ends) {
         fail<SampleError>(

@@ -64,11 +64,12 @@ void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, con
   file.close();
 }
 
-std::unique_ptr<OffsetTable> OffsetTable::open(const std::filesystem::path& path, const Tree& tree,
-                                               std::uint64_t content) {
+std::unique_ptr<OffsetTable> OffsetTable::open(const io::File& data, const std::filesystem::path& path,
+                                               const Tree& tree, std::uint64_t content) {
   try {
-    auto table = std::make_unique<OffsetTable>(io::File(path), stamp_of(tree, content));
-    return table->find(0) ? std::move(table) : nullptr;
+    auto table = std::make_unique<OffsetTable>(data.fellow(path), stamp_of(tree, content));
+    Page first;
+    return table->read_page(0, first) ? std::move(table) : nullptr;
   } catch (const IoError&) {
     return nullptr;
   }
@@ -86,6 +87,10 @@ OffsetTable::~OffsetTable() {
 bool OffsetTable::read_page(std::uint64_t number, Page& page) const {
   if (number >= file_.size() / sizeof(Page)) return false;
   file_.read(number * sizeof(Page), std::as_writable_bytes(std::span(&page, 1)));
+  return is_sound(number, page);
+}
+
+bool OffsetTable::is_sound(std::uint64_t number, const Page& page) const {
   return page.number == number && page.stored_checksum == page.true_checksum(stamp_);
 }
 
@@ -100,13 +105,24 @@ void OffsetTable::keep(std::uint64_t number, const Page& page) const {
   }
 }
 
+void OffsetTable::keep_pages_around(std::uint64_t number) const {
+  constexpr std::uint64_t kPagesInRead = 64;
+  if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= kMostPagesKept) return;
+  const std::uint64_t first = number / kPagesInRead * kPagesInRead;
+  std::vector<Page> pages(std::min(kPagesInRead, kept_.size() - first));
+  file_.read(first * sizeof(Page), std::as_writable_bytes(std::span(pages)));
+  for (std::uint64_t i = 0; i < pages.size(); ++i) {
+    if (kept_[first + i] == nullptr && is_sound(first + i, pages[i])) keep(first + i, pages[i]);
+  }
+}
+
 std::optional<RecordPlace> OffsetTable::find(std::uint64_t index) const {
   const std::uint64_t number = index / kEntriesInPage;
   const Page* page = number < kept_.size() ? kept_[number].load(std::memory_order_acquire) : nullptr;
   Page fresh;
   if (page == nullptr) {
     if (!read_page(number, fresh)) return std::nullopt;
-    keep(number, fresh);
+    keep_pages_around(number);
     page = &fresh;
   }
   const Page::Entry& entry = page->entries[index % kEntriesInPage];

@@ -22,7 +22,8 @@ class OffsetTable {
   static void write(const std::filesystem::path& path, const Tree& tree, const io::File& seals, std::uint64_t content);
 
   /// Null if the file is missing, unreadable or stale.
-  static std::unique_ptr<OffsetTable> open(const std::filesystem::path& path, const Tree& tree, std::uint64_t content);
+  static std::unique_ptr<OffsetTable> open(const io::File& data, const std::filesystem::path& path, const Tree& tree,
+                                           std::uint64_t content);
 
   OffsetTable(io::File file, std::uint64_t stamp);
   ~OffsetTable();
@@ -35,7 +36,9 @@ class OffsetTable {
  private:
   struct Page;
   bool read_page(std::uint64_t number, Page& page) const;
+  bool is_sound(std::uint64_t number, const Page& page) const;
   void keep(std::uint64_t number, const Page& page) const;
+  void keep_pages_around(std::uint64_t number) const;
 
   io::File file_;
   std::uint64_t stamp_;

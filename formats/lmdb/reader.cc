@@ -47,7 +47,8 @@ class Reader final : public StoredDataset {
         file_(std::move(file)),
         tree_(std::move(tree)),
         metadata_(std::move(metadata)),
-        table_(OffsetTable::open(fs::path(file_.path()).parent_path() / kOffsetsFile, tree_, metadata_.content)) {}
+        table_(
+            OffsetTable::open(file_, fs::path(file_.path()).parent_path() / kOffsetsFile, tree_, metadata_.content)) {}
 
   std::uint64_t size() const override { return metadata_.samples; }
   const Schema& schema() const override { return metadata_.schema; }
@@ -59,9 +60,7 @@ class Reader final : public StoredDataset {
 
   void read(ReadContext& context) const override {
     const std::vector<Field>& fields = metadata_.schema.fields;
-    const bool whole = context.wanted.size() == fields.size() ||
-                       !std::ranges::all_of(context.wanted, [&](std::size_t field) { return is_small(fields[field]); });
-    Record record = read_record(context.index, whole, context.scratch);
+    Record record = read_record(context.index, needs_whole(context.wanted), context.scratch);
     for (const std::size_t field : context.wanted) context.values[field] = record.value(field, fields[field]);
     context.bytes_read += record.bytes_read();
   }
@@ -78,15 +77,25 @@ class Reader final : public StoredDataset {
     }
   }
 
+  void locate(const LocateContext& context) const override {
+    context.needs.add(file_, Record::first_read(place_of(context.index, context.scratch), needs_whole(context.wanted)));
+  }
+
  private:
-  RecordPlace locate(std::uint64_t index, Scratch& scratch) const {
+  bool needs_whole(std::span<const std::size_t> wanted) const {
+    const std::vector<Field>& fields = metadata_.schema.fields;
+    return wanted.size() == fields.size() ||
+           !std::ranges::all_of(wanted, [&](std::size_t field) { return is_small(fields[field]); });
+  }
+
+  RecordPlace place_of(std::uint64_t index, Scratch& scratch) const {
     if (const auto place = table_ ? table_->find(index) : std::nullopt) return *place;
     if (const auto extent = tree_.find(sample_key(index), scratch)) return {*extent, std::nullopt};
     fail<SampleError>("LMDB has no record of it, so the file is damaged. Copy or convert the dataset again.");
   }
 
   Record read_record(std::uint64_t index, bool whole, Scratch& scratch) const {
-    return {file_, locate(index, scratch), index, whole, source().limits, scratch};
+    return {file_, place_of(index, scratch), index, whole, source().limits, scratch};
   }
 
   io::File file_;
@@ -98,7 +107,7 @@ class Reader final : public StoredDataset {
 }  // namespace
 
 DatasetPtr open_dataset(const Source& source) {
-  const io::File file = source.file ? *source.file : io::File(source.path / kDataFile);
+  const io::File file = source.file ? *source.file : io::File(source.path / kDataFile, source.cache);
   const Tree tree(file);
   std::optional<Metadata> metadata = read_metadata(file, tree, source.limits);
   if (metadata && !source.layout.empty())

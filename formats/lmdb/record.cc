@@ -126,7 +126,7 @@ std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index) {
 Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
                Scratch& scratch)
     : file_(file), extent_(place.extent), limits_(limits), scratch_(scratch) {
-  slice(0, whole ? extent_.size : std::min(extent_.size, kFirstRead));
+  slice(0, first_read(place, whole).size);
   const auto head = load<Head>(slice(0, sizeof(Head)));
   if (head.parts > extent_.size) fail_on_damage("the record's directory is longer than the record");
   const Bytes sealed = slice(0, sizeof(Head) + head.parts * sizeof(DirectoryEntry));
@@ -137,6 +137,10 @@ Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t ind
     fail_on_damage("the record is not the one that was written here");
   }
   directory_ = sealed.subspan(sizeof(Head));
+}
+
+io::Extent Record::first_read(const RecordPlace& place, bool whole) {
+  return {place.extent.offset, whole ? place.extent.size : std::min(place.extent.size, kFirstRead)};
 }
 
 Bytes Record::slice(std::uint64_t offset, std::uint64_t size) {

@@ -33,6 +33,8 @@ class Record {
   Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
          Scratch& scratch);
 
+  static io::Extent first_read(const RecordPlace& place, bool whole);
+
   /// `position` is the field's in the schema.
   Value value(std::size_t position, const Field& field);
   std::optional<std::string_view> key();

@@ -35,13 +35,16 @@ Table read_manifest(const Source& source, Warnings& warnings) {
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from)
-      : StoredDataset(from), folder_(from.path.parent_path()), table_(read_manifest(from, warnings_)) {
+      : StoredDataset(from),
+        folder_(from.path.parent_path()),
+        table_(read_manifest(from, warnings_)),
+        files_(folder_, table_.lines.size() * table_.columns.size(), from.cache, from.limits) {
     FileFinder finder(folder_);
     for (std::size_t position = 0; position < table_.columns.size(); ++position) {
       Column& column = table_.columns[position];
       if (auto* paths = std::get_if<Paths>(&column.values)) {
         paths->paths = find_files(paths->paths, position, finder);
-        if (column.field.kind == Kind::kArray) column.field = field_of_npy(column.field.name, paths->paths);
+        if (column.field.kind == Kind::kArray) column.field = field_of_npy(position, paths->paths);
       }
       schema_.fields.push_back(column.field);
     }
@@ -70,11 +73,21 @@ class Reader final : public StoredDataset {
     }
   }
 
+  void locate(const LocateContext& context) const override {
+    for (const std::size_t field : context.wanted) {
+      const auto* column = std::get_if<Paths>(&table_.columns[field].values);
+      if (column != nullptr) context.needs.add(files_, file_number(context.index, field), column->paths[context.index]);
+    }
+  }
+
  private:
+  std::uint64_t file_number(std::uint64_t index, std::size_t field) const { return field * size() + index; }
+
   StringList find_files(const StringList& listed, std::size_t position, FileFinder& finder) {
     StringList found;
     for (std::size_t index = 0; index < size(); ++index) {
       const std::optional<std::string> path = finder.find(listed[index]);
+      source().note_entry();
       if (!path) missing_.emplace(index, position);
       found.push_back(path.value_or(with_slashes(listed[index])));
     }
@@ -92,23 +105,23 @@ class Reader final : public StoredDataset {
   }
 
   /// The files' sizes are not known, so any axis may vary where the first few differ.
-  Field field_of_npy(const std::string& name, const StringList& paths) const {
+  Field field_of_npy(std::size_t field, const StringList& paths) const {
     constexpr std::size_t kTried = 16;
     Scratch scratch;
     std::vector<Bytes> files;
     for (std::size_t index = 0; index < size(); index += divide_up(size(), kTried)) {
       if (fs::exists(folder_ / paths[index]))
-        files.push_back(io::read_sample_file(folder_.native(), paths[index], source().limits, scratch));
+        files.push_back(files_.read(file_number(index, field), paths[index], scratch));
     }
     if (files.empty()) fail<SampleError>("Line {}: {}", table_.lines[0], no_such_file(paths[0]));
-    return field_of_arrays(name, files[0],
+    return field_of_arrays(table_.columns[field].field.name, files[0],
                            std::ranges::any_of(files, [&](Bytes file) { return file.size() != files[0].size(); }));
   }
 
   Value value_in(const Paths& column, std::size_t field, ReadContext& context) const {
     const std::string_view path = column.paths[context.index];
     if (missing_.contains({context.index, field})) throw SampleError(no_such_file(path));
-    const Bytes file = io::read_sample_file(folder_.native(), path, source().limits, context.scratch);
+    const Bytes file = files_.read(file_number(context.index, field), path, context.scratch);
     context.bytes_read += file.size();
     return value_of_file(schema_.fields[field], file, context.scratch);
   }
@@ -124,6 +137,7 @@ class Reader final : public StoredDataset {
 
   fs::path folder_;
   Table table_;
+  io::FileSet files_;
   Schema schema_;
   /// By sample and field.
   std::set<std::pair<std::size_t, std::size_t>> missing_;

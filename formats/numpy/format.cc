@@ -61,15 +61,30 @@ class Column {
     check_sample_bytes(row_bytes_, limits_);
     const std::span<std::byte> row = context.room_for(position, row_bytes_);
     kept_.read(context.index, row, [&](std::uint64_t first, std::uint64_t /*count*/, std::span<std::byte> into) {
-      if (is_read_whole())
-        return copy_bytes(Bytes(*whole(context)).subspan(first * row_bytes_, into.size()), into.data());
-      file_.read(member_.offset + header_.offset + first * row_bytes_, into);
-      context.bytes_read += into.size();
+      load(first, into, context);
     });
     return header_.value_of(row, row_shape_, context.scratch);
   }
 
+  void add_needs(const LocateContext& context) const {
+    ReadContext reading = context.for_reading();
+    const auto load_rows = [&](std::uint64_t first, std::uint64_t /*count*/, std::span<std::byte> into) {
+      load(first, into, reading);
+    };
+    if (!is_read_whole() && !kept_.keeps(context.index, load_rows))
+      context.needs.add(file_, {offset_of(context.index), row_bytes_});
+  }
+
  private:
+  std::uint64_t offset_of(std::uint64_t row) const { return member_.offset + header_.offset + row * row_bytes_; }
+
+  void load(std::uint64_t first, std::span<std::byte> into, ReadContext& context) const {
+    if (is_read_whole())
+      return copy_bytes(Bytes(*whole(context)).subspan(first * row_bytes_, into.size()), into.data());
+    file_.read(offset_of(first), into);
+    context.bytes_read += into.size();
+  }
+
   io::CachedBlocks::Block whole(ReadContext& context) const {
     return cache_.get(0, true, [&] {
       Scratch scratch;
@@ -129,6 +144,10 @@ class Reader final : public StoredDataset {
     for (const std::size_t field : context.wanted) {
       naming_field(schema_.fields[field].name, [&] { context.values[field] = columns_[field].read(field, context); });
     }
+  }
+
+  void locate(const LocateContext& context) const override {
+    for (const std::size_t field : context.wanted) columns_[field].add_needs(context);
   }
 
  private:

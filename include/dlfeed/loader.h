@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <iterator>
 #include <map>
@@ -66,6 +67,11 @@ struct LoaderOptions {
   /// Called on the trainer's thread about 20 times a second while it waits. Throw from it to stop waiting, as on
   /// Ctrl-C; the iteration can go on afterwards.
   std::function<void()> while_waiting{};
+  /// Reads in flight ahead of the workers, where the storage is slow. By default it is found from the latency, and with
+  /// no workers there are none. 0 leaves all reading to the workers.
+  std::optional<std::size_t> io_depth{};
+  /// Where to write what each thread does during the first 50 batches, in Chrome's trace format.
+  std::filesystem::path trace{};
 };
 
 /// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.

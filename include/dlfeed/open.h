@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -29,10 +31,17 @@ struct OpenOptions {
   Limits limits{};
   /// For LMDB that others wrote: "caffe", "ocr", "stylegan", "images" or "bytes". Empty tells it from the content.
   std::string layout{};
+  /// A folder on a local disk that keeps what is read, for data on a slow mount. All of a user's jobs can share one.
+  std::filesystem::path cache_dir{};
+  /// Bytes. Once it has that many, the cache keeps what it has. By default it may nearly fill the disk.
+  std::optional<std::uint64_t> cache_size{};
+  /// Called on the calling thread about 20 times a second, with the files, keys or pieces of an index found so far.
+  /// Throw from it to stop waiting, as on Ctrl-C.
+  std::function<void(std::uint64_t entries)> progress{};
 };
 
-/// Opens a path or a glob, and tells the format from the content. Nothing is written. Several matches are shards, which
-/// are joined in natural order: `part-2` comes before `part-10`.
+/// Opens a path or a glob, and tells the format from the content. Nothing is written beside it. Several matches are
+/// shards, which are joined in natural order: `part-2` comes before `part-10`.
 DatasetPtr open(const std::filesystem::path& source, const OpenOptions& options = {});
 
 /// The same for several paths or globs. Use `concat` to choose the order yourself.

@@ -2,8 +2,47 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 namespace dlfeed {
+
+/// The time of all workers together, from their start. It adds up to their number times the time that has passed.
+struct StageSeconds {
+  /// Waiting for bytes that the page cache did not have.
+  double storage = 0;
+  /// Copying stored bytes, checking them and decompressing them.
+  double reading = 0;
+  /// Decoding images, the steps in C++, and filling the batch.
+  double steps = 0;
+  /// Inside Python's steps and maps.
+  double callables = 0;
+  /// Waiting for the GIL, to call those.
+  double gil = 0;
+  /// With nothing to do, because all batches in preparation are ready.
+  double idle = 0;
+
+  double busy() const { return storage + reading + steps + callables + gil; }
+};
+
+enum class Bottleneck : std::uint8_t { kTrainer, kCpu, kStorage };
+
+/// "trainer", "cpu" or "storage".
+std::string_view name_of(Bottleneck bottleneck);
+
+/// What was read ahead counts too.
+struct CacheStats {
+  std::uint64_t hit_bytes = 0;
+  std::uint64_t missed_bytes = 0;
+};
+
+/// Of this rank's GPU, four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran.
+struct GpuStats {
+  double mean_use = 0;
+  double peak_use = 0;
+  std::uint64_t mean_memory_bytes = 0;
+  std::uint64_t peak_memory_bytes = 0;
+};
 
 /// Counts cover the batches delivered since the loader was made, not those prefetched.
 struct Stats {
@@ -22,6 +61,16 @@ struct Stats {
   bool pinned = false;
   /// Batch memory now: in preparation, held by the trainer, or spare.
   std::size_t memory_bytes = 0;
+  StageSeconds seconds{};
+  /// The trainer, unless it waits a tenth of the time or more. Then the storage, if workers wait for that a fifth of
+  /// their busy time.
+  Bottleneck bottleneck = Bottleneck::kTrainer;
+  /// Reads that may be in flight now. It is 0 while the data comes from the page cache.
+  std::size_t io_depth = 0;
+  /// Empty until something is read through a cache.
+  std::optional<CacheStats> cache{};
+  /// Empty where there is no NVIDIA driver.
+  std::optional<GpuStats> gpu{};
 };
 
 }  // namespace dlfeed

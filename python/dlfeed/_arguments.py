@@ -2,6 +2,9 @@
 
 import numbers
 import operator
+import os
+import pathlib
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -72,3 +75,20 @@ def index_array(name: str, values: Any, size: int) -> NDArray[np.uint64]:
         if not -size <= index < size:
             raise IndexError(f"There is no sample {index}: the dataset has {size}.")
     return (array.astype(np.int64) % max(size, 1)).astype(np.uint64)
+
+
+def path(name: str, value: Any) -> pathlib.Path:
+    try:
+        return pathlib.Path(os.fsdecode(value)).expanduser()
+    except TypeError:
+        raise ArgumentError(f"{name} must be a path, not {value!r}.") from None
+
+
+def byte_count(name: str, value: Any) -> int:
+    """A number, or text with a unit."""
+    if not isinstance(value, str):
+        return whole(name, int(value) if isinstance(value, float) and value.is_integer() else value)
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", value.lower())
+    if not match:
+        raise ArgumentError(f'{name} must be a number of bytes, or text such as "200GB", not {value!r}.')
+    return whole(name, int(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")))

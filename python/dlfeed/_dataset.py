@@ -3,6 +3,8 @@
 import builtins
 import operator
 import os
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -90,18 +92,33 @@ class Dataset:
         return operator.index(index) % len(self)
 
 
+class _ScanProgress:
+    """A line on standard error now and then, where opening takes long. Each call also lets Python see Ctrl-C."""
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + 5
+
+    def __call__(self, entries: int) -> None:
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + 10
+            print(f"dlfeed is opening a dataset: {entries:,} entries so far", file=sys.stderr, flush=True)
+
+
 def open(
     source: Path | Iterable[Path],
     fields: Sequence[str] | Mapping[str, str] | None = None,
     *,
     layout: str | None = None,
+    cache_dir: Path | None = None,
+    cache_size: int | str | None = None,
     limits: Mapping[str, int] | None = None,
 ) -> Dataset:
     """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
 
     `source` is a path, a glob, or a list of them: shards, which are joined in natural order. `fields` lists the fields
     to read, or maps new names to stored ones; in HDF5 those may hold `*` and `**`. `layout` names that of an LMDB that
-    others wrote. `limits` changes the guards on size.
+    others wrote. `cache_dir` is a local folder that keeps what is read from a slow mount, up to `cache_size`: bytes, or
+    text such as "200GB". `limits` changes the guards on size.
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
@@ -113,9 +130,12 @@ def open(
     choices = list(builtins.zip(new, stored, strict=True))
     changes = _arguments.limit_changes(limits)
 
+    cache = None if cache_dir is None else _arguments.path("cache_dir", cache_dir).absolute()
+    size = None if cache_size is None else _arguments.byte_count("cache_size", cache_size)
+
     paths = _core.expand_sources(patterns)
-    native = _core.open(paths, choices, changes, "" if layout is None else str(layout))
-    options = {"fields": dict(choices) or None, "layout": layout, "limits": changes}
+    native = _core.open(paths, choices, changes, "" if layout is None else str(layout), cache, size, _ScanProgress())
+    options = {"fields": dict(choices) or None, "layout": layout, "cache_dir": cache, "cache_size": size, "limits": changes}
     return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _arguments, _core
 from ._callables import MapAdapter, StepAdapter
-from ._dataset import Dataset
+from ._dataset import Dataset, Path
 from ._foreign_sampler import SamplerAdapter
 from ._samplers import RankSampler
 from .errors import ArgumentError
@@ -36,10 +36,12 @@ class Loader:
         fields: What to deliver. `_index` and `_valid` can be asked for too.
         num_workers: Threads; by default this rank's share of the CPUs. 0 works in the calling thread.
         prefetch: Batches being filled or ready; by default 3, or enough for two samples a worker.
+        io_depth: Reads in flight where the storage is slow; by default found from its latency.
         last_batch: "keep", "drop", or "pad" with fillers.
         on_error: "raise", or "skip" to put a filler in a bad sample's row.
         pin_memory: Page-locked batches, where there is a GPU.
         timeout: Seconds to wait for a batch.
+        trace: Where to write a Chrome trace of the first 50 batches.
     """
 
     def __init__(
@@ -55,10 +57,12 @@ class Loader:
         fields: Sequence[str] | None = None,
         num_workers: int | None = None,
         prefetch: int | None = None,
+        io_depth: int | None = None,
         last_batch: str = "keep",
         on_error: str = "raise",
         pin_memory: bool = False,
         timeout: float | None = None,
+        trace: Path | None = None,
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise ArgumentError(f"A Loader needs a dataset from dlfeed.open, not {type(dataset).__name__}.")
@@ -77,6 +81,10 @@ class Loader:
             options.num_workers = _arguments.whole("num_workers", num_workers, 0, _MOST_WORKERS)
         if prefetch is not None:
             options.prefetch = _arguments.whole("prefetch", prefetch, 1)
+        if io_depth is not None:
+            options.io_depth = _arguments.whole("io_depth", io_depth, 0, _MOST_WORKERS)
+        if trace is not None:
+            options.trace = _arguments.path("trace", trace)
         options.last_batch = _core.LastBatch[_arguments.one_of("last_batch", last_batch, _core.LastBatch.__members__)]
         options.pin_memory = bool(pin_memory)
         if _arguments.one_of("on_error", on_error, ("raise", "skip")) == "skip":

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include "core/bytes.h"
+#include "core/stopwatch.h"
 #include "python/src/gil.h"
 #include "python/src/values.h"
 
@@ -72,7 +73,9 @@ Step python_step(nb::handle adapter) {
     const Value& value = context.value();  // This may decode, so it comes before the GIL.
     Value result;
     {
+      const Timed waiting(Work::kGil);
       const Gil gil;
+      const Timed calling(Work::kCallables);
       result = view_of(call(function.get(), {to_python(value), nb::int_(context.rng.next())})).copy_to(context.scratch);
     }
     context.set(result);
@@ -81,7 +84,9 @@ Step python_step(nb::handle adapter) {
 
 Map python_map(nb::handle adapter) {
   return [function = Borrowed(adapter)](MapContext& context) {
+    const Timed waiting(Work::kGil);
     const Gil gil;
+    const Timed calling(Work::kCallables);
     const nb::object result = call(function.get(), {to_python(context.sample), nb::int_(context.rng.next())});
     context.sample.clear();
     for (const auto [name, value] : nb::borrow<nb::dict>(result)) {

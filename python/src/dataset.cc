@@ -1,10 +1,12 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/threads.h"
 #include "dataset/sources.h"
 #include "dlfeed/open.h"
 #include "python/src/bindings.h"
@@ -23,9 +25,23 @@ using Indices = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>;
 /// Name, kind, dtype and shape.
 using FieldTuple = std::tuple<std::string, std::string_view, std::string_view, std::vector<std::int64_t>>;
 
+Paths expand_unless_interrupted(const Paths& sources) {
+  const auto paths = std::make_shared<Paths>();
+  for_each_waiting(
+      1, 1, [sources, paths](std::size_t /*number*/) { *paths = expand_sources(sources); }, check_signals);
+  return *paths;
+}
+
 DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::string, std::string>>& fields,
-                           const LimitsArgument& limits, const std::string& layout) {
-  OpenOptions options = {.limits = limits_from(limits), .layout = layout};
+                           const LimitsArgument& limits, const std::string& layout,
+                           const std::optional<std::filesystem::path>& cache_dir,
+                           std::optional<std::uint64_t> cache_size, nb::handle progress) {
+  OpenOptions options = {
+      .limits = limits_from(limits), .layout = layout, .cache_dir = cache_dir.value_or(""), .cache_size = cache_size};
+  options.progress = [progress](std::uint64_t entries) {
+    const Gil gil;
+    call(progress, {nb::int_(entries)});
+  };
   for (const auto& [name, stored] : fields) options.fields.emplace_back(name, stored);
   return {open(paths, options)};
 }
@@ -99,8 +115,9 @@ void bind_dataset(nb::module_& module) {
             return DatasetHandle{subset(self.dataset, {indices.data(), indices.data() + indices.size()})};
           },
           "indices"_a);
-  module.def("expand_sources", expand_sources, "sources"_a, nb::call_guard<NoGil>());
-  module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, "layout"_a, nb::call_guard<NoGil>());
+  module.def("expand_sources", expand_unless_interrupted, "sources"_a, nb::call_guard<NoGil>());
+  module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, "layout"_a, "cache_dir"_a.none(),
+             "cache_size"_a.none(), "progress"_a, nb::call_guard<NoGil>());
   module.def(
       "concat", [](const std::vector<DatasetHandle>& parts) { return DatasetHandle{concat(datasets_of(parts))}; },
       "datasets"_a);

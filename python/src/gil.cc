@@ -69,6 +69,11 @@ PythonError::PythonError() {
   exception_ = share(nb::borrow(raised.value()));
 }
 
+void check_signals() {
+  const Gil gil;
+  if (PyErr_CheckSignals() != 0) throw PythonError();
+}
+
 nb::object call(nb::handle function, std::initializer_list<nb::handle> arguments) {
   static_assert(sizeof(nb::handle) == sizeof(PyObject*));
   PyObject* const result = sleep_if_killed([&] {

@@ -59,6 +59,9 @@ class PythonError : public std::exception {
   SharedObject exception_;
 };
 
+/// Without the GIL. Throws PythonError for Ctrl-C.
+void check_signals();
+
 /// With the GIL held. Throws PythonError.
 nb::object call(nb::handle function, std::initializer_list<nb::handle> arguments = {});
 

@@ -1,5 +1,6 @@
 #include "dlfeed/loader.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -8,6 +9,7 @@
 #include "python/src/bindings.h"
 #include "python/src/callables.h"
 #include "python/src/gil.h"
+#include "python/src/stats.h"
 #include "python/src/values.h"
 
 namespace dlfeed::python {
@@ -27,10 +29,7 @@ struct LoaderHandle {
   LoaderHandle& operator=(const LoaderHandle&) = delete;
 
   static LoaderOptions with_signals(LoaderOptions options) {
-    options.while_waiting = [] {
-      const Gil gil;
-      if (PyErr_CheckSignals() != 0) throw PythonError();
-    };
+    options.while_waiting = check_signals;
     return options;
   }
 
@@ -51,21 +50,6 @@ nb::object next_batch(Iteration& iteration) {
   return batch ? nb::object(to_python(*batch)) : nb::none();
 }
 
-nb::dict stats_of(const LoaderHandle& self) {
-  const Stats stats = self.loader.stats();
-  nb::dict result;
-  result["samples"] = stats.samples;
-  result["batches"] = stats.batches;
-  result["skipped"] = stats.skipped;
-  result["bytes_read"] = stats.bytes_read;
-  result["samples_per_second"] = stats.samples_per_second;
-  result["wait_fraction"] = stats.wait_fraction;
-  result["num_workers"] = stats.num_workers;
-  result["pinned"] = stats.pinned;
-  result["memory_bytes"] = stats.memory_bytes;
-  return result;
-}
-
 void bind_options(nb::module_& module) {
   nb::class_<LoaderOptions>(module, "LoaderOptions")
       .def(nb::init<>())
@@ -76,6 +60,8 @@ void bind_options(nb::module_& module) {
       .def_rw("fields", &LoaderOptions::fields)
       .def_rw("num_workers", &LoaderOptions::num_workers, nb::for_setter(nb::arg("value").none()))
       .def_rw("prefetch", &LoaderOptions::prefetch, nb::for_setter(nb::arg("value").none()))
+      .def_rw("io_depth", &LoaderOptions::io_depth, nb::for_setter(nb::arg("value").none()))
+      .def_rw("trace", &LoaderOptions::trace)
       .def_rw("last_batch", &LoaderOptions::last_batch)
       .def_rw("pin_memory", &LoaderOptions::pin_memory)
       .def(
@@ -110,7 +96,9 @@ void bind_loader(nb::module_& module) {
       .def(
           "load_state_dict", [](LoaderHandle& self, const std::string& state) { self.loader.load_state_dict(state); },
           "state"_a, nb::call_guard<NoGil>())
-      .def("stats", stats_of, nb::sig("def stats(self) -> dict[str, typing.Any]"))
+      .def(
+          "stats", [](const LoaderHandle& self) { return to_python(self.loader.stats()); },
+          nb::sig("def stats(self) -> dict[str, typing.Any]"))
       .def("close", &LoaderHandle::close);
 }
 

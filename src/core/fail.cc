@@ -1,9 +1,11 @@
 #include "core/fail.h"
 
 #include <cstdio>
+#include <deque>
 #include <mutex>
 #include <system_error>
 
+#include "core/per_process.h"
 #include "core/text.h"
 
 namespace dlfeed {
@@ -11,6 +13,11 @@ namespace {
 
 std::mutex handler_mutex;  // Guards `handler`, and is not held while it runs.
 WarningHandler handler;
+
+struct Mailbox {
+  std::mutex mutex;  // Guards the messages.
+  std::deque<std::string> messages;
+};
 
 }  // namespace
 
@@ -27,6 +34,22 @@ void warn(const std::string& message) {
     current(message);
   } else {
     fmt::print(stderr, "dlfeed: warning: {}\n", printable(message));
+  }
+}
+
+void warn_later(std::string message) {
+  auto& mailbox = process_wide<Mailbox>();
+  const std::lock_guard lock(mailbox.mutex);
+  mailbox.messages.push_back(std::move(message));
+}
+
+void warn_of_earlier() {
+  auto& mailbox = process_wide<Mailbox>();
+  for (std::unique_lock lock(mailbox.mutex); !mailbox.messages.empty(); lock.lock()) {
+    const std::string message = std::move(mailbox.messages.front());
+    mailbox.messages.pop_front();
+    lock.unlock();
+    warn(message);
   }
 }
 

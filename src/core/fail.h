@@ -18,6 +18,10 @@ template <typename E = Error, typename... Args>
 /// Hands `message` to the warning handler, which may throw. Workers must not call it.
 void warn(const std::string& message);
 
+/// From any thread. The warning waits for `warn_of_earlier`, which comes with the next batch or the next `open`.
+void warn_later(std::string message);
+void warn_of_earlier();
+
 /// The system's words for an `errno`.
 std::string system_message(int code);
 

@@ -29,8 +29,7 @@ class FieldView final : public View {
   bool is_native() const override { return dlfeed::is_native(*whole_); }
 
   void read(ReadContext& context) const override {
-    const std::span<std::size_t> wanted = context.scratch.allocate<std::size_t>(context.wanted.size());
-    std::ranges::transform(context.wanted, wanted.begin(), [&](std::size_t field) { return positions_[field]; });
+    const std::span<const std::size_t> wanted = in_whole(context.wanted, context.scratch);
     ReadContext inner = context;
     inner.wanted = wanted;
     inner.values = context.scratch.allocate<Value>(whole_->schema().fields.size());
@@ -46,7 +45,17 @@ class FieldView final : public View {
     context.bytes_read = inner.bytes_read;
   }
 
+  void locate(const formats::LocateContext& context) const override {
+    dlfeed::locate(*whole_, {context.index, in_whole(context.wanted, context.scratch), context.scratch, context.needs});
+  }
+
  private:
+  std::span<const std::size_t> in_whole(std::span<const std::size_t> fields, Scratch& scratch) const {
+    const std::span<std::size_t> positions = scratch.allocate<std::size_t>(fields.size());
+    std::ranges::transform(fields, positions.begin(), [&](std::size_t field) { return positions_[field]; });
+    return positions;
+  }
+
   Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
 
   DatasetPtr whole_;

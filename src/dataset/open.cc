@@ -1,12 +1,14 @@
 #include "dataset/open.h"
 
 #include "core/fail.h"
+#include "core/threads.h"
 #include "dataset/concat.h"
 #include "dataset/field_view.h"
 #include "dataset/format_list.h"
 #include "dataset/shards.h"
 #include "dataset/sources.h"
 #include "image/decode.h"
+#include "io/cache.h"
 
 namespace dlfeed {
 namespace {
@@ -17,9 +19,10 @@ constexpr std::uint64_t kStartBytes = 4096;
 
 /// `source` has all but the path.
 Part open_part(const fs::path& path, formats::Source source) try {
+  source.note_entry();
   source.path = fs::absolute(path);
   source.name = path.string();
-  if (!fs::is_directory(source.path)) source.file.emplace(source.path);
+  if (!fs::is_directory(source.path)) source.file.emplace(source.path, source.cache);
   const std::string start = source.file ? source.file->read_text({0, std::min(source.file->size(), kStartBytes)}) : "";
   source.start = start;
   const formats::Format& format = format_of(source);
@@ -46,24 +49,54 @@ void warn_once(const std::vector<Part>& parts, std::string formats::Warnings::*k
   }
 }
 
-DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
-  std::vector<fs::path> paths;
-  for (const fs::path& path : expand_sources(sources)) {
-    const std::vector<fs::path> shards = shards_in(path);
-    if (shards.empty()) paths.push_back(path);
-    paths.insert(paths.end(), shards.begin(), shards.end());
-  }
-  const formats::Source settings = {.path = {},
-                                    .limits = options.limits,
-                                    .fields = options.fields,
-                                    .layout = options.layout,
-                                    .has_fellows = paths.size() > 1,
-                                    .is_read_whole = is_read_whole,
-                                    .is_image = image::is_image};
-  std::vector<Part> parts;
-  parts.reserve(paths.size());
-  for (const fs::path& path : paths) parts.push_back(open_part(path, settings));
+/// It shares in owning all that it touches, because the caller may stop waiting for it.
+struct Opening {
+  std::vector<fs::path> sources;
+  formats::Source settings;
+  std::vector<Part> parts{};
 
+  void run() {
+    // Opening a shard takes several round trips.
+    constexpr std::size_t kThreads = 16;
+    for (const fs::path& path : expand_sources(sources)) {
+      const std::vector<fs::path> shards = shards_in(path);
+      if (shards.empty()) parts.push_back({path, nullptr});
+      for (const fs::path& shard : shards) parts.push_back({shard, nullptr});
+    }
+    settings.has_fellows = parts.size() > 1;
+    for_each_waiting(
+        parts.size(), kThreads, [&](std::size_t i) { parts[i] = open_part(parts[i].path, settings); }, [] {});
+  }
+};
+
+std::vector<Part> open_parts(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
+  if (options.cache_size && options.cache_dir.empty()) fail<ArgumentError>("cache_size needs a cache_dir.");
+  const auto opening = std::make_shared<Opening>(Opening{
+      sources,
+      {.path = {},
+       .limits = options.limits,
+       .fields = options.fields,
+       .layout = options.layout,
+       .is_read_whole = is_read_whole,
+       .is_image = image::is_image,
+       .cache =
+           options.cache_dir.empty() ? nullptr : std::make_shared<io::Cache>(options.cache_dir, options.cache_size)}});
+  formats::Scan& scan = *opening->settings.scan;
+  try {
+    for_each_waiting(
+        1, 1, [opening](std::size_t /*number*/) { opening->run(); },
+        [&] {
+          if (options.progress) options.progress(scan.entries);
+        });
+  } catch (...) {
+    scan.is_abandoned = true;
+    throw;
+  }
+  return std::move(opening->parts);
+}
+
+DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
+  const std::vector<Part> parts = open_parts(sources, options, is_read_whole);
   std::vector<DatasetPtr> datasets;
   std::vector<std::string> names;
   for (const Part& part : gather_shards(parts)) {
@@ -73,6 +106,7 @@ DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& opt
   DatasetPtr all = concat(std::move(datasets), names);
   warn_once(parts, &formats::Warnings::content);
   if (!is_read_whole) warn_once(parts, &formats::Warnings::speed);
+  warn_of_earlier();
   return all;
 }
 

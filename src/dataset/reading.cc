@@ -5,11 +5,13 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/index.h"
+#include "io/retry.h"
 
 namespace dlfeed {
 namespace {
 
 std::string description(const Dataset& dataset, std::uint64_t index) {
+  const io::NoRetries no_retries;
   try {
     if (index < dataset.size()) return dataset.describe(index);
   } catch (const std::exception&) {

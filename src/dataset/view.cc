@@ -13,6 +13,20 @@ bool is_native(const Dataset& dataset) {
   return dynamic_cast<const formats::StoredDataset*>(&dataset) != nullptr;
 }
 
+void locate(const Dataset& dataset, const formats::LocateContext& context) {
+  if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->locate(context);
+  if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) stored->locate(context);
+}
+
+void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
+                        io::Needs& needs) try {
+  thread_local Scratch scratch;
+  scratch.reset();
+  if (index < dataset.size()) locate(dataset, {index, wanted, scratch, needs});
+} catch (const std::exception&) {
+  // What was added so far is still of use.
+}
+
 bool are_native(const std::vector<DatasetPtr>& parts) {
   return std::ranges::all_of(parts, [](const DatasetPtr& part) { return is_native(*part); });
 }

@@ -5,8 +5,15 @@
 
 #include "core/index.h"
 #include "dlfeed/dataset.h"
+#include "formats/format.h"
 
 namespace dlfeed {
+
+/// Adds nothing for a dataset that is not ours.
+void locate(const Dataset& dataset, const formats::LocateContext& context);
+/// The same, but it leaves any fault for the read to meet.
+void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
+                        io::Needs& needs);
 
 /// A dataset whose samples are those of others.
 class View : public Dataset {
@@ -17,6 +24,11 @@ class View : public Dataset {
     inner.index = origin.index;
     origin.dataset.read(inner);
     context.bytes_read = inner.bytes_read;
+  }
+
+  virtual void locate(const formats::LocateContext& context) const {
+    const Origin origin = origin_of(context.index);
+    dlfeed::locate(origin.dataset, {origin.index, context.wanted, context.scratch, context.needs});
   }
 
   std::string key(std::uint64_t index) const override {

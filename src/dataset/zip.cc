@@ -39,24 +39,22 @@ class Zip final : public View {
   bool is_native() const override { return are_native(parts_); }
 
   void read(ReadContext& context) const override {
-    const std::span<std::size_t> wanted = context.scratch.allocate<std::size_t>(context.wanted.size());
-    std::size_t first = 0;
-    for (const DatasetPtr& part : parts_) {
-      const std::size_t fields = part->schema().fields.size();
-      std::size_t count = 0;
-      for (const std::size_t field : context.wanted) {
-        if (field - first < fields) wanted[count++] = field - first;
-      }
-      ReadContext inner = {context.index,
-                           wanted.first(count),
-                           context.values.subspan(first, fields),
-                           context.scratch,
-                           context.bytes_read,
-                           context.rooms.empty() ? context.rooms : context.rooms.subspan(first, fields)};
-      if (count != 0) part->read(inner);
-      context.bytes_read = inner.bytes_read;
-      first += fields;
-    }
+    for_each_part(context.wanted, context.scratch,
+                  [&](const Dataset& part, std::span<const std::size_t> wanted, std::size_t first) {
+                    ReadContext inner = context;
+                    inner.wanted = wanted;
+                    inner.values = context.values.subspan(first, part.schema().fields.size());
+                    if (!context.rooms.empty()) inner.rooms = context.rooms.subspan(first, inner.values.size());
+                    part.read(inner);
+                    context.bytes_read = inner.bytes_read;
+                  });
+  }
+
+  void locate(const formats::LocateContext& context) const override {
+    for_each_part(context.wanted, context.scratch,
+                  [&](const Dataset& part, std::span<const std::size_t> wanted, std::size_t /*first*/) {
+                    dlfeed::locate(part, {context.index, wanted, context.scratch, context.needs});
+                  });
   }
 
   /// The fault may lie in any part.
@@ -67,6 +65,22 @@ class Zip final : public View {
   }
 
  private:
+  /// Calls `visit` for each part that has a wanted field, with those fields and the position of the part's first.
+  template <typename Visit>
+  void for_each_part(std::span<const std::size_t> wanted, Scratch& scratch, const Visit& visit) const {
+    const std::span<std::size_t> own = scratch.allocate<std::size_t>(wanted.size());
+    std::size_t first = 0;
+    for (const DatasetPtr& part : parts_) {
+      const std::size_t fields = part->schema().fields.size();
+      std::size_t count = 0;
+      for (const std::size_t field : wanted) {
+        if (field - first < fields) own[count++] = field - first;
+      }
+      if (count != 0) visit(*part, own.first(count), first);
+      first += fields;
+    }
+  }
+
   Origin origin_of(std::uint64_t index) const override { return {*parts_[0], index}; }
 
   std::vector<DatasetPtr> parts_;

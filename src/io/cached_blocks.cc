@@ -11,6 +11,7 @@
 #include "core/environment.h"
 #include "core/fail.h"
 #include "core/per_process.h"
+#include "io/read_scope.h"
 
 namespace dlfeed::io {
 namespace {
@@ -24,7 +25,7 @@ constexpr std::uint64_t kOverhead = 256;
 std::atomic<std::uint64_t> owners = 0;
 std::atomic<std::uint64_t> capacity = kBlockCacheBytes;
 
-class Cache {
+class Shelf {
  public:
   Block get(const Key& key, bool wait, const CachedBlocks::Load& load) {
     std::unique_lock lock(mutex_);
@@ -48,6 +49,7 @@ class Cache {
   }
 
   Block put(const Key& key, std::vector<std::byte> bytes) {
+    ReadScope::confirm();
     Block block = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(key); found != entries_.end()) erase(found);
@@ -56,6 +58,11 @@ class Cache {
     bytes_ += block->size() + kOverhead;
     loaded_.notify_all();
     return block;
+  }
+
+  bool has(const Key& key) {
+    const std::lock_guard lock(mutex_);
+    return entries_.contains(key);
   }
 
   Block take(const Key& key) {
@@ -99,20 +106,22 @@ class Cache {
 CachedBlocks::CachedBlocks() : owner_(++owners) {}
 
 CachedBlocks::~CachedBlocks() {
-  if (used_) process_wide<Cache>().forget(owner_);
+  if (used_) process_wide<Shelf>().forget(owner_);
 }
 
 Block CachedBlocks::get(std::uint64_t number, bool wait, const Load& load) const {
   if (!used_) used_ = true;
-  return process_wide<Cache>().get({owner_, number}, wait, load);
+  return process_wide<Shelf>().get({owner_, number}, wait, load);
 }
 
 void CachedBlocks::put(std::uint64_t number, std::vector<std::byte> bytes) const {
   used_ = true;
-  process_wide<Cache>().put({owner_, number}, std::move(bytes));
+  process_wide<Shelf>().put({owner_, number}, std::move(bytes));
 }
 
-Block CachedBlocks::take(std::uint64_t number) const { return process_wide<Cache>().take({owner_, number}); }
+bool CachedBlocks::has(std::uint64_t number) const { return process_wide<Shelf>().has({owner_, number}); }
+
+Block CachedBlocks::take(std::uint64_t number) const { return process_wide<Shelf>().take({owner_, number}); }
 
 void CachedBlocks::reserve(std::uint64_t bytes) {
   if (const auto text = environment_variable("DLFEED_CHUNK_CACHE_MB")) {

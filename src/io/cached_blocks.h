@@ -29,6 +29,7 @@ class CachedBlocks {
   Block get(std::uint64_t number, bool wait, const Load& load) const;
 
   void put(std::uint64_t number, std::vector<std::byte> bytes) const;
+  bool has(std::uint64_t number) const;
   /// Removes the block from the cache. Null if it is not there.
   Block take(std::uint64_t number) const;
 

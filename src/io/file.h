@@ -1,48 +1,51 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <span>
 #include <string>
 
 #include "core/bytes.h"
-#include "dlfeed/limits.h"
 #include "dlfeed/scratch.h"
+#include "io/extent.h"
 
 namespace dlfeed::io {
 
-/// Where some bytes lie in a file.
-struct Extent {
-  std::uint64_t offset = 0;
-  std::uint64_t size = 0;
-};
+class Cache;
+class Mirror;
+class Original;
 
-/// A regular file, read by position and never mapped, so that a fault is an IoError and not a signal. Copies share it.
-/// Safe from many threads, and after a fork.
-///
-/// Any number may exist. Up to 256 keep a descriptor; the others are opened again when they are read.
+/// A regular file, read by position and never mapped, so that a fault is an IoError and not a signal. It gives the
+/// bytes that the file had at opening, or an error. They come from what was read ahead for this thread, from the cache,
+/// or from the file itself. Any number may exist, and copies share all. Safe from many threads, and after a fork.
 class File {
  public:
-  explicit File(const std::filesystem::path& path);
+  explicit File(const std::filesystem::path& path, std::shared_ptr<const Cache> cache = nullptr);
+  /// Another file, with the same cache.
+  File fellow(const std::filesystem::path& path) const { return File(path, cache_); }
 
   const std::string& path() const;
-  /// As it was at opening.
-  std::uint64_t size() const;
+  std::uint64_t size() const { return size_; }
+  const void* identity() const { return original_.get(); }
 
   /// Fills all of `into`.
   void read(std::uint64_t offset, std::span<std::byte> into) const;
+  /// The bytes may also lie in a piece of this thread's ReadScope.
   Bytes read(Extent extent, Scratch& scratch) const;
   std::string read_text(Extent extent) const;
 
-  friend bool operator==(const File&, const File&) = default;
+  /// Says that this will soon be read, so that a scan waits for many places at once. It may lie outside the file.
+  void expect(Extent extent) const;
+  /// Says that from now on the caller does the reading ahead, and the kernel need not.
+  void stop_guessing() const;
 
  private:
-  class State;
-  std::shared_ptr<const State> state_;
-};
+  /// Empty unless it was read ahead.
+  Bytes at_hand(Extent extent) const;
 
-/// Opens, reads and closes a file that is one sample, with no allocation. `name` may be absolute.
-Bytes read_sample_file(std::string_view folder, std::string_view name, const Limits& limits, Scratch& scratch);
+  std::shared_ptr<const Cache> cache_;
+  std::shared_ptr<const Original> original_;
+  std::shared_ptr<const Mirror> mirror_;
+  std::uint64_t size_;
+};
 
 }  // namespace dlfeed::io

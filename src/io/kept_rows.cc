@@ -3,6 +3,8 @@
 #include <bit>
 #include <memory>
 
+#include "io/read_scope.h"
+
 namespace dlfeed::io {
 namespace {
 
@@ -34,6 +36,7 @@ KeptRows::~KeptRows() {
 bool KeptRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < kMostBytesKept; }
 
 const KeptRows::Piece* KeptRows::keep(std::uint64_t number, Piece piece) const {
+  ReadScope::confirm();
   auto owned = std::make_unique<const Piece>(std::move(piece));
   const Piece* earlier = nullptr;
   if (!pieces_[number].compare_exchange_strong(earlier, owned.get())) return earlier;

@@ -29,15 +29,29 @@ class KeptRows {
   /// `load(first, count, into)` reads rows from the storage.
   template <typename Load>
   void read(std::uint64_t row, std::span<std::byte> into, const Load& load) const {
-    const std::uint64_t number = row >> piece_shift_;
-    const Piece* piece = number < pieces_.size() ? pieces_[number].load(std::memory_order_acquire) : nullptr;
-    if (piece == nullptr && number < pieces_.size() && has_room()) piece = keep(number, load_piece(number, load));
-    if (piece == nullptr || piece->empty()) return load(row, 1, into);
-    copy_bytes(Bytes(*piece).subspan((row - (number << piece_shift_)) * row_bytes_, row_bytes_), into.data());
+    const Piece* piece = piece_with(row, load);
+    if (piece == nullptr) return load(row, 1, into);
+    const std::uint64_t first = row >> piece_shift_ << piece_shift_;
+    copy_bytes(Bytes(*piece).subspan((row - first) * row_bytes_, row_bytes_), into.data());
+  }
+
+  /// Whether `read` will not need the storage, after this call.
+  template <typename Load>
+  bool keeps(std::uint64_t row, const Load& load) const {
+    return piece_with(row, load) != nullptr;
   }
 
  private:
   using Piece = std::vector<std::byte>;
+
+  template <typename Load>
+  const Piece* piece_with(std::uint64_t row, const Load& load) const {
+    const std::uint64_t number = row >> piece_shift_;
+    if (number >= pieces_.size()) return nullptr;
+    const Piece* piece = pieces_[number].load(std::memory_order_acquire);
+    if (piece == nullptr && has_room()) piece = keep(number, load_piece(number, load));
+    return piece == nullptr || piece->empty() ? nullptr : piece;
+  }
 
   /// Empty if it holds damage, which must not spoil the sound rows beside it.
   template <typename Load>

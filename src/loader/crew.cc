@@ -11,20 +11,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Seconds kPatienceWithStorage = 500ms;
-
 // In the order of Activity::Stage.
 constexpr std::array<std::string_view, 5> kDoing = {"is idle", "is reading", "is running the steps on",
                                                     "is running the map on", "is decoding or copying"};
 
 }  // namespace
 
-void Crew::start(std::size_t size, const std::shared_ptr<const Recipe>& recipe,
-                 const std::shared_ptr<WorkQueue>& queue) {
+void Crew::start(std::size_t size, const Workplace& place) {
   const std::lock_guard lock(mutex_);
   members_.reserve(size);
   while (!dismissed_ && members_.size() < size) {
-    auto worker = std::make_shared<Worker>(recipe, queue, size);
+    auto worker = std::make_shared<Worker>(place, members_.size());
     std::promise<void> promise;
     std::future<void> ended = promise.get_future();
     try {

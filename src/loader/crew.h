@@ -12,11 +12,14 @@
 
 namespace dlfeed::detail {
 
+/// How long stopping waits for a thread that is in a read.
+inline constexpr std::chrono::milliseconds kPatienceWithStorage{500};
+
 /// The workers' threads. They run until their queue is stopped. Safe from any thread.
 class Crew {
  public:
   /// Adds threads until there are `size`. It does nothing after `dismiss`.
-  void start(std::size_t size, const std::shared_ptr<const Recipe>& recipe, const std::shared_ptr<WorkQueue>& queue);
+  void start(std::size_t size, const Workplace& place);
 
   /// Joins the threads of a stopped queue, or leaves them behind as `Loader::close` says.
   void dismiss(std::optional<Seconds> patience);

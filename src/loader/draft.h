@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ struct Tally {
   std::size_t error_row = 0;
 };
 
+struct Errand;
+
 /// A batch in the making.
 struct Draft {
   /// Finishes the columns, and puts any fault in the tally. Without a pool it leaves those that need memory.
@@ -47,6 +50,8 @@ struct Draft {
   std::uint64_t draw_key = 0;
   /// Where a resume starts once this batch has been delivered.
   samplers::Position position_after;
+  /// Null where nothing reads ahead.
+  std::shared_ptr<Errand> errand;
 
   /// The work queue's mutex guards these, until the draft is complete. Rows of the columns belong to who claimed them.
   std::vector<Column> columns;

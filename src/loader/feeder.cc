@@ -8,6 +8,8 @@
 #include "core/fail.h"
 #include "core/handle.h"
 #include "core/ranks.h"
+#include "dataset/view.h"
+#include "loader/bottleneck.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -41,6 +43,21 @@ std::size_t prefetch_for(const LoaderOptions& options, std::size_t num_workers) 
   return options.prefetch.value_or(std::max<std::size_t>(3, divide_up(2 * num_workers, options.batch_size)));
 }
 
+Workplace workplace_for(std::shared_ptr<const Recipe> recipe, std::shared_ptr<WorkQueue> queue,
+                        const LoaderOptions& options, std::size_t num_workers) {
+  const std::size_t workers = std::max<std::size_t>(num_workers, 1);
+  Workplace place = {std::move(recipe),
+                     std::move(queue),
+                     std::make_shared<Usage>(workers),
+                     options.trace.empty() ? nullptr : std::make_shared<Trace>(options.trace),
+                     nullptr,
+                     workers};
+  if (options.io_depth.value_or(num_workers) != 0 && is_native(*place.recipe->dataset)) {
+    place.read_ahead = std::make_shared<ReadAhead>(place.recipe, options.io_depth, workers, place.usage, place.trace);
+  }
+  return place;
+}
+
 void clear_flag(std::atomic_flag* flag) { flag->clear(); }
 
 [[noreturn]] void fail_on_closed() { fail("The loader is closed."); }
@@ -57,8 +74,9 @@ Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options)
       // A new iteration takes a queue's worth at once, just after the last one's batches have come back.
       pool_(std::make_shared<Pool>(allocator_for(options), prefetch_ + 1)),
       queue_(std::make_shared<WorkQueue>()),
-      prefetcher_(sampling_, *queue_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()) {
-  if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(recipe_, queue_, 1);
+      place_(workplace_for(recipe_, queue_, options, num_workers_)),
+      prefetcher_(sampling_, place_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()) {
+  if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(place_, 0);
 }
 
 std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
@@ -72,6 +90,8 @@ std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
     fail("A newer iteration of this loader has begun, or a state has been loaded, so this one cannot go on.");
   }
 
+  const Clock::time_point start = Clock::now();
+  warn_of_earlier();
   prefetcher_.fill();
   if (!prefetcher_.has_batch()) {
     sampling_.calendar().end_iteration(*iteration);
@@ -79,12 +99,15 @@ std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
   }
   Batch batch = deliver(wait_for_front(), *iteration);
   refill();
+  if (place_.trace) place_.trace->add_wait(start);
   return batch;
 }
 
 std::uint64_t Feeder::begin_iteration() {
-  if (num_workers_ > 0) process_of_threads_ = getpid();
-  crew_.start(num_workers_, recipe_, queue_);
+  if (num_workers_ > 0 || place_.read_ahead) process_of_threads_ = getpid();
+  // With no threads of its own, a loader goes on in a forked child.
+  if (process_of_threads_ != 0) gpu_.start();
+  crew_.start(num_workers_, place_);
   const samplers::Calendar::Start start = sampling_.begin_iteration();
   prefetcher_.begin(start);
   bad_in_a_row_ = 0;
@@ -101,9 +124,12 @@ std::shared_ptr<Draft> Feeder::wait_for_front() {
     if (own_worker_) own_worker_->work(false);
     if (Clock::now() < next_poll) continue;
 
+    // The read-ahead may have woken, and want to know more.
+    prefetcher_.fill();
     if (while_waiting_) while_waiting_();
     if (timeout_ && Clock::now() - start >= *timeout_) {
-      fail<TimeoutError>("No batch came within the timeout of {} s.{}", timeout_->count(), crew_.describe());
+      fail<TimeoutError>("No batch came within the timeout of {} s.{}{}", timeout_->count(), crew_.describe(),
+                         place_.read_ahead ? place_.read_ahead->describe() : "");
     }
     next_poll = Clock::now() + kPollInterval;
   }
@@ -175,6 +201,11 @@ Stats Feeder::stats() const {
   stats.num_workers = num_workers_;
   stats.pinned = pool_->is_pinned();
   stats.memory_bytes = pool_->bytes_in_use();
+  stats.seconds = place_.usage->seconds();
+  stats.bottleneck = bottleneck_of(stats.wait_fraction, stats.seconds);
+  stats.io_depth = place_.read_ahead ? place_.read_ahead->depth() : 0;
+  stats.cache = place_.usage->cache();
+  stats.gpu = gpu_.read();
   return stats;
 }
 
@@ -185,8 +216,13 @@ void Feeder::close(std::optional<Seconds> patience) {
     static_cast<void>(new std::shared_ptr<Feeder>(shared_from_this()));
     return;
   }
+  const Clock::time_point deadline = Clock::now() + kPatienceWithStorage;
   queue_->stop();
+  if (place_.read_ahead) place_.read_ahead->stop();
   crew_.dismiss(patience);
+  if (place_.read_ahead) place_.read_ahead->dismiss(deadline);
+  gpu_.stop(deadline);
+  if (place_.trace) place_.trace->close();
   pool_->close();
 }
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
+#include "cuda/gpu_watch.h"
 #include "dlfeed/loader.h"
-
 #include "loader/crew.h"
 #include "loader/meter.h"
 #include "loader/prefetcher.h"
@@ -44,6 +44,8 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::function<void()> while_waiting_;
   std::shared_ptr<Pool> pool_;
   std::shared_ptr<WorkQueue> queue_;
+  Workplace place_;
+  cuda::GpuWatch gpu_;
   Crew crew_;
 
   Meter meter_;

@@ -1,19 +1,22 @@
 #pragma once
 
+#include <deque>
 #include <exception>
 #include <memory>
 #include <optional>
 
 #include "loader/sampling.h"
-#include "loader/work_queue.h"
+#include "loader/worker.h"
 
 namespace dlfeed::detail {
 
 /// Keeps the work queue full: with the batches of the current iteration, and then with those of the one that will
-/// probably follow, so that there is no gap between them. It serves the trainer's thread.
+/// probably follow, so that there is no gap between them. The read-ahead hears of batches earlier still. It serves the
+/// trainer's thread.
 class Prefetcher {
  public:
-  Prefetcher(const Sampling& sampling, WorkQueue& queue, std::size_t depth, bool may_run_ahead);
+  /// `may_run_ahead` is for the workers. Reading ahead needs only a sampler of ours.
+  Prefetcher(const Sampling& sampling, const Workplace& place, std::size_t depth, bool may_run_ahead);
 
   /// Throws away all queued work that does not belong to this position.
   void begin(const samplers::Calendar::Start& start);
@@ -28,24 +31,37 @@ class Prefetcher {
   void retire(std::shared_ptr<Draft> front);
 
  private:
+  /// A batch that is not in the queue yet.
+  struct Upcoming {
+    std::vector<samplers::Row> rows;
+    samplers::Position position_after;
+    std::shared_ptr<Errand> errand;
+  };
   struct Stretch {
     samplers::Position position;
     std::unique_ptr<samplers::Schedule> schedule{};
     std::size_t queued = 0;
+    std::deque<Upcoming> upcoming{};
+    std::size_t upcoming_rows = 0;
     bool exhausted = false;
     std::exception_ptr error{};
   };
 
   std::size_t queued() const { return current_.queued + (ahead_ ? ahead_->queued : 0); }
-  void fill_from(Stretch& stretch);
+  /// False at the end.
+  bool plan_batch(Stretch& stretch);
+  void queue_from(Stretch& stretch);
+  void drop(const Stretch& stretch);
 
   const Sampling& sampling_;
   WorkQueue& queue_;
+  ReadAhead* read_ahead_;
   std::size_t depth_;
   bool may_run_ahead_;
   Stretch current_;
   std::optional<Stretch> ahead_;
   std::shared_ptr<Draft> spare_;
+  std::vector<samplers::Row> spare_rows_;
 };
 
 }  // namespace dlfeed::detail

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/stopwatch.h"
 #include "dataset/reading.h"
 
 namespace dlfeed::detail {
@@ -64,7 +65,10 @@ void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
   activity_.index.store(drawn.index, std::memory_order_relaxed);
   enter(Stage::kReading);
   offer_rooms(claim, row);
-  tally.bytes_read += read_checked(*recipe_.dataset, drawn.index, recipe_.positions, values_, scratch_, rooms_);
+  {
+    const Timed timed(Work::kReading);
+    tally.bytes_read += read_checked(*recipe_.dataset, drawn.index, recipe_.positions, values_, scratch_, rooms_);
+  }
 
   // A worker that was left behind in a read must not go on into steps whose owner may be gone.
   enter(Stage::kTransforming);

@@ -1,35 +1,112 @@
 #include "loader/worker.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "dataset/reading.h"
 
 namespace dlfeed::detail {
 namespace {
 
-// Tiny samples are claimed in runs of about this long, beside which the queue's lock costs nothing.
-constexpr std::chrono::microseconds kRunTime{100};
+// Tiny samples are claimed in runs of about this long, beside which the queue's lock and the clock cost nothing.
+constexpr std::chrono::microseconds kRunTime{200};
 
 }  // namespace
 
-Worker::Worker(std::shared_ptr<const Recipe> recipe, std::shared_ptr<WorkQueue> queue, std::size_t shares)
-    : recipe_(std::move(recipe)), queue_(std::move(queue)), shares_(shares), maker_(*recipe_, *queue_, activity_) {}
+Worker::Worker(Workplace place, std::size_t number)
+    : place_(std::move(place)),
+      number_(number),
+      account_(place_.usage->account(number)),
+      maker_(*place_.recipe, *place_.queue, activity_) {}
 
 bool Worker::work(bool wait) {
-  const std::optional<Claim> claim = queue_->claim(rows_to_claim_, shares_, wait);
+  if (wait) account_.begin_idling(Clock::now());
+  const std::optional<Claim> claim = place_.queue->claim(rows_to_claim_, place_.workers, wait);
+  const Clock::time_point start = Clock::now();
+  if (wait) account_.end_idling(start);
   if (!claim) return false;
 
-  const auto start = WorkQueue::Clock::now();
-  Tally tally;
-  for (std::size_t row = claim->begin; row < claim->end && !tally.error; ++row) maker_.make_row(*claim, row, tally);
   const std::size_t rows = claim->end - claim->begin;
-  const double rows_in_run_time = kRunTime / Seconds(WorkQueue::Clock::now() - start) * static_cast<double>(rows);
-  rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
-
-  if (queue_->finish(*claim, std::move(tally))) {
-    claim->draft->settle(*recipe_->dataset, nullptr);
-    queue_->complete(*claim->draft);
+  if (place_.queue->finish(*claim, make_rows(*claim))) {
+    claim->draft->settle(*place_.recipe->dataset, nullptr);
+    place_.queue->complete(*claim->draft);
   }
   activity_.stage.store(Activity::Stage::kIdle, std::memory_order_relaxed);
+
+  const Seconds length = Clock::now() - start;
+  const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
+  rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
+  account_for(length);
   return true;
+}
+
+Tally Worker::make_rows(const Claim& claim) {
+  Tally tally;
+  io::ReadScope scope;
+  timed_ = {};
+  waited_ = {};
+  laps_.clear();
+  const std::uint64_t first_index = claim.draft->rows[claim.begin].index;
+  // One row stands for all, so that timing costs little however small the samples are.
+  const std::size_t timed_row = std::midpoint(claim.begin, claim.end);
+  for (std::size_t row = claim.begin; row < claim.end && !tally.error;) {
+    const std::shared_ptr<Run> run = wait_for_run(claim, row);
+    scope.offer(run ? std::span<const io::Piece>(run->pieces) : std::span<const io::Piece>());
+    const std::size_t end = run ? std::min(run->end, claim.end) : claim.end;
+    const std::size_t rows = end - row;
+    for (; row < end && !tally.error; ++row)
+      row == timed_row ? make_timed_row(claim, row, tally) : maker_.make_row(claim, row, tally);
+    scope.offer({});
+    if (run) place_.read_ahead->note_used(*run, rows);
+  }
+  try {
+    activity_.stage.store(Activity::Stage::kReading, std::memory_order_relaxed);
+    io::ReadScope::confirm();
+  } catch (const std::exception&) {
+    // Any other fault of these rows may come from the change.
+    tally = {};
+    tally.fail_at(claim.begin, blame_sample(*place_.recipe->dataset, first_index));
+  }
+  activity_.stage.store(Activity::Stage::kWriting, std::memory_order_relaxed);
+  place_.usage->count(scope.cache_counts());
+  if (!laps_.empty()) place_.trace->add_work(number_, laps_, first_index, claim.end - claim.begin);
+  return tally;
+}
+
+std::shared_ptr<Run> Worker::wait_for_run(const Claim& claim, std::size_t row) {
+  if (!claim.draft->errand) return nullptr;
+  activity_.index.store(claim.draft->rows[row].index, std::memory_order_relaxed);
+  activity_.stage.store(Activity::Stage::kReading, std::memory_order_relaxed);
+  const Clock::time_point start = Clock::now();
+  std::shared_ptr<Run> run = place_.read_ahead->wait_for(*claim.draft->errand, row, claim.end);
+  if (!run) return nullptr;
+  const Clock::time_point end = Clock::now();
+  waited_ += end - start;
+  if (place_.trace && place_.trace->is_open()) laps_.push_back({Work::kStorage, start, end});
+  return run;
+}
+
+void Worker::make_timed_row(const Claim& claim, std::size_t row, Tally& tally) {
+  Stopwatch watch(Work::kSteps, place_.trace && place_.trace->is_open() ? &laps_ : nullptr);
+  maker_.make_row(claim, row, tally);
+  timed_ = watch.read();
+}
+
+void Worker::account_for(Seconds length) {
+  const double timed = std::accumulate(timed_.seconds.begin(), timed_.seconds.end(), 1e-12);
+  for (std::size_t work = 0; work < kKindsOfWork; ++work)
+    account_.add(static_cast<Work>(work), (length - waited_).count() * timed_.seconds[work] / timed);
+  account_.add(Work::kStorage, waited_.count());
+
+  constexpr double kWorthHiding = 0.02;
+  constexpr std::uint64_t kRowsRemembered = 256;
+  const double stalled = timed_.seconds[static_cast<std::size_t>(Work::kStorage)];
+  stalls_ = {stalls_.count + timed_.stalls, stalls_.rows + 1, stalls_.seconds + stalled,
+             stalls_.other_seconds + timed - stalled};
+  const bool is_slow = stalls_.count >= 2 && stalls_.seconds > kWorthHiding * stalls_.other_seconds;
+  const auto count = static_cast<double>(stalls_.count);
+  if (is_slow && place_.read_ahead) place_.read_ahead->wake(stalls_.seconds / count, count / stalls_.other_seconds);
+  if (is_slow || stalls_.rows == kRowsRemembered) stalls_ = {};
 }
 
 }  // namespace dlfeed::detail

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from faults import Faults
 from making import photo
 
 import dlfeed
@@ -50,3 +51,9 @@ def numbers(tmp_path_factory):
         for i in range(10):
             writer.write({"x": i})
     return dlfeed.open(path)
+
+
+@pytest.fixture
+def faults():
+    yield Faults.of_process()
+    Faults.of_process().stop()

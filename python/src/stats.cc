@@ -1,0 +1,58 @@
+#include "python/src/stats.h"
+
+#include <nanobind/stl/string_view.h>
+
+namespace dlfeed::python {
+namespace {
+
+namespace nb = nanobind;
+
+nb::dict dict_of(const StageSeconds& seconds) {
+  nb::dict result;
+  result["storage"] = seconds.storage;
+  result["reading"] = seconds.reading;
+  result["steps"] = seconds.steps;
+  result["callables"] = seconds.callables;
+  result["gil"] = seconds.gil;
+  result["idle"] = seconds.idle;
+  return result;
+}
+
+nb::dict dict_of(const CacheStats& cache) {
+  nb::dict result;
+  result["hit_bytes"] = cache.hit_bytes;
+  result["missed_bytes"] = cache.missed_bytes;
+  return result;
+}
+
+nb::dict dict_of(const GpuStats& gpu) {
+  nb::dict result;
+  result["mean_use"] = gpu.mean_use;
+  result["peak_use"] = gpu.peak_use;
+  result["mean_memory_bytes"] = gpu.mean_memory_bytes;
+  result["peak_memory_bytes"] = gpu.peak_memory_bytes;
+  return result;
+}
+
+}  // namespace
+
+nb::dict to_python(const Stats& stats) {
+  nb::dict result;
+  result["samples"] = stats.samples;
+  result["batches"] = stats.batches;
+  result["skipped"] = stats.skipped;
+  result["bytes_read"] = stats.bytes_read;
+  result["samples_per_second"] = stats.samples_per_second;
+  result["wait_fraction"] = stats.wait_fraction;
+  result["seconds"] = dict_of(stats.seconds);
+  result["bottleneck"] = name_of(stats.bottleneck);
+  result["num_workers"] = stats.num_workers;
+  result["io_depth"] = stats.io_depth;
+  result["pinned"] = stats.pinned;
+  result["memory_bytes"] = stats.memory_bytes;
+  result["cache"] = stats.cache ? nb::object(dict_of(*stats.cache)) : nb::none();
+  result["gpu"] = stats.gpu ? nb::object(dict_of(*stats.gpu)) : nb::none();
+  return result;
+}
+
+}  // namespace dlfeed::python

@@ -1,0 +1,94 @@
+#include "core/threads.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+namespace dlfeed {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Tasks {
+  std::function<void(std::size_t)> work;
+  std::mutex mutex;  // Guards the members below.
+  std::condition_variable ended;
+  std::size_t next = 0;
+  std::size_t end = 0;
+  std::size_t under_way = 0;
+  std::exception_ptr error;
+
+  void run() {
+    std::unique_lock lock(mutex);
+    while (next < end) {
+      const std::size_t number = next++;
+      ++under_way;
+      lock.unlock();
+      std::exception_ptr thrown;
+      try {
+        work(number);
+      } catch (...) {
+        thrown = std::current_exception();
+      }
+      lock.lock();
+      --under_way;
+      if (thrown && number < end) std::tie(error, end) = std::pair(thrown, number);
+    }
+    if (under_way == 0) ended.notify_all();
+  }
+};
+
+}  // namespace
+
+bool LooseThreads::start(const char* name, std::function<void()> work) try {
+  threads_.reserve(threads_.size() + 1);
+  std::promise<void> promise;
+  std::future<void> ended = promise.get_future();
+  std::thread thread([name, work = std::move(work), promise = std::move(promise)]() mutable {
+    pthread_setname_np(pthread_self(), name);
+    std::exchange(work, nullptr)();
+    promise.set_value();
+  });
+  threads_.emplace_back(std::move(thread), std::move(ended));
+  return true;
+} catch (const std::system_error&) {
+  return false;
+}
+
+void LooseThreads::dismiss(std::chrono::steady_clock::time_point deadline) {
+  for (auto& [thread, ended] : std::exchange(threads_, {})) {
+    ended.wait_until(deadline) == std::future_status::ready ? thread.join() : thread.detach();
+  }
+}
+
+void for_each_waiting(std::size_t count, std::size_t threads, std::function<void(std::size_t)> work,
+                      const std::function<void()>& poll) {
+  const auto tasks = std::make_shared<Tasks>();
+  tasks->work = std::move(work);
+  tasks->end = count;
+  LooseThreads crew;
+  while (crew.size() < std::min(count, threads) && crew.start("dlfeed-open", [tasks] { tasks->run(); })) {
+  }
+  if (crew.size() == 0) tasks->run();
+
+  std::unique_lock lock(tasks->mutex);
+  while (!tasks->ended.wait_for(lock, 50ms, [&] { return tasks->next >= tasks->end && tasks->under_way == 0; })) {
+    lock.unlock();
+    try {
+      poll();
+    } catch (...) {
+      lock.lock();
+      tasks->end = 0;
+      throw;
+    }
+    lock.lock();
+  }
+  lock.unlock();
+  crew.dismiss(std::chrono::steady_clock::now() + 1s);
+  if (tasks->error) std::rethrow_exception(tasks->error);
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "core/bytes.h"
+
+namespace dlfeed::io {
+
+/// Gives memory for that many bytes.
+using Room = std::function<std::span<std::byte>(std::size_t bytes)>;
+
+/// A folder on a local disk that keeps what has been read, for all of a user's processes. It fills up and then stays as
+/// it is. Nothing in it is trusted without its checksum, so writers need no lock and may die at any moment. No fault of
+/// it is an error: the first gives a warning, and ends this process's writing. Safe from many threads.
+class Cache {
+ public:
+  /// Without a size, it fills the disk but for 5%, or 5 GB.
+  Cache(const std::filesystem::path& folder, std::optional<std::uint64_t> size);
+  ~Cache();
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+
+  /// What was put under this name and stamp. An entry with another stamp is dropped.
+  std::optional<Bytes> get(std::string_view name, std::uint64_t stamp, std::uint64_t most_bytes,
+                           const Room& room) const;
+  void put(std::string_view name, std::uint64_t stamp, Bytes content) const;
+
+  // For those who keep files of their own in it.
+
+  /// Where the file or folder for `name` goes. Empty if the cache cannot be used at all.
+  std::filesystem::path path_for(std::string_view name) const;
+  /// Whether that many more bytes may be stored.
+  bool reserve(std::uint64_t bytes) const;
+  void drop(const std::filesystem::path& file) const;
+  /// False after a fault, whose cause is in `errno`.
+  bool write(int descriptor, std::uint64_t offset, Bytes bytes) const;
+  void give_up(int code) const;
+
+ private:
+  /// Adds to the count of bytes that all processes share. False if that would pass the size.
+  bool book(std::int64_t bytes) const;
+
+  std::filesystem::path folder_;
+  std::optional<std::uint64_t> size_;
+  bool is_usable_ = true;
+  /// Booked by this process, and not yet stored.
+  mutable std::atomic<std::int64_t> allowance_ = 0;
+  mutable std::atomic<bool> is_full_ = false;
+  mutable std::atomic<bool> has_given_up_ = false;
+  std::uint64_t forks_;
+};
+
+}  // namespace dlfeed::io

@@ -1,0 +1,65 @@
+#include "io/file_set.h"
+
+#include "core/checksum.h"
+#include "core/limit_checks.h"
+#include "core/stopwatch.h"
+#include "io/read_scope.h"
+#include "io/retry.h"
+#include "io/system.h"
+
+namespace dlfeed::io {
+namespace {
+
+constexpr std::uint64_t kIsSettled = 2;
+
+/// The high half changes with the content, and the low half with anything.
+std::uint64_t mark_of(const Version& version) {
+  const std::uint64_t content = chain_checksum(version.size, static_cast<std::uint64_t>(version.written));
+  return content << 32 | (version.stamp() & 0xFFFFFFFC) | (version.is_settled() ? kIsSettled : 0) | 1;
+}
+
+}  // namespace
+
+Bytes FileSet::read(std::uint64_t number, std::string_view name, Scratch& scratch) const {
+  const Piece* piece = ReadScope::find(identity(), number);
+  if (piece != nullptr && piece->place == number && !piece->bytes.empty()) return piece->bytes;
+  return fetch(number, name, [&scratch](std::size_t bytes) { return scratch.allocate(bytes); });
+}
+
+Bytes FileSet::fetch(std::uint64_t number, std::string_view name, const Room& room) const {
+  thread_local std::string path;
+  if (name.starts_with('/')) {
+    path = name;
+  } else {
+    path.assign(folder_).append("/").append(name);
+  }
+  const TimedRead timed;
+  return with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), room); });
+}
+
+std::uint64_t FileSet::remember(std::uint64_t number, const char* path, const Version& version) const {
+  const std::uint64_t mark = mark_of(version);
+  std::uint64_t first = 0;
+  if (!marks_[number].compare_exchange_strong(first, mark) && first >> 32 != mark >> 32) fail_on_change(path);
+  if (first != 0 && (first & kIsSettled) == 0) marks_[number] = mark;
+  return marks_[number];
+}
+
+Bytes FileSet::fetch_once(std::uint64_t number, const char* path, const Room& room) const {
+  if (cache_) {
+    // Each process asks the source once whether the file is still the same.
+    const std::uint64_t mark = marks_[number] != 0 ? marks_[number].load() : remember(number, path, version_of(path));
+    if (const std::optional<Bytes> cached = cache_->get(path, mark, limits_.sample_bytes, room)) return *cached;
+  }
+  Version version;
+  const Descriptor descriptor = open_regular(path, version);
+  const std::uint64_t mark = remember(number, path, version);
+  check_sample_bytes(version.size, limits_);
+  const std::span<std::byte> bytes = room(version.size);
+  read_all(descriptor.get(), path, 0, bytes);
+  if (!version_of(descriptor.get(), path).has_content_of(version)) fail_on_change(path);
+  if (cache_ && (mark & kIsSettled) != 0) cache_->put(path, mark, bytes);
+  return bytes;
+}
+
+}  // namespace dlfeed::io

@@ -1,0 +1,36 @@
+#include "io/read_scope.h"
+
+#include <algorithm>
+
+#include "io/original.h"
+
+namespace dlfeed::io {
+
+void ReadScope::confirm() {
+  if (current_ == nullptr || !current_->unconfirmed_) return;
+  current_->unconfirmed_->confirm();
+  current_->unconfirmed_.reset();
+}
+
+const Piece* ReadScope::find(const void* owner, std::uint64_t place) {
+  if (current_ == nullptr) return nullptr;
+  const std::span<const Piece> pieces = current_->pieces_;
+  const auto after = std::ranges::upper_bound(pieces, std::pair(owner, place), {},
+                                              [](const Piece& piece) { return std::pair(piece.owner, piece.place); });
+  return after != pieces.begin() && after[-1].owner == owner ? &after[-1] : nullptr;
+}
+
+void ReadScope::note_read(const std::shared_ptr<const Original>& file) {
+  if (current_ == nullptr) return file->confirm();
+  if (current_->unconfirmed_ == file) return;
+  confirm();
+  current_->unconfirmed_ = file;
+}
+
+void ReadScope::count(const CacheCounts& more) {
+  if (current_ == nullptr) return;
+  current_->counts_.hit_bytes += more.hit_bytes;
+  current_->counts_.missed_bytes += more.missed_bytes;
+}
+
+}  // namespace dlfeed::io

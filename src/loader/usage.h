@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <vector>
+
+#include "core/stopwatch.h"
+#include "dlfeed/stats.h"
+#include "io/read_scope.h"
+
+namespace dlfeed::detail {
+
+/// Where the workers' time has gone, and what the cache has served. Safe from any thread, with no lock.
+class Usage {
+ public:
+  using Clock = Stopwatch::Clock;
+
+  /// Only its own worker changes it.
+  class alignas(64) Account {
+   public:
+    void add(Work work, double seconds) {
+      std::atomic<double>& sum = seconds_[static_cast<std::size_t>(work)];
+      sum.store(sum.load(std::memory_order_relaxed) + seconds, std::memory_order_relaxed);
+    }
+    /// A wait that is still under way counts too.
+    void begin_idling(Clock::time_point now) { idle_since_.store(now, std::memory_order_relaxed); }
+    void end_idling(Clock::time_point now) {
+      const Clock::time_point since = idle_since_.load(std::memory_order_relaxed);
+      idle_since_.store({}, std::memory_order_relaxed);
+      add(Work::kIdle, std::chrono::duration<double>(now - since).count());
+    }
+
+   private:
+    friend class Usage;
+    std::array<std::atomic<double>, kKindsOfWork> seconds_{};
+    std::atomic<Clock::time_point> idle_since_{};
+  };
+
+  explicit Usage(std::size_t workers) : accounts_(workers) {}
+
+  Account& account(std::size_t worker) { return accounts_[worker]; }
+
+  void count(const io::CacheCounts& counts) {
+    if (counts.hit_bytes != 0) hit_bytes_ += counts.hit_bytes;
+    if (counts.missed_bytes != 0) missed_bytes_ += counts.missed_bytes;
+  }
+
+  StageSeconds seconds() const {
+    std::array<double, kKindsOfWork> sums{};
+    for (const Account& account : accounts_) {
+      for (std::size_t work = 0; work < kKindsOfWork; ++work) sums[work] += account.seconds_[work];
+      const Clock::time_point since = account.idle_since_;
+      if (since != Clock::time_point()) sums.back() += std::chrono::duration<double>(Clock::now() - since).count();
+    }
+    return {sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]};
+  }
+
+  std::optional<CacheStats> cache() const {
+    return hit_bytes_ + missed_bytes_ == 0 ? std::nullopt : std::optional(CacheStats{hit_bytes_, missed_bytes_});
+  }
+
+ private:
+  std::vector<Account> accounts_;
+  std::atomic<std::uint64_t> hit_bytes_ = 0;
+  std::atomic<std::uint64_t> missed_bytes_ = 0;
+};
+
+}  // namespace dlfeed::detail

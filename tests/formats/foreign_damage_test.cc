@@ -1,0 +1,85 @@
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <map>
+
+#include "core/environment.h"
+#include "core/handle.h"
+#include "core/text.h"
+#include "tests/support/catch.h"
+#include "tests/support/datasets.h"
+#include "tests/support/files.h"
+
+using namespace dlfeed;
+
+namespace {
+
+const std::string kNpy = std::string("\x93NUMPY\1\0\x46\0", 10) +
+                         "{'descr': '>i2', 'fortran_order': True, 'shape': (6, 2, 3), }        \n" +
+                         std::string(72, 'x');
+
+void write_archive(const std::filesystem::path& path, const std::map<std::string, std::string>& files) {
+  const Handle<archive, archive_write_free> writer(archive_write_new());
+  archive_write_set_format_filter_by_ext_def(writer.get(), path.c_str(), ".zip");
+  archive_write_set_bytes_in_last_block(writer.get(), 1);
+  archive_write_open_filename(writer.get(), path.c_str());
+  for (const auto& [name, content] : files) {
+    const Handle<archive_entry, archive_entry_free> entry(archive_entry_new());
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_filetype(entry.get(), AE_IFREG);
+    archive_entry_set_size(entry.get(), std::ssize(content));
+    archive_write_header(writer.get(), entry.get());
+    archive_write_data(writer.get(), content.data(), content.size());
+  }
+}
+
+void write_source(const std::filesystem::path& path) {
+  if (path.extension() == ".npy") return write_file(path, kNpy);
+  if (path.extension() == ".npz") return write_archive(path, {{"x.npy", kNpy}, {"y.npy", kNpy}});
+  if (path.extension() == ".csv") {
+    write_file(path.parent_path() / "x.npy", kNpy);
+    return write_file(path, "A title\r\npath;label;weight;text\nx.npy;cat;0,5;\"a \"\"b\"\"\"\n\nx.npy;dog;2;c\n");
+  }
+  if (path.extension() != ".h5")
+    return write_archive(path, {{"1.cls", "1"}, {"1.npy", kNpy}, {"2.cls", "2"}, {"2.npy", kNpy}});
+  Writer writer(path, {.compress = Compression::kGzip});
+  for (std::size_t i = 0; i < 5; ++i) {
+    const std::vector<float> row(200, 1);
+    writer.write({{"x", Value::array(std::span(row), {200})}, {"text", Value::text(std::string(i, 't'))}});
+  }
+  writer.commit();
+}
+
+bool reads_whole(const std::filesystem::path& path) try {
+  const DatasetPtr dataset = open(path, {.limits = {.sample_bytes = 1 << 20}});
+  Scratch scratch;
+  for (std::uint64_t i = 0; i < std::min<std::uint64_t>(dataset->size(), 20); ++i) dataset->at(i, scratch);
+  return dataset->size() > 0;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+TEST_CASE("a cut or altered file of any other format reads, or gives an Error") {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder / GENERATE("a.npy", "a.npz", "a.csv", "a.tar", "a.tar.gz", "a.zip", "a.h5");
+  const WarningHandler outer = set_warning_handler([](const std::string& /*message*/) {});
+  write_source(path);
+  CAPTURE(path);
+  REQUIRE(reads_whole(path));
+
+  const std::string sound = read_file(path);
+  const std::uint64_t rounds = parse_number(environment_variable("DLFEED_DAMAGE_ROUNDS").value_or("300")).value();
+  std::uint64_t noticed = 0;
+  for (std::uint64_t round = 0; round < rounds; ++round) {
+    Rng rng{round};
+    std::string damaged = sound;
+    for (std::uint64_t changes = 1 + rng.below(3); changes > 0; --changes)
+      damaged[rng.below(sound.size())] = static_cast<char>(rng.next());
+    write_file(path, rng.chance(0.2) ? sound.substr(0, rng.below(sound.size())) : damaged);
+    noticed += reads_whole(path) ? 0 : 1;
+  }
+  set_warning_handler(outer);
+  CHECK(noticed > rounds / 5);
+}
