@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -22,9 +23,10 @@ def is_our_own(port: int) -> bool:
 
 
 class Mount:
-    """Read-only, and new, so that the kernel has cached nothing of it."""
+    """Read-only, and new, so that the kernel has cached nothing of it. This process must not open files in it: they
+    would keep it from starting a server."""
 
-    def __init__(self, folder: Path, delay_ms: float, megabytes_a_second: float = 0, options: str = "") -> None:
+    def __init__(self, folder: Path, delay_ms: float, megabytes_a_second: float = 0, is_wide: bool = True) -> None:
         self.path = Path(tempfile.mkdtemp(prefix="dlfeed-mount-"))
         self._relay = [str(PROGRAMS / "delay-requests"), str(delay_ms), str(megabytes_a_second)]
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -32,10 +34,11 @@ class Mount:
         self._is_up.set()
         self._links: list[tuple[subprocess.Popen[bytes], subprocess.Popen[bytes]]] = []
         threading.Thread(target=self._accept, daemon=True).start()
-        options = f"directport={self._listener.getsockname()[1]},ro,reconnect,{options}".rstrip(",")
+        options = f"directport={self._listener.getsockname()[1]},ro,reconnect,max_read=65536"
+        environment = os.environ | ({"LD_PRELOAD": str(PROGRAMS / "libwide-sshfs.so")} if is_wide else {})
         command = ["sshfs", "-f", "-o", options, f"127.0.0.1:{folder}", str(self.path)]
         with tempfile.TemporaryFile() as log:
-            self._client = subprocess.Popen(command, stderr=log)
+            self._client = subprocess.Popen(command, stderr=log, env=environment)
             while not self.path.is_mount():
                 if self._client.poll() is not None:
                     self.close()
@@ -55,7 +58,13 @@ class Mount:
             process.wait()
         self._links.clear()
 
+    def hang(self) -> None:
+        for relay, _ in self._links:
+            relay.send_signal(signal.SIGSTOP)
+
     def restore(self) -> None:
+        for relay, _ in self._links:
+            relay.send_signal(signal.SIGCONT)
         self._is_up.set()
 
     def close(self) -> None:

@@ -53,11 +53,12 @@ Bytes FileSet::fetch_once(std::uint64_t number, const char* path, const Room& ro
   }
   Version version;
   const Descriptor descriptor = open_regular(path, version);
+  if (marks_[number] != 0 && marks_[number] != mark_of(version)) version = fresh_version_of(descriptor.get(), path);
   const std::uint64_t mark = remember(number, path, version);
   check_sample_bytes(version.size, limits_);
   const std::span<std::byte> bytes = room(version.size);
-  read_all(descriptor.get(), path, 0, bytes);
-  if (!version_of(descriptor.get(), path).has_content_of(version)) fail_on_change(path);
+  if (!read_all(descriptor.get(), path, 0, bytes) || !version_of(descriptor.get(), path).has_content_of(version))
+    fail_on_doubt(descriptor.get(), path, version);
   if (cache_ && (mark & kIsSettled) != 0) cache_->put(path, mark, bytes);
   return bytes;
 }

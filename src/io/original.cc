@@ -1,21 +1,42 @@
 #include "io/original.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
+#include <algorithm>
+#include <thread>
+
+#include "core/fail.h"
 #include "io/retry.h"
 
 namespace dlfeed::io {
+namespace {
+
+/// The most that the kernel asks of the storage at once, on most mounts.
+constexpr std::uint64_t kRequestBytes = std::uint64_t{128} << 10;
+
+void read_only_what_is_asked(int descriptor) {
+  // The first doubles the size of a request, and the second leaves that as it is.
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
+  posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+}
+
+}  // namespace
 
 Original::Original(std::string path)
     : path_(std::move(path)),
-      descriptor_(with_retries([&](bool /*is_retry*/) { return open_regular(path_.c_str(), version_); })) {}
+      descriptor_(with_retries([&](bool /*is_retry*/) { return open_regular(path_.c_str(), version_); })) {
+  struct statfs system {};
+  is_on_fuse_ = fstatfs(descriptor(false), &system) == 0 && system.f_type == FUSE_SUPER_MAGIC;
+}
 
 int Original::descriptor(bool is_retry) const {
   const auto open_again = [&] {
     Version now;
     Descriptor opened = open_regular(path_.c_str(), now);
-    if (!now.has_content_of(version_)) fail_on_change(path_.c_str());
-    if (!may_guess_) posix_fadvise(opened.get(), 0, 0, POSIX_FADV_RANDOM);
+    if (!now.has_content_of(version_)) fail_on_doubt(opened.get(), path_.c_str(), version_);
+    if (!may_guess_) read_only_what_is_asked(opened.get());
     return opened;
   };
   if (is_retry) descriptor_.replace(open_again());
@@ -23,24 +44,73 @@ int Original::descriptor(bool is_retry) const {
 }
 
 void Original::read(std::uint64_t offset, std::span<std::byte> into) const {
-  with_retries([&](bool is_retry) { read_all(descriptor(is_retry), path_.c_str(), offset, into); });
+  if (!fits(offset, into.size(), version_.size)) fail<IoError>("{} ends before byte {}.", path_, offset + into.size());
+  // The kernel would wait for each request before it made the next.
+  if (!may_guess_ && into.size() > 2 * kRequestBytes) expect({offset, into.size()});
+  with_retries([&](bool is_retry) {
+    if (is_on_fuse_) return read_from_fuse(offset, into);
+    const int file = descriptor(is_retry);
+    if (!read_all(file, path_.c_str(), offset, into)) fail_on_doubt(file, path_.c_str(), version_);
+  });
+}
+
+// When its connection breaks, sshfs gives what it has of each read. The kernel takes that for the end of the file, and
+// keeps zeros for the rest, which it may deliver with no error. So any fault, or sight of another size, casts doubt on
+// all reads that are under way, and on the pages in memory.
+void Original::read_from_fuse(std::uint64_t offset, std::span<std::byte> into) const {
+  const std::uint64_t faults = faults_;
+  if (faults_mended_ != faults) {
+    posix_fadvise(descriptor(/*is_retry=*/true), 0, 0, POSIX_FADV_DONTNEED);
+    faults_mended_ = faults;
+  }
+  const int file = descriptor(false);
+  bool is_sound = false;
+  try {
+    is_sound = read_all(file, path_.c_str(), offset, into) && version_of(file, path_.c_str()).has_content_of(version_);
+  } catch (const SystemFault&) {
+    ++faults_;
+    throw;
+  }
+  if (!is_sound) ++faults_;
+  if (faults_ != faults) fail_on_doubt(file, path_.c_str(), version_);
 }
 
 void Original::confirm() const {
+  if (is_on_fuse_) return;
   // A write sets the time before it changes a byte.
-  const Version now = with_retries([&](bool is_retry) { return version_of(descriptor(is_retry), path_.c_str()); });
-  if (!now.has_content_of(version_)) fail_on_change(path_.c_str());
+  with_retries([&](bool is_retry) {
+    const int file = descriptor(is_retry);
+    if (!version_of(file, path_.c_str()).has_content_of(version_)) fail_on_doubt(file, path_.c_str(), version_);
+  });
 }
 
 void Original::expect(Extent extent) const try {
-  posix_fadvise(descriptor(false), static_cast<off_t>(extent.offset), static_cast<off_t>(extent.size),
-                POSIX_FADV_WILLNEED);
+  const std::uint64_t end = extent.offset + std::min(extent.size, version_.size - extent.offset);
+  for (std::uint64_t at = extent.offset; at < end; at += kRequestBytes) {
+    posix_fadvise(descriptor(false), static_cast<off_t>(at), static_cast<off_t>(std::min(end - at, kRequestBytes)),
+                  POSIX_FADV_WILLNEED);
+  }
 } catch (const IoError&) {
   // The read will meet it again.
 }
 
 void Original::stop_guessing() const {
-  if (may_guess_ && may_guess_.exchange(false)) posix_fadvise(descriptor(false), 0, 0, POSIX_FADV_RANDOM);
+  // This takes no lock, which a forked child could find held for ever.
+  constexpr int kMostWaits = 200;
+  if (!may_guess_ || !may_guess_.exchange(false)) {
+    for (int waits = 0; !has_stopped_guessing_ && waits < kMostWaits; ++waits)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  } else {
+    try {
+      read_only_what_is_asked(descriptor(false));
+      // An open file remembers its last guess. Under load, FUSE then takes reads of up to that size for guesses, drops
+      // them, and fetches their pages one by one.
+      descriptor(/*is_retry=*/true);
+    } catch (const IoError&) {
+      // The old descriptor will do.
+    }
+  }
+  if (!has_stopped_guessing_) has_stopped_guessing_ = true;
 }
 
 }  // namespace dlfeed::io

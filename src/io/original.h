@@ -30,11 +30,16 @@ class Original {
 
  private:
   int descriptor(bool is_retry) const;
+  void read_from_fuse(std::uint64_t offset, std::span<std::byte> into) const;
 
   std::string path_;
   Version version_;
   mutable std::atomic<bool> may_guess_ = true;
+  mutable std::atomic<bool> has_stopped_guessing_ = false;
   RationedDescriptor descriptor_;
+  bool is_on_fuse_ = false;
+  mutable std::atomic<std::uint64_t> faults_ = 0;
+  mutable std::atomic<std::uint64_t> faults_mended_ = 0;
 };
 
 }  // namespace dlfeed::io

@@ -21,10 +21,10 @@ constexpr std::int64_t kSecond = 1'000'000'000;
 }
 
 /// Asking for the time of access too would cost a round trip after each read.
-struct statx status_of(int descriptor, const char* name, const char* path) {
+struct statx status_of(int descriptor, const char* name, const char* path, int flags = 0) {
   struct statx status {};
   const unsigned wanted = STATX_TYPE | STATX_SIZE | STATX_MTIME | STATX_CTIME;
-  if (TEMP_FAILURE_RETRY(statx(descriptor, name, AT_EMPTY_PATH, wanted, &status)) != 0) fail_to_open(path);
+  if (TEMP_FAILURE_RETRY(statx(descriptor, name, AT_EMPTY_PATH | flags, wanted, &status)) != 0) fail_to_open(path);
   return status;
 }
 
@@ -47,6 +47,18 @@ Version version_of(const char* path) { return version_in(status_of(AT_FDCWD, pat
 
 Version version_of(int descriptor, const char* path) { return version_in(status_of(descriptor, "", path)); }
 
+Version fresh_version_of(int descriptor, const char* path) {
+  return version_in(status_of(descriptor, "", path, AT_STATX_FORCE_SYNC));
+}
+
+void fail_on_doubt(int descriptor, const char* path, const Version& before) {
+  const Version now = fresh_version_of(descriptor, path);
+  if (now.size < before.size)
+    fail<IoError>("{} has been cut since it was opened, from {} bytes to {}.", path, before.size, now.size);
+  if (!now.has_content_of(before)) fail_on_change(path);
+  throw SystemFault(fmt::format("Cannot read {}", path), EIO);
+}
+
 Descriptor open_regular(const char* path, Version& version) {
   // O_NONBLOCK keeps a named pipe from hanging the call, and means nothing for a regular file.
   Descriptor descriptor(static_cast<int>(TEMP_FAILURE_RETRY(::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK))));
@@ -57,15 +69,16 @@ Descriptor open_regular(const char* path, Version& version) {
   return descriptor;
 }
 
-void read_all(int descriptor, const char* path, std::uint64_t offset, std::span<std::byte> into) {
+bool read_all(int descriptor, const char* path, std::uint64_t offset, std::span<std::byte> into) {
   while (!into.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(pread(descriptor, into.data(), into.size(), static_cast<off_t>(offset)));
     const int code = errno;
     if (count < 0) throw SystemFault(fmt::format("Cannot read {} at byte {}", path, offset), code);
-    if (count == 0) fail<IoError>("{} ends before byte {}: it has been cut since it was opened.", path, offset);
+    if (count == 0) return false;
     into = into.subspan(static_cast<std::size_t>(count));
     offset += static_cast<std::uint64_t>(count);
   }
+  return true;
 }
 
 void fail_on_change(const char* path) {

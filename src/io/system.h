@@ -24,12 +24,18 @@ struct Version {
 
 Version version_of(const char* path);
 Version version_of(int descriptor, const char* path);
+/// Not from what the kernel remembers. After a read that a broken connection has ended, FUSE takes the file for
+/// shorter.
+Version fresh_version_of(int descriptor, const char* path);
+/// For a file that seems not to be `before`: an IoError if that is so, and else a SystemFault, since what was read of
+/// it cannot be trusted.
+[[noreturn]] void fail_on_doubt(int descriptor, const char* path, const Version& before);
 
 /// Throws IoError for anything but a regular file.
 Descriptor open_regular(const char* path, Version& version);
 
-/// Fills all of `into`.
-void read_all(int descriptor, const char* path, std::uint64_t offset, std::span<std::byte> into);
+/// False if the file ends before `into` is full.
+bool read_all(int descriptor, const char* path, std::uint64_t offset, std::span<std::byte> into);
 
 [[noreturn]] void fail_on_change(const char* path);
 
