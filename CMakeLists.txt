@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(dlfeed VERSION 0.1.0 DESCRIPTION "A fast data loader for training neural networks" LANGUAGES CXX)
 
-option(DLFEED_TOOLS "Build dl-convert" ON)
+option(DLFEED_TOOLS "Build dl-convert, dl-tune and dl-inspect" ON)
 option(DLFEED_PYTHON "Build the Python module" OFF)
 option(DLFEED_TESTS "Build the tests and the examples" OFF)
 option(DLFEED_BENCH "Build the benchmark programs" OFF)
+option(DLFEED_UNITY "Compile the library a folder at a time, which is quicker but for small changes" ON)
 option(DLFEED_WERROR "Make warnings errors" OFF)
 set(DLFEED_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 

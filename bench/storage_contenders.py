@@ -7,6 +7,7 @@ import random
 import struct
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -98,6 +99,7 @@ class Photos:
 
 def torch_epochs(path: Path, workers: int) -> Epoch:
     torch.set_num_threads(1)
+    warnings.filterwarnings("ignore", "This DataLoader will create")
     dataset: Any = Photos(path) if path.suffix else ImageFolder(path, STEPS)
     loader = torch.utils.data.DataLoader(dataset, BATCH_SIZE, shuffle=True, num_workers=workers, persistent_workers=True)
     batch = torch.empty(BATCH_SIZE, 3, SIZE, SIZE)

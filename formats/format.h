@@ -66,6 +66,8 @@ struct Source {
   /// Whether bytes start like an image file.
   bool (*is_image)(Bytes) = nullptr;
 
+  /// The name of the format that has recognised it.
+  std::string_view format{};
   /// Null where there is none.
   std::shared_ptr<const io::Cache> cache{};
   std::shared_ptr<Scan> scan = std::make_shared<Scan>();
@@ -108,6 +110,9 @@ class StoredDataset : public Dataset {
 
   /// Says which bytes `read` will want. It runs on a thread that reads ahead, and may itself wait for an index.
   virtual void locate(const LocateContext& context) const = 0;
+  /// These two are for people: "LMDB in the layout 'caffe'", and "chunks of (1, 96, 96, 3), gzip".
+  virtual std::string format() const { return std::string(source_.format); }
+  virtual std::string storage_of(std::size_t /*field*/) const { return ""; }
   virtual std::optional<ShardMark> shard() const { return std::nullopt; }
   const Warnings& warnings() const { return warnings_; }
 

@@ -14,7 +14,9 @@ for stage in "${stages[@]}"; do
 done
 
 set_up() {
-  install_packages python3-venv git catch2 libsimde-dev libjpeg-turbo-progs libopenmpi-dev openmpi-bin clang-tidy shellcheck
+  install_packages python3-venv git catch2 libsimde-dev libjpeg-turbo-progs libopenmpi-dev openmpi-bin clang-tidy shellcheck \
+    libfuse3-dev
+  command -v chromium >/dev/null || command -v google-chrome >/dev/null || install_packages chromium
   make_venv
   build/venv/bin/pip install --quiet --requirement tests/requirements.txt
   scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON

@@ -43,9 +43,15 @@ add_library(fake-driver SHARED cuda/fake_driver.cc)
 dlfeed_own_code(fake-driver)
 set_target_properties(fake-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
 target_include_directories(fake-driver SYSTEM PUBLIC ${DLFEED_CUDA_INCLUDE_DIR})
-dlfeed_tests(cuda cuda/api_test.cc cuda/pinned_test.cc)
+dlfeed_tests(cuda cuda/api_test.cc cuda/pinned_test.cc cuda/gpu_watch_test.cc)
 target_link_libraries(cuda-tests PRIVATE fake-driver)
 add_test(NAME cuda-without-gpu COMMAND cuda-tests "[without-gpu]")
+
+add_library(fake-nvml SHARED cuda/fake_nvml.cc)
+dlfeed_own_code(fake-nvml)
+set_target_properties(fake-nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake-driver)
+target_include_directories(fake-nvml SYSTEM PUBLIC ${DLFEED_NVML_INCLUDE_DIR})
+target_link_libraries(cuda-tests PRIVATE fake-nvml)
 
 if(NOT DLFEED_SANITIZE)
   # It replaces operator new, as the sanitizers do.

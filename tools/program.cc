@@ -1,7 +1,10 @@
 #include "tools/program.h"
 
+#include <unistd.h>
+#include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <fstream>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -50,6 +53,7 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
     report(error);
     return kWrongUsage;
   } catch (const std::exception& error) {
+    static_cast<void>(std::fflush(stdout));
     report(error);
     if (pending_signal != 0) static_cast<void>(std::raise(pending_signal));
     return kFailure;
@@ -88,8 +92,28 @@ void defer_signals() {
   }
 }
 
+bool is_signalled() { return pending_signal != 0; }
+
 void stop_if_signalled() {
   if (pending_signal != 0) fail("Interrupted. Nothing was written.");
+}
+
+void check_can_write(const std::filesystem::path& path, const std::vector<std::string>& endings) {
+  // A forgotten name would otherwise make the dataset that follows the option its file.
+  if (std::ranges::count(endings, ascii_lower(path.extension().native())) == 0)
+    fail<ArgumentError>("The name of {} must end in {}.", path.string(), endings[0]);
+  if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0)
+    fail<IoError>("Cannot write {}: {}.", path.string(), system_message(errno));
+}
+
+void write_file(const std::filesystem::path& path, std::string_view content) {
+  std::ofstream file(path, std::ios::binary);
+  (file << content).flush();
+  if (!file) fail<IoError>("Cannot write {}: {}.", path.string(), system_message(errno));
+}
+
+std::string title_of(const std::vector<std::string>& paths) {
+  return paths.size() == 1 ? paths[0] : fmt::format("{} and {} more", paths[0], paths.size() - 1);
 }
 
 void print_json(const nlohmann::ordered_json& json) {

@@ -36,8 +36,16 @@ class Program {
 /// From now on the first Ctrl-C or SIGTERM only takes note, so that the program can tidy up. A second ends it at once.
 void defer_signals();
 
+bool is_signalled();
 /// Throws if such a signal has come. `Program::run` then ends the process by that signal, as shells expect.
 void stop_if_signalled();
+
+/// Before the work: throws unless `path` has one of the endings, and lies in a folder that can be written.
+void check_can_write(const std::filesystem::path& path, const std::vector<std::string>& endings);
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// The first path, and how many follow.
+std::string title_of(const std::vector<std::string>& paths);
 
 /// On standard output. Bytes that are not UTF-8 become U+FFFD.
 void print_json(const nlohmann::ordered_json& json);

@@ -1,11 +1,12 @@
 #include "tools/progress.h"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+
+#include "core/terminal.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -14,11 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds kBarInterval = 100ms;
 constexpr std::chrono::milliseconds kLogInterval = 10s;
-
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
 
 }  // namespace
 
@@ -35,6 +31,14 @@ void Progress::update(std::uint64_t done, std::uint64_t total) {
   const std::string text = fmt::format("{:3.0f}%  {}/{} samples  {:.0f}/s  {}:{:02} left", 100 * share, done, total,
                                        static_cast<double>(done) / seconds(), left / 60, left % 60);
 
+  draw(share, text);
+}
+
+void Progress::show(double share, std::string_view text) {
+  if (is_due()) draw(share, fmt::format("{:3.0f}%  {}", 100 * share, text));
+}
+
+void Progress::draw(double share, const std::string& text) {
   constexpr std::size_t kBarWidth = 24;
   const auto filled = static_cast<std::size_t>(share * kBarWidth);
   draw(on_terminal_ ? fmt::format("[{:{}}] {}", std::string(filled, '#'), kBarWidth, text) : text);
@@ -53,7 +57,7 @@ bool Progress::is_due() {
 void Progress::draw(const std::string& line) {
   if (!on_terminal_) return fmt::print(stderr, "{}\n", line);
   // A line that wraps could not be drawn over.
-  fmt::print(stderr, "\r{}\033[K", line.substr(0, terminal_columns() - 1));
+  fmt::print(stderr, "\r{}\033[K", line.substr(0, columns_of(STDERR_FILENO) - 1));
   has_drawn_ = true;
 }
 

@@ -18,6 +18,7 @@ class Progress {
   /// Cheap enough to call for every sample.
   void update(std::uint64_t done, std::uint64_t total);
 
+  void show(double share, std::string_view text);
   /// For work whose end is not known.
   void show(std::string_view text);
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
@@ -26,6 +27,7 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   bool is_due();
+  void draw(double share, const std::string& text);
   void draw(const std::string& line);
 
   bool on_terminal_;

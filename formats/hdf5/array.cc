@@ -38,6 +38,18 @@ Array::Array(std::shared_ptr<Container> container, hid_t dataset, Description de
       row_bytes_(product(std::array<hsize_t, 1>{description_.elements_in_row()}, element_bytes(description_.element))),
       kept_(use == Use::kSingleRows ? description_.rows() : 0, row_bytes_) {}
 
+std::string Array::storage() const {
+  Shape chunk;
+  for (const hsize_t length : description_.chunk) chunk.push_back(static_cast<std::int64_t>(length));
+  const H5D_layout_t layout = description_.layout;
+  std::string text = layout == H5D_CHUNKED   ? "chunks of " + to_string(chunk)
+                     : layout == H5D_COMPACT ? "compact"
+                     : layout == H5D_VIRTUAL ? "virtual"
+                                             : "contiguous";
+  for (const Filter& filter : description_.filters) text.append(", ").append(filter_name(filter));
+  return chunks_ ? text : text + "; read through the HDF5 library, on one thread at a time";
+}
+
 void Array::load_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
   if (is_direct(rows)) return chunks_->read(rows, into, context);
   // The library gives pointers in place of references. `read_varying` asks it itself, for one row.

@@ -26,6 +26,9 @@ class Array {
   /// Null where the library reads.
   const Chunks* chunks() const { return chunks_.get(); }
 
+  /// For people.
+  std::string storage() const;
+
   /// For numbers, which come in native byte order. `into` has their size.
   void read_numbers(Rows rows, std::span<std::byte> into, ReadContext& context) const;
 

@@ -37,6 +37,7 @@ class Column {
 
   /// The first array, whose chunks stand for those of all; null where arrays are read whole.
   const Array* typical_array() const { return has_whole_arrays_ ? nullptr : parts_[0].array.get(); }
+  std::string storage() const { return parts_[0].array->storage(); }
   /// The first sample that reaches beyond the end of its file.
   std::optional<std::uint64_t> first_sample_lost() const;
 

@@ -119,20 +119,26 @@ Unpacked unpack_blosc(Bytes stored, Room room) {
 
 struct Codec {
   int id;
+  const char* name;
   Unpacked (*unpack)(Bytes, Room);
 };
 
-constexpr std::array<Codec, 5> kCodecs = {{{kGzipFilter, io::unpack_zlib},
-                                           {kLzfFilter, unpack_lzf},
-                                           {kBloscFilter, unpack_blosc},
-                                           {kLz4Filter, unpack_lz4},
-                                           {kZstdFilter, io::unpack_zstd}}};
+constexpr std::array<Codec, 5> kCodecs = {{{kGzipFilter, "gzip", io::unpack_zlib},
+                                           {kLzfFilter, "lzf", unpack_lzf},
+                                           {kBloscFilter, "blosc", unpack_blosc},
+                                           {kLz4Filter, "lz4", unpack_lz4},
+                                           {kZstdFilter, "zstd", io::unpack_zstd}}};
 
 }  // namespace
 
 bool is_ours(const Filter& filter) {
   return filter.id == kShuffleFilter || filter.id == kFletcherFilter ||
          std::ranges::count(kCodecs, filter.id, &Codec::id) != 0;
+}
+
+std::string filter_name(const Filter& filter) {
+  const auto* const codec = std::ranges::find(kCodecs, filter.id, &Codec::id);
+  return codec != kCodecs.end() ? codec->name : filter.name.substr(0, filter.name.find(';'));
 }
 
 Unpacked undo_filter(const Filter& filter, Bytes stored, Room room) {

@@ -29,6 +29,8 @@ struct Filter {
 };
 
 bool is_ours(const Filter& filter);
+/// For people.
+std::string filter_name(const Filter& filter);
 
 /// One step of ours. Damage is a SampleError.
 io::Unpacked undo_filter(const Filter& filter, Bytes stored, std::span<std::byte> room);

@@ -64,6 +64,7 @@ class ForeignReader final : public StoredDataset {
 
   std::uint64_t size() const override { return columns_[0].size(); }
   const Schema& schema() const override { return schema_; }
+  std::string storage_of(std::size_t field) const override { return columns_[field].storage(); }
   Blocks blocks() const override { return blocks_; }
 
   void read(ReadContext& context) const override {

@@ -10,7 +10,7 @@ namespace dlfeed::formats::hdf5 {
 namespace {
 
 // A collection is "GCOL", a version and its size, and then values. Each has a number and a size, and is padded.
-constexpr std::string_view kSignature = "GCOL\1";
+constexpr std::string_view kCollectionMark = "GCOL\1";
 constexpr std::uint64_t kHeaderBytes = 16;
 constexpr std::size_t kSizeAt = 8;
 constexpr std::uint64_t kAlignment = 8;
@@ -70,7 +70,7 @@ std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, cons
 
   const Bytes header = slice(0, kHeaderBytes, std::max(kSmallestCollection, number == 1 ? 2 * kHeaderBytes + size : 0));
   const auto end = load<std::uint64_t>(header, kSizeAt);
-  if (!text_of(header).starts_with(kSignature) || end > file_.size()) fail_on_damage();
+  if (!text_of(header).starts_with(kCollectionMark) || end > file_.size()) fail_on_damage();
   for (std::uint64_t at = kHeaderBytes; fits(at, kHeaderBytes, end);) {
     const Bytes value_header = slice(at, kHeaderBytes, std::min(end - at, kLargestShared));
     const auto value_number = load<std::uint16_t>(value_header);

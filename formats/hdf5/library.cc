@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 std::mutex library_mutex;  // Guards the library, and all that our callbacks from it use.
-thread_local int depth = 0;
+thread_local int locks_held = 0;
 thread_local std::exception_ptr deferred;
 thread_local bool is_held_for_fork = false;
 bool was_forked_in_use = false;
@@ -66,14 +66,14 @@ Lock::Lock() {
   [[maybe_unused]] static const bool started = (start_library(), true);
   if (was_forked_in_use)
     fail("This process was forked while another thread was stuck in the HDF5 library, so it cannot use HDF5.");
-  if (depth++ > 0) return;
+  if (locks_held++ > 0) return;
   library_mutex.lock();
   H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
 Lock::~Lock() {
-  if (--depth > 0) return;
+  if (--locks_held > 0) return;
   deferred = nullptr;
   H5Eclear2(H5E_DEFAULT);
   H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);

@@ -72,6 +72,8 @@ class StoredField {
     fail<SampleError>("The field '{}' cannot be read. {}", field_.name, error.what());
   }
 
+  std::string storage() const { return (ends_ ? "end to end, in " : "") + values_->storage(); }
+
   void add_needs(const LocateContext& context) const {
     ReadContext reading = context.for_reading();
     values_->add_needs(rows_of(reading), context);
@@ -128,6 +130,7 @@ class Reader final : public StoredDataset {
   const Schema& schema() const override { return metadata_.schema; }
   std::uint64_t fingerprint() const override { return metadata_.content; }
   std::optional<ShardMark> shard() const override { return metadata_.shard; }
+  std::string storage_of(std::size_t field) const override { return fields_.empty() ? "" : fields_[field].storage(); }
   Blocks blocks() const override { return plain_blocks(size(), source().file->size()); }
 
   void read(ReadContext& context) const override {

@@ -195,7 +195,10 @@ Table arrange(const Entries& entries, const io::File& file, const Source& source
   const Input input = {entries, file, source, !source.layout.empty()};
   for (const Layout& layout : kLayouts) {
     if (input.is_forced && layout.name != source.layout) continue;
-    if (std::optional<Table> table = layout.arrange(input)) return std::move(*table);
+    if (std::optional<Table> table = layout.arrange(input)) {
+      table->layout = layout.name;
+      return std::move(*table);
+    }
     if (input.is_forced)
       fail<SampleError>("It does not have the layout '{}', which needs {}.", layout.name, layout.needs);
   }

@@ -30,6 +30,7 @@ struct Column {
 struct Table {
   StringList keys;
   std::vector<Column> columns;
+  std::string_view layout = "named databases";
 };
 
 /// By `source.layout`, or else by the first layout that fits the content.

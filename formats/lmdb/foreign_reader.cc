@@ -43,6 +43,7 @@ class ForeignReader final : public StoredDataset {
 
   std::uint64_t size() const override { return table_.keys.size(); }
   const Schema& schema() const override { return schema_; }
+  std::string format() const override { return fmt::format("LMDB ({})", table_.layout); }
   Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
 
   std::string key(std::uint64_t index) const override {

@@ -122,7 +122,8 @@ std::optional<RecordPlace> OffsetTable::find(std::uint64_t index) const {
   Page fresh;
   if (page == nullptr) {
     if (!read_page(number, fresh)) return std::nullopt;
-    keep_pages_around(number);
+    // One who looks at a sample or two needs no more.
+    ++pages_missed_ <= 2 ? keep(number, fresh) : keep_pages_around(number);
     page = &fresh;
   }
   const Page::Entry& entry = page->entries[index % kEntriesInPage];

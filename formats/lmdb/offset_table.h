@@ -42,6 +42,7 @@ class OffsetTable {
 
   io::File file_;
   std::uint64_t stamp_;
+  mutable std::atomic<std::uint64_t> pages_missed_ = 0;
   /// The first pages, once they have been read. Each slot is set once, and owns its page.
   mutable std::vector<std::atomic<const Page*>> kept_;
 };

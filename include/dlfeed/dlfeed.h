@@ -11,5 +11,7 @@
 #include "dlfeed/open.h"
 #include "dlfeed/samplers.h"
 #include "dlfeed/transforms.h"
+#include "dlfeed/tune.h"
+#include "dlfeed/verify.h"
 #include "dlfeed/version.h"
 #include "dlfeed/writer.h"

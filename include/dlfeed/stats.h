@@ -62,6 +62,8 @@ struct Stats {
   /// Batch memory now: in preparation, held by the trainer, or spare.
   std::size_t memory_bytes = 0;
   StageSeconds seconds{};
+  /// The rows that `seconds` covers, prefetched ones among them.
+  std::uint64_t samples_made = 0;
   /// The trainer, unless it waits a tenth of the time or more. Then the storage, if workers wait for that a fifth of
   /// their busy time.
   Bottleneck bottleneck = Bottleneck::kTrainer;

@@ -13,6 +13,7 @@ from ._samplers import (
     RankSampler,
     WeightedSampler,
 )
+from ._tune import Tuning, tune
 from ._writer import Writer
 from .errors import ArgumentError, Error, IoError, SampleError
 from .errors import IndexError as IndexError
@@ -33,10 +34,12 @@ __all__ = [
     "Loader",
     "RankSampler",
     "SampleError",
+    "Tuning",
     "WeightedSampler",
     "Writer",
     "concat",
     "open",
     "rng",
     "transforms",
+    "tune",
 ]

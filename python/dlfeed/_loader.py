@@ -18,7 +18,7 @@ from .transforms import Transform
 Batch = dict[str, Any]
 Step = Transform | Callable[[Any], Any]
 
-_MOST_WORKERS = 4096
+MOST_WORKERS = 4096
 
 
 class Loader:
@@ -71,18 +71,18 @@ class Loader:
         self._adapters: list[object] = []  # The C++ side refers to these only weakly.
         self._on_workers = num_workers != 0
 
-        options = _core.LoaderOptions()
+        options = self._options = _core.LoaderOptions()
         options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1, _arguments.MOST_ROWS)
         options.shuffle = bool(shuffle)
         options.seed = _arguments.seed_bits(seed)
         options.transforms = self._native_transforms({} if transforms is None else transforms)
         options.fields = [] if fields is None else _arguments.names("fields", fields)
         if num_workers is not None:
-            options.num_workers = _arguments.whole("num_workers", num_workers, 0, _MOST_WORKERS)
+            options.num_workers = _arguments.whole("num_workers", num_workers, 0, MOST_WORKERS)
         if prefetch is not None:
             options.prefetch = _arguments.whole("prefetch", prefetch, 1)
         if io_depth is not None:
-            options.io_depth = _arguments.whole("io_depth", io_depth, 0, _MOST_WORKERS)
+            options.io_depth = _arguments.whole("io_depth", io_depth, 0, MOST_WORKERS)
         if trace is not None:
             options.trace = _arguments.path("trace", trace)
         options.last_batch = _core.LastBatch[_arguments.one_of("last_batch", last_batch, _core.LastBatch.__members__)]

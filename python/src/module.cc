@@ -16,4 +16,5 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_samplers(module);
   bind_loader(module);
+  bind_tune(module);
 }

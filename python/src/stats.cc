@@ -45,6 +45,7 @@ nb::dict to_python(const Stats& stats) {
   result["samples_per_second"] = stats.samples_per_second;
   result["wait_fraction"] = stats.wait_fraction;
   result["seconds"] = dict_of(stats.seconds);
+  result["samples_made"] = stats.samples_made;
   result["bottleneck"] = name_of(stats.bottleneck);
   result["num_workers"] = stats.num_workers;
   result["io_depth"] = stats.io_depth;

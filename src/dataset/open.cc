@@ -28,6 +28,7 @@ Part open_part(const fs::path& path, formats::Source source) try {
   const formats::Format& format = format_of(source);
   if (!source.layout.empty() && !format.has_layouts)
     fail<ArgumentError>("A layout is for LMDB that others wrote, and {} is {}.", source.name, format.name);
+  source.format = format.name;
   return {path, format.open(source)};
 } catch (const SampleError& error) {
   fail("Cannot open {}: {}", path.string(), error.what());
@@ -95,15 +96,19 @@ std::vector<Part> open_parts(const std::vector<fs::path>& sources, const OpenOpt
   return std::move(opening->parts);
 }
 
-DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
-  const std::vector<Part> parts = open_parts(sources, options, is_read_whole);
+DatasetPtr join(const std::vector<Part>& parts, const OpenOptions& options) {
   std::vector<DatasetPtr> datasets;
   std::vector<std::string> names;
   for (const Part& part : gather_shards(parts)) {
     datasets.push_back(with_fields(part, options.fields));
     names.push_back(part.path);
   }
-  DatasetPtr all = concat(std::move(datasets), names);
+  return concat(std::move(datasets), names);
+}
+
+DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
+  const std::vector<Part> parts = open_parts(sources, options, is_read_whole);
+  DatasetPtr all = join(parts, options);
   warn_once(parts, &formats::Warnings::content);
   if (!is_read_whole) warn_once(parts, &formats::Warnings::speed);
   warn_of_earlier();
@@ -116,6 +121,11 @@ DatasetPtr open(const fs::path& source, const OpenOptions& options) { return ope
 
 DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options) {
   return open_all(sources, options, false);
+}
+
+Opened open_to_inspect(const std::vector<fs::path>& sources, const OpenOptions& options) {
+  std::vector<Part> parts = open_parts(sources, options, true);
+  return {join(parts, options), std::move(parts), options.fields};
 }
 
 DatasetPtr open_to_read_whole(const std::vector<fs::path>& sources, const OpenOptions& options) {

@@ -3,6 +3,7 @@
 #include "core/checksum.h"
 #include "core/limit_checks.h"
 #include "core/stopwatch.h"
+#include "io/cold_reads.h"
 #include "io/read_scope.h"
 #include "io/retry.h"
 #include "io/system.h"
@@ -55,6 +56,7 @@ Bytes FileSet::fetch_once(std::uint64_t number, const char* path, const Room& ro
   const Descriptor descriptor = open_regular(path, version);
   if (marks_[number] != 0 && marks_[number] != mark_of(version)) version = fresh_version_of(descriptor.get(), path);
   const std::uint64_t mark = remember(number, path, version);
+  if (ColdReads::are_on()) ColdReads::forget(descriptor.get(), {});
   check_sample_bytes(version.size, limits_);
   const std::span<std::byte> bytes = room(version.size);
   if (!read_all(descriptor.get(), path, 0, bytes) || !version_of(descriptor.get(), path).has_content_of(version))

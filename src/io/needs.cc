@@ -8,13 +8,13 @@ namespace {
 // The kernel reads whole pages, so a smaller gap costs nothing.
 constexpr std::uint64_t kWidestGap = 4096;
 // Larger reads are no quicker, and workers would wait longer for the first.
-constexpr std::uint64_t kLargestRead = std::uint64_t{1} << 20;
+constexpr std::uint64_t kLargestMerged = std::uint64_t{1} << 20;
 
 bool joins(const Need& read, const Need& next) {
   if (read.owner() != next.owner()) return false;
   if (read.set != nullptr) return read.extent.offset == next.extent.offset;
   return next.extent.end() <= read.extent.end() || (next.extent.offset <= read.extent.end() + kWidestGap &&
-                                                    next.extent.end() - read.extent.offset <= kLargestRead);
+                                                    next.extent.end() - read.extent.offset <= kLargestMerged);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "io/cold_reads.h"
 #include "io/retry.h"
 
 namespace dlfeed::io {
@@ -45,6 +46,10 @@ int Original::descriptor(bool is_retry) const {
 
 void Original::read(std::uint64_t offset, std::span<std::byte> into) const {
   if (!fits(offset, into.size(), version_.size)) fail<IoError>("{} ends before byte {}.", path_, offset + into.size());
+  if (ColdReads::are_on()) {
+    // Pages that were written, or read with guesses, may be joined into pieces too large to drop one by one.
+    ColdReads::forget(descriptor(false), has_been_forgotten_.exchange(true) ? Extent{offset, into.size()} : Extent());
+  }
   // The kernel would wait for each request before it made the next.
   if (!may_guess_ && into.size() > 2 * kRequestBytes) expect({offset, into.size()});
   with_retries([&](bool is_retry) {

@@ -36,6 +36,7 @@ class Original {
   Version version_;
   mutable std::atomic<bool> may_guess_ = true;
   mutable std::atomic<bool> has_stopped_guessing_ = false;
+  mutable std::atomic<bool> has_been_forgotten_ = false;
   RationedDescriptor descriptor_;
   bool is_on_fuse_ = false;
   mutable std::atomic<std::uint64_t> faults_ = 0;

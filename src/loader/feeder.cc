@@ -39,8 +39,7 @@ std::shared_ptr<Allocator> allocator_for(const LoaderOptions& options) {
 }
 
 std::size_t prefetch_for(const LoaderOptions& options, std::size_t num_workers) {
-  if (num_workers == 0) return 1;
-  return options.prefetch.value_or(std::max<std::size_t>(3, divide_up(2 * num_workers, options.batch_size)));
+  return num_workers == 0 ? 1 : options.prefetch.value_or(default_prefetch(num_workers, options.batch_size));
 }
 
 Workplace workplace_for(std::shared_ptr<const Recipe> recipe, std::shared_ptr<WorkQueue> queue,
@@ -202,6 +201,7 @@ Stats Feeder::stats() const {
   stats.pinned = pool_->is_pinned();
   stats.memory_bytes = pool_->bytes_in_use();
   stats.seconds = place_.usage->seconds();
+  stats.samples_made = place_.usage->rows();
   stats.bottleneck = bottleneck_of(stats.wait_fraction, stats.seconds);
   stats.io_depth = place_.read_ahead ? place_.read_ahead->depth() : 0;
   stats.cache = place_.usage->cache();

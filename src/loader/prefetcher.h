@@ -10,6 +10,11 @@
 
 namespace dlfeed::detail {
 
+/// Three, or enough for two samples a worker.
+inline std::size_t default_prefetch(std::size_t num_workers, std::size_t batch_size) {
+  return num_workers == 0 ? 1 : std::max<std::size_t>(3, divide_up(2 * num_workers, batch_size));
+}
+
 /// Keeps the work queue full: with the batches of the current iteration, and then with those of the one that will
 /// probably follow, so that there is no gap between them. The read-ahead hears of batches earlier still. It serves the
 /// trainer's thread.

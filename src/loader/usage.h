@@ -22,6 +22,9 @@ class Usage {
       std::atomic<double>& sum = seconds_[static_cast<std::size_t>(work)];
       sum.store(sum.load(std::memory_order_relaxed) + seconds, std::memory_order_relaxed);
     }
+    void count_rows(std::uint64_t rows) {
+      rows_.store(rows_.load(std::memory_order_relaxed) + rows, std::memory_order_relaxed);
+    }
     /// A wait that is still under way counts too.
     void begin_idling(Clock::time_point now) { idle_since_.store(now, std::memory_order_relaxed); }
     void end_idling(Clock::time_point now) {
@@ -34,6 +37,7 @@ class Usage {
     friend class Usage;
     std::array<std::atomic<double>, kKindsOfWork> seconds_{};
     std::atomic<Clock::time_point> idle_since_{};
+    std::atomic<std::uint64_t> rows_ = 0;
   };
 
   explicit Usage(std::size_t workers) : accounts_(workers) {}
@@ -53,6 +57,12 @@ class Usage {
       if (since != Clock::time_point()) sums.back() += std::chrono::duration<double>(Clock::now() - since).count();
     }
     return {sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]};
+  }
+
+  std::uint64_t rows() const {
+    std::uint64_t sum = 0;
+    for (const Account& account : accounts_) sum += account.rows_;
+    return sum;
   }
 
   std::optional<CacheStats> cache() const {

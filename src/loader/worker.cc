@@ -37,6 +37,7 @@ bool Worker::work(bool wait) {
   const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
   rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
   account_for(length);
+  account_.count_rows(rows);
   return true;
 }
 

@@ -1,9 +1,13 @@
 """Inputs that the tests build, and ways to run the product on them."""
 
+import contextlib
 import io
+import os
+import pty
 import subprocess
 import sys
 import tempfile
+import termios
 import textwrap
 from pathlib import Path
 
@@ -71,10 +75,29 @@ def contents(batches):
     ]
 
 
-def convert(*arguments, status=0, **options):
-    result = subprocess.run([DL_CONVERT, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+def run_program(name, *arguments, status=0, **options):
+    command = [DL_CONVERT.with_name(name), *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert result.returncode == status, result.stderr
     return result
+
+
+def in_terminal(name, *arguments, columns=80):
+    """What a program writes to a terminal of that width."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    written = b""
+    with subprocess.Popen([DL_CONVERT.with_name(name), *map(str, arguments)], stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # The program has ended.
+            while piece := os.read(ours, 4096):
+                written += piece
+    os.close(ours)
+    return written.decode()
+
+
+def convert(*arguments, **options):
+    return run_program("dl-convert", *arguments, **options)
 
 
 def python_command(code, *arguments):

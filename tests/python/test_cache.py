@@ -44,7 +44,8 @@ def bytes_on_disk(folder):
 def test_after_one_epoch_nothing_is_read_from_the_source(tmp_path, faults, kind):
     dataset = dlfeed.open(make_source(tmp_path / "mount", kind), cache_dir=tmp_path / "cache")
     faults.start(tmp_path / "mount", delay_microseconds=300)
-    assert epoch(dataset)["missed_bytes"] > 0.8 * ARRAYS.nbytes
+    # The scan of a tar has brought the pages around its headers.
+    assert epoch(dataset)["missed_bytes"] > (0.4 if kind == "a.tar" else 0.8) * ARRAYS.nbytes
     faults.start(tmp_path / "mount")
     assert epoch(dataset)["missed_bytes"] == 0
     assert (faults.reads, faults.opens) == (0, 0)

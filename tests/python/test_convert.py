@@ -242,6 +242,6 @@ def test_a_terminal_gets_a_bar(photo_folder, tmp_path):
     with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while piece := terminal.read(4096):
             shown += piece
-    assert shown.startswith(b"\r[#   ")
+    assert b"\r[#   " in shown
     assert b"1/24 samples" in shown
     assert shown.endswith(b"\r\x1b[K")

@@ -86,8 +86,10 @@ def test_a_file_that_is_replaced_gives_the_old_data_or_an_error(tmp_path, faults
     errors = []
     with loader_of(dataset) as loader:
         check(loader)
-        batches = iter(loader)
-        for step in range(len(loader)):
+        # More than can have been read ahead.
+        for step in range(4 * len(loader)):
+            if step % len(loader) == 0:
+                batches = iter(loader)
             if step == 5:
                 for files in zip(files_in(new), files_in(old), strict=True):
                     replace(*files)

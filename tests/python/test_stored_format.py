@@ -89,7 +89,11 @@ def test_records_that_changed_places_are_not_delivered(tmp_path):
 def test_a_file_overwritten_in_place_never_gives_a_mix(tmp_path):
     dataset = write(tmp_path / "a.lmdb", [{"x": 1}, {"x": 2}])
     write(tmp_path / "b.lmdb", [{"x": 3}, {"x": 4}])
+    before = (tmp_path / "a.lmdb/data.mdb").stat()
     shutil.copyfile(tmp_path / "b.lmdb/data.mdb", tmp_path / "a.lmdb/data.mdb")
+    with pytest.raises(dlfeed.IoError, match="has changed since it was opened"):
+        dataset[1]
+    os.utime(tmp_path / "a.lmdb/data.mdb", ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(dlfeed.SampleError, match="not the one that was written here"):
         dataset[1]
 

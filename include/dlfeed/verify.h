@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dlfeed/dataset.h"
+
+namespace dlfeed {
+
+struct Problem {
+  std::uint64_t index = 0;
+  /// Empty if it cannot be read either.
+  std::string key{};
+  std::string message{};
+};
+
+struct VerifyOptions {
+  /// Threads; by default one for each CPU. Slow storage wants more.
+  std::optional<std::size_t> jobs{};
+  /// Called after each sample, on any one thread at a time. Throw from it to stop.
+  std::function<void(std::uint64_t done)> progress{};
+};
+
+/// Reads every sample and decodes all of each image. Returns, in order, the samples that cannot be read, have a wrong
+/// checksum or a bad image, or hold NaN or infinity.
+std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options = {});
+
+}  // namespace dlfeed
