@@ -4,6 +4,7 @@ Usage: build/venv/bin/python bench/cut_mount.py, after bench/storage.sh has made
 """
 
 import contextlib
+import itertools
 import multiprocessing
 import os
 import time
@@ -23,7 +24,9 @@ SECONDS = 3
 
 
 def loader_of(path: Path, **options: Any) -> dlfeed.Loader:
-    return dlfeed.Loader(dlfeed.open(path), 64, shuffle=True, transforms={"image": [T.RandomResizedCrop(64)]}, **options)
+    return dlfeed.Loader(
+        dlfeed.open(path), 64, shuffle=True, transforms={"image": [T.RandomResizedCrop(64)]}, **options
+    )
 
 
 def train(path: Path, is_under_way: Any, retry_seconds: float, timeout: float | None) -> None:
@@ -38,13 +41,18 @@ def train(path: Path, is_under_way: Any, retry_seconds: float, timeout: float | 
                 is_under_way.set()
     except dlfeed.Error as error:
         print(f"  {type(error).__name__}: {error}")
-    longest, start = max(b - a for a, b in zip(times, times[1:], strict=False)), time.monotonic()
+    longest, start = max(b - a for a, b in itertools.pairwise(times)), time.monotonic()
     loader.close()
-    print(f"  {sum(matches)} of {len(expected)} batches right and {matches.count(False)} wrong. The longest wait for one "
-        f"was {longest:.1f} s, and closing took {time.monotonic() - start:.2f} s.", flush=True)
+    print(
+        f"  {sum(matches)} of {len(expected)} batches right and {matches.count(False)} wrong. The longest wait for one "
+        f"was {longest:.1f} s, and closing took {time.monotonic() - start:.2f} s.",
+        flush=True,
+    )
 
 
-def trial(title: str, name: str, harm: Callable[[Mount], None], retry_seconds: float = 30, timeout: float | None = None) -> None:
+def trial(
+    title: str, name: str, harm: Callable[[Mount], None], retry_seconds: float = 30, timeout: float | None = None
+) -> None:
     print(f"{name}, {title}:", flush=True)
     context = multiprocessing.get_context("fork")
     with contextlib.closing(Mount(DATA, 4)) as mount:

@@ -40,7 +40,7 @@ assert dataset[-1]["x"][0] == len(dataset) - 1
 
 def small_photos(folder: Path) -> Any:
     photos = [ImageOps.fit(Image.open(path).convert("RGB"), (96, 96)) for path, _ in list_samples(folder)[:PHOTOS]]
-    return np.resize(np.stack(photos), (PHOTOS, 96, 96, 3))
+    return np.resize(np.array(photos), (PHOTOS, 96, 96, 3))
 
 
 def write_table(path: Path, storage: str) -> Path:

@@ -55,7 +55,9 @@ def h5py_batches(data: Path, workers: int, batch_size: int, whole_batches: bool)
     )
 
 
-def load(data: Path, workers: int, batch_size: int, torch_workers: int | None = None, whole_batches: int = 0) -> Batches:
+def load(
+    data: Path, workers: int, batch_size: int, torch_workers: int | None = None, whole_batches: int = 0
+) -> Batches:
     if torch_workers is None:
         return dlfeed_batches(data, workers, batch_size)
     return h5py_batches(data, torch_workers, batch_size, bool(whole_batches))

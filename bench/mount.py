@@ -89,4 +89,6 @@ class Mount:
         relay = subprocess.Popen(self._relay, stdin=connection.fileno(), stdout=subprocess.PIPE)
         assert relay.stdout
         with relay.stdout:
-            self._links.append((relay, subprocess.Popen([SERVER, "-R"], stdin=relay.stdout, stdout=connection.fileno())))
+            self._links.append(
+                (relay, subprocess.Popen([SERVER, "-R"], stdin=relay.stdout, stdout=connection.fileno()))
+            )

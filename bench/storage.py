@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import json
 import multiprocessing
 import os
@@ -45,7 +46,9 @@ class Place:
             yield mount.path / name, mount.bytes_sent
 
 
-def run(make: Callable[[], Epoch], fetched: Callable[[], int], states: dict[str, float], patience: float) -> dict[str, Result]:
+def run(
+    make: Callable[[], Epoch], fetched: Callable[[], int], states: dict[str, float], patience: float
+) -> dict[str, Result]:
     """An epoch for each state, of at most its seconds, in a process of its own. A warm one needs a whole one before."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
@@ -76,15 +79,27 @@ def run(make: Callable[[], Epoch], fetched: Callable[[], int], states: dict[str,
 
 
 def measure(place: Place, format: str, options: argparse.Namespace, with_peers: bool) -> Iterator[dict[str, Any]]:
-    def record(contender: str, workers: int, make: Callable[[Path], Epoch], states: dict[str, float]) -> Iterator[dict[str, Any]]:
+    def record(
+        contender: str, workers: int, make: Callable[[Path], Epoch], states: dict[str, float]
+    ) -> Iterator[dict[str, Any]]:
         with place.cold(FORMATS[format]) as (path, fetched):
             results = run(lambda: make(path), fetched, states, options.patience)
         if not results:
             progress(f"{contender} with {workers} workers gave no result on {format} at {place.name}")
         for state, result in results.items():
-            if state == "cold" and place.delay_ms is not None and result["bytes_fetched"] < 0.9 * result.get("bytes_used", 1):
+            if (
+                state == "cold"
+                and place.delay_ms is not None
+                and result["bytes_fetched"] < 0.9 * result.get("bytes_used", 1)
+            ):
                 sys.exit(f"The run of {contender} on {place.name} was not cold: {result}")
-            yield {"place": place.name, "format": format, "contender": contender, "workers": workers, "state": state} | result
+            yield {
+                "place": place.name,
+                "format": format,
+                "contender": contender,
+                "workers": workers,
+                "state": state,
+            } | result
 
     workers, whole = options.workers, options.patience
     yield from record("dlfeed", workers, lambda path: dlfeed_epochs(path, workers), {"cold": whole, "warm": whole})
@@ -93,16 +108,26 @@ def measure(place: Place, format: str, options: argparse.Namespace, with_peers: 
     with tempfile.TemporaryDirectory(dir=WORK) as cache:
         states = {"filling": whole, "cached": whole}
         yield from record("dlfeed", workers, lambda path: dlfeed_epochs(path, workers, Path(cache)), states)
-    yield from record("plain", PLAIN_THREADS, lambda path: plain_epochs(path, PLAIN_THREADS, options.samples), {"cold": options.seconds})
+    yield from record(
+        "plain",
+        PLAIN_THREADS,
+        lambda path: plain_epochs(path, PLAIN_THREADS, options.samples),
+        {"cold": options.seconds},
+    )
     for count in options.torch_workers:
-        yield from record("torch", count, lambda path, count=count: torch_epochs(path, count), {"cold": options.seconds})  # type: ignore[misc]
+        yield from record("torch", count, functools.partial(torch_epochs, workers=count), {"cold": options.seconds})
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/storage.sh", description=__doc__)
     add = parser.add_argument
     add("photos", type=Path, metavar="PHOTOS", help="a folder of class folders; its JPEG files are used")
-    add("places", nargs="*", metavar="NAME=FOLDER", help="where to put copies of the data, for as long as this runs (default: the local disk, and mounts of it on loopback)")
+    add(
+        "places",
+        nargs="*",
+        metavar="NAME=FOLDER",
+        help="where to put copies of the data while this runs (default: the local disk, and mounts on loopback)",
+    )
     add("--delays", type=float, nargs="*", default=[0, 1, 4, 10], metavar="MS", help="of the mounts")
     add("--stock-sshfs", action="store_true", help="leave sshfs its limit of 10 requests in flight")
     add("--formats", nargs="+", choices=list(FORMATS), default=list(FORMATS))

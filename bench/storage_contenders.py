@@ -54,7 +54,12 @@ def dlfeed_epochs(path: Path, workers: int, cache_dir: Path | None = None) -> Ep
         if cache_dir and seed > 0:
             # Otherwise the page cache could stand in for ours, and nobody would know.
             forget(path)
-        options: dict[str, Any] = {"shuffle": True, "seed": seed, "num_workers": workers, "transforms": {"image": steps}}
+        options: dict[str, Any] = {
+            "shuffle": True,
+            "seed": seed,
+            "num_workers": workers,
+            "transforms": {"image": steps},
+        }
         with dlfeed.Loader(dataset, BATCH_SIZE, **options) as loader:
             result, stats = time_batches(loader, seconds), loader.stats()
         return result | {"opening": opening, "bytes_used": stats["bytes_read"], "io_depth": stats["io_depth"]}
@@ -81,7 +86,7 @@ class Photos:
         transaction = lmdb.open(str(self._path), readonly=True, lock=False, readahead=True).begin()
 
         def read(index: int) -> Any:
-            record = transaction.get(index.to_bytes(8, "big"))
+            record: Any = transaction.get(index.to_bytes(8, "big"))
             # The image is the largest part, and so the last.
             size = struct.unpack_from("<I", record, 16 * struct.unpack_from("<Q", record, 8)[0] + 4)[0]
             return Image.open(io.BytesIO(record[-((size + 7) // 8 * 8) :]))
@@ -101,16 +106,19 @@ def torch_epochs(path: Path, workers: int) -> Epoch:
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", "This DataLoader will create")
     dataset: Any = Photos(path) if path.suffix else ImageFolder(path, STEPS)
-    loader = torch.utils.data.DataLoader(dataset, BATCH_SIZE, shuffle=True, num_workers=workers, persistent_workers=True)
+    loader = torch.utils.data.DataLoader(
+        dataset, BATCH_SIZE, shuffle=True, num_workers=workers, persistent_workers=True
+    )
     batch = torch.empty(BATCH_SIZE, 3, SIZE, SIZE)
 
-    def normalized(images: Any, labels: Any) -> None:
+    def normalized(images: Any) -> Any:
         for row, image in zip(batch, images, strict=True):
             normalize_into(row, image)
+        return batch
 
     def epoch(seconds: float) -> Result:
         # The workers start before the clock does.
-        result = time_batches((normalized(*pair) for pair in iter(loader)), seconds, workers)
+        result = time_batches((normalized(images) for images, _ in iter(loader)), seconds, workers)
         check_batch(batch, torch.zeros(BATCH_SIZE))
         return result
 

@@ -32,7 +32,9 @@ def make_data(photos: Path, count: int, to: Path) -> None:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     for name in ("images.lmdb", "images.h5"):
-        subprocess.run([DLFEED_VENV / "bin/dl-convert", to / "images", to / name], stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            [DLFEED_VENV / "bin/dl-convert", to / "images", to / name], stdout=subprocess.DEVNULL, check=True
+        )
     pixels = {path: ImageOps.fit(Image.open(path).convert("RGB"), (SIDE, SIDE)) for path, _ in set(samples)}
     with h5py.File(to / "pixels.h5", "w") as file:
         file["label"] = np.arange(count) * 16 // count

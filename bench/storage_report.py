@@ -41,15 +41,21 @@ def print_table(records: Records) -> None:
     print(f"{'':22}{headings}{'workers':>9}{'kept':>7}{'fetched':>13}{'opening':>9}")
     places = names(records, "place")
     for format in names(records, "format"):
-        base = those(records, format=format, place="0 ms" if "0 ms" in places else places[0], contender="dlfeed", state="cold")
+        base = those(
+            records, format=format, place="0 ms" if "0 ms" in places else places[0], contender="dlfeed", state="cold"
+        )
         for place in places:
             cell = those(records, format=format, place=place)
             cold = those(cell, contender="dlfeed", state="cold")
             kept = [{"rate": run["rate"] / median(those(base, round=run["round"]))} for run in cold]
-            fetched = [median(runs, "bytes_fetched") / median(runs, "bytes_used") for runs in (cold, those(cell, state="cached"))]
+            fetched = [
+                median(runs, "bytes_fetched") / median(runs, "bytes_used")
+                for runs in (cold, those(cell, state="cached"))
+            ]
             best = max(those(cell, contender="torch"), key=lambda record: record["rate"], default={"workers": "-"})
             figures = "".join(f"{rate:11,.0f}" for rate in rates(cell).values())
-            print(f"{format:12}{place:>10}{figures}{best['workers']:>9}{median(kept):7.0%}{fetched[0]:7.2f}{fetched[1]:6.2f}{median(cold, 'opening'):7.2f} s".replace("nan", "  -"))
+            ratios = f"{median(kept):7.0%}{fetched[0]:7.2f}{fetched[1]:6.2f}{median(cold, 'opening'):7.2f} s"
+            print(f"{format:12}{place:>10}" + f"{figures}{best['workers']:>9}{ratios}".replace("nan", "  -"))
 
 
 def draw_chart(records: Records, path: Path) -> None:
@@ -66,7 +72,13 @@ def draw_chart(records: Records, path: Path) -> None:
         axes = figure.add_subplot(math.ceil(len(formats) / 2), min(len(formats), 2), number)
         cells = [rates(those(records, format=format, place=place)) for place in places]
         for slot, (key, (label, color)) in enumerate(series.items()):
-            axes.bar([i + 0.21 * (slot - 1.5) for i in range(len(places))], [cell[key] for cell in cells], 0.2, label=label, color=color)
+            axes.bar(
+                [i + 0.21 * (slot - 1.5) for i in range(len(places))],
+                [cell[key] for cell in cells],
+                0.2,
+                label=label,
+                color=color,
+            )
         axes.set_xticks(range(len(places)), places, parse_math=False)
         axes.set(title=format, ylabel="samples a second")
         axes.spines[["top", "right"]].set_visible(False)

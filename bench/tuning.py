@@ -26,7 +26,9 @@ SECONDS = 1
 
 def rate_of(dataset: dlfeed.Dataset, workers: int, prefetch: int) -> float:
     steps = {"image": [T.RandomResizedCrop(SIZE), T.RandomHorizontalFlip(), T.Normalize(MEAN, STD)]}
-    with dlfeed.Loader(dataset, BATCH_SIZE, shuffle=True, transforms=steps, num_workers=workers, prefetch=prefetch) as loader:
+    with dlfeed.Loader(
+        dataset, BATCH_SIZE, shuffle=True, transforms=steps, num_workers=workers, prefetch=prefetch
+    ) as loader:
 
         def batches() -> Iterator[tuple[Any, Any]]:
             while True:
@@ -58,7 +60,8 @@ def main(folder: str) -> None:
 
     print("workers  prefetch  of the best  chosen")
     for each, median in medians.items():
-        print(f"{each[0]:7}{each[1]:10}{median / max(medians.values()):13.1%}{sum(chosen == each for chosen, _ in runs):8}")
+        times = sum(chosen == each for chosen, _ in runs)
+        print(f"{each[0]:7}{each[1]:10}{median / max(medians.values()):13.1%}{times:8}")
     good = sum(medians[chosen] >= 0.95 * max(medians.values()) for chosen, _ in runs)
     print(f"{good} of {RUNS} runs reach 95% of the best. The longest took {max(seconds for _, seconds in runs):.1f} s.")
 

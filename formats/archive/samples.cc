@@ -91,6 +91,7 @@ Samples class_folders(const Archive& archive, std::vector<std::size_t> images, c
     if (members.insert_or_assign(path, image).second) folders[group_of(path)].images.emplace_back(last_name(path));
   }
   std::vector<folder::Folder> all;
+  all.reserve(folders.size());
   for (auto& [path, each] : folders) all.push_back({std::string(path), std::move(each.images)});
   const folder::Listing listing = folder::arrange(std::move(all), source, warnings);
 

@@ -64,6 +64,8 @@ struct Stats {
   StageSeconds seconds{};
   /// The rows that `seconds` covers, prefetched ones among them.
   std::uint64_t samples_made = 0;
+  /// Those whose bytes have come from the storage, which may be further ahead still.
+  std::uint64_t samples_fetched = 0;
   /// The trainer, unless it waits a tenth of the time or more. Then the storage, if workers wait for that a fifth of
   /// their busy time.
   Bottleneck bottleneck = Bottleneck::kTrainer;

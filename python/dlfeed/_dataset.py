@@ -135,7 +135,13 @@ def open(
 
     paths = _core.expand_sources(patterns)
     native = _core.open(paths, choices, changes, "" if layout is None else str(layout), cache, size, _ScanProgress())
-    options = {"fields": dict(choices) or None, "layout": layout, "cache_dir": cache, "cache_size": size, "limits": changes}
+    options = {
+        "fields": dict(choices) or None,
+        "layout": layout,
+        "cache_dir": cache,
+        "cache_size": size,
+        "limits": changes,
+    }
     return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)))
 
 

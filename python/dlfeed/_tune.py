@@ -54,7 +54,16 @@ def tune(
     interruptions: list[BaseException] = []
     # It never starts. It checks the options, and keeps the callables alive.
     with Loader(dataset, sizes[0], **options) as model:
-        result = _core.tune(dataset._native, model._options, workers, sizes, step, _arguments.real("seconds", seconds), bool(cold), interruptions)
+        result = _core.tune(
+            dataset._native,
+            model._options,
+            workers,
+            sizes,
+            step,
+            _arguments.real("seconds", seconds),
+            bool(cold),
+            interruptions,
+        )
     tuning = Tuning(json.loads(result.json()))
     tuning.text = result.text(shutil.get_terminal_size().columns)
     if page is not None:

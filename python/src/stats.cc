@@ -46,6 +46,7 @@ nb::dict to_python(const Stats& stats) {
   result["wait_fraction"] = stats.wait_fraction;
   result["seconds"] = dict_of(stats.seconds);
   result["samples_made"] = stats.samples_made;
+  result["samples_fetched"] = stats.samples_fetched;
   result["bottleneck"] = name_of(stats.bottleneck);
   result["num_workers"] = stats.num_workers;
   result["io_depth"] = stats.io_depth;

@@ -17,7 +17,7 @@ class DepthControl {
     // Latencies scatter, and the samples are needed in order.
     constexpr double kMargin = 2;
     depth_ = static_cast<std::size_t>(
-        std::clamp<double>(kMargin * latency * demand, static_cast<double>(depth_), kMost / 4));
+        std::clamp<double>(kMargin * latency * demand, static_cast<double>(depth_), kMost / 4.0));
   }
 
   /// After a period of many reads. `latency` is their mean.

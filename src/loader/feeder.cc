@@ -202,6 +202,7 @@ Stats Feeder::stats() const {
   stats.memory_bytes = pool_->bytes_in_use();
   stats.seconds = place_.usage->seconds();
   stats.samples_made = place_.usage->rows();
+  stats.samples_fetched = place_.usage->rows_fetched();
   stats.bottleneck = bottleneck_of(stats.wait_fraction, stats.seconds);
   stats.io_depth = place_.read_ahead ? place_.read_ahead->depth() : 0;
   stats.cache = place_.usage->cache();

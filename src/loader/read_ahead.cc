@@ -232,6 +232,7 @@ void ReadAhead::fetch(const Read& read, std::size_t thread, Lock& lock) {
 void ReadAhead::finish_read(Run& run) {
   if (--run.reads_left != 0) return;
   run_changed_.notify_all();
+  usage_->count_fetched(run.end - run.begin);
   std::uint64_t bytes = 0;
   for (const io::Piece& piece : run.pieces) bytes += piece.bytes.size();
   if (!run.is_released) bytes_held_ += bytes - std::exchange(run.bytes, bytes);

@@ -59,6 +59,9 @@ class Usage {
     return {sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]};
   }
 
+  void count_fetched(std::uint64_t rows) { rows_fetched_.fetch_add(rows, std::memory_order_relaxed); }
+  std::uint64_t rows_fetched() const { return rows_fetched_; }
+
   std::uint64_t rows() const {
     std::uint64_t sum = 0;
     for (const Account& account : accounts_) sum += account.rows_;
@@ -71,6 +74,7 @@ class Usage {
 
  private:
   std::vector<Account> accounts_;
+  std::atomic<std::uint64_t> rows_fetched_ = 0;
   std::atomic<std::uint64_t> hit_bytes_ = 0;
   std::atomic<std::uint64_t> missed_bytes_ = 0;
 };

@@ -58,7 +58,7 @@ Tally Worker::make_rows(const Claim& claim) {
     for (; row < end && !tally.error; ++row)
       row == timed_row ? make_timed_row(claim, row, tally) : maker_.make_row(claim, row, tally);
     scope.offer({});
-    if (run) place_.read_ahead->note_used(*run, rows);
+    run ? place_.read_ahead->note_used(*run, rows) : place_.usage->count_fetched(rows);
   }
   try {
     activity_.stage.store(Activity::Stage::kReading, std::memory_order_relaxed);
@@ -100,11 +100,14 @@ void Worker::account_for(Seconds length) {
   account_.add(Work::kStorage, waited_.count());
 
   constexpr double kWorthHiding = 0.02;
+  // The first touch of new memory can put a read to sleep too.
+  constexpr double kMoreThanChance = 0.003;
   constexpr std::uint64_t kRowsRemembered = 256;
   const double stalled = timed_.seconds[static_cast<std::size_t>(Work::kStorage)];
   stalls_ = {stalls_.count + timed_.stalls, stalls_.rows + 1, stalls_.seconds + stalled,
              stalls_.other_seconds + timed - stalled};
-  const bool is_slow = stalls_.count >= 2 && stalls_.seconds > kWorthHiding * stalls_.other_seconds;
+  const bool is_slow =
+      stalls_.count >= 2 && stalls_.seconds > std::max(kWorthHiding * stalls_.other_seconds, kMoreThanChance);
   const auto count = static_cast<double>(stalls_.count);
   if (is_slow && place_.read_ahead) place_.read_ahead->wake(stalls_.seconds / count, count / stalls_.other_seconds);
   if (is_slow || stalls_.rows == kRowsRemembered) stalls_ = {};

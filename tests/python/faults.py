@@ -17,7 +17,18 @@ NUMBERS = """is_on delay_microseconds bytes_a_second most_bytes failures code is
     reads bytes_read opens in_flight most_in_flight"""
 SAMPLES = 200
 ARRAYS = np.random.default_rng(0).integers(0, 200, (SAMPLES, 60, 60, 3), np.uint8)
-KINDS = ["own.lmdb", "own.h5", "foreign.lmdb", "gzip.h5", "vlen.h5", "image.npy", "folder", "list.csv", "a.tar", "a.zip"]
+KINDS = [
+    "own.lmdb",
+    "own.h5",
+    "foreign.lmdb",
+    "gzip.h5",
+    "vlen.h5",
+    "image.npy",
+    "folder",
+    "list.csv",
+    "a.tar",
+    "a.zip",
+]
 
 
 class Faults(ctypes.Structure):
@@ -72,7 +83,9 @@ def make_source(folder, kind, arrays=ARRAYS):
 
 
 def loader_of(dataset, batch_size=8, **options):
-    return dlfeed.Loader(dataset, batch_size, **({"shuffle": True, "num_workers": 2, "fields": ["image", "_index"]} | options))
+    return dlfeed.Loader(
+        dataset, batch_size, **({"shuffle": True, "num_workers": 2, "fields": ["image", "_index"]} | options)
+    )
 
 
 def check(batches, arrays=ARRAYS):

@@ -199,9 +199,7 @@ def test_a_write_that_fails_leaves_the_older_dataset(photo_folder, tmp_path, roo
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    assert (
-        "Cannot write" in convert(photo_folder, tmp_path / name, "--overwrite", status=1, preexec_fn=limit).stderr
-    )
+    assert "Cannot write" in convert(photo_folder, tmp_path / name, "--overwrite", status=1, preexec_fn=limit).stderr
     assert (os.listdir(tmp_path), files_of(tmp_path / name)) == ([name], older)
 
 

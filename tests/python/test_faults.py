@@ -47,7 +47,9 @@ def test_a_stale_handle_is_opened_again(tmp_path, faults, delay):
 
 @BOTH_PATHS
 @pytest.mark.parametrize("kind", SOME_KINDS)
-def test_a_fault_that_stays_names_the_file_and_the_sample_and_is_never_skipped(tmp_path, faults, monkeypatch, kind, delay):
+def test_a_fault_that_stays_names_the_file_and_the_sample_and_is_never_skipped(
+    tmp_path, faults, monkeypatch, kind, delay
+):
     monkeypatch.setenv("DLFEED_RETRY_SECONDS", "0.2")
     dataset = dlfeed.open(make_source(tmp_path, kind))
     faults.start(tmp_path, failures=10**9, code=errno.EIO, delay_microseconds=delay)

@@ -68,7 +68,9 @@ def test_two_stars_make_each_match_a_sample(path):
     assert dataset.fields["x"].shape == (None, 4, 3)
     assert rows(dataset) == rows_of([X[2:], X[:2], X])
     assert rows(dataset, "mask") == rows_of([X[2:] > 9, X[:2] > 9, X > 9])
-    assert rows(dlfeed.open(hdf5_of(path, {"scans/7": X, "scans/x/11": X[:1]}), {"x": "scans/**"})) == rows_of([X, X[:1]])
+    assert rows(dlfeed.open(hdf5_of(path, {"scans/7": X, "scans/x/11": X[:1]}), {"x": "scans/**"})) == rows_of(
+        [X, X[:1]]
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,11 @@ def test_two_stars_make_each_match_a_sample(path):
     [
         ({"x": X, "y": Y[:3]}, ["x", "y"], "'x' has 5 samples, and 'y' has 3"),
         # The totals agree, and yet the samples would not belong together.
-        ({"a/x": X[:2], "a/y": Y[:3], "b/x": X[:3], "b/y": Y[:2]}, {"x": "*/x", "y": "*/y"}, "'a/x' has 2 .*'a/y' has 3"),
+        (
+            {"a/x": X[:2], "a/y": Y[:3], "b/x": X[:3], "b/y": Y[:2]},
+            {"x": "*/x", "y": "*/y"},
+            "'a/x' has 2 .*'a/y' has 3",
+        ),
         ({"a/x": X, "a/y": Y, "b/x": X, "c/y": Y}, {"x": "*/x", "y": "*/y"}, "'b/x' has no partner"),
         ({"a/x": X, "b/x": Y}, {"x": "*/x"}, r"cannot join 'a/x'.*float32.*'b/x'.*int64"),
         ({"x": X}, ["z"], r"no array 'z'(.|\n)*'x': float32"),

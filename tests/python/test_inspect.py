@@ -30,7 +30,13 @@ def test_a_folder_has_its_sizes_and_the_balance_of_its_classes(tmp_path):
 
 
 def test_hdf5_has_its_chunks_and_a_warning_for_slow_ones(tmp_path):
-    path = hdf5_of(tmp_path / "a.h5", {"train/x": np.zeros((64, 50, 50), "f4")}, chunks=(32, 10, 50), compression="gzip", shuffle=True)
+    path = hdf5_of(
+        tmp_path / "a.h5",
+        {"train/x": np.zeros((64, 50, 50), "f4")},
+        chunks=(32, 10, 50),
+        compression="gzip",
+        shuffle=True,
+    )
     found = inspect(path, "--field", "scan=train/x")
     assert found["fields"]["scan"]["shape"] == [50, 50]
     assert found["fields"]["scan"]["storage"] == "chunks of (32, 10, 50), shuffle, gzip"
@@ -40,7 +46,10 @@ def test_hdf5_has_its_chunks_and_a_warning_for_slow_ones(tmp_path):
 @pytest.mark.parametrize("jobs", [1, 5])
 @pytest.mark.parametrize("name", ["a.lmdb", "a.h5"])
 def test_verify_finds_exactly_the_planted_faults(tmp_path, name, jobs):
-    samples = [{"image": JPEG, "x": np.ones((3, 400), "f4"), "h": np.float16(1), "z": np.ones(2, "c8"), "text": f"text {i:02}"} for i in range(40)]
+    samples = [
+        {"image": JPEG, "x": np.ones((3, 400), "f4"), "h": np.float16(1), "z": np.ones(2, "c8"), "text": f"text {i:02}"}
+        for i in range(40)
+    ]
     write(tmp_path / name, samples)
     assert inspect(tmp_path / name, "--verify")["problems"] == []
 
@@ -54,7 +63,13 @@ def test_verify_finds_exactly_the_planted_faults(tmp_path, name, jobs):
     file.write_bytes(file.read_bytes().replace(b"text 39", b"text 38"))
 
     problems = inspect(tmp_path / name, "--verify", "-j", jobs, status=1)["problems"]
-    causes = {0: "'x' has NaN at element 1199", 7: "'h' has infinity", 8: "'z' has infinity at element 1", 20: "JPEG", 39: "checksum"}
+    causes = {
+        0: "'x' has NaN at element 1199",
+        7: "'h' has infinity",
+        8: "'z' has infinity at element 1",
+        20: "JPEG",
+        39: "checksum",
+    }
     assert [(each["index"], each["key"]) for each in problems] == [(i, str(i)) for i in causes]
     assert all(causes[each["index"]] in each["message"] for each in problems)
 
@@ -103,6 +118,11 @@ def test_the_contact_sheet_shows_samples_from_all_over_with_their_labels(tmp_pat
 
 def test_a_preview_needs_pictures_and_a_name_of_its_own(tmp_path):
     write(tmp_path / "a.h5", [{"x": 1}])
-    assert "needs images" in run_program("dl-inspect", tmp_path / "a.h5", "--preview", tmp_path / "a.png", status=2).stderr
-    assert "must end in .png" in run_program("dl-inspect", "--preview", tmp_path / "a.h5", tmp_path / "a.h5", status=2).stderr
+    assert (
+        "needs images" in run_program("dl-inspect", tmp_path / "a.h5", "--preview", tmp_path / "a.png", status=2).stderr
+    )
+    assert (
+        "must end in .png"
+        in run_program("dl-inspect", "--preview", tmp_path / "a.h5", tmp_path / "a.h5", status=2).stderr
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["a.h5"]

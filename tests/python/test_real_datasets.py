@@ -1,4 +1,5 @@
 import gzip
+import re
 import tarfile
 
 import h5py
@@ -50,8 +51,7 @@ def test_every_array_has_the_values_of_h5py_or_an_error_that_says_why(samples, c
                     try:
                         ours = rows(dlfeed.open(path, {"x": stored}))
                     except dlfeed.Error as error:
-                        assert path.name in str(error)
-                        refused.add(str(error).split("cannot be read. ")[1].split(".")[0])
+                        refused.add(re.search(rf"{path.name}.* cannot be read\. ([^.]*)", str(error))[1])
                         continue
                     assert ours == expected, (path, stored)
                     compared += 1
@@ -93,7 +93,9 @@ def test_caffe_records(samples, name):
         if record.get(7):
             expected = pillow(record[4])
         else:
-            expected = np.frombuffer(record[4], np.uint8).reshape(record[1], record[2], record[3])[::-1].transpose(1, 2, 0)
+            expected = (
+                np.frombuffer(record[4], np.uint8).reshape(record[1], record[2], record[3])[::-1].transpose(1, 2, 0)
+            )
         assert (plain(sample["image"]), sample["label"]) == (plain(expected), record[5])
 
 

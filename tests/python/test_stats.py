@@ -1,3 +1,4 @@
+import itertools
 import json
 import time
 
@@ -78,12 +79,14 @@ def test_the_trace_has_the_workers_the_reads_and_the_waits(tmp_path, faults):
     assert {event["name"] for event in work} == {"storage", "reading", "steps", "callables", "gil"}
     assert sum(event["name"] == "callables" and event["dur"] >= 500 for event in work) >= 99
     for lane in spans.values():
-        assert all(a["ts"] + a["dur"] <= b["ts"] + 0.01 for a, b in zip(lane, lane[1:], strict=False))
+        assert all(a["ts"] + a["dur"] <= b["ts"] + 0.01 for a, b in itertools.pairwise(lane))
 
 
 def test_a_short_run_writes_its_trace_at_close_and_a_wrong_path_is_refused_at_once(numbers, tmp_path):
     with dlfeed.Loader(numbers, 5, trace=tmp_path / "trace.json") as loader:
         list(loader)
-    assert [event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]].count("wait for data") == 2
+    assert [event["name"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]].count(
+        "wait for data"
+    ) == 2
     with pytest.raises(dlfeed.IoError, match=r"missing/trace\.json"):
         dlfeed.Loader(numbers, trace=tmp_path / "missing/trace.json")

@@ -52,7 +52,15 @@ def test_a_slow_trainer_needs_one_worker_at_most(photo_folder):
 def test_the_fewest_workers_that_keep_a_trainer_fed(numbers):
     """Each sample waits 10 ms and a step has 12 of them, so a step of 45 ms needs 3 workers. Batches that were
     prefetched must not make 2 look enough."""
-    tuning = dlfeed.tune(numbers.subset([0] * 1200), 12, map=lambda sample: time.sleep(0.01) or sample, num_workers=[1, 2, 3], step_ms=45, seconds=5, prefetch=4)
+    tuning = dlfeed.tune(
+        numbers.subset([0] * 1200),
+        12,
+        map=lambda sample: time.sleep(0.01) or sample,
+        num_workers=[1, 2, 3],
+        step_ms=45,
+        seconds=5,
+        prefetch=4,
+    )
     assert tuning["best"] == {"batch_size": 12, "num_workers": 3, "prefetch": 4}
     assert [result["samples_per_second"] < 220 for result in tuning["results"]] == [True, True, False]
 
@@ -64,8 +72,10 @@ def test_a_mount_with_little_bandwidth_is_the_bottleneck_and_a_cache_the_cure(tm
     assert (tuning["bottleneck"], tuning["cold"]) == ("storage", True)
     assert advice(tuning)["cache"]["gain"] > 3
     # A sample has 10.8 kB.
-    assert all(result["samples_per_second"] < 1.5 * 5e6 / 10_800 for result in tuning["results"])
-    assert dlfeed.tune(dlfeed.open(path, cache_dir=tmp_path / "cache"), 8, shuffle=True, seconds=2)["bottleneck"] == "cpu"
+    assert all(max(result["rates"]) < 1.25 * 5e6 / 10_800 for result in tuning["results"])
+    assert (
+        dlfeed.tune(dlfeed.open(path, cache_dir=tmp_path / "cache"), 8, shuffle=True, seconds=2)["bottleneck"] == "cpu"
+    )
 
 
 def test_a_step_that_holds_the_gil_is_named(photos):
@@ -90,7 +100,9 @@ def test_chunks_that_span_samples_should_be_rewritten(tmp_path, monkeypatch):
 
 
 def test_only_what_is_asked_for_is_tried(photo_folder):
-    tuning = tune(photo_folder, "--workers", "0,3", "--batch-size", "4,2", "--seconds", "1", "--preset", "eval", "--cold")
+    tuning = tune(
+        photo_folder, "--workers", "0,3", "--batch-size", "4,2", "--seconds", "1", "--preset", "eval", "--cold"
+    )
     assert {result["num_workers"] for result in tuning["results"]} == {0, 3}
     assert {result["batch_size"] for result in tuning["results"]} == {2, 4}
     assert tuning["cold"]
@@ -118,7 +130,9 @@ def test_the_table_fits_a_terminal_and_a_pipe_gets_no_control_codes(photo_folder
 
 def test_ctrl_c_prints_what_there_is(photo_folder, photos, capsys):
     command = [DL_CONVERT.with_name("dl-tune"), photo_folder, "--batch-size", "8", "--seconds", "30", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
         time.sleep(2.5)
         process.send_signal(signal.SIGINT)
         tuning = json.load(process.stdout)

@@ -38,6 +38,10 @@ class Race {
         Runner& runner = runners_[round % 2 == 0 ? i : runners_.size() - 1 - i];
         runner.logs.push_back(std::log(bench.measure(runner.settings)));
       }
+      for (const Runner& runner : runners_) {
+        if (round == 0 && runner.settings.num_workers != 0)
+          rates_of_one_.push_back(std::exp(runner.mean()) / static_cast<double>(runner.settings.num_workers));
+      }
       const double round_time = (bench.time_used() - start) / static_cast<double>(runners_.size());
       const Runner best = *std::ranges::max_element(runners_, {}, &Runner::mean);
       const double error = standard_error();
@@ -49,12 +53,17 @@ class Race {
                  return best.mean() - runner.mean() <= tolerance;
                })->settings;
       fastest_ = best.settings;
+      if (round == 0) best_rate_ = std::exp(best.mean());
       const bool is_settled = round >= 2 && (runners_.size() == 1 || error < forgiven.least / 2);
       if (is_settled || bench.time_used() + round_time * static_cast<double>(runners_.size()) > until) return;
     }
   }
 
   const Settings& fastest() const { return fastest_; }
+  /// These two are from the first round, so that drift does not come between them.
+  double best_rate() const { return best_rate_; }
+  /// What a worker makes where it has all that it needs, or 0.
+  double rate_of_one() const { return rates_of_one_.empty() ? 0 : std::ranges::max(rates_of_one_); }
 
  private:
   struct Runner {
@@ -66,7 +75,8 @@ class Race {
   /// Of the difference between two runners' means, from what neither the runner nor the round explains.
   double standard_error() const {
     const std::size_t rounds = runners_[0].logs.size();
-    if (rounds < 2 || runners_.size() < 2) return 0;
+    constexpr double kUnknown = 0.1;
+    if (rounds < 2 || runners_.size() < 2) return kUnknown;
     double squares = 0;
     for (std::size_t round = 0; round < rounds; ++round) {
       double of_round = 0;
@@ -79,6 +89,8 @@ class Race {
 
   std::vector<Runner> runners_;
   Settings fastest_;
+  double best_rate_ = 0;
+  std::vector<double> rates_of_one_;
 };
 
 template <typename Member, typename Values>
@@ -123,6 +135,8 @@ class Search {
   std::size_t race_workers(const std::set<std::size_t>& counts, double until, Tolerance forgiven = kUsual) {
     Race race(varying(chosen_, &Settings::num_workers, counts));
     race.run(bench_, until, forgiven, chosen_);
+    rate_of_one_ = std::max(rate_of_one_, race.rate_of_one());
+    best_rate_ = race.best_rate();
     return race.fastest().num_workers;
   }
 
@@ -138,20 +152,24 @@ class Search {
       top *= 2;
       fastest = race_workers({top / 2, top}, bench_.time_used() + 0.09, kReluctant);
     }
-    for (const auto& [parts, share] : {std::pair<std::size_t, double>{4, 0.4}, {8, 0.7}}) {
-      const std::size_t count = chosen_.num_workers;
-      if (count < parts || bench_.time_used() >= 1) break;
-      // On a level stretch, luck may have chosen far too many. The fastest stays in, or each race could give away a
-      // little more.
-      fastest =
-          race_workers({count - 2 * (count / parts), count - count / parts, count, count + count / parts, fastest},
-                       bench_.time_used() + share * (1 - bench_.time_used()));
-    }
+    // The fastest stays in the closer looks, or each could give away a little more.
+    const auto share_of_rest = [&](double share) { return bench_.time_used() + share * (1 - bench_.time_used()); };
+    if (chosen_.num_workers < 4 || bench_.time_used() >= 1) return;
+    // Where the rate would be the best if each worker added as much as the first. It levels off a little later.
+    const auto past_knee = [&](double factor) {
+      return std::min(static_cast<std::size_t>(std::ceil(factor * best_rate_ / rate_of_one_)), top);
+    };
+    fastest = race_workers({past_knee(1.05), past_knee(1.2), past_knee(1.4), fastest}, share_of_rest(0.45));
+    const std::size_t count = chosen_.num_workers;
+    const std::size_t step = divide_up<std::size_t>(count, 10);
+    if (bench_.time_used() < 1) race_workers({count - step, count, count + step, fastest}, share_of_rest(0.75));
   }
 
   const SearchSpace& space_;
   Bench& bench_;
   Settings& chosen_;
+  double rate_of_one_ = 0;
+  double best_rate_ = 0;
 };
 
 }  // namespace

@@ -142,7 +142,15 @@ Stats Trials::run(Record& record) {
   const Clock::time_point start = Clock::now();
   Clock::time_point now = start;
   Clock::time_point reported;
-  for (std::size_t batches = 0; batches < kFewestBatches || now - start < least; ++batches) {
+  // Reads end in any order, so those that were done early can still make a store. It must not count.
+  const auto fetched_share = [&](const Stats& stats) {
+    if (before.io_depth == 0) return 1.0;
+    return std::min(static_cast<double>(stats.samples_fetched - before.samples_fetched) /
+                        static_cast<double>(stats.samples - before.samples),
+                    1.0);
+  };
+  const auto is_from_store = [&] { return now - start < 5 * least && fetched_share(loader.stats()) < 0.8; };
+  for (std::size_t batches = 0; batches < kFewestBatches || now - start < least || is_from_store(); ++batches) {
     for (const auto step_end = now + options_.step.value_or(Seconds(0)); now < step_end; now = Clock::now()) {
       report_progress(settings);
       std::this_thread::sleep_for(std::min<Seconds>(step_end - Clock::now(), 50ms));
@@ -159,8 +167,10 @@ Stats Trials::run(Record& record) {
   const Stats after = loader.stats();
   loader.close(500ms);
 
-  record.length += now - start;
-  sum.rates.push_back(static_cast<double>(after.samples - before.samples) / Seconds(now - start).count());
+  const Seconds length = (now - start) / std::max(fetched_share(after), 0.1);
+  sum.seconds.storage += Seconds(length - (now - start)).count() * static_cast<double>(after.num_workers);
+  record.length += length;
+  sum.rates.push_back(static_cast<double>(after.samples - before.samples) / length.count());
   sum.samples += after.samples - before.samples;
   sum.bytes_read += after.bytes_read - before.bytes_read;
   sum.memory_bytes = std::max(sum.memory_bytes, after.memory_bytes);
