@@ -61,6 +61,10 @@ bool reads_whole(const std::filesystem::path& path) try {
 
 }  // namespace
 
+// HDF5 1.10 does not free an object header that fails its checksum. The loader's tests, in a program of their own, show
+// that sound files leak nothing.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
+
 TEST_CASE("a cut or altered file of any other format reads, or gives an Error") {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder / GENERATE("a.npy", "a.npz", "a.csv", "a.tar", "a.tar.gz", "a.zip", "a.h5");

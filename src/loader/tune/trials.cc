@@ -184,7 +184,7 @@ void Trials::prepare(const Settings& settings) {
   const Stats stats = run(probe);
   if (stats.cache) {
     keep_to_cached_samples(settings, probe.measurement.rates[0]);
-  } else if (!cold_ && stats.seconds.storage > 0.05 * stats.seconds.busy()) {
+  } else if (!cold_ && stats.seconds.storage > std::max(0.05 * stats.seconds.busy(), 0.005)) {
     cold_.emplace();
   }
   reads_in_flight_ = 0;
