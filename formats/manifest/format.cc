@@ -32,13 +32,20 @@ Table read_manifest(const Source& source, Warnings& warnings) {
   return read_table(decode_text(file.read_text({0, file.size()}), false), *dialect, source, warnings);
 }
 
+/// Files are numbered by column and row, up to the last column that has any.
+std::uint64_t files_to_number(const Table& table) {
+  const auto has_paths = [](const Column& column) { return std::holds_alternative<Paths>(column.values); };
+  const auto last = std::find_if(table.columns.rbegin(), table.columns.rend(), has_paths);
+  return table.lines.size() * static_cast<std::uint64_t>(table.columns.rend() - last);
+}
+
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from)
       : StoredDataset(from),
         folder_(from.path.parent_path()),
         table_(read_manifest(from, warnings_)),
-        files_(folder_, table_.lines.size() * table_.columns.size(), from.cache, from.limits) {
+        files_(folder_, files_to_number(table_), from.cache, from.limits) {
     FileFinder finder(folder_);
     for (std::size_t position = 0; position < table_.columns.size(); ++position) {
       Column& column = table_.columns[position];
