@@ -18,6 +18,8 @@ class Original {
   /// As it was at opening.
   const Version& version() const { return version_; }
 
+  bool stays_open() const { return descriptor_.is_kept(); }
+
   /// The bytes may be another version's, unless `confirm` follows.
   void read(std::uint64_t offset, std::span<std::byte> into) const;
   /// Throws IoError if the file has been written since it was opened.

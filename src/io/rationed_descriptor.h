@@ -15,6 +15,8 @@ class RationedDescriptor {
   RationedDescriptor(const RationedDescriptor&) = delete;
   RationedDescriptor& operator=(const RationedDescriptor&) = delete;
 
+  bool is_kept() const { return static_cast<bool>(kept_); }
+
   /// Valid until this thread asks for another's.
   template <typename Open>
   int get(const Open& open) const {

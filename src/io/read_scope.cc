@@ -7,9 +7,11 @@
 namespace dlfeed::io {
 
 void ReadScope::confirm() {
-  if (current_ == nullptr || !current_->unconfirmed_) return;
-  current_->unconfirmed_->confirm();
-  current_->unconfirmed_.reset();
+  if (current_ == nullptr) return;
+  for (const auto& file : current_->unconfirmed_) {
+    if (file) file->confirm();
+  }
+  current_->unconfirmed_ = {};
 }
 
 const Piece* ReadScope::find(const void* owner, std::uint64_t place) {
@@ -21,10 +23,13 @@ const Piece* ReadScope::find(const void* owner, std::uint64_t place) {
 }
 
 void ReadScope::note_read(const std::shared_ptr<const Original>& file) {
-  if (current_ == nullptr) return file->confirm();
-  if (current_->unconfirmed_ == file) return;
-  confirm();
-  current_->unconfirmed_ = file;
+  if (current_ != nullptr && file->stays_open()) {
+    for (auto& slot : current_->unconfirmed_) {
+      if (!slot) slot = file;
+      if (slot == file) return;
+    }
+  }
+  file->confirm();
 }
 
 void ReadScope::count(const CacheCounts& more) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -53,7 +54,8 @@ class ReadScope {
   static inline thread_local ReadScope* current_ = nullptr;
   ReadScope* outer_;
   std::span<const Piece> pieces_;
-  std::shared_ptr<const Original> unconfirmed_;
+  /// A sample may come from several files. The null ones are last.
+  std::array<std::shared_ptr<const Original>, 4> unconfirmed_;
   CacheCounts counts_;
 };
 
