@@ -117,6 +117,10 @@ std::vector<std::string> choose_candidates(std::span<const Candidate> candidates
   return sets[0];
 }
 
+void fail_in_field(std::string_view field, const SampleError& cause) {
+  fail<SampleError>("The field '{}' cannot be read. {}", field, cause.what());
+}
+
 void fail_on_unequal_lengths(const std::string& field, std::uint64_t length, const std::string& other,
                              std::uint64_t other_length) {
   fail<SampleError>(

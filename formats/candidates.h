@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dlfeed/error.h"
 #include "formats/format.h"
 
 /// Which of a file's arrays are its fields, where the user does not say.
@@ -33,6 +34,9 @@ std::vector<std::string> choose_candidates(std::span<const Candidate> candidates
 /// What follows the last `/`, and what comes before that.
 std::string_view last_name(std::string_view path);
 std::string_view group_of(std::string_view path);
+
+/// Throws a SampleError that names the field before the cause.
+[[noreturn]] void fail_in_field(std::string_view field, const SampleError& cause);
 
 [[noreturn]] void fail_on_unequal_lengths(const std::string& field, std::uint64_t length, const std::string& other,
                                           std::uint64_t other_length);

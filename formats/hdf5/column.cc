@@ -52,7 +52,7 @@ void Column::add(const std::shared_ptr<Container>& container, const Match& match
   parts_.push_back({std::make_unique<Array>(container, match.dataset, std::move(array), use, source_->limits),
                     match.capture, match.captured_length});
 } catch (const SampleError& error) {
-  fail<SampleError>("The field '{}' cannot be read. {}", match.path, error.what());
+  fail_in_field(match.path, error);
 }
 
 Field Column::field_of_part(const Part& part) const {
@@ -141,7 +141,7 @@ Value Column::read(std::size_t position, ReadContext& context) const {
   try {
     return read_part(part, position, context);
   } catch (const SampleError& error) {
-    fail<SampleError>("The field '{}' cannot be read. {}", part.path(), error.what());
+    fail_in_field(part.path(), error);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "core/fields.h"
 #include "core/index.h"
 #include "core/limit_checks.h"
+#include "formats/candidates.h"
 #include "formats/hdf5/array.h"
 #include "formats/hdf5/foreign_reader.h"
 #include "formats/hdf5/layout.h"
@@ -55,7 +56,7 @@ class StoredField {
     if (field_.kind == Kind::kArray)
       shapes_ = open(kShapesSuffix, Array::Use::kSingleRows, field_.shape.size() * sizeof(std::int64_t));
   } catch (const SampleError& error) {
-    fail<SampleError>("The field '{}' cannot be read. {}", field.name, error.what());
+    fail_in_field(field.name, error);
   }
 
   Value read(std::size_t position, ReadContext& context) const try {
@@ -69,7 +70,7 @@ class StoredField {
     }
     return value;
   } catch (const SampleError& error) {
-    fail<SampleError>("The field '{}' cannot be read. {}", field_.name, error.what());
+    fail_in_field(field_.name, error);
   }
 
   std::string storage() const { return (ends_ ? "end to end, in " : "") + values_->storage(); }

@@ -155,7 +155,7 @@ class Reader final : public StoredDataset {
   static void naming_field(const std::string& name, Work work) try {
     work();
   } catch (const SampleError& error) {
-    fail<SampleError>("The field '{}' cannot be read. {}", name, error.what());
+    fail_in_field(name, error);
   }
 
   void add(const std::string& name, const Member& member) {

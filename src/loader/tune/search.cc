@@ -40,7 +40,8 @@ class Race {
       }
       for (const Runner& runner : runners_) {
         if (round == 0 && runner.settings.num_workers != 0)
-          rates_of_one_.push_back(std::exp(runner.mean()) / static_cast<double>(runner.settings.num_workers));
+          rate_of_one_ =
+              std::max(rate_of_one_, std::exp(runner.mean()) / static_cast<double>(runner.settings.num_workers));
       }
       const double round_time = (bench.time_used() - start) / static_cast<double>(runners_.size());
       const Runner best = *std::ranges::max_element(runners_, {}, &Runner::mean);
@@ -63,7 +64,7 @@ class Race {
   /// These two are from the first round, so that drift does not come between them.
   double best_rate() const { return best_rate_; }
   /// What a worker makes where it has all that it needs, or 0.
-  double rate_of_one() const { return rates_of_one_.empty() ? 0 : std::ranges::max(rates_of_one_); }
+  double rate_of_one() const { return rate_of_one_; }
 
  private:
   struct Runner {
@@ -90,7 +91,7 @@ class Race {
   std::vector<Runner> runners_;
   Settings fastest_;
   double best_rate_ = 0;
-  std::vector<double> rates_of_one_;
+  double rate_of_one_ = 0;
 };
 
 template <typename Member, typename Values>
