@@ -3,6 +3,7 @@ import io
 import json
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -240,6 +241,7 @@ def test_a_terminal_gets_a_bar(photo_folder, tmp_path):
     with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while piece := terminal.read(4096):
             shown += piece
-    assert b"\r[#   " in shown
+    # A slow opening shows its own progress first, and wipes it.
+    assert re.sub(rb"^(\rOpening: \d+ entries so far\x1b\[K)+\r\x1b\[K", b"", shown).startswith(b"\r[#   ")
     assert b"1/24 samples" in shown
     assert shown.endswith(b"\r\x1b[K")

@@ -4,6 +4,7 @@ import shutil
 import threading
 import time
 
+import numpy as np
 import pytest
 from faults import ARRAYS, KINDS, SAMPLES, check, loader_of, make_source
 
@@ -115,22 +116,27 @@ def test_a_file_that_is_replaced_and_then_stale_is_an_error(tmp_path, faults):
 @BOTH_PATHS
 @pytest.mark.parametrize("kind", SOME_KINDS)
 def test_a_hung_mount_gives_a_timeout_and_blocks_neither_ctrl_c_nor_close(tmp_path, faults, kind, delay):
-    dataset = dlfeed.open(make_source(tmp_path, kind))
+    # More than can have been read ahead.
+    dataset, arrays = dlfeed.concat([dlfeed.open(make_source(tmp_path, kind))] * 10), np.concatenate([ARRAYS] * 10)
     faults.start(tmp_path, delay_microseconds=delay)
     with loader_of(dataset, timeout=0.3) as loader:
         batches = iter(loader)
-        check(next(batches) for _ in range(3))
+        check((next(batches) for _ in range(3)), arrays)
         faults.is_hung = 1
         with pytest.raises(dlfeed.TimeoutError, match=r"worker \d is reading sample \d+"):
-            check(batches)
+            check(batches, arrays)
         faults.is_hung = 0
-        assert check(batches) > 0
+        assert check(batches, arrays) > 0
 
+    # With no timeout, only Ctrl-C can end the wait.
+    with loader_of(dataset) as loader:
+        batches = iter(loader)
+        check((next(batches) for _ in range(3)), arrays)
         faults.is_hung = 1
         timer = threading.Timer(0.1, os.kill, [os.getpid(), 2])
         timer.start()
         with pytest.raises(KeyboardInterrupt):
-            check(loader)
+            check(batches, arrays)
         timer.join()
     # `close` has come back, although the reads have not.
     assert faults.in_flight > 0
