@@ -12,16 +12,20 @@ dlfeed_require(DLFEED_PROTOZERO_DIR "protozero" libprotozero-dev)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc formats/*.cc samplers/*.cc)
 
-# Only these files are built for more than the baseline, and `kernels.cc` chooses among them at run time.
+# Only these files are built for more than the baseline, and each folder's `kernels.cc` chooses among them at run time.
 set(kernels ${PROJECT_SOURCE_DIR}/src/image/kernels)
+set(jpeg ${PROJECT_SOURCE_DIR}/src/image/jpeg)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(${kernels}/portable.cc PROPERTIES COMPILE_OPTIONS "-mssse3")
   set_source_files_properties(${kernels}/avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
+  set_source_files_properties(${jpeg}/avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
   # GCC 12 takes the deliberately undefined vectors in its own AVX-512 headers for mistakes.
-  set_source_files_properties(${kernels}/avx512.cc PROPERTIES COMPILE_OPTIONS
-    "-mavx512f;-mavx512bw;-mavx512vbmi;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>;$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>")
+  set(avx512 -mavx512f -mavx512bw -mavx512vbmi
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
+  set_source_files_properties(${kernels}/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512}")
+  set_source_files_properties(${jpeg}/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512};-mavx512vbmi2;-mavx512vnni")
 else()
-  list(REMOVE_ITEM sources ${kernels}/avx2.cc ${kernels}/avx512.cc)
+  list(REMOVE_ITEM sources ${kernels}/avx2.cc ${kernels}/avx512.cc ${jpeg}/avx2.cc ${jpeg}/avx512.cc)
 endif()
 
 add_library(dlfeed STATIC ${sources})

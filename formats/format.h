@@ -31,8 +31,8 @@ class FormatWriter {
  public:
   virtual ~FormatWriter() = default;
 
-  /// Turns a sample's values, in field order, into what `append` takes. It does not depend on the sample's index, and
-  /// is safe from many threads, also during an `append`.
+  /// Turns a sample's values, in field order and with any stored index of their SeekAids, into what `append` takes. It
+  /// does not depend on the sample's index, and is safe from many threads, also during an `append`.
   virtual std::span<std::byte> pack(std::span<const Value> values, std::optional<std::string_view> key,
                                     Scratch& scratch) const = 0;
   virtual void append(std::span<std::byte> packed) = 0;

@@ -61,6 +61,9 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--compress", arguments.compress, "For arrays, text and raw pixels [none]")
       ->option_text("none|zstd|gzip")
       ->check(CLI::IsMember({"none", "zstd", "gzip"}));
+  app.add_flag_callback(
+      "--no-seek-index", [&options] { options.seek_index = false; },
+      "Leave out the JPEG seek index: 3% fewer bytes,\nand slower decoding");
   app.add_option("--shuffle", options.shuffle, "Store the samples in random order")->option_text("SEED")->check(whole);
   app.add_option("--shard", arguments.shard,
                  "Convert part I of N, counted from 0, into DEST.\nauto takes both from mpirun, srun or torchrun")

@@ -20,6 +20,8 @@ inline constexpr std::string_view kKeysArray = "@keys";
 inline constexpr const char* kChecksumsSuffix = "@checksums";
 inline constexpr const char* kEndsSuffix = "@ends";
 inline constexpr const char* kShapesSuffix = "@shapes";
+inline constexpr const char* kSeekSuffix = "@seek";
+inline constexpr const char* kSeekEndsSuffix = "@seek@ends";
 
 /// A field's name, with what HDF5 would take for a path written as in a URL.
 inline std::string array_name(std::string_view field) {

@@ -4,6 +4,7 @@
 #include "core/fields.h"
 #include "core/index.h"
 #include "core/limit_checks.h"
+#include "core/seek_aids.h"
 #include "formats/candidates.h"
 #include "formats/hdf5/array.h"
 #include "formats/hdf5/foreign_reader.h"
@@ -55,6 +56,14 @@ class StoredField {
     ends_ = open(kEndsSuffix, Array::Use::kSingleRows, sizeof(std::uint64_t));
     if (field_.kind == Kind::kArray)
       shapes_ = open(kShapesSuffix, Array::Use::kSingleRows, field_.shape.size() * sizeof(std::int64_t));
+    if (field_.kind != Kind::kImage) return;
+    try {
+      if (H5Lexists(file, (array_name(field_.name) + kSeekSuffix).c_str(), H5P_DEFAULT) <= 0) return;
+      seek_ends_ = open(kSeekEndsSuffix, Array::Use::kSingleRows, sizeof(std::uint64_t));
+      seek_ = open(kSeekSuffix, Array::Use::kManyRows, 1);
+    } catch (const SampleError&) {
+      // The images open without their indices.
+    }
   } catch (const SampleError& error) {
     fail_in_field(field.name, error);
   }
@@ -64,10 +73,11 @@ class StoredField {
     check_sample_bytes(rows.count * values_->row_bytes(), limits_);
     const std::span<std::byte> bytes = context.room_for(position, rows.count * values_->row_bytes());
     values_->read_numbers(rows, bytes, context);
-    const Value value = field_.kind == Kind::kArray ? as_array(bytes, context) : string_value(field_.kind, bytes);
+    Value value = field_.kind == Kind::kArray ? as_array(bytes, context) : string_value(field_.kind, bytes);
     if (chain_checksum(checksum_of(value), context.index) != number_at(*checksums_, context.index, context)) {
       fail_on_damage("the checksum is wrong");
     }
+    if (seek_) detail::SeekAids{read_seek_index(bytes.size(), context)}.attach_to(value, context.scratch);
     return value;
   } catch (const SampleError& error) {
     fail_in_field(field_.name, error);
@@ -80,6 +90,7 @@ class StoredField {
     values_->add_needs(rows_of(reading), context);
     checksums_->add_needs({context.index, 1}, context);
     if (shapes_) shapes_->add_needs({context.index, 1}, context);
+    if (seek_) seek_->add_needs(rows_in(*seek_, *seek_ends_, reading), context);
   }
 
  private:
@@ -93,12 +104,26 @@ class StoredField {
     return number;
   }
 
-  Rows rows_of(ReadContext& context) const {
-    if (!ends_) return {context.index, 1};
-    const std::uint64_t begin = context.index == 0 ? 0 : number_at(*ends_, context.index - 1, context);
-    const std::uint64_t end = number_at(*ends_, context.index, context);
-    if (begin > end || end > values_->description().rows()) fail_on_damage("the value lies outside its array");
+  static Rows rows_in(const Array& flat, const Array& ends, ReadContext& context) {
+    const std::uint64_t begin = context.index == 0 ? 0 : number_at(ends, context.index - 1, context);
+    const std::uint64_t end = number_at(ends, context.index, context);
+    if (begin > end || end > flat.description().rows()) fail_on_damage("the value lies outside its array");
     return {begin, end - begin};
+  }
+
+  Rows rows_of(ReadContext& context) const {
+    return ends_ ? rows_in(*values_, *ends_, context) : Rows{context.index, 1};
+  }
+
+  /// Empty if it is damaged. The decoder checks what this gives.
+  Bytes read_seek_index(std::size_t image_bytes, ReadContext& context) const try {
+    const Rows rows = rows_in(*seek_, *seek_ends_, context);
+    if (rows.count == 0 || rows.count > image_bytes) return {};
+    const std::span<std::byte> index = context.scratch.allocate(rows.count);
+    seek_->read_numbers(rows, index, context);
+    return index;
+  } catch (const SampleError&) {
+    return {};
   }
 
   Value as_array(Bytes bytes, ReadContext& context) const try {
@@ -116,6 +141,8 @@ class StoredField {
   std::unique_ptr<Array> checksums_;
   std::unique_ptr<Array> ends_;
   std::unique_ptr<Array> shapes_;
+  std::unique_ptr<Array> seek_;
+  std::unique_ptr<Array> seek_ends_;
 };
 
 class Reader final : public StoredDataset {

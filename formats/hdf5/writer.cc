@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
+#include "core/seek_aids.h"
 #include "formats/hdf5/appender.h"
 #include "formats/hdf5/layout.h"
 #include "formats/metadata.h"
@@ -16,24 +17,50 @@ constexpr std::size_t kSmallChunkBytes = std::size_t{64} << 10;
 /// Rows from this size on have a chunk each. Narrower ones share one, and are never compressed.
 std::size_t narrowest_chunk(Compression compression) { return compression == Compression::kNone ? 4096 : 512; }
 
-/// What `pack` puts before each value. A compressed copy may follow the value.
+/// What `pack` puts before each value. A compressed copy of it and a seek index may follow the value.
 struct Header {
   Kind kind;
   DType dtype;
   Shape shape;
   std::uint64_t checksum;
   std::size_t size;
-  std::size_t packed_size;
+  std::size_t packed_size = 0;
+  std::size_t index_size = 0;
 };
 
 Header header_of(const Value& value) {
-  return {value.kind(), value.dtype(), value.shape(), checksum_of(value), value.data().size(), 0};
+  return {value.kind(), value.dtype(), value.shape(), checksum_of(value), value.data().size()};
 }
 
 template <typename T>
 Bytes bytes_of_number(const T& number) {
   return std::as_bytes(std::span(&number, 1));
 }
+
+/// The seek indices of one field, end to end. A sample with none has no bytes there.
+class SeekWriter {
+ public:
+  SeekWriter(hid_t file, std::uint64_t samples_before)
+      : indices_(file, DType::kUInt8, {}, kSmallChunkBytes), ends_(file, DType::kUInt64, {}, kSmallChunkBytes) {
+    for (std::uint64_t i = 0; i < samples_before; ++i) append({});
+  }
+
+  void append(Bytes index) {
+    indices_.append(index);
+    end_ += index.size();
+    ends_.append(bytes_of_number(end_));
+  }
+
+  void finish(const std::string& name) {
+    indices_.finish(name + kSeekSuffix);
+    ends_.finish(name + kSeekEndsSuffix);
+  }
+
+ private:
+  Appender indices_;
+  Appender ends_;
+  std::uint64_t end_ = 0;
+};
 
 /// The arrays of one field. Values get a row each for as long as they have one shape, and are then laid end to end.
 class FieldWriter {
@@ -50,7 +77,9 @@ class FieldWriter {
   }
 
   /// Returns the stored checksum.
-  std::uint64_t append(const Header& header, Bytes value, Bytes packed) {
+  std::uint64_t append(const Header& header, Bytes value, Bytes packed, Bytes index) {
+    if (!seek_ && !index.empty()) seek_.emplace(file_, samples_);
+    if (seek_) seek_->append(index);
     if (!ends_ && header.shape != first_.shape) flatten();
     if (ends_) {
       append_flat(header.shape, value);
@@ -74,6 +103,7 @@ class FieldWriter {
     checksums_.finish(name + kChecksumsSuffix);
     if (ends_) ends_->finish(name + kEndsSuffix);
     if (shapes_) shapes_->finish(name + kShapesSuffix);
+    if (seek_) seek_->finish(name);
   }
 
  private:
@@ -107,6 +137,7 @@ class FieldWriter {
   std::optional<Appender> values_;
   std::optional<Appender> ends_;
   std::optional<Appender> shapes_;
+  std::optional<SeekWriter> seek_;
   std::uint64_t samples_ = 0;
   std::uint64_t elements_ = 0;
 };
@@ -145,6 +176,7 @@ class Hdf5Writer final : public FormatWriter {
       Header header;
       Bytes value;
       Bytes packed;
+      Bytes index;
     };
     const std::span<Part> parts = scratch.allocate<Part>(values.size() + (key ? 1 : 0));
     std::size_t size = 1;
@@ -155,16 +187,18 @@ class Hdf5Writer final : public FormatWriter {
         fail<SampleError>("It has {} bytes, and an HDF5 chunk cannot hold 4 GiB or more.", value.data().size());
       const bool may_be_chunk = value.kind() == Kind::kArray && value.data().size() >= narrowest_chunk(compression_);
       parts[i] = {header_of(value), value.data(),
-                  may_be_chunk ? io::compress(value.data(), compression_, scratch).value_or(Bytes()) : Bytes()};
+                  may_be_chunk ? io::compress(value.data(), compression_, scratch).value_or(Bytes()) : Bytes(),
+                  detail::SeekAids::of(value).stored_index};
+      parts[i].header.index_size = parts[i].index.size();
       parts[i].header.packed_size = parts[i].packed.size();
-      size += sizeof(Header) + parts[i].value.size() + parts[i].packed.size();
+      size += sizeof(Header) + parts[i].value.size() + parts[i].packed.size() + parts[i].index.size();
     }
 
     const std::span<std::byte> packed = scratch.allocate(size);
     packed[0] = std::byte{key.has_value()};
     std::byte* to = packed.data() + 1;
     for (const Part& part : parts) {
-      for (const Bytes bytes : {bytes_of_number(part.header), part.value, part.packed})
+      for (const Bytes bytes : {bytes_of_number(part.header), part.value, part.packed, part.index})
         to = std::ranges::copy(bytes, to).out;
     }
     return packed;
@@ -176,12 +210,14 @@ class Hdf5Writer final : public FormatWriter {
       for (Bytes rest = packed.subspan(1); !rest.empty(); ++field) {
         const auto header = load<Header>(rest);
         rest = rest.subspan(sizeof(Header));
-        append_value(field, header, rest.first(header.size), rest.subspan(header.size, header.packed_size));
-        rest = rest.subspan(header.size + header.packed_size);
+        const auto take = [&](std::size_t size) { return std::exchange(rest, rest.subspan(size)).first(size); };
+        const Bytes value = take(header.size);
+        const Bytes compressed = take(header.packed_size);
+        append_value(field, header, value, compressed, take(header.index_size));
       }
       if (packed[0] == std::byte{0}) {
         const std::string index = std::to_string(metadata_.samples);
-        append_value(field, header_of(Value::text(index)), bytes_of(index), {});
+        append_value(field, header_of(Value::text(index)), bytes_of(index), {}, {});
       }
     });
     ++metadata_.samples;
@@ -211,9 +247,9 @@ class Hdf5Writer final : public FormatWriter {
     fail<IoError>("Cannot write {}. {}", path_.string(), error.what());
   }
 
-  void append_value(std::size_t field, const Header& header, Bytes value, Bytes packed) {
+  void append_value(std::size_t field, const Header& header, Bytes value, Bytes packed, Bytes index) {
     if (field == fields_.size()) fields_.emplace_back(file_, header, compression_);
-    metadata_.content = chain_checksum(metadata_.content, fields_[field].append(header, value, packed));
+    metadata_.content = chain_checksum(metadata_.content, fields_[field].append(header, value, packed, index));
   }
 
   std::filesystem::path path_;

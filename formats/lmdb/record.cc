@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
+#include "core/seek_aids.h"
 #include "formats/format.h"
 #include "io/compression.h"
 
@@ -25,11 +26,12 @@ struct DirectoryEntry {
   std::uint64_t checksum;
 };
 
-// Readers pass over other kinds, which are for side records: optional aids to speed, such as a JPEG seek index.
+// Readers pass over other kinds, which are for side records: optional aids to speed, as the last of these is.
 constexpr std::uint8_t kPlainValue = 0;
 constexpr std::uint8_t kZstdValue = 1;
 constexpr std::uint8_t kKey = 2;
 constexpr std::uint8_t kGzipValue = 3;
+constexpr std::uint8_t kSeekIndex = 4;
 
 constexpr std::uint64_t kPartAlignment = 8;
 constexpr std::uint64_t kFirstRead = 1024;
@@ -90,9 +92,15 @@ Draft draft_value(const Value& value, std::size_t position, Compression compress
 
 std::span<std::byte> pack_record(std::span<const Value> values, std::optional<std::string_view> key,
                                  Compression compress, Scratch& scratch) {
-  const std::span<Draft> drafts = scratch.allocate<Draft>(values.size() + (key ? 1 : 0));
-  for (std::size_t i = 0; i < values.size(); ++i) drafts[i] = draft_value(values[i], i, compress, scratch);
-  if (key) drafts.back() = {tag_of(kKey, 0), bytes_of(*key)};
+  std::span<Draft> drafts = scratch.allocate<Draft>(2 * values.size() + 1);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    drafts[count++] = draft_value(values[i], i, compress, scratch);
+    const Bytes index = detail::SeekAids::of(values[i]).stored_index;
+    if (!index.empty()) drafts[count++] = {tag_of(kSeekIndex, i), index};
+  }
+  if (key) drafts[count++] = {tag_of(kKey, 0), bytes_of(*key)};
+  drafts = drafts.first(count);
   std::ranges::sort(drafts, {}, [](const Draft& draft) { return std::tuple(draft.bytes.size(), draft.tag); });
 
   std::uint64_t at = sizeof(Head) + drafts.size() * sizeof(DirectoryEntry);
@@ -153,13 +161,17 @@ Bytes Record::slice(std::uint64_t offset, std::uint64_t size) {
 }
 
 std::optional<Record::Part> Record::find(std::initializer_list<std::uint8_t> kinds, std::size_t position) {
+  const std::optional<Part> part = find_unchecked(kinds, position);
+  if (part && checksum(part->bytes) != part->checksum) fail_on_damage("a value's checksum is wrong");
+  return part;
+}
+
+std::optional<Record::Part> Record::find_unchecked(std::initializer_list<std::uint8_t> kinds, std::size_t position) {
   std::uint64_t offset = sizeof(Head) + directory_.size();
   for (std::size_t at = 0; at < directory_.size(); at += sizeof(DirectoryEntry)) {
     const auto entry = load<DirectoryEntry>(directory_, at);
     if (std::ranges::any_of(kinds, [&](std::uint8_t kind) { return entry.tag == tag_of(kind, position); })) {
-      const Bytes bytes = slice(offset, entry.size);
-      if (checksum(bytes) != entry.checksum) fail_on_damage("a value's checksum is wrong");
-      return Part{static_cast<std::uint8_t>(entry.tag >> 24), bytes};
+      return Part{static_cast<std::uint8_t>(entry.tag >> 24), slice(offset, entry.size), entry.checksum};
     }
     offset += round_up<std::uint64_t>(entry.size, kPartAlignment);
   }
@@ -177,7 +189,13 @@ Value Record::value(std::size_t position, const Field& field) {
     bytes = io::unpack_exactly(io::unpack_zlib, bytes.subspan(sizeof(std::uint64_t)), load<std::uint64_t>(bytes),
                                limits_, scratch_);
   }
-  return deserialise(bytes, field);
+  Value value = deserialise(bytes, field);
+  if (field.kind == Kind::kImage) {
+    const std::optional<Part> index = find_unchecked({kSeekIndex}, position);
+    const auto file_checksum = part->kind == kPlainValue ? std::optional(part->checksum) : std::nullopt;
+    detail::SeekAids{index ? index->bytes : Bytes(), file_checksum}.attach_to(value, scratch_);
+  }
+  return value;
 }
 
 std::optional<std::string_view> Record::key() {

@@ -26,7 +26,8 @@ struct RecordPlace {
   std::optional<std::uint32_t> seal;
 };
 
-/// One sample's record, read as far as needed. Nothing leaves it unchecked, and any fault is a SampleError.
+/// One sample's record, read as far as needed. Nothing leaves it unchecked but a seek index, which has a checksum of
+/// its own. Any fault is a SampleError.
 class Record {
  public:
   /// With `whole`, one read fetches everything. Without, it fetches the start, where the small parts lie.
@@ -45,10 +46,12 @@ class Record {
   struct Part {
     std::uint8_t kind;
     Bytes bytes;
+    std::uint64_t checksum;
   };
 
   Bytes slice(std::uint64_t offset, std::uint64_t size);
   std::optional<Part> find(std::initializer_list<std::uint8_t> kinds, std::size_t position);
+  std::optional<Part> find_unchecked(std::initializer_list<std::uint8_t> kinds, std::size_t position);
 
   const io::File& file_;
   io::Extent extent_;

@@ -45,6 +45,8 @@ struct ConvertOptions {
   /// Converts only this part of the samples, into a dataset of its own inside `destination`. Once all parts are there,
   /// `destination` opens as one dataset, in the order of an unsharded run.
   std::optional<Shard> shard{};
+  /// Stores a seek index beside each JPEG: up to 3% more bytes, for the fastest decoding.
+  bool seek_index = true;
 };
 
 struct SkippedSample {

@@ -38,6 +38,9 @@ struct OpenOptions {
   /// Called on the calling thread about 20 times a second, with the files, keys or pieces of an index found so far.
   /// Throw from it to stop waiting, as on Ctrl-C.
   std::function<void(std::uint64_t entries)> progress{};
+  /// Bytes for remembering where the rows of JPEGs start, about 500 for a photo with no stored seek index. Those that
+  /// find no room are scanned each time, which takes about half as long again.
+  std::uint64_t seek_memory = std::uint64_t{1} << 30;
 };
 
 /// Opens a path or a glob, and tells the format from the content. Nothing is written beside it. Several matches are

@@ -36,6 +36,23 @@ struct CacheStats {
   std::uint64_t missed_bytes = 0;
 };
 
+/// How many JPEGs were decoded in each way, from the fastest to the slowest.
+struct JpegStats {
+  /// With the seek index that is stored beside them.
+  std::uint64_t indexed = 0;
+  /// With row starts from an earlier scan.
+  std::uint64_t remembered = 0;
+  /// After a scan of the whole file.
+  std::uint64_t scanned = 0;
+  /// Files that our own decoder declines, and all where it is off.
+  std::uint64_t libjpeg = 0;
+
+  JpegStats& operator+=(const JpegStats& more) {
+    return *this = {indexed + more.indexed, remembered + more.remembered, scanned + more.scanned,
+                    libjpeg + more.libjpeg};
+  }
+};
+
 /// Of this rank's GPU, four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran.
 struct GpuStats {
   double mean_use = 0;
@@ -75,6 +92,7 @@ struct Stats {
   std::optional<CacheStats> cache{};
   /// Empty where there is no NVIDIA driver.
   std::optional<GpuStats> gpu{};
+  JpegStats jpeg{};
 };
 
 }  // namespace dlfeed

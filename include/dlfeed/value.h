@@ -11,6 +11,10 @@
 
 namespace dlfeed {
 
+namespace detail {
+struct SeekAids;
+}
+
 /// One field of one sample. It is a view and owns nothing: its bytes lie in a Scratch, or in memory that outlives the
 /// sample, such as a dataset's own.
 class Value {
@@ -55,6 +59,8 @@ class Value {
   Value copy_to(Scratch& scratch) const;
 
  private:
+  friend detail::SeekAids;
+
   Value(Kind kind, std::span<const std::byte> data)
       : kind_(kind), shape_{static_cast<std::int64_t>(data.size())}, data_(data) {}
 
@@ -62,6 +68,7 @@ class Value {
   DType dtype_ = DType::kUInt8;
   Shape shape_{0};
   std::span<const std::byte> data_;
+  const detail::SeekAids* aids_ = nullptr;
 };
 
 }  // namespace dlfeed

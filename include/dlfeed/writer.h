@@ -23,6 +23,8 @@ struct WriterOptions {
   /// The name of each label.
   std::vector<std::string> classes{};
   Limits limits{};
+  /// Stores a seek index beside each JPEG: up to 3% more bytes, for the fastest decoding.
+  bool seek_index = true;
 };
 
 /// Writes a dataset, which appears whole at `commit` or not at all. It serves one thread at a time.

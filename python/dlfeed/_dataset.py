@@ -112,13 +112,15 @@ def open(
     cache_dir: Path | None = None,
     cache_size: int | str | None = None,
     limits: Mapping[str, int] | None = None,
+    seek_memory: int | str = "1GiB",
 ) -> Dataset:
     """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
 
     `source` is a path, a glob, or a list of them: shards, which are joined in natural order. `fields` lists the fields
     to read, or maps new names to stored ones; in HDF5 those may hold `*` and `**`. `layout` names that of an LMDB that
     others wrote. `cache_dir` is a local folder that keeps what is read from a slow mount, up to `cache_size`: bytes, or
-    text such as "200GB". `limits` changes the guards on size.
+    text such as "200GB". `limits` changes the guards on size. `seek_memory` is the most that goes to remembering where
+    the rows of JPEGs start, for those with no stored seek index.
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
@@ -132,15 +134,18 @@ def open(
 
     cache = None if cache_dir is None else _arguments.path("cache_dir", cache_dir).absolute()
     size = None if cache_size is None else _arguments.byte_count("cache_size", cache_size)
+    memory = _arguments.byte_count("seek_memory", seek_memory)
 
     paths = _core.expand_sources(patterns)
-    native = _core.open(paths, choices, changes, "" if layout is None else str(layout), cache, size, _ScanProgress())
+    layout_name = "" if layout is None else str(layout)
+    native = _core.open(paths, choices, changes, layout_name, cache, size, memory, _ScanProgress())
     options = {
         "fields": dict(choices) or None,
         "layout": layout,
         "cache_dir": cache,
         "cache_size": size,
         "limits": changes,
+        "seek_memory": memory,
     }
     return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)))
 

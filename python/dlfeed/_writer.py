@@ -18,6 +18,7 @@ class Writer:
 
     The first sample fixes the fields. Numbers and arrays keep their dtype, and may differ in the lengths of their axes.
     Bytes that start like an image file make an image field; `kinds={"name": "bytes"}` or `"image"` decides instead.
+    Each JPEG gets a seek index, for the fastest decoding, unless `seek_index` is false.
     """
 
     _native: _core.Writer | None = None
@@ -31,6 +32,7 @@ class Writer:
         classes: Sequence[str] = (),
         kinds: Mapping[str, str] | None = None,
         limits: Mapping[str, int] | None = None,
+        seek_index: bool = True,
     ) -> None:
         self._path = os.fsdecode(path)
         self._is_image = {
@@ -41,7 +43,8 @@ class Writer:
         self._process = os.getpid()
         method = _arguments.one_of("compress", compress or "none", ("none", "zstd", "gzip"))
         names = [os.fsencode(str(name)) for name in classes]
-        self._native = _core.Writer(self._path, bool(overwrite), method, names, _arguments.limit_changes(limits))
+        changes = _arguments.limit_changes(limits)
+        self._native = _core.Writer(self._path, bool(overwrite), method, names, changes, bool(seek_index))
 
     def write(self, sample: Mapping[str, Any], key: str | None = None) -> None:
         """Adds a sample. One that is refused leaves the writer as it was. The key is by default the index."""

@@ -35,9 +35,12 @@ Paths expand_unless_interrupted(const Paths& sources) {
 DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::string, std::string>>& fields,
                            const LimitsArgument& limits, const std::string& layout,
                            const std::optional<std::filesystem::path>& cache_dir,
-                           std::optional<std::uint64_t> cache_size, nb::handle progress) {
-  OpenOptions options = {
-      .limits = limits_from(limits), .layout = layout, .cache_dir = cache_dir.value_or(""), .cache_size = cache_size};
+                           std::optional<std::uint64_t> cache_size, std::uint64_t seek_memory, nb::handle progress) {
+  OpenOptions options = {.limits = limits_from(limits),
+                         .layout = layout,
+                         .cache_dir = cache_dir.value_or(""),
+                         .cache_size = cache_size,
+                         .seek_memory = seek_memory};
   options.progress = [progress](std::uint64_t entries) {
     const Gil gil;
     call(progress, {nb::int_(entries)});
@@ -117,7 +120,7 @@ void bind_dataset(nb::module_& module) {
           "indices"_a);
   module.def("expand_sources", expand_unless_interrupted, "sources"_a, nb::call_guard<NoGil>());
   module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, "layout"_a, "cache_dir"_a.none(),
-             "cache_size"_a.none(), "progress"_a, nb::call_guard<NoGil>());
+             "cache_size"_a.none(), "seek_memory"_a, "progress"_a, nb::call_guard<NoGil>());
   module.def(
       "concat", [](const std::vector<DatasetHandle>& parts) { return DatasetHandle{concat(datasets_of(parts))}; },
       "datasets"_a);

@@ -25,6 +25,15 @@ nb::dict dict_of(const CacheStats& cache) {
   return result;
 }
 
+nb::dict dict_of(const JpegStats& jpeg) {
+  nb::dict result;
+  result["indexed"] = jpeg.indexed;
+  result["remembered"] = jpeg.remembered;
+  result["scanned"] = jpeg.scanned;
+  result["libjpeg"] = jpeg.libjpeg;
+  return result;
+}
+
 nb::dict dict_of(const GpuStats& gpu) {
   nb::dict result;
   result["mean_use"] = gpu.mean_use;
@@ -53,6 +62,7 @@ nb::dict to_python(const Stats& stats) {
   result["pinned"] = stats.pinned;
   result["memory_bytes"] = stats.memory_bytes;
   result["cache"] = stats.cache ? nb::object(dict_of(*stats.cache)) : nb::none();
+  result["jpeg"] = dict_of(stats.jpeg);
   result["gpu"] = stats.gpu ? nb::object(dict_of(*stats.gpu)) : nb::none();
   return result;
 }

@@ -23,7 +23,10 @@ constexpr std::size_t kLeastBlock = std::size_t{256} << 10;
 constexpr std::size_t kAlwaysKept = std::size_t{4} << 20;
 
 // Under AddressSanitizer a poisoned gap follows each piece, so that an overrun into the next one is seen.
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr std::size_t kGap = 2 * Scratch::kAlignment;
 #else
 constexpr std::size_t kGap = 0;

@@ -23,6 +23,7 @@ Value Value::copy_to(Scratch& scratch) const {
   copy_bytes(data_, bytes.data());
   Value copy = *this;
   copy.data_ = bytes;
+  copy.aids_ = nullptr;
   return copy;
 }
 

@@ -136,9 +136,9 @@ class Conversion {
       sample.bytes_read = read_checked(source_, index, fields_, values, scratch);
       for (Value& value : values) {
         if (value.kind() != Kind::kImage) continue;
-        const Bytes file = check_and_recode(value.data(), options_, limits_, scratch);
-        sample.recoded += file.data() != value.data().data() ? 1U : 0U;
-        value = Value::image(file);
+        const Bytes file = value.data();
+        value = check_and_recode(file, options_, limits_, scratch);
+        sample.recoded += value.data().data() != file.data() ? 1U : 0U;
       }
       const std::span<std::byte> packed = destination_.writer().pack(values, source_.key(index), scratch);
       sample.packed.assign(packed.begin(), packed.end());

@@ -5,6 +5,7 @@
 #include "dataset/concat.h"
 #include "dataset/field_view.h"
 #include "dataset/format_list.h"
+#include "dataset/seek_memory.h"
 #include "dataset/shards.h"
 #include "dataset/sources.h"
 #include "image/decode.h"
@@ -70,18 +71,21 @@ struct Opening {
   }
 };
 
-std::vector<Part> open_parts(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
+std::shared_ptr<const io::Cache> open_cache(const OpenOptions& options) {
   if (options.cache_size && options.cache_dir.empty()) fail<ArgumentError>("cache_size needs a cache_dir.");
-  const auto opening = std::make_shared<Opening>(Opening{
-      sources,
-      {.path = {},
-       .limits = options.limits,
-       .fields = options.fields,
-       .layout = options.layout,
-       .is_read_whole = is_read_whole,
-       .is_image = image::is_image,
-       .cache =
-           options.cache_dir.empty() ? nullptr : std::make_shared<io::Cache>(options.cache_dir, options.cache_size)}});
+  return options.cache_dir.empty() ? nullptr : std::make_shared<io::Cache>(options.cache_dir, options.cache_size);
+}
+
+std::vector<Part> open_parts(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole,
+                             const std::shared_ptr<const io::Cache>& cache) {
+  const auto opening = std::make_shared<Opening>(Opening{sources,
+                                                         {.path = {},
+                                                          .limits = options.limits,
+                                                          .fields = options.fields,
+                                                          .layout = options.layout,
+                                                          .is_read_whole = is_read_whole,
+                                                          .is_image = image::is_image,
+                                                          .cache = cache}});
   formats::Scan& scan = *opening->settings.scan;
   try {
     for_each_waiting(
@@ -107,12 +111,13 @@ DatasetPtr join(const std::vector<Part>& parts, const OpenOptions& options) {
 }
 
 DatasetPtr open_all(const std::vector<fs::path>& sources, const OpenOptions& options, bool is_read_whole) {
-  const std::vector<Part> parts = open_parts(sources, options, is_read_whole);
+  const std::shared_ptr<const io::Cache> cache = open_cache(options);
+  const std::vector<Part> parts = open_parts(sources, options, is_read_whole, cache);
   DatasetPtr all = join(parts, options);
   warn_once(parts, &formats::Warnings::content);
   if (!is_read_whole) warn_once(parts, &formats::Warnings::speed);
   warn_of_earlier();
-  return all;
+  return is_read_whole ? all : with_seek_memory(std::move(all), options.seek_memory, cache);
 }
 
 }  // namespace
@@ -124,7 +129,7 @@ DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options
 }
 
 Opened open_to_inspect(const std::vector<fs::path>& sources, const OpenOptions& options) {
-  std::vector<Part> parts = open_parts(sources, options, true);
+  std::vector<Part> parts = open_parts(sources, options, true, open_cache(options));
   return {join(parts, options), std::move(parts), options.fields};
 }
 

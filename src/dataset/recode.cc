@@ -7,6 +7,7 @@
 #include "image/color.h"
 #include "image/decode.h"
 #include "image/encode.h"
+#include "image/jpeg/decoder.h"
 #include "transforms/lazy_image.h"
 
 namespace dlfeed {
@@ -39,14 +40,8 @@ Pixels shrink(const Pixels& pixels, int max_side, image::Interpolation interpola
   return image.pixels();
 }
 
-}  // namespace
-
-Bytes check_and_recode(Bytes file, const ConvertOptions& options, const Limits& limits, Scratch& scratch) {
-  const image::Encoded encoded(file, limits);
+Bytes recode(Bytes file, const image::Encoded& encoded, bool shrinks, const ConvertOptions& options, Scratch& scratch) {
   Pixels pixels = encoded.decode(image::DecodeMode::kUnchanged, scratch);
-  const bool shrinks = options.max_side && longer_side(pixels) > *options.max_side;
-  if (!shrinks && !options.raw && !options.quality) return file;
-
   const bool is_mask = may_be_mask(encoded, pixels);
   if (pixels.color == Color::kCmyk) pixels = image::convert(pixels, image::DecodeMode::kRgb, scratch);
   if (shrinks) {
@@ -65,6 +60,20 @@ Bytes check_and_recode(Bytes file, const ConvertOptions& options, const Limits& 
                       name_of(pixels.dtype));
   }
   return image::encode_png(pixels, orientation, scratch);
+}
+
+}  // namespace
+
+Value check_and_recode(Bytes file, const ConvertOptions& options, const Limits& limits, Scratch& scratch) {
+  const image::Encoded encoded(file, limits);
+  const bool shrinks = options.max_side && std::max(encoded.size().width, encoded.size().height) > *options.max_side;
+  const bool recodes = shrinks || options.raw || options.quality;
+  Value stored = Value::image(recodes ? recode(file, encoded, shrinks, options, scratch) : file);
+  const image::jpeg::Survey survey = image::jpeg::survey(stored.data(), scratch);
+  // A scan that accepts a JPEG is as good a check as decoding it.
+  if (!recodes && !survey.is_accepted) encoded.decode(image::DecodeMode::kUnchanged, scratch);
+  if (options.seek_index) detail::SeekAids{survey.seek_index}.attach_to(stored, scratch);
+  return stored;
 }
 
 }  // namespace dlfeed

@@ -5,8 +5,8 @@
 
 namespace dlfeed {
 
-/// Decodes all of an image, which throws SampleError for a bad one, and returns what `options` say to store: `file`
-/// itself, or a new file in `scratch`.
-Bytes check_and_recode(Bytes file, const ConvertOptions& options, const Limits& limits, Scratch& scratch);
+/// Checks all of an image, which throws SampleError for a bad one, and returns what `options` say to store: `file`
+/// itself or a new file in `scratch`, with its seek index.
+Value check_and_recode(Bytes file, const ConvertOptions& options, const Limits& limits, Scratch& scratch);
 
 }  // namespace dlfeed

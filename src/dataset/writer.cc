@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "dataset/destination.h"
 #include "image/decode.h"
+#include "image/jpeg/decoder.h"
 
 namespace dlfeed {
 namespace {
@@ -40,7 +41,11 @@ void check_value(const Field& field, const Value& value, const Limits& limits) {
 
 struct Writer::State {
   State(const std::filesystem::path& to, const WriterOptions& options)
-      : path(to), limits(options.limits), schema{.classes = options.classes}, destination(to, options) {}
+      : path(to),
+        limits(options.limits),
+        adds_seek_index(options.seek_index),
+        schema{.classes = options.classes},
+        destination(to, options) {}
 
   /// Changes nothing but `values` and `scratch`.
   std::span<std::byte> pack(const Sample& sample, const std::vector<Field>& fields,
@@ -57,11 +62,17 @@ struct Writer::State {
       values.push_back(*value);
     }
     scratch.reset();
+    for (Value& value : values) {
+      const bool is_indexed = adds_seek_index && value.kind() == Kind::kImage;
+      detail::SeekAids{is_indexed ? image::jpeg::survey(value.data(), scratch).seek_index : Bytes()}.attach_to(value,
+                                                                                                               scratch);
+    }
     return destination.writer().pack(values, key, scratch);
   }
 
   std::string path;
   Limits limits;
+  bool adds_seek_index;
   Schema schema;
   Destination destination;
   std::uint64_t written = 0;

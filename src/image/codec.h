@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/bytes.h"
+#include "core/seek_aids.h"
 #include "dlfeed/limits.h"
 #include "image/pixels.h"
 #include "image/row_sink.h"
@@ -27,6 +28,7 @@ struct DecodeJob {
   Scratch& scratch;
   /// If there is one, a codec may give it the region in the colours of `mode`, and return no pixels.
   RowSink* sink = nullptr;
+  detail::SeekAids aids{};
 };
 
 /// An image format. `decode.cc` lists them. Each function throws SampleError for a bad file, and whether it does must
@@ -48,6 +50,9 @@ extern const Codec kTiff;
 extern const Codec kGif;
 extern const Codec kBmp;
 extern const Codec kPnm;
+
+/// What kJpeg does with a file that our own decoder declines.
+Pixels decode_with_libjpeg(const DecodeJob& job);
 
 /// Sample `x` of a row whose samples have 1, 2, 4 or 8 bits, packed from the high end of each byte.
 inline std::uint8_t packed_sample(const std::uint8_t* row, std::size_t x, unsigned bits) {

@@ -23,7 +23,8 @@ const Codec* find_codec(Bytes file) {
 
 }  // namespace
 
-Encoded::Encoded(Bytes file, const Limits& limits) : file_(file), limits_(&limits), codec_(find_codec(file)) {
+Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids)
+    : file_(file), limits_(&limits), aids_(aids), codec_(find_codec(file)) {
   if (file.empty()) fail<SampleError>("The image is empty: it has no bytes.");
   if (codec_ == nullptr) {
     fail<SampleError>("It is not an image: its {} bytes do not start like any of {}.", file.size(),
@@ -42,12 +43,12 @@ Encoded::Encoded(Bytes file, const Limits& limits) : file_(file), limits_(&limit
 }
 
 Pixels Encoded::decode(DecodeMode mode, const Rect& region, Scratch& scratch) const {
-  return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch}), mode, scratch);
+  return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch, nullptr, aids_}), mode, scratch);
 }
 
 void Encoded::decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch& scratch) const {
-  const Pixels pixels = codec_->decode({file_, size_, region, mode, *limits_, scratch, &sink});
-  if (pixels.data != nullptr) sink.take(convert(pixels, mode, scratch), 0);
+  const Pixels pixels = codec_->decode({file_, size_, region, mode, *limits_, scratch, &sink, aids_});
+  if (pixels.data != nullptr) sink.take({convert(pixels, mode, scratch)}, 0);
 }
 
 bool is_image(Bytes file) {

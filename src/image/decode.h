@@ -10,8 +10,8 @@ namespace dlfeed::image {
 /// An image file whose format is known, and whose size is within the limits. Every fault is a SampleError.
 class Encoded {
  public:
-  /// Tells the format from the content, and reads only the header. Both arguments must outlive this object.
-  Encoded(Bytes file, const Limits& limits);
+  /// Tells the format from the content, and reads only the header. The file and the limits must outlive this object.
+  Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids = {});
 
   const Codec& codec() const { return *codec_; }
   Size size() const { return size_; }
@@ -30,6 +30,7 @@ class Encoded {
  private:
   Bytes file_;
   const Limits* limits_;
+  detail::SeekAids aids_;
   const Codec* codec_;
   Size size_ = 0;
 };

@@ -26,11 +26,11 @@ void Renderer::render(const Pixels& pixels, const Target& target) const {
   } else if (has_alpha(pixels) && taps_.blends) {
     const Canvas blended(taps_.size(), pixels, scratch_);
     ByteResampler(pixels.channels, taps_, {.data = blended.bytes.data()}, kernels_, scratch_)
-        .take(multiply_by_alpha(pixels, scratch_), 0);
+        .take({multiply_by_alpha(pixels, scratch_)}, 0);
     divide_by_alpha(blended);
     write_pixels(blended, target, scratch_);
   } else {
-    ByteResampler(pixels.channels, taps_, target, kernels_, scratch_).take(pixels, 0);
+    ByteResampler(pixels.channels, taps_, target, kernels_, scratch_).take({pixels}, 0);
   }
 }
 

@@ -39,7 +39,7 @@ ByteResampler::ByteResampler(int channels, const Resampling& taps, const Target&
   job_.dtype = DType::kUInt8;
 }
 
-int ByteResampler::take(const Pixels& band, int top) {
+int ByteResampler::take(const Band& band, int top) {
   for (; turn_ < y_.outputs(); ++turn_) {
     const std::size_t output = output_at(turn_);
     const int first = y_.first[output];
@@ -59,7 +59,7 @@ void ByteResampler::write_row(std::size_t output) {
   kernels_.vertical(job_);
   std::byte* const out = target_.data + output * merged_.size() * size_of(target_.dtype);
   const bool scales = target_.dtype != DType::kUInt8;
-  kernels_.merge(planes_.data(), job_.width, job_.channels,
+  kernels_.merge(planes_.data(), job_.width, job_.channels, job_.width,
                  scales ? merged_.data() : reinterpret_cast<std::uint8_t*>(out));
   if (scales) kernels_.scale({merged_.data(), merged_.size(), subtract_, multiply_, out, target_.dtype});
 }

@@ -16,7 +16,7 @@ class ByteResampler final : public RowSink {
   ByteResampler(int channels, const Resampling& taps, const Target& target, const Kernels& kernels, Scratch& scratch);
 
   int rows_at_once() const override { return static_cast<int>(y_.count) + kMostRowsBack; }
-  int take(const Pixels& band, int top) override;
+  int take(const Band& band, int top) override;
 
  private:
   /// Where a cubic lands right on a row it has one tap, and the next output starts above that.

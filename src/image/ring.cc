@@ -73,37 +73,45 @@ Ring::Ring(std::size_t channels, const Resampling& taps, const Kernels& kernels,
   std::ranges::fill(held_, -1);
 }
 
-void Ring::prepare(std::size_t output, const Pixels& band, int top, VerticalJob& job) {
+void Ring::prepare(std::size_t output, const Band& band, int top, VerticalJob& job) {
   std::ranges::transform(taps_.y.weights_of(output), weights_.begin(), fixed_point);
   const int first = taps_.y.first[output];
-  taps_.height_first ? blend_rows(band.row(first - top), band.stride) : fetch_rows(first, band, top);
+  taps_.height_first ? blend_rows(band.row(first - top), band) : fetch_rows(first, band, top);
   job.rows = rows_.data();
   job.weights = weights_.data();
   job.taps = slots_;
 }
 
-void Ring::fetch_rows(int y, const Pixels& band, int top) {
+void Ring::fetch_rows(int y, const Band& band, int top) {
   std::size_t slot = static_cast<std::uint32_t>(y) % static_cast<std::uint32_t>(slots_);
   for (const std::int32_t*& row : rows_) {
     std::int32_t* const values = &values_[slot * channels_ * stride()];
-    if (std::exchange(held_[slot], y) != y) resample_row(band.row(y - top), values);
+    if (std::exchange(held_[slot], y) != y) resample_row(band.row(y - top), band.plane_stride, values);
     row = values;
     ++y;
     if (++slot == slots_) slot = 0;
   }
 }
 
-void Ring::blend_rows(const std::uint8_t* first_row, std::size_t row_stride) {
-  kernels_.blend(
-      {first_row, row_stride, weights_.data(), weights_.size(), taps_.may_overshoot, blended_.size(), blended_.data()});
-  resample_row(blended_.data(), values_.data());
+void Ring::blend_rows(const std::uint8_t* first_row, const Band& band) {
+  const bool has_planes = band.plane_stride != 0;
+  for (std::size_t c = 0; c < (has_planes ? channels_ : 1); ++c) {
+    kernels_.blend({first_row + c * band.plane_stride, band.stride, weights_.data(), weights_.size(),
+                    taps_.may_overshoot, has_planes ? width_ : blended_.size(),
+                    has_planes ? &planes_[c * plane_stride_] : blended_.data()});
+  }
+  resample_row(has_planes ? planes_.data() : blended_.data(), has_planes ? plane_stride_ : 0, values_.data());
   rows_[0] = values_.data();
   weights_[0] = fixed_point(1.0);
 }
 
-void Ring::resample_row(const std::uint8_t* row, std::int32_t* values) {
-  kernels_.split(row, width_, channels_, planes_.data(), plane_stride_);
-  kernels_.horizontal({columns_, taps_.may_overshoot, planes_.data(), channels_, plane_stride_, values, stride()});
+void Ring::resample_row(const std::uint8_t* row, std::size_t plane_stride, std::int32_t* values) {
+  if (plane_stride == 0) {
+    kernels_.split(row, width_, channels_, planes_.data(), plane_stride_);
+    row = planes_.data();
+    plane_stride = plane_stride_;
+  }
+  kernels_.horizontal({columns_, taps_.may_overshoot, row, channels_, plane_stride, values, stride()});
 }
 
 }  // namespace dlfeed::image

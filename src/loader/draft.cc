@@ -86,6 +86,7 @@ std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example)
 
 void Tally::add(Tally&& other) {
   bytes_read += other.bytes_read;
+  jpeg += other.jpeg;
   skipped.merge(other.skipped);
   if (other.error) fail_at(other.error_row, other.error);
 }

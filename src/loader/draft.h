@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dlfeed/batch.h"
+#include "dlfeed/stats.h"
 #include "loader/column.h"
 #include "loader/recipe.h"
 #include "samplers/schedule.h"
@@ -28,6 +29,7 @@ struct Tally {
   void fail_at(std::size_t row, std::exception_ptr cause);
 
   std::uint64_t bytes_read = 0;
+  JpegStats jpeg;
   /// For each row that got a filler, why.
   std::map<std::size_t, std::string> skipped;
   std::exception_ptr error;

@@ -159,7 +159,7 @@ Batch Feeder::deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration) {
     if (draft->tally.error) std::rethrow_exception(draft->tally.error);
     queue_->learn_from(*draft);
     Batch batch = draft->to_batch(*recipe_, *pool_);
-    meter_.count_batch(batch.rows(), draft->tally.skipped.size(), draft->tally.bytes_read);
+    meter_.count_batch(batch.rows(), draft->tally);
     sampling_.calendar().advance(iteration, draft->position_after);
     prefetcher_.retire(std::move(draft));
     return batch;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "dlfeed/loader.h"
+#include "loader/draft.h"
 
 namespace dlfeed::detail {
 
@@ -32,12 +33,13 @@ class Meter {
     Clock::time_point start_ = Clock::now();
   };
 
-  void count_batch(std::uint64_t rows, std::uint64_t skipped, std::uint64_t bytes_read) {
+  void count_batch(std::uint64_t rows, const Tally& tally) {
     const std::lock_guard lock(mutex_);
     counts_.samples += rows;
     counts_.batches += 1;
-    counts_.skipped += skipped;
-    counts_.bytes_read += bytes_read;
+    counts_.skipped += tally.skipped.size();
+    counts_.bytes_read += tally.bytes_read;
+    counts_.jpeg += tally.jpeg;
   }
 
   Stats read() const {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "dataset/reading.h"
+#include "image/jpeg/decoder.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -47,6 +48,7 @@ Tally Worker::make_rows(const Claim& claim) {
   timed_ = {};
   waited_ = {};
   laps_.clear();
+  image::jpeg::thread_stats() = {};
   const std::uint64_t first_index = claim.draft->rows[claim.begin].index;
   // One row stands for all, so that timing costs little however small the samples are.
   const std::size_t timed_row = std::midpoint(claim.begin, claim.end);
@@ -69,6 +71,7 @@ Tally Worker::make_rows(const Claim& claim) {
     tally.fail_at(claim.begin, blame_sample(*place_.recipe->dataset, first_index));
   }
   activity_.stage.store(Activity::Stage::kWriting, std::memory_order_relaxed);
+  tally.jpeg = image::jpeg::thread_stats();
   place_.usage->count(scope.cache_counts());
   if (!laps_.empty()) place_.trace->add_work(number_, laps_, first_index, claim.end - claim.begin);
   return tally;

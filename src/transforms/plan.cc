@@ -89,7 +89,7 @@ void Plan::decode(const transforms::DecodeOptions& options) {
   if (image_ || value_.kind() == Kind::kArray || value_.kind() == Kind::kText) {
     replace(image::convert(pixels("Decode"), options.mode, *scratch_));
   } else {
-    const image::Encoded encoded(value_.data(), *limits_);
+    const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_));
     const int orientation = options.exif ? encoded.orientation() : 1;
     if (orientation == 1 && options.mode != image::DecodeMode::kUnchanged) {
       image_.emplace(encoded, options.mode, *scratch_);

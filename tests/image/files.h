@@ -6,6 +6,7 @@
 // This needs <cstdio> first.
 #include <jpeglib.h>
 
+#include "dlfeed/random.h"
 #include "image/pixels.h"
 
 struct JpegStyle {
@@ -14,13 +15,30 @@ struct JpegStyle {
   bool progressive = false;
   bool arithmetic = false;
   unsigned restart_interval = 0;
+  int quality = 75;
+  bool optimises_tables = false;
+  /// Unless it is 0, this gives each component Huffman tables of its own, in which common symbols may have long codes.
+  std::uint64_t table_seed = 0;
 };
+
+inline void shuffle_tables(jpeg_compress_struct& info, dlfeed::Rng rng) {
+  for (JHUFF_TBL** tables : {info.dc_huff_tbl_ptrs, info.ac_huff_tbl_ptrs}) {
+    *(tables[2] = jpeg_alloc_huff_table(reinterpret_cast<j_common_ptr>(&info))) = *tables[1];
+    for (int c = 0; c < info.num_components; ++c) {
+      info.comp_info[c].dc_tbl_no = info.comp_info[c].ac_tbl_no = c;
+      const std::uint64_t symbols = tables == info.dc_huff_tbl_ptrs ? 12 : 162;
+      for (std::uint64_t i = 1; i < symbols; ++i)
+        std::swap(tables[c]->huffval[i], tables[c]->huffval[rng.below(i + 1)]);
+    }
+  }
+}
 
 /// By libjpeg itself.
 inline std::string make_jpeg(const dlfeed::image::Pixels& pixels, const JpegStyle& style) {
   jpeg_compress_struct info{};
   jpeg_error_mgr errors{};
   info.err = jpeg_std_error(&errors);
+  errors.emit_message = [](j_common_ptr /*info*/, int /*level*/) {};
   jpeg_create_compress(&info);
   std::string file(pixels.row_bytes() * pixels.height * 8 + 65536, '\0');
   auto* buffer = reinterpret_cast<unsigned char*>(file.data());
@@ -31,6 +49,9 @@ inline std::string make_jpeg(const dlfeed::image::Pixels& pixels, const JpegStyl
   info.input_components = pixels.channels;
   info.in_color_space = pixels.channels == 1 ? JCS_GRAYSCALE : pixels.channels == 3 ? JCS_RGB : JCS_CMYK;
   jpeg_set_defaults(&info);
+  jpeg_set_quality(&info, style.quality, FALSE);
+  info.optimize_coding = style.optimises_tables ? TRUE : FALSE;
+  if (style.table_seed != 0) shuffle_tables(info, {style.table_seed});
   info.comp_info[0].h_samp_factor = style.across;
   info.comp_info[0].v_samp_factor = style.down;
   info.arith_code = style.arithmetic ? TRUE : FALSE;

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cstring>
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "image/codec.h"
 #include "image/codecs/jpeg_markers.h"
 #include "image/codecs/jpeg_session.h"
+#include "image/jpeg/decoder.h"
 #include "image/orientation.h"
 
 // This needs <jpeglib.h> first.
@@ -159,18 +159,12 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
   }
 
   void read_bands(int left) {
-    constexpr int kNewRows = 32;
-    const int height = job_.region.height;
-    const Rows band = allocate_rows(std::min(2 * job_.sink->rows_at_once() + kNewRows, height));
-    for (int top = 0, kept = 0;;) {
-      const int rows = std::min(band.pixels.height, height - top);
-      read_into(band.starts.first(rows).subspan(kept));
-      const int needed = job_.sink->take(band.pixels.crop({left, 0, job_.region.width, rows}), top);
-      if (top + rows == height) return;
-      kept = std::max(top + rows - needed, 0);
-      std::memmove(band.starts[0], band.pixels.row(rows - kept), kept * band.pixels.stride);
-      top += rows - kept;
-    }
+    const Rows rows = allocate_rows(band_height(*job_.sink, job_.region.height));
+    const Band band = {rows.pixels.crop({left, 0, job_.region.width, rows.pixels.height})};
+    feed(*job_.sink, band, rows.starts[0], job_.region.height, [&](int begin, int end) {
+      read_into(rows.starts.first(end).subspan(begin));
+      return true;
+    });
   }
 
   const DecodeJob& job_;
@@ -182,7 +176,19 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
   bool too_many_scans_ = false;
 };
 
+Pixels decode_jpeg(const DecodeJob& job) {
+  const jpeg::Kernels* const kernels = jpeg::chosen_kernels();
+  if (const auto pixels = kernels != nullptr ? jpeg::decode(job, *kernels) : std::nullopt) return *pixels;
+  return decode_with_libjpeg(job);
+}
+
 }  // namespace
+
+Pixels decode_with_libjpeg(const DecodeJob& job) {
+  const Pixels pixels = Decoder(job).decode();
+  ++jpeg::thread_stats().libjpeg;
+  return pixels;
+}
 
 const Codec kJpeg = {
     .name = "JPEG",
@@ -192,7 +198,7 @@ const Codec kJpeg = {
           const JpegMarkers markers = read_jpeg_markers(file);
           return Dimensions{markers.width, markers.height};
         },
-    .decode = [](const DecodeJob& job) { return Decoder(job).decode(); },
+    .decode = decode_jpeg,
     .orientation = [](Bytes file) { return orientation_in(read_jpeg_markers(file).exif); },
 };
 

@@ -97,10 +97,11 @@ struct Kernels {
   std::size_t window;
   bool has_two_windows;
 
-  /// From pixels to a plane for each channel, and back from planes that follow each other with no gap.
+  /// From pixels to a plane for each channel, and back.
   void (*split)(const std::uint8_t* pixels, std::size_t width, std::size_t channels, std::uint8_t* planes,
                 std::size_t stride);
-  void (*merge)(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::uint8_t* pixels);
+  void (*merge)(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::size_t stride,
+                std::uint8_t* pixels);
   void (*blend)(const BlendJob& job);
   void (*horizontal)(const HorizontalJob& job);
   void (*vertical)(const VerticalJob& job);

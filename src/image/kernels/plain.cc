@@ -27,9 +27,10 @@ void split(const std::uint8_t* pixels, std::size_t width, std::size_t channels, 
   }
 }
 
-void merge(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::uint8_t* pixels) {
+void merge(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::size_t stride,
+           std::uint8_t* pixels) {
   for (std::size_t c = 0; c < channels; ++c) {
-    for (std::size_t x = 0; x < width; ++x) pixels[x * channels + c] = planes[c * width + x];
+    for (std::size_t x = 0; x < width; ++x) pixels[x * channels + c] = planes[c * stride + x];
   }
 }
 

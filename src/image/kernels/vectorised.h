@@ -47,11 +47,12 @@ class Vectorised {
     }
   }
 
-  static void merge(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::uint8_t* pixels) {
+  static void merge(const std::uint8_t* planes, std::size_t width, std::size_t channels, std::size_t stride,
+                    std::uint8_t* pixels) {
     if (channels == 3 && width >= kBytes) {
-      for_blocks(width, [=](std::size_t x) { Simd::merge(planes + x, width, pixels + 3 * x); });
+      for_blocks(width, [=](std::size_t x) { Simd::merge(planes + x, stride, pixels + 3 * x); });
     } else {
-      kPlainKernels.merge(planes, width, channels, pixels);
+      kPlainKernels.merge(planes, width, channels, stride, pixels);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/seek_aids.h"
 #include "dataset/reading.h"
 #include "dataset/recode.h"
 #include "dlfeed/samplers.h"
@@ -27,6 +28,8 @@ class InMemory final : public Dataset {
     samples_.emplace_back();
     for (const Value& value : values) {
       samples_.back().push_back(value.copy_to(memory_));
+      const Bytes index = detail::SeekAids::of(value).stored_index;
+      detail::SeekAids{Value::bytes(index).copy_to(memory_).data()}.attach_to(samples_.back().back(), memory_);
       bytes += static_cast<double>(value.data().size());
     }
   }
@@ -54,12 +57,14 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
   for (std::uint64_t index = 0; index < dataset.size() && Clock::now() - start < kMostTime;
        index += divide_up(dataset.size(), kMostSamples), scratch.reset()) {
     read_checked(dataset, index, all_fields(dataset.schema()), values, scratch);
-    versions[0]->add(values);
-    for (Value& value : values) {
-      if (value.kind() == Kind::kImage)
-        value = Value::image(check_and_recode(value.data(), {.max_side = max_side}, dataset.limits(), scratch));
+    // Both get seek indices, so that the gain is that of the size alone.
+    for (const bool shrinks : {false, true}) {
+      const ConvertOptions options = {.max_side = shrinks ? std::optional(max_side) : std::nullopt};
+      for (Value& value : values) {
+        if (value.kind() == Kind::kImage) value = check_and_recode(value.data(), options, dataset.limits(), scratch);
+      }
+      versions[shrinks ? 1 : 0]->add(values);
     }
-    versions[1]->add(values);
   }
 
   std::array<Seconds, 2> least = {Seconds::max(), Seconds::max()};

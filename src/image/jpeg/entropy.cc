@@ -1,0 +1,160 @@
+#include "image/jpeg/entropy.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "image/jpeg/lanes.h"
+
+namespace dlfeed::image::jpeg {
+namespace {
+
+/// Passes over the bits that have been taken, and loads the next, with no branch.
+[[gnu::always_inline]] inline void refill(std::uint64_t& stream, const std::uint8_t*& input) {
+  const auto taken = static_cast<unsigned>(__builtin_ctzll(stream));
+  input += taken / 8;
+  stream = (bits_at(input, 0) | 1) << (taken % 8);
+}
+
+}  // namespace
+
+EntropyDecoder& EntropyDecoder::make(const Header& header, const Codes& codes, const Kernels& kernels,
+                                     Scratch& scratch) {
+  EntropyDecoder& decoder = scratch.allocate<EntropyDecoder>(1)[0];
+  decoder.header_ = &header;
+  decoder.kernels_ = &kernels;
+  decoder.stretch_mcus_ = static_cast<int>(kStretchBlocks / header.mcu_blocks());
+  run_tuned(kernels, [&] { decoder.tables_.build(header, codes); });
+  return decoder;
+}
+
+void EntropyDecoder::reserve(std::size_t bits, Scratch& scratch) {
+  piece_bytes_ = bits / 8 + 3;
+  for (Lane& lane : lanes_) lane.buffer = scratch.allocate<std::uint8_t>(piece_bytes_ + kMostBytesInStretch).data();
+  coefficients_ = {};
+}
+
+void EntropyDecoder::start(std::span<const Piece> pieces) {
+  next_piece_ = pieces.data();
+  end_piece_ = pieces.data() + pieces.size();
+  reported_ = kLanes;
+  for (std::size_t number = 0; number < kLanes; ++number) take_piece(number);
+}
+
+int EntropyDecoder::mcus_in_stretch(const Lane& lane) const {
+  return std::min(stretch_mcus_, lane.piece->end_column - lane.column);
+}
+
+void EntropyDecoder::take_piece(std::size_t number) {
+  Lane& lane = lanes_[number];
+  lane.input = lane.buffer;
+  if (next_piece_ == end_piece_) {
+    lane.piece = nullptr;
+    lane.stream = 1;
+    lane.position = kParkedPosition;
+    lane.limit = kStartPosition;
+    return;
+  }
+  const Piece& piece = *(lane.piece = next_piece_++);
+  const std::size_t begin = piece.start.bit() / 8;
+  // With the last bit's byte, and what may be stuffed in after that.
+  const std::size_t end = std::min(piece.end_bit / 8 + 2, header_->stream.size());
+  kernels_->unstuff(reinterpret_cast<const std::uint8_t*>(header_->stream.data()) + begin, end - begin, lane.buffer);
+  lane.stream = std::uint64_t{1} << (piece.start.bit() % 8);
+  lane.column = piece.column;
+  lane.predictors = piece.start.predictors();
+  lane.position = kStartPosition;
+  lane.limit = position_after(static_cast<std::size_t>(mcus_in_stretch(lane)) * header_->mcu_blocks());
+}
+
+// The lane has gone a few steps beyond its stretch. Those belong to its next stretch, or to nothing.
+void EntropyDecoder::go_on(std::size_t number) {
+  Lane& lane = lanes_[number];
+  std::int16_t* const first = &coefficients_[number][kStartPosition + 1];
+  std::int16_t* const beyond = &coefficients_[number][lane.limit + 1];
+  lane.column += mcus_in_stretch(lane);
+  const bool is_done = lane.column == lane.piece->end_column;
+  for (std::size_t at = 0; lane.limit + at < lane.position; at += kCoefficients) {
+    if (!is_done) std::copy_n(beyond + at, kCoefficients, first + at);
+    std::fill_n(beyond + at, kCoefficients, 0);
+  }
+  if (is_done) return take_piece(number);
+  lane.position -= lane.limit - kStartPosition;
+  lane.limit = position_after(static_cast<std::size_t>(mcus_in_stretch(lane)) * header_->mcu_blocks());
+  // Only a false index lets a lane leave its piece.
+  lane.input = std::min<const std::uint8_t*>(lane.input, lane.buffer + piece_bytes_);
+}
+
+[[gnu::always_inline]] inline void EntropyDecoder::run_lanes() {
+  std::array<std::uint64_t, kLanes> streams;
+  std::array<std::size_t, kLanes> positions;
+  for_each_lane<kLanes>([&](auto i) {
+    streams[i] = lanes_[i].stream;
+    positions[i] = lanes_[i].position;
+  });
+
+  const auto take_step = [&](auto i) __attribute__((always_inline)) {
+    std::uint64_t& stream = streams[i];
+    std::size_t& position = positions[i];
+    const DecodeStep& step = tables_.step(position, stream);
+    if (step.is_missing()) [[unlikely]] {
+      refill(stream, lanes_[i].input);
+      const Symbol symbol = tables_.search(position, stream);
+      position = (position + symbol.advance) | symbol.mask;
+      coefficients_[i][position] = static_cast<std::int16_t>(symbol.value_in(stream));
+      stream <<= symbol.bits();
+      return refill(stream, lanes_[i].input);
+    }
+    const std::int16_t value = step.value_in(stream);
+    stream <<= step.bits;
+    coefficients_[i][position + 1] = step.first;
+    position = (position + step.advance) | step.mask;
+    coefficients_[i][position] = value;
+  };
+
+  for (bool goes_on = true; goes_on;) {
+    for_each_lane<kLanes>([&](auto i) { refill(streams[i], lanes_[i].input); });
+    for_each_lane<kStepsInRound>([&](auto /*step*/)
+                                     __attribute__((always_inline)) { for_each_lane<kLanes>(take_step); });
+    for_each_lane<kLanes>([&](auto i) { goes_on = goes_on && positions[i] < lanes_[i].limit; });
+  }
+
+  for_each_lane<kLanes>([&](auto i) {
+    lanes_[i].stream = streams[i];
+    lanes_[i].position = positions[i];
+  });
+}
+
+void EntropyDecoder::sum_dc_differences(Lane& lane, const Stretch& stretch) const {
+  Predictors predictors = lane.predictors;
+  std::int16_t* block = stretch.coefficients;
+  const auto add = [&](int& predictor) {
+    *block = static_cast<std::int16_t>(predictor + *block);
+    predictor = *block;
+    block += kCoefficients;
+  };
+  const std::size_t luma_blocks = header_->luma_blocks();
+  const bool has_chroma = header_->component_count > 1;
+  for (int mcu = 0; mcu < stretch.mcus; ++mcu) {
+    for (std::size_t i = 0; i < luma_blocks; ++i) add(predictors[0]);
+    if (!has_chroma) continue;
+    add(predictors[1]);
+    add(predictors[2]);
+  }
+  lane.predictors = predictors;
+}
+
+std::optional<Stretch> EntropyDecoder::next() {
+  if (reported_ != kLanes) go_on(reported_);
+  const auto has_finished = [](const Lane& lane) { return lane.position >= lane.limit; };
+  if (std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.piece == nullptr; })) return std::nullopt;
+  if (std::ranges::none_of(lanes_, has_finished)) run_tuned(*kernels_, [this] { run_lanes(); });
+
+  reported_ = static_cast<std::size_t>(std::ranges::find_if(lanes_, has_finished) - lanes_.begin());
+  Lane& lane = lanes_[reported_];
+  const Stretch stretch = {lane.piece->row, lane.column, mcus_in_stretch(lane),
+                           &coefficients_[reported_][kStartPosition + 1]};
+  sum_dc_differences(lane, stretch);
+  return stretch;
+}
+
+}  // namespace dlfeed::image::jpeg

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "image/jpeg/decode_step.h"
+#include "image/jpeg/kernels.h"
+#include "image/jpeg/seek_index.h"
+
+namespace dlfeed::image::jpeg {
+
+/// MCUs of one row, from a seek point on.
+struct Piece {
+  int row;
+  int column;
+  int end_column;
+  SeekPoint start;
+  /// The piece's bits end at or before this.
+  std::size_t end_bit;
+};
+
+/// Decoded MCUs of a piece: for each block 64 coefficients in zigzag order.
+struct Stretch {
+  int row;
+  int column;
+  int mcus;
+  std::int16_t* coefficients;
+};
+
+/// Turns pieces of the stream into coefficients, several pieces at once. It checks nothing, which is the scan's job,
+/// but stays within its memory whatever the stream holds. It is large, and lives in scratch memory.
+class EntropyDecoder {
+ public:
+  /// The arguments must outlive it.
+  static EntropyDecoder& make(const Header& header, const Codes& codes, const Kernels& kernels, Scratch& scratch);
+
+  const Tables<DecodeStep>& tables() const { return tables_; }
+
+  /// No piece may lie across more of the stream than this.
+  void reserve(std::size_t bits, Scratch& scratch);
+  void start(std::span<const Piece> pieces);
+
+  /// Empty when the pieces are done. The caller must zero the coefficients before the next call.
+  std::optional<Stretch> next();
+
+  static constexpr std::size_t kLanes = 4;
+
+ private:
+  struct Lane {
+    /// The next bits of `input`, from the highest down. After them comes a 1, so the zeros at the low end count the
+    /// bits that have been taken.
+    std::uint64_t stream;
+    const std::uint8_t* input;
+    std::size_t position;
+    /// Where its stretch ends.
+    std::size_t limit;
+
+    /// Null while it is parked.
+    const Piece* piece;
+    int column;
+    Predictors predictors;
+    /// The piece's unstuffed bytes.
+    std::uint8_t* buffer;
+  };
+
+  void take_piece(std::size_t number);
+  void go_on(std::size_t number);
+  int mcus_in_stretch(const Lane& lane) const;
+  void run_lanes();
+  void sum_dc_differences(Lane& lane, const Stretch& stretch) const;
+
+  alignas(64) std::array<std::array<std::int16_t, kLaneBlocks * kCoefficients>, kLanes> coefficients_;
+  Tables<DecodeStep> tables_;
+  std::array<Lane, kLanes> lanes_;
+  const Header* header_;
+  const Kernels* kernels_;
+  const Piece* next_piece_;
+  const Piece* end_piece_;
+  std::size_t piece_bytes_;
+  int stretch_mcus_;
+  /// The lane whose stretch the caller has, or kLanes.
+  std::size_t reported_;
+};
+
+}  // namespace dlfeed::image::jpeg
