@@ -88,7 +88,7 @@ def main() -> int:
     images, repeats = prepare_data(options.folder.resolve(), max(options.samples, BATCH_SIZE), need_lmdb)
     entries = measure(contenders, cpus, images * repeats, options)
 
-    repeated = f", each linked {repeats} times so that epoch boundaries do not dominate" if repeats > 1 else ""
+    repeated = f", each copied {repeats} times so that epoch boundaries do not dominate" if repeats > 1 else ""
     print(f"\n{images:,} JPEG images{repeated}.")
     print(f"CPUs: {len(cpus)} of {cpu_model()}. Rounds: {options.rounds} of {options.seconds:g} s.")
     summary = summarize(entries, options.sweep)

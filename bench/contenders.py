@@ -34,6 +34,11 @@ class Contender:
         return [str(self.python), "-m", self.module, str(self.data), str(workers), json.dumps(settings)]
 
 
+def variant_of_dlfeed(name: str, data: Path, **settings: int | str) -> Contender:
+    differences = "Resize(256) and CenterCrop" if settings.get("recipe") == "eval" else ""
+    return Contender(name, "dlfeed_loader", data, ("dlfeed",), variants=[settings], differences=differences)
+
+
 TORCH_VARIANTS: list[Settings] = [
     {"normalize_in": "trainer", "extra_workers": 0},
     {"normalize_in": "trainer", "extra_workers": 1},
@@ -48,11 +53,17 @@ TURBO_VARIANTS: list[Settings] = [{"reuse_batches": True}, {"reuse_batches": Fal
 TURBO_DIFFERENCES = "inexact IDCT; shrinks large images as it decodes, so that small crops lose detail"
 
 BOUND = Contender("libjpeg-bound", PROGRAMS / "libjpeg-bound", LMDB, differences="only decodes the crops, from memory")
-DLFEED = Contender("dlfeed", "dlfeed_loader", LMDB, ("dlfeed",))
+DLFEED = variant_of_dlfeed("dlfeed", LMDB)
+EVAL = variant_of_dlfeed("dlfeed-eval", LMDB, recipe="eval")
+EVAL_BY_LIBJPEG = variant_of_dlfeed("dlfeed-eval-libjpeg", LMDB, recipe="eval", decoder="libjpeg")
 CONTENDERS = [
     BOUND,
     DLFEED,
-    Contender("dlfeed-folder", "dlfeed_loader", IMAGES, ("dlfeed",)),
+    variant_of_dlfeed("dlfeed-folder", IMAGES, epochs="later"),
+    variant_of_dlfeed("dlfeed-first-sight", IMAGES, epochs="first"),
+    variant_of_dlfeed("dlfeed-libjpeg", LMDB, decoder="libjpeg"),
+    EVAL,
+    EVAL_BY_LIBJPEG,
     Contender(
         "torch-pillow",
         "peers.torch_pillow",

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from contenders import BOUND, DLFEED
+from contenders import BOUND, DLFEED, EVAL, EVAL_BY_LIBJPEG
 from rounds import Entry
 
 Record = dict[str, Any]
@@ -34,6 +34,9 @@ def summarize(entries: list[Entry], sweep: bool) -> Record:
     if peers and (dlfeed := finished.get((DLFEED.name, peers[0].workers))):
         fastest = min(peers, key=dlfeed.ratio_to)
         summary |= {"fastest_peer": fastest.contender.name, "dlfeed_to_fastest_peer": dlfeed.ratio_to(fastest)}
+    evaluations = {name: entry for (name, _), entry in finished.items() if name in (EVAL.name, EVAL_BY_LIBJPEG.name)}
+    if len(evaluations) == 2:
+        summary["eval_to_libjpeg"] = evaluations[EVAL.name].ratio_to(evaluations[EVAL_BY_LIBJPEG.name])
     return summary
 
 
@@ -48,7 +51,7 @@ def print_summary(summary: Record, sweep: bool) -> None:
             print(f"{line}NO RESULT: {result['error']}")
             continue
         spread = f"{min(result['rates']):,.0f} to {max(result['rates']):,.0f}"
-        share = f"{result['share_of_bound']:.0%}" if "share_of_bound" in result else "-"
+        share = f"{result['share_of_bound']:.2f}x" if "share_of_bound" in result else "-"
         speed_up = f"{result['speed_up']:7.2f}x" if "speed_up" in result else ""
         last = speed_up if sweep else result["differences"]
         print(f"{line}{result['median']:8,.0f}  {spread:>16}  {share:>8}  {last}".rstrip())
@@ -56,6 +59,8 @@ def print_summary(summary: Record, sweep: bool) -> None:
     print("\nRates are medians of the rounds; ratios are medians of the ratios within each round.")
     if "fastest_peer" in summary:
         print(f"dlfeed runs at {summary['dlfeed_to_fastest_peer']:.2f}x the fastest peer, {summary['fastest_peer']}.")
+    if "eval_to_libjpeg" in summary:
+        print(f"The evaluation recipe runs at {summary['eval_to_libjpeg']:.2f}x its speed through libjpeg-turbo.")
     if not sweep:
         print()
         for result in results:

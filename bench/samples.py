@@ -1,4 +1,4 @@
-"""The folder that all contenders read: links to the user's JPEG files, repeated where there are few."""
+"""The folder that all contenders read: links to the user's JPEG files, and copies where there are few."""
 
 import hashlib
 import os
@@ -16,6 +16,12 @@ def list_samples(folder: Path) -> list[tuple[Path, int]]:
     return samples
 
 
+def write_copy(photo: Path, number: int, to: Path) -> None:
+    """With its number in a comment, so that nothing that knows a file by its content has seen it before."""
+    data = photo.read_bytes()
+    to.write_bytes(data[:2] + b"\xff\xfe\x00\x0a" + number.to_bytes(8, "big") + data[2:])
+
+
 def link_samples(samples: list[tuple[Path, int]], repeats: int, data: Path) -> None:
     """Fills `data`/images. Whatever else is in `data` was made from those images, and goes when they change."""
     digest = hashlib.sha256(str(repeats).encode())
@@ -30,5 +36,8 @@ def link_samples(samples: list[tuple[Path, int]], repeats: int, data: Path) -> N
     for index, (path, label) in enumerate(samples * repeats):
         link = data / "images" / f"{label:06}" / f"{index:09}.jpg"
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(path)
+        if repeats == 1:
+            link.symlink_to(path)
+        else:
+            write_copy(path, index, link)
     stamp.write_text(digest.hexdigest())

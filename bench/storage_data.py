@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from layout import DLFEED_VENV
 from PIL import Image, ImageOps
-from samples import list_samples
+from samples import list_samples, write_copy
 
 # The last has pixels, with a chunk for each sample, of about the size of a photo's file.
 FORMATS = {"folder": "images", "lmdb": "images.lmdb", "hdf5": "images.h5", "hdf5-pixels": "pixels.h5"}
@@ -30,7 +30,7 @@ def make_data(photos: Path, count: int, to: Path) -> None:
     for index, (path, _) in enumerate(samples):
         copy = to / "images" / f"{index * 16 // count:02}" / f"{index:07}.jpg"
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
+        write_copy(path, index, copy)
     for name in ("images.lmdb", "images.h5"):
         subprocess.run(
             [DLFEED_VENV / "bin/dl-convert", to / "images", to / name], stdout=subprocess.DEVNULL, check=True

@@ -20,10 +20,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(${kernels}/avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
   set_source_files_properties(${jpeg}/avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi;-mbmi2")
   # GCC 12 takes the deliberately undefined vectors in its own AVX-512 headers for mistakes.
-  set(avx512 -mavx512f -mavx512bw -mavx512vbmi
+  set(avx512 -mavx512f -mavx512bw -mavx512vbmi -mavx512vnni
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
   set_source_files_properties(${kernels}/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512}")
-  set_source_files_properties(${jpeg}/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512};-mavx512vbmi2;-mavx512vnni")
+  set_source_files_properties(${jpeg}/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512};-mavx512vbmi2")
 else()
   list(REMOVE_ITEM sources ${kernels}/avx2.cc ${kernels}/avx512.cc ${jpeg}/avx2.cc ${jpeg}/avx512.cc)
 endif()

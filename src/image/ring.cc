@@ -1,13 +1,14 @@
 #include "image/ring.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace dlfeed::image {
 namespace {
 
 std::int32_t fixed_point(double weight) {
-  return static_cast<std::int32_t>(weight * (1 << kWeightBits) + (weight < 0 ? -0.5 : 0.5));
+  return static_cast<std::int32_t>(weight * (1 << kWeightBits) + std::copysign(0.5, weight));
 }
 
 /// Whether each run of `lanes` outputs starts within `window` bytes.
@@ -33,16 +34,20 @@ ColumnTaps column_taps(const Taps& taps, const Kernels& kernels, Scratch& scratc
   const std::size_t groups = divide_up(taps.outputs(), lanes);
   const Reach reach = reach_for(taps, kernels);
   const std::span<std::int32_t> offsets = scratch.allocate<std::int32_t>(groups * lanes);
-  const std::span<std::int32_t> weights = scratch.allocate<std::int32_t>(groups * lanes * taps.count);
+  const std::size_t count = round_up(taps.count, kernels.taps_at_once);
+  const std::span<std::int32_t> weights = scratch.allocate<std::int32_t>(groups * lanes * count);
+  std::ranges::fill(weights, 0);
   for (std::size_t group = 0; group < groups; ++group) {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const std::size_t output = std::min(group * lanes + lane, taps.outputs() - 1);
       offsets[group * lanes + lane] = taps.first[output];
       for (std::size_t tap = 0; tap < taps.count; ++tap) {
-        weights[(group * taps.count + tap) * lanes + lane] = fixed_point(taps.weights[output * taps.count + tap]);
+        weights[(group * count + tap) * lanes + lane] = fixed_point(taps.weights[output * taps.count + tap]);
       }
     }
   }
+
+  if (kernels.arrange != nullptr) kernels.arrange(weights.data(), weights.size());
 
   const std::size_t window_lanes = reach == Reach::kTwoWindows ? lanes / 2 : lanes;
   const std::span<std::int32_t> windows = scratch.allocate<std::int32_t>(offsets.size() / window_lanes);
@@ -51,7 +56,7 @@ ColumnTaps column_taps(const Taps& taps, const Kernels& kernels, Scratch& scratc
     windows[i] = *std::ranges::min_element(sharing);
     for (std::int32_t& offset : sharing) offset = (offset - windows[i]) | kClearHighBytes;
   }
-  return {groups, taps.count, reach, windows.data(), offsets.data(), weights.data()};
+  return {groups, count, reach, windows.data(), offsets.data(), weights.data()};
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Ragged {
       : room(most_taps),
         first(scratch.allocate<int>(outputs)),
         counts(scratch.allocate<int>(outputs)),
+        sums(scratch.allocate<double>(outputs)),
         weights(scratch.allocate<double>(outputs * most_taps)) {}
 
   std::span<double> weights_of(std::size_t output) const {
@@ -30,12 +31,15 @@ struct Ragged {
   std::size_t room;
   std::span<int> first;
   std::span<int> counts;
+  /// What each output's weights are still to be divided by.
+  std::span<double> sums;
   std::span<double> weights;
 };
 
 Ragged nearest_taps(const Axis& axis, Scratch& scratch) {
   const Ragged taps(static_cast<std::size_t>(axis.length()), 1, scratch);
   std::ranges::fill(taps.counts, 1);
+  std::ranges::fill(taps.sums, 1.0);
   std::ranges::fill(taps.weights, 1.0);
   // Pillow adds the step again and again, and the rounding of that sum decides the ties.
   const double step = static_cast<double>(axis.source().length) / axis.resized_length();
@@ -71,7 +75,7 @@ Ragged filtered_taps(const Axis& axis, double radius, Scratch& scratch) {
 
     double sum = 0.0;
     for (double& weight : taps.weights_of(output)) sum += weight = weight_at(first++);
-    for (double& weight : taps.weights_of(output)) weight /= sum;
+    taps.sums[output] = sum;
   }
   return taps;
 }
@@ -109,7 +113,7 @@ Taps make_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch) 
     const int first = std::min(ragged.first[i], end - count);
     taps.first[output] = first - start;
     double* to = &taps.weights[output * taps.count] + (ragged.first[i] - first);
-    for (const double weight : ragged.weights_of(i)) *to++ = weight;
+    for (const double weight : ragged.weights_of(i)) *to++ = weight / ragged.sums[i];
   }
   return taps;
 }

@@ -1,15 +1,23 @@
 #include <algorithm>
 
+#include "core/environment.h"
 #include "image/render.h"
 #include "tests/image/jpeg_checks.h"
 #include "tests/support/catch.h"
 #include "tests/support/datasets.h"
+#include "tests/support/files.h"
 
 namespace dlfeed::image::jpeg {
 
 extern const Kernels kEmulatedAvx512Kernels;
 
 namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t kPhotoStep = 25;
+#else
+constexpr std::size_t kPhotoStep = 1;
+#endif
 
 /// Patches that are flat, smooth or noisy, so that blocks have from two bits to the most that they can.
 Pixels patchwork(Size size, int channels, Rng& rng, Scratch& scratch) {
@@ -111,6 +119,33 @@ TEST_CASE("a flat picture, in whose stream lanes never fall into step, has libjp
     std::ranges::fill(flat.bytes, std::byte{90});
     check_every_path({flat.size(), make_jpeg(flat, {across, across})}, *usable_kernels()[0], rng);
   }
+}
+
+TEST_CASE("real photos have libjpeg's pixels in random crops and at each corner") {
+  const auto data = environment_variable("DLFEED_TEST_DATA");
+  if (!data) return;
+  std::size_t photos = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(std::filesystem::path(*data) / "imagenet")) {
+    if (entry.path().extension() != ".JPEG") continue;
+    CAPTURE(entry.path());
+    Scratch scratch;
+    const std::string file = read_file(entry.path());
+    Rng rng{checksum(bytes_of(file))};
+    // Under the sanitizers, all of them would take a minute.
+    if (++photos % kPhotoStep != 0 || !read_header(bytes_of(file))) continue;
+    const Pixels whole = whole_by_libjpeg(bytes_of(file), scratch).value();
+    const Bytes index = survey(bytes_of(file), scratch).seek_index;
+    for (const Kernels* kernels : usable_kernels()) {
+      if (kernels == &kPlainKernels && !rng.chance(0.1)) continue;
+      check_every_path({whole.size(), file}, *kernels, rng);
+      for (int corner = 0; corner < 4; ++corner) {
+        const Rect region = {corner % 2 * (whole.width - 17), corner / 2 * (whole.height - 17), 17, 17};
+        REQUIRE((region_by_us(bytes_of(file), whole.size(), region, {index}, *kernels, true, scratch) ==
+                 rows_of(whole.crop(region))));
+      }
+    }
+  }
+  CHECK(photos >= 100);
 }
 
 TEST_CASE("our decoder declines the kinds of JPEG that it does not know") {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -12,97 +11,115 @@
 
 namespace dlfeed::image::jpeg {
 
-/// A step that stores one coefficient, or two that are neighbours. All zeros where the window is too narrow to tell.
+/// A step that takes up to three symbols, and stores their coefficients.
 ///
 /// The last value is all the bits taken, as a number, plus `bias`, which cancels the codes among them and gives the
-/// sign. So only a value's first bit has to lie in the window.
-struct DecodeStep {
-  std::uint8_t bits;
-  /// 64 less `bits`.
+/// sign. So only the first bit of that value has to lie in the window.
+struct DecodeStep : StretchOf<96> {
+  /// 64 less the bits taken, modulo 64.
   std::uint8_t shift;
-  std::uint8_t advance;
   std::uint8_t mask;
-  /// For the position after the current one. With one symbol it is 0, and may be overwritten.
-  std::int16_t first;
+  std::uint16_t advance;
+  /// For the next two positions: the values before the last, or zeros.
+  std::array<std::int8_t, 2> before;
   std::int16_t bias;
 
   static constexpr unsigned kDcWindow = 9;
   static constexpr unsigned kSingleWindow = 8;
   static constexpr unsigned kChainWindow = 11;
-  static constexpr std::size_t kChainReach = 2;
+  static constexpr std::size_t kChainReach = 3;
+
+  /// Where the window is too narrow to tell, the step takes no bits and adds this to the position. That parks the lane
+  /// until the end of the round, so no step needs a branch.
+  static constexpr std::size_t kStall = kLanePositions;
+  static constexpr std::size_t kPositions = kLanePositions + kStall;
 
   bool is_missing() const { return shift == 0; }
   std::int16_t value_in(std::uint64_t stream) const { return static_cast<std::int16_t>((stream >> shift) + bias); }
 
-  static DecodeStep parked() { return {0, 63, 0, 0, 0, 0}; }
-
   [[gnu::always_inline]] static void fill_singles(const HuffmanCode& codes, std::span<DecodeStep> table) {
-    const auto window = static_cast<unsigned>(std::countr_zero(table.size()));
-    DecodeStep* to = table.data();
-    codes.for_each(window, [&](unsigned code, const Symbol& symbol) {
-      const std::size_t count = table.size() >> symbol.length;
-      if (symbol.size == 0) {
-        to = repeat(single(code, symbol, 0), count, to);
-      } else if (count == 1 || symbol.bits() > kMostStepBits) {
-        to = repeat({}, count, to);
-      } else {
-        to = repeat(single(code, symbol, 0), count / 2, to);
-        to = repeat(single(code, symbol, 1U << (symbol.size - 1)), count / 2, to);
-      }
-    });
-    repeat({}, static_cast<std::size_t>(table.data() + table.size() - to), to);
+    fill<0>(codes, table, nullptr);
   }
 
-  /// After a short symbol with no zeros before it, the rest of the window is a narrower table of single steps.
   [[gnu::always_inline]] static void fill_chains(const HuffmanCode& codes, std::span<DecodeStep> table) {
-    fill_singles(codes, table);
-    // The table of n steps starts at n.
-    std::array<DecodeStep, 1 << (kChainWindow - 1)> narrower;
-    std::size_t made = 0;
-    codes.for_each(kChainWindow - 3, [&](unsigned code, const Symbol& symbol) {
-      if (symbol.advance != 1 || symbol.size == 0 || symbol.bits() > kChainWindow - 2) return;
-      const std::size_t count = table.size() >> symbol.bits();
-      const std::span<DecodeStep> seconds(&narrower[count], count);
-      if ((std::exchange(made, made | count) & count) == 0) fill_singles(codes, seconds);
-      for (unsigned digits = 0; digits < 1U << symbol.size; ++digits) {
-        const unsigned prefix = code << symbol.size | digits;
-        chain(prefix, symbol.bits(), symbol.value(digits), seconds, &table[prefix * count]);
-      }
-    });
+    Narrower narrower;
+    fill<2>(codes, table, &narrower);
   }
 
  private:
+  // From here on a step is one number, which the compiler can vectorise.
+  static constexpr std::uint64_t kMissing = kStall << 16;
+
+  /// After its first symbol, the rest of a window is a narrower table. These are made when first needed, by the room
+  /// that is left in `before`. The table of n steps starts at n, and n is its bit in `made`.
+  struct Narrower {
+    std::array<std::array<std::uint64_t, 1 << (kChainWindow - 1)>, 2> tables;
+    std::array<std::size_t, 2> made{};
+
+    template <unsigned kRoom>
+    [[gnu::always_inline]] const std::uint64_t* table(const HuffmanCode& codes, std::size_t count) {
+      std::uint64_t* const steps = &tables[kRoom][count];
+      if ((std::exchange(made[kRoom], made[kRoom] | count) & count) == 0)
+        fill<kRoom>(codes, std::span(steps, count), this);
+      return steps;
+    }
+  };
+
   /// `digits` are those of any value with the wanted sign.
-  static DecodeStep single(unsigned code, const Symbol& symbol, unsigned digits) {
-    return {static_cast<std::uint8_t>(symbol.bits()),
-            static_cast<std::uint8_t>(64 - symbol.bits()),
-            static_cast<std::uint8_t>(symbol.advance),
-            static_cast<std::uint8_t>(symbol.mask),
-            0,
-            static_cast<std::int16_t>(symbol.value(digits) - static_cast<int>(code << symbol.size | digits))};
+  static std::uint64_t single(unsigned code, const Symbol& symbol, unsigned digits) {
+    const int bias = symbol.value(digits) - static_cast<int>(code << symbol.size | digits);
+    return (64 - symbol.bits()) | symbol.mask << 8 | symbol.advance << 16 | static_cast<std::uint64_t>(bias) << 48;
   }
 
-  // These two treat a step as one number, which the compiler can vectorise.
-
-  [[gnu::always_inline]] static DecodeStep* repeat(DecodeStep step, std::size_t count, DecodeStep* to) {
-    const auto number = std::bit_cast<std::uint64_t>(step);
-    for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i, &number, sizeof(number));
-    return to + count;
+  template <unsigned kRoom, typename Step>
+  [[gnu::always_inline]] static void fill(const HuffmanCode& codes, std::span<Step> table, Narrower* narrower) {
+    Step* to = table.data();
+    codes.for_each(static_cast<unsigned>(std::countr_zero(table.size())), [&](unsigned code, const Symbol& symbol) {
+      const std::size_t count = table.size() >> symbol.length;
+      Step* const from = std::exchange(to, to + count);
+      if (symbol.size == 0) return repeat(single(code, symbol, 0), count, from);
+      if (count == 1 || symbol.bits() > kMostStepBits) return repeat(kMissing, count, from);
+      if constexpr (kRoom > 0) {
+        // In under three bits, a second symbol is too rare to be worth a table.
+        const std::size_t rest = count >> symbol.size;
+        if (symbol.advance <= kRoom && rest >= 8) {
+          const std::uint64_t* const rests =
+              symbol.advance == kRoom ? narrower->table<0>(codes, rest) : narrower->table<kRoom - 1>(codes, rest);
+          for (unsigned digits = 0; digits < 1U << symbol.size; ++digits)
+            chain(code, symbol, digits, {rests, rest}, from + digits * rest);
+          return;
+        }
+      }
+      repeat(single(code, symbol, 0), count / 2, from);
+      repeat(single(code, symbol, 1U << (symbol.size - 1)), count / 2, from + count / 2);
+    });
+    repeat(kMissing, static_cast<std::size_t>(table.data() + table.size() - to), to);
   }
 
-  [[gnu::always_inline]] static void chain(std::uint64_t prefix, std::uint64_t prefix_bits, int value,
-                                           std::span<const DecodeStep> seconds, DecodeStep* __restrict to) {
-    const std::uint64_t more =
-        prefix_bits - (prefix_bits << 8) + (1 << 16) + (std::uint64_t{static_cast<std::uint16_t>(value)} << 32);
-    for (std::size_t i = 0; i < seconds.size(); ++i) {
-      std::uint64_t second = 0;
-      std::uint64_t alone = 0;
-      std::memcpy(&second, &seconds[i], sizeof(second));
-      std::memcpy(&alone, to + i, sizeof(alone));
-      const auto second_bits = static_cast<std::int64_t>(second & 0xFF);
-      const bool fits = second_bits != 0 && second_bits <= static_cast<std::int64_t>(kMostStepBits - prefix_bits);
-      const std::uint64_t step = fits ? second + more - (prefix << 48 << second_bits) : alone;
-      std::memcpy(to + i, &step, sizeof(step));
+  template <typename Step>
+  [[gnu::always_inline]] static void repeat(std::uint64_t step, std::size_t count, Step* to) {
+    for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i, &step, sizeof(step));
+  }
+
+  /// Puts one symbol, with this value, before each of `rests`.
+  template <typename Step>
+  [[gnu::always_inline]] static void chain(unsigned code, const Symbol& symbol, unsigned digits,
+                                           std::span<const std::uint64_t> rests, Step* __restrict to) {
+    constexpr std::uint64_t kFirstBefore = std::uint64_t{0xFF} << 32;
+    const std::uint64_t alone = single(code, symbol, digits);
+    const std::uint64_t value = std::uint64_t{static_cast<std::uint8_t>(symbol.value(digits))}
+                                << (24 + 8 * symbol.advance);
+    const std::uint64_t more = value + (symbol.advance << 16) - symbol.bits();
+    const std::uint64_t prefix = std::uint64_t{code << symbol.size | digits} << 48;
+    const auto least_shift = static_cast<std::int64_t>(64 - kMostStepBits + symbol.bits());
+    for (std::size_t eight = 0; eight < rests.size(); eight += 8) {
+      for (std::size_t i = eight; i < eight + 8; ++i) {
+        const std::uint64_t rest = rests[i];
+        const std::uint64_t chained =
+            (rest & ~kFirstBefore) + ((rest & kFirstBefore) << 8) + more - (prefix << (-rest % 64));
+        const std::uint64_t step = static_cast<std::int64_t>(rest % 64) >= least_shift ? chained : alone;
+        std::memcpy(to + i, &step, sizeof(step));
+      }
     }
   }
 };

@@ -28,9 +28,9 @@ std::optional<FoundIndex> find_index(const DecodeJob& job, const Header& header,
     return FoundIndex{*remembered, &JpegStats::remembered};
   }
 
-  // This index serves one region, so it has points just where that starts, and at the multiples.
-  const int spacing =
-      std::min(std::max((job.region.left - (header.across - 1)) / header.mcu_width(), 4), header.columns());
+  // This index serves one region, so it has points just where that starts, unless the rows' own starts are as good.
+  const int first_column = (job.region.left - (header.across - 1)) / header.mcu_width();
+  const int spacing = first_column >= 3 ? first_column : header.columns();
   const auto scanned = scan(header, codes, entropy.tables(), spacing, kernels, job.scratch);
   if (!scanned) return std::nullopt;
   if (aids.memory != nullptr) {

@@ -22,15 +22,16 @@ EntropyDecoder& EntropyDecoder::make(const Header& header, const Codes& codes, c
   EntropyDecoder& decoder = scratch.allocate<EntropyDecoder>(1)[0];
   decoder.header_ = &header;
   decoder.kernels_ = &kernels;
-  decoder.stretch_mcus_ = static_cast<int>(kStretchBlocks / header.mcu_blocks());
+  decoder.stretch_mcus_ = static_cast<int>(DecodeStep::kStretchBlocks / header.mcu_blocks());
   run_tuned(kernels, [&] { decoder.tables_.build(header, codes); });
   return decoder;
 }
 
 void EntropyDecoder::reserve(std::size_t bits, Scratch& scratch) {
   piece_bytes_ = bits / 8 + 3;
-  for (Lane& lane : lanes_) lane.buffer = scratch.allocate<std::uint8_t>(piece_bytes_ + kMostBytesInStretch).data();
-  coefficients_ = {};
+  for (Lane& lane : lanes_)
+    lane.buffer = scratch.allocate<std::uint8_t>(piece_bytes_ + DecodeStep::kMostBytesInStretch).data();
+  for (auto& coefficients : coefficients_) std::fill_n(coefficients.begin(), DecodeStep::kLanePositions, 0);
 }
 
 void EntropyDecoder::start(std::span<const Piece> pieces) {
@@ -84,6 +85,58 @@ void EntropyDecoder::go_on(std::size_t number) {
   lane.input = std::min<const std::uint8_t*>(lane.input, lane.buffer + piece_bytes_);
 }
 
+template <std::size_t kLane>
+[[gnu::always_inline]] inline void EntropyDecoder::take_step(std::uint64_t& stream, std::size_t& position) {
+  const DecodeStep step = tables_.step(position, stream);
+  coefficients_[kLane][position + 1] = step.before[0];  // NOLINT(bugprone-signed-char-misuse): these are numbers.
+  coefficients_[kLane][position + 2] = step.before[1];  // NOLINT(bugprone-signed-char-misuse)
+  position = (position + step.advance) | step.mask;
+  coefficients_[kLane][position] = step.value_in(stream);
+  stream <<= (64 - step.shift) % 64;
+}
+
+// The same in 13 instructions, where GCC and Clang take 20 or more. This is a third of all the work on an image.
+template <std::size_t kLane>
+[[gnu::always_inline]] inline void EntropyDecoder::take_step_with_avx2(std::uint64_t& stream, std::size_t& position) {
+#ifdef __x86_64__
+  constexpr std::size_t kTables = offsetof(EntropyDecoder, tables_);
+  std::size_t step = 0;
+  std::size_t shift = 0;
+  std::size_t value = 0;
+  asm("movzwl    %c[places](%[self], %[position], 2), %k[shift]  \n"
+      "shrx      %[shift], %[stream], %[step]                    \n"
+      "add       %[shift], %[step]                               \n"
+      "vpmovsxbw %c[steps] + 4(%[self], %[step], 8), %%xmm0      \n"  // before
+      "vmovd     %%xmm0, %c[out] + 2(%[self], %[position], 2)    \n"
+      "addw      %c[steps] + 2(%[self], %[step], 8), %w[position]\n"  // advance
+      "orb       %c[steps] + 1(%[self], %[step], 8), %b[position]\n"  // mask
+      "movzbl    %c[steps](%[self], %[step], 8), %k[shift]       \n"
+      "shrx      %[shift], %[stream], %[value]                   \n"
+      "addw      %c[steps] + 6(%[self], %[step], 8), %w[value]   \n"  // bias
+      "movw      %w[value], %c[out](%[self], %[position], 2)     \n"
+      "neg       %k[shift]                                       \n"
+      "shlx      %[shift], %[stream], %[stream]                  \n"
+      : [stream] "+r"(stream), [position] "+r"(position), [step] "=&r"(step), [shift] "=&r"(shift), [value] "=&r"(value)
+      : [self] "r"(this), [places] "i"(kTables + Tables<DecodeStep>::places_offset()),
+        [steps] "i"(kTables + Tables<DecodeStep>::steps_offset()),
+        [out] "i"(offsetof(EntropyDecoder, coefficients_) + kLane * sizeof(coefficients_[0]))
+      : "xmm0", "cc", "memory");
+#else
+  take_step<kLane>(stream, position);
+#endif
+}
+
+[[gnu::always_inline]] inline void EntropyDecoder::take_missing_step(std::size_t number, std::uint64_t& stream,
+                                                                     std::size_t& position) {
+  refill(stream, lanes_[number].input);
+  position -= DecodeStep::kStall;
+  const Symbol symbol = tables_.search(position, stream);
+  position = (position + symbol.advance) | symbol.mask;
+  coefficients_[number][position] = static_cast<std::int16_t>(symbol.value_in(stream));
+  stream <<= symbol.bits();
+}
+
+template <bool kHasAvx2>
 [[gnu::always_inline]] inline void EntropyDecoder::run_lanes() {
   std::array<std::uint64_t, kLanes> streams;
   std::array<std::size_t, kLanes> positions;
@@ -92,30 +145,19 @@ void EntropyDecoder::go_on(std::size_t number) {
     positions[i] = lanes_[i].position;
   });
 
-  const auto take_step = [&](auto i) __attribute__((always_inline)) {
-    std::uint64_t& stream = streams[i];
-    std::size_t& position = positions[i];
-    const DecodeStep& step = tables_.step(position, stream);
-    if (step.is_missing()) [[unlikely]] {
-      refill(stream, lanes_[i].input);
-      const Symbol symbol = tables_.search(position, stream);
-      position = (position + symbol.advance) | symbol.mask;
-      coefficients_[i][position] = static_cast<std::int16_t>(symbol.value_in(stream));
-      stream <<= symbol.bits();
-      return refill(stream, lanes_[i].input);
-    }
-    const std::int16_t value = step.value_in(stream);
-    stream <<= step.bits;
-    coefficients_[i][position + 1] = step.first;
-    position = (position + step.advance) | step.mask;
-    coefficients_[i][position] = value;
-  };
-
   for (bool goes_on = true; goes_on;) {
     for_each_lane<kLanes>([&](auto i) { refill(streams[i], lanes_[i].input); });
-    for_each_lane<kStepsInRound>([&](auto /*step*/)
-                                     __attribute__((always_inline)) { for_each_lane<kLanes>(take_step); });
-    for_each_lane<kLanes>([&](auto i) { goes_on = goes_on && positions[i] < lanes_[i].limit; });
+    for_each_lane<kStepsInRound * kLanes>([&](auto turn) __attribute__((always_inline)) {
+      constexpr std::size_t kLane = turn % kLanes;
+      kHasAvx2 ? take_step_with_avx2<kLane>(streams[kLane], positions[kLane])
+               : take_step<kLane>(streams[kLane], positions[kLane]);
+    });
+    for_each_lane<kLanes>([&](auto i) __attribute__((always_inline)) {
+      if (positions[i] < lanes_[i].limit) [[likely]]
+        return;
+      if (positions[i] >= DecodeStep::kStall) take_missing_step(i, streams[i], positions[i]);
+      if (positions[i] >= lanes_[i].limit) goes_on = false;
+    });
   }
 
   for_each_lane<kLanes>([&](auto i) {
@@ -147,7 +189,9 @@ std::optional<Stretch> EntropyDecoder::next() {
   if (reported_ != kLanes) go_on(reported_);
   const auto has_finished = [](const Lane& lane) { return lane.position >= lane.limit; };
   if (std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.piece == nullptr; })) return std::nullopt;
-  if (std::ranges::none_of(lanes_, has_finished)) run_tuned(*kernels_, [this] { run_lanes(); });
+  if (std::ranges::none_of(lanes_, has_finished)) {
+    kernels_->has_avx2 ? run_tuned(*kernels_, [this] { run_lanes<true>(); }) : run_lanes<false>();
+  }
 
   reported_ = static_cast<std::size_t>(std::ranges::find_if(lanes_, has_finished) - lanes_.begin());
   Lane& lane = lanes_[reported_];

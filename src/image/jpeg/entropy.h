@@ -45,7 +45,7 @@ class EntropyDecoder {
   /// Empty when the pieces are done. The caller must zero the coefficients before the next call.
   std::optional<Stretch> next();
 
-  static constexpr std::size_t kLanes = 4;
+  static constexpr std::size_t kLanes = 5;
 
  private:
   struct Lane {
@@ -68,10 +68,16 @@ class EntropyDecoder {
   void take_piece(std::size_t number);
   void go_on(std::size_t number);
   int mcus_in_stretch(const Lane& lane) const;
+  template <std::size_t kLane>
+  void take_step(std::uint64_t& stream, std::size_t& position);
+  template <std::size_t kLane>
+  void take_step_with_avx2(std::uint64_t& stream, std::size_t& position);
+  void take_missing_step(std::size_t number, std::uint64_t& stream, std::size_t& position);
+  template <bool kHasAvx2>
   void run_lanes();
   void sum_dc_differences(Lane& lane, const Stretch& stretch) const;
 
-  alignas(64) std::array<std::array<std::int16_t, kLaneBlocks * kCoefficients>, kLanes> coefficients_;
+  alignas(64) std::array<std::array<std::int16_t, DecodeStep::kPositions>, kLanes> coefficients_;
   Tables<DecodeStep> tables_;
   std::array<Lane, kLanes> lanes_;
   const Header* header_;

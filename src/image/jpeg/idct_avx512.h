@@ -19,12 +19,16 @@ class IdctAvx512 {
   static bool run(const IdctJob& job) {
     const IdctAvx512 constants;
     __m512i beyond_limit = _mm512_setzero_si512();
-    std::int16_t* block = job.coefficients;
-    for (std::size_t mcu = 0; mcu < job.mcus; ++mcu) {
-      for (std::size_t b = 0; b < job.mcu_blocks; ++b, block += 64) {
+    // Two MCUs at a time, because one block's instructions wait for each other. An odd one out is done twice.
+    for (std::size_t mcu = 0; mcu < job.mcus; mcu += 2) {
+      const std::size_t mcus[2] = {mcu, mcu + 1 < job.mcus ? mcu + 1 : mcu};
+      for (std::size_t b = 0; b < job.mcu_blocks; ++b) {
         const BlockTarget target = job.targets[b];
-        store_rows(constants.transform(block, target.quantiser, beyond_limit), target.samples + mcu * target.step,
-                   target.stride);
+        const auto block_of = [&](std::size_t i) { return job.coefficients + (mcus[i] * job.mcu_blocks + b) * 64; };
+        __m512i samples[2];
+        constants.transform({block_of(0), block_of(1)}, target.quantiser, samples, beyond_limit);
+        for (std::size_t i = 0; i < 2; ++i)
+          store_rows(samples[i], target.samples + mcus[i] * target.step, target.stride);
       }
     }
     return _mm512_movepi16_mask(beyond_limit) == 0;
@@ -82,42 +86,59 @@ class IdctAvx512 {
     for (int side = 0; side < 2; ++side) from_rows_[side] = load(kPatterns.from_rows[side]);
   }
 
-  void pass(__m512i low, __m512i high, const __m512i (&patterns)[4], int addend, __m512i (&sums)[4]) const {
-    __m512i pairs[4];
-    for (int pair = 0; pair < 4; ++pair) pairs[pair] = _mm512_permutex2var_epi16(low, patterns[pair], high);
-    for (int two = 0; two < 2; ++two) {
-      const auto add_pair = [&](__m512i sum, int pair) {
-        return _mm512_dpwssd_epi32(sum, pairs[pair], weights_[pair][two]);
-      };
-      const __m512i even = add_pair(add_pair(_mm512_set1_epi32(addend), 0), 1);
-      const __m512i odd = add_pair(_mm512_madd_epi16(pairs[2], weights_[2][two]), 3);
-      sums[two] = _mm512_add_epi32(even, odd);
-      sums[2 + two] = _mm512_sub_epi32(even, odd);
+  [[gnu::always_inline]] void pass(const __m512i (&halves)[2][2], const __m512i (&patterns)[4], int addend,
+                                   __m512i (&sums)[2][4]) const {
+    __m512i parts[2][2][2];  // [block][which two outputs][even or odd]
+#pragma GCC unroll 8
+    for (int turn = 0; turn < 8; ++turn) {
+      constexpr int kOrder[4] = {0, 2, 1, 3};
+      const int pair = kOrder[turn / 2];
+      const int block = turn % 2;
+      const __m512i inputs = _mm512_permutex2var_epi16(halves[block][0], patterns[pair], halves[block][1]);
+      for (int two = 0; two < 2; ++two) {
+        __m512i& part = parts[block][two][pair / 2];
+        part = pair == 2
+                   ? _mm512_madd_epi16(inputs, weights_[pair][two])
+                   : _mm512_dpwssd_epi32(pair == 0 ? _mm512_set1_epi32(addend) : part, inputs, weights_[pair][two]);
+      }
+    }
+    for (int block = 0; block < 2; ++block) {
+      for (int two = 0; two < 2; ++two) {
+        sums[block][two] = _mm512_add_epi32(parts[block][two][0], parts[block][two][1]);
+        sums[block][2 + two] = _mm512_sub_epi32(parts[block][two][0], parts[block][two][1]);
+      }
     }
   }
 
-  /// Returns the 64 samples, row by row.
-  __m512i transform(std::int16_t* block, const std::uint16_t* quantiser, __m512i& beyond_limit) const {
-    __m512i halves[2];
-    for (std::size_t i = 0; i < 2; ++i) {
-      halves[i] = _mm512_mullo_epi16(load(block + 32 * i), load(quantiser + 32 * i));
-      _mm512_storeu_si512(block + 32 * i, _mm512_setzero_si512());
-    }
-    __m512i sums[4];
-    pass(halves[0], halves[1], from_zigzag_, 1 << (kColumnShift - 1), sums);
-    for (std::size_t i = 0; i < 2; ++i) {
-      halves[i] = _mm512_packs_epi32(_mm512_srai_epi32(sums[2 * i], kColumnShift),
-                                     _mm512_srai_epi32(sums[2 * i + 1], kColumnShift));
+  /// Gives each block's 64 samples, row by row.
+  [[gnu::always_inline]] void transform(std::int16_t* const (&blocks)[2], const std::uint16_t* quantiser,
+                                        __m512i (&samples)[2], __m512i& beyond_limit) const {
+    __m512i halves[2][2];
+    __m512i sums[2][4];
+    const auto for_each_half = [&](auto visit) {
+      for (std::size_t block = 0; block < 2; ++block) {
+        for (std::size_t i = 0; i < 2; ++i) visit(halves[block][i], blocks[block] + 32 * i, &sums[block][2 * i], i);
+      }
+    };
+    for_each_half([&](__m512i& half, std::int16_t* from, __m512i* /*sums*/, std::size_t i) {
+      half = _mm512_mullo_epi16(load(from), load(quantiser + 32 * i));
+    });
+    for_each_half([&](__m512i& /*half*/, std::int16_t* from, __m512i* /*sums*/, std::size_t /*i*/) {
+      _mm512_storeu_si512(from, _mm512_setzero_si512());
+    });
+    pass(halves, from_zigzag_, 1 << (kColumnShift - 1), sums);
+    for_each_half([&](__m512i& half, std::int16_t* /*from*/, __m512i* two, std::size_t /*i*/) {
+      half = _mm512_packs_epi32(_mm512_srai_epi32(two[0], kColumnShift), _mm512_srai_epi32(two[1], kColumnShift));
       // This sum is negative just for what is beyond the limit.
-      beyond_limit = _mm512_or_si512(beyond_limit, _mm512_add_epi16(halves[i], _mm512_set1_epi16(kFirstPassLimit)));
-    }
-    pass(halves[0], halves[1], from_columns_, (128 << kRowShift) + (1 << (kRowShift - 1)), sums);
-    for (std::size_t i = 0; i < 2; ++i) {
-      halves[i] =
-          _mm512_srai_epi16(_mm512_permutex2var_epi16(sums[2 * i], from_rows_[i], sums[2 * i + 1]), kRowShift - 16);
-    }
-    // Each quarter now has the left halves of two rows, and then their right halves.
-    return _mm512_shuffle_epi32(_mm512_packus_epi16(halves[0], halves[1]), _MM_PERM_DBCA);
+      beyond_limit = _mm512_or_si512(beyond_limit, _mm512_add_epi16(half, _mm512_set1_epi16(kFirstPassLimit)));
+    });
+    pass(halves, from_columns_, (128 << kRowShift) + (1 << (kRowShift - 1)), sums);
+    for_each_half([&](__m512i& half, std::int16_t* /*from*/, __m512i* two, std::size_t i) {
+      half = _mm512_srai_epi16(_mm512_permutex2var_epi16(two[0], from_rows_[i], two[1]), kRowShift - 16);
+    });
+    // Packed, each quarter has the left halves of two rows, and then their right halves.
+    for (std::size_t block = 0; block < 2; ++block)
+      samples[block] = _mm512_shuffle_epi32(_mm512_packus_epi16(halves[block][0], halves[block][1]), _MM_PERM_DBCA);
   }
 
   static void store_rows(__m512i samples, std::uint8_t* out, std::size_t stride) {

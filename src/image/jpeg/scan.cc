@@ -98,8 +98,7 @@ class PointMaker {
 /// falls into step again. Once a lane ends an MCU at the same bit as the true lane before it, it is true from there on.
 class Relay {
  public:
-  /// A lane takes on this much at most, which bounds its memory.
-  static constexpr std::size_t kLongestLegBits = 8 * (std::size_t{32} << 10);
+  static constexpr std::size_t kLongestLegBits = ScanLanes::kRangeBits / ScanLanes::kLanes;
 
   Relay(ScanLanes& lanes, std::size_t mcu_blocks, std::size_t stream_bits)
       : lanes_(lanes), mcu_blocks_(mcu_blocks), stream_bits_(stream_bits) {}
@@ -112,9 +111,11 @@ class Relay {
     const std::size_t left = stream_bits_ - start;
     const std::size_t count = std::clamp<std::size_t>(left / kShortestLegBits, 1, ScanLanes::kLanes);
     const std::size_t leg = std::min(left / count, kLongestLegBits);
+    lanes_.begin(start);
+    end_ = std::min(start + ScanLanes::kRangeBits, stream_bits_);
     for (std::size_t lane = 0; lane < count; ++lane) {
       lanes_.place(lane, start + lane * leg);
-      lanes_.aim(lane, std::min(start + (lane + 1) * leg + kOverlapBits, stream_bits_));
+      lanes_.aim(lane, std::min(start + (lane + 1) * leg + kOverlapBits, end_));
     }
     lanes_.run();
 
@@ -146,7 +147,7 @@ class Relay {
     while (at.in_true > true_from && bit_of(known[at.in_true]) > next[0]) at.in_true -= mcu_blocks_;
     while (at.in_next < next.size()) {
       if (at.in_true >= known.size()) {
-        if (!lanes_.aim(true_lane, std::min(bit_of(known.back()) + 1, stream_bits_))) break;
+        if (!lanes_.aim(true_lane, std::min(bit_of(known.back()) + 1, end_))) break;
         lanes_.run();
         known = lanes_.ends(true_lane);
       }
@@ -159,6 +160,8 @@ class Relay {
   ScanLanes& lanes_;
   std::size_t mcu_blocks_;
   std::size_t stream_bits_;
+  /// Of this run.
+  std::size_t end_ = 0;
 };
 
 }  // namespace
@@ -170,7 +173,8 @@ std::optional<SeekIndex> scan(const Header& header, const Codes& codes, const Ta
       header.mcu_blocks() * static_cast<std::size_t>(header.columns()) * static_cast<std::size_t>(header.rows());
   if (blocks > 4 * header.stream.size()) return std::nullopt;
 
-  std::uint8_t* const stream = scratch.allocate<std::uint8_t>(header.stream.size() + kMostBytesInStretch).data();
+  std::uint8_t* const stream =
+      scratch.allocate<std::uint8_t>(header.stream.size() + ScanStep::kMostBytesInStretch).data();
   const Unstuffed unstuffed =
       kernels.unstuff(reinterpret_cast<const std::uint8_t*>(header.stream.data()), header.stream.size(), stream);
   if (!text_of(header.stream.subspan(unstuffed.read)).starts_with("\xFF\xD9")) return std::nullopt;

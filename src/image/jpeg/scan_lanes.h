@@ -19,13 +19,18 @@ class ScanLanes {
  public:
   static constexpr std::size_t kLanes = 5;
 
-  /// `stream` has kMostBytesInStretch to spare. A lane stops when it has noted `most_blocks`.
+  /// `stream` has ScanStep::kMostBytesInStretch to spare. A lane stops when it has noted `most_blocks`.
   static ScanLanes& make(const Header& header, const Codes& codes, const std::uint8_t* stream, std::size_t most_blocks,
                          const Kernels& kernels, Scratch& scratch);
 
+  /// How far the lanes can get from where they `begin`.
+  static constexpr std::size_t kRangeBits = (std::size_t{1} << kPlaceBits) - 8 * ScanStep::kMostBytesInStretch - 8;
+
+  void begin(std::size_t bit) { first_byte_ = bit / 8; }
   /// Forgets what the lane has noted.
   void place(std::size_t lane, std::size_t bit);
-  /// Lets the lane do stretches until it has passed `bit`, which must lie in the stream. False if it cannot do any.
+  /// Lets the lane do stretches until it has passed `bit`, which must lie in the stream and in range. False if it
+  /// cannot do any.
   bool aim(std::size_t lane, std::size_t bit);
   /// Runs all lanes that have an aim.
   void run();
@@ -35,9 +40,10 @@ class ScanLanes {
 
  private:
   struct Lane {
-    std::uint64_t state;
+    /// Its place counts from `first_byte_`.
+    std::uint32_t state;
     /// The state is stored at its block's slot after each step, so the last one there is the block's end.
-    std::array<std::uint64_t, kLaneBlocks> slots;
+    std::array<std::uint32_t, ScanStep::kLaneBlocks> slots;
     std::uint32_t* ends;
     std::size_t blocks;
     std::size_t aim;
@@ -46,12 +52,13 @@ class ScanLanes {
 
   bool can_go_on(const Lane& lane) const;
   void run_to_end_of_stretch();
-  std::uint64_t step_slowly(Lane& lane, std::uint64_t state) const;
+  std::uint32_t take_missing_step(Lane& lane, std::uint32_t state) const;
   void report(Lane& lane) const;
 
   Tables<ScanStep> tables_;
   std::array<Lane, kLanes> lanes_;
   const std::uint8_t* stream_;
+  std::size_t first_byte_;
   std::size_t most_blocks_;
   const Kernels* kernels_;
 };

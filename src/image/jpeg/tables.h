@@ -13,28 +13,34 @@ namespace dlfeed::image::jpeg {
 inline constexpr unsigned kStepsInRound = 4;
 inline constexpr unsigned kMostStepBits = 14;
 
-/// A lane works through a stretch of this many blocks, which is whole MCUs of any sampling, and then reports. Its
-/// positions count through them, after one more block at whose end it starts.
-inline constexpr std::size_t kStretchBlocks = 48;
+/// A lane's positions count through its blocks, after one more block at whose end it starts.
 inline constexpr std::size_t kStartPosition = kLastPosition;
 inline constexpr std::size_t position_after(std::size_t blocks) { return kStartPosition + blocks * kCoefficients; }
 
-/// Lanes are checked only between rounds, and a step goes on by a block at most.
-inline constexpr std::size_t kLaneBlocks = 1 + kStretchBlocks + kStepsInRound + 1;
+/// A lane works through a stretch of this many blocks, and then reports.
+template <std::size_t kBlocks>
+struct StretchOf {
+  static_assert(kBlocks % 12 == 0, "whole MCUs of any sampling");
+  static constexpr std::size_t kStretchBlocks = kBlocks;
 
-/// A step takes under 4 bytes and moves at least one position, so whatever its input, a lane reads no more than this
-/// between two reports.
-inline constexpr std::size_t kMostBytesInStretch = 4 * kCoefficients * kLaneBlocks;
+  /// Lanes are checked only between rounds. A step goes on by a block at most, and a slow one may follow the round.
+  static constexpr std::size_t kLaneBlocks = 1 + kStretchBlocks + kStepsInRound + 3;
+  static constexpr std::size_t kLanePositions = kLaneBlocks * kCoefficients;
+
+  /// A step takes under 4 bytes and moves at least one position, so whatever its input, a lane reads no more than this
+  /// between two reports.
+  static constexpr std::size_t kMostBytesInStretch = 4 * kLanePositions;
+};
 
 /// A lane with no work stands here, where each step leaves it as it is.
 inline constexpr std::size_t kParkedPosition = 0;
 
 /// Look-up tables that take a lane one step on: by one symbol, or by several. A lane's position chooses the table, so
-/// nothing branches at the end of a block. `Step` has these:
+/// nothing branches at the end of a block. A `Step` of zeros changes nothing. The type is a StretchOf, and has these:
 ///
 ///     kDcWindow, kSingleWindow, kChainWindow    the bits that index each kind of table
 ///     kChainReach                               the positions of a block that a step of several symbols needs
-///     parked()                                  the step that changes nothing
+///     kPositions                                how many there are; any beyond a lane's blocks park it too
 ///     fill_singles, fill_chains                 which make a table
 template <typename Step>
 class Tables {
@@ -42,7 +48,7 @@ class Tables {
   /// Nearly every file has Huffman codes of its own, so nothing is kept from one to the next.
   [[gnu::always_inline]] void build(const Header& header, const Codes& codes) {
     used_ = 0;
-    const Place parked = add(1, [](std::span<Step> table) { std::ranges::fill(table, Step::parked()); });
+    const Place parked = add(1, [](std::span<Step> table) { std::ranges::fill(table, Step{}); });
     std::array<Place, kMostComponents> dc{};
     std::array<Place, kMostComponents> singles{};
     std::array<Place, kMostComponents> chains{};
@@ -60,7 +66,8 @@ class Tables {
     }
 
     places_[kParkedPosition] = parked;
-    for (std::size_t block = 1, in_mcu = 0; block < kLaneBlocks; ++block) {
+    std::fill(places_.begin() + Step::kLanePositions, places_.end(), parked);
+    for (std::size_t block = 1, in_mcu = 0; block < Step::kLaneBlocks; ++block) {
       const std::size_t c = header.component_of(in_mcu);
       in_mcu = in_mcu + 1 == header.mcu_blocks() ? 0 : in_mcu + 1;
       Place* const places = &places_[block * kCoefficients];
@@ -76,6 +83,10 @@ class Tables {
     const std::size_t place = places_[position];
     return steps_[place + (stream >> (place % 64))];
   }
+
+  /// For assembly that does what `step` does.
+  static constexpr std::size_t places_offset() { return offsetof(Tables, places_); }
+  static constexpr std::size_t steps_offset() { return offsetof(Tables, steps_); }
 
   /// For where the step is missing.
   [[gnu::always_inline]] Symbol search(std::size_t position, std::uint64_t stream) const {
@@ -98,10 +109,10 @@ class Tables {
   static constexpr std::size_t kComponentSteps =
       (1 << Step::kDcWindow) + (1 << Step::kSingleWindow) + (1 << Step::kChainWindow) + 3 * 64;
 
-  std::array<Place, kLaneBlocks * kCoefficients> places_;
+  std::array<Place, Step::kPositions> places_;
   std::array<Step, 2 * 64 + kMostComponents * kComponentSteps> steps_;
   /// DC and AC, for each block.
-  std::array<std::array<const HuffmanCode*, 2>, kLaneBlocks> codes_;
+  std::array<std::array<const HuffmanCode*, 2>, Step::kLaneBlocks> codes_;
   std::size_t used_;
 };
 

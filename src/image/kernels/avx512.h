@@ -4,15 +4,96 @@
 
 // Whoever includes this declares the intrinsics first: the real ones, or in tests an emulation of them.
 
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+
 namespace dlfeed::image {
 namespace {  // NOLINT(google-build-namespaces): the real and the emulated version must stay two types.
 
-/// AVX-512 with VBMI, whose byte shuffle spans the whole vector. `avx2.cc` describes the operations.
+/// VNNI multiplies four bytes by four signed bytes and adds them up, which is four taps at once. A weight is too wide
+/// for that, so it is cut into three signed digits of base 256, and the sum is still exact.
+class HorizontalByDigits {
+ public:
+  static constexpr std::size_t kTapsAtOnce = 4;
+
+  /// Turns the vectors of each four taps into one vector for each digit, from the highest down.
+  static void arrange(std::int32_t* weights, std::size_t count) {
+    const __m512i halves = _mm512_set1_epi32(0x8080);
+    for (std::int32_t* four = weights; four != weights + count; four += kTapsAtOnce * kLanes) {
+      __m512i digits[kTapsAtOnce];
+      for (std::size_t tap = 0; tap < kTapsAtOnce; ++tap) {
+        digits[tap] = _mm512_xor_si512(_mm512_add_epi32(_mm512_loadu_si512(four + tap * kLanes), halves), halves);
+      }
+      for (std::size_t digit = 0; digit < 3; ++digit) {
+        const __m512i places =
+            _mm512_add_epi32(_mm512_broadcast_i32x4(_mm_setr_epi32(0, 0x04040404, 0x08080808, 0x0C0C0C0C)),
+                             _mm512_set1_epi8(static_cast<char>(2 - digit)));
+        __m512i all = digits[0];
+        for (std::size_t tap = 0; tap < kTapsAtOnce; ++tap) {
+          all = _mm512_mask_blend_epi8(0x1111111111111111U << tap, all, _mm512_shuffle_epi8(digits[tap], places));
+        }
+        _mm512_storeu_si512(four + digit * kLanes, all);
+      }
+    }
+  }
+
+  static void run(const HorizontalJob& job) {
+    if (job.channels == 3) return run_on<3>(job, 0);
+    for (std::size_t c = 0; c < job.channels; ++c) run_on<1>(job, c);
+  }
+
+ private:
+  static constexpr std::size_t kLanes = 16;
+
+  template <std::size_t kPlanes>
+  static void run_on(const HorizontalJob& job, std::size_t first) {
+    if (job.columns.reach == Reach::kAnywhere) return resample<kPlanes, true, false>(job, job.columns, first);
+    const bool is_usual = job.columns.taps == kTapsAtOnce && !job.may_overshoot;
+    is_usual ? resample<kPlanes, false, true>(job, job.columns, first)
+             : resample<kPlanes, false, false>(job, job.columns, first);
+  }
+
+  /// The usual case has four taps, and no sum that overshoots.
+  template <std::size_t kPlanes, bool kGathers, bool kIsUsual>
+  static void resample(const HorizontalJob job, const ColumnTaps columns, std::size_t first) {
+    const __m512i low_bytes = _mm512_broadcast_i32x4(_mm_setr_epi32(0, 0x04040404, 0x08080808, 0x0C0C0C0C));
+    const std::int32_t* weights = columns.weights;
+    for (std::size_t group = 0; group < columns.groups; ++group) {
+      const __m512i offsets = _mm512_loadu_si512(columns.offsets + group * kLanes);
+      const __m512i four_on = _mm512_add_epi32(_mm512_shuffle_epi8(offsets, low_bytes), _mm512_set1_epi32(0x03020100));
+      __m512i sums[kPlanes];
+      for (std::size_t tap = 0; tap < (kIsUsual ? kTapsAtOnce : columns.taps);
+           tap += kTapsAtOnce, weights += kTapsAtOnce * kLanes) {
+        for (std::size_t p = 0; p < kPlanes; ++p) {
+          const std::uint8_t* const row = job.planes + (first + p) * job.plane_stride + tap;
+          const __m512i bytes =
+              kGathers ? _mm512_i32gather_epi32(offsets, row, 1)
+                       : _mm512_permutexvar_epi8(four_on, _mm512_loadu_si512(row + columns.windows[group]));
+          // The half that rounds starts in the highest digit.
+          __m512i sum = _mm512_set1_epi32(tap == 0 ? 1 << (kWeightBits - 17) : 0);
+          for (std::size_t digit = 0; digit < 3; ++digit) {
+            sum = _mm512_dpbusd_epi32(digit == 0 ? sum : _mm512_slli_epi32(sum, 8), bytes,
+                                      _mm512_loadu_si512(weights + digit * kLanes));
+          }
+          sums[p] = tap == 0 ? sum : _mm512_add_epi32(sums[p], sum);
+        }
+      }
+      for (std::size_t p = 0; p < kPlanes; ++p) {
+        __m512i values = _mm512_srai_epi32(sums[p], kWeightBits);
+        if (!kIsUsual)
+          values = _mm512_min_epi32(_mm512_max_epi32(values, _mm512_setzero_si512()), _mm512_set1_epi32(255));
+        _mm512_storeu_si512(job.out + (first + p) * job.out_stride + group * kLanes, values);
+      }
+    }
+  }
+};
+
+/// AVX-512 with VBMI, whose byte shuffle spans the whole vector, and VNNI. `avx2.cc` describes the operations.
 struct Avx512 {
+  using Horizontal = HorizontalByDigits;
   using Ints = __m512i;
   using Floats = __m512;
   static constexpr std::size_t kLanes = 16;
-  static constexpr std::size_t kWindow = 64;
+  static constexpr std::size_t kWindow = 64 - (Horizontal::kTapsAtOnce - 1);
   static constexpr bool kHasTwoWindows = false;
 
   static Ints splat(std::int32_t value) { return _mm512_set1_epi32(value); }
@@ -26,12 +107,6 @@ struct Avx512 {
     return _mm512_srai_epi32(values, kBits);
   }
   static Ints clamp_to_byte(Ints values) { return _mm512_min_epi32(_mm512_max_epi32(values, splat(0)), splat(255)); }
-
-  static Ints pick(const std::uint8_t* window, Ints offsets) {
-    constexpr std::uint64_t kLowBytes = 0x1111111111111111;
-    return _mm512_maskz_permutexvar_epi8(kLowBytes, offsets, load(window));
-  }
-  static Ints gather(const std::uint8_t* row, Ints offsets) { return _mm512_i32gather_epi32(offsets, row, 1); }
 
   static Ints load_bytes(const void* from) {
     return _mm512_cvtepu8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
@@ -83,3 +158,5 @@ struct Avx512 {
 
 }  // namespace
 }  // namespace dlfeed::image
+
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -21,7 +21,10 @@ const Kernels& choose() {
 std::vector<const Kernels*> usable_kernels() {
   std::vector<const Kernels*> usable;
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi")) usable.push_back(&kAvx512Kernels);
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
+      __builtin_cpu_supports("avx512vnni")) {
+    usable.push_back(&kAvx512Kernels);
+  }
   // Every CPU with AVX2 has F16C too.
   if (__builtin_cpu_supports("avx2")) usable.push_back(&kAvx2Kernels);
   if (__builtin_cpu_supports("ssse3")) usable.push_back(&kPortableKernels);

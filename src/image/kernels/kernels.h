@@ -34,7 +34,7 @@ struct ColumnTaps {
   const std::int32_t* windows;
   /// [group][lane]: the first tap's place in its window; with kAnywhere, in the row.
   const std::int32_t* offsets;
-  /// [group][tap][lane]
+  /// [group][tap][lane], unless `arrange` has changed that.
   const std::int32_t* weights;
 };
 
@@ -96,6 +96,9 @@ struct Kernels {
   /// The bytes that one shuffle chooses from.
   std::size_t window;
   bool has_two_windows;
+  /// `horizontal` takes a multiple of this many taps. Where it is not 1, the weights first go through `arrange`.
+  std::size_t taps_at_once;
+  void (*arrange)(std::int32_t* weights, std::size_t count);
 
   /// From pixels to a plane for each channel, and back.
   void (*split)(const std::uint8_t* pixels, std::size_t width, std::size_t channels, std::uint8_t* planes,

@@ -16,8 +16,16 @@ template <typename Simd>
 class Vectorised {
  public:
   static constexpr Kernels kernels(const char* name) {
-    return {name,       kLanes,   Simd::kWindow, Simd::kHasTwoWindows, split, merge, blend,
-            horizontal, vertical, scale,         Simd::fence};
+    Kernels kernels = {name,    kLanes,   Simd::kWindow, Simd::kHasTwoWindows, 1, nullptr, split, merge, blend,
+                       nullptr, vertical, scale,         Simd::fence};
+    if constexpr (requires { typename Simd::Horizontal; }) {
+      kernels.taps_at_once = Simd::Horizontal::kTapsAtOnce;
+      kernels.arrange = Simd::Horizontal::arrange;
+      kernels.horizontal = Simd::Horizontal::run;
+    } else {
+      kernels.horizontal = horizontal;
+    }
+    return kernels;
   }
 
  private:
