@@ -189,7 +189,7 @@ TEST_CASE("a damaged file gets libjpeg's verdict and pixels whatever the crop, a
     CAPTURE(seed);
     Rng rng{seed};
     Scratch scratch;
-    const Picture good = random_picture(60, rng, scratch);
+    const Picture good = random_picture(130, rng, scratch);
     const std::string file = damaged(good.file, rng);
     const OneFileMemory memory;
     // The index is that of the file before the damage.

@@ -100,6 +100,7 @@ template <std::size_t kLane>
 [[gnu::always_inline]] inline void EntropyDecoder::take_step_with_avx2(std::uint64_t& stream, std::size_t& position) {
 #ifdef __x86_64__
   constexpr std::size_t kTables = offsetof(EntropyDecoder, tables_);
+  constexpr std::size_t kOut = offsetof(EntropyDecoder, coefficients_) + kLane * sizeof(coefficients_[0]);
   std::size_t step = 0;
   std::size_t shift = 0;
   std::size_t value = 0;
@@ -118,8 +119,7 @@ template <std::size_t kLane>
       "shlx      %[shift], %[stream], %[stream]                  \n"
       : [stream] "+r"(stream), [position] "+r"(position), [step] "=&r"(step), [shift] "=&r"(shift), [value] "=&r"(value)
       : [self] "r"(this), [places] "i"(kTables + Tables<DecodeStep>::places_offset()),
-        [steps] "i"(kTables + Tables<DecodeStep>::steps_offset()),
-        [out] "i"(offsetof(EntropyDecoder, coefficients_) + kLane * sizeof(coefficients_[0]))
+        [steps] "i"(kTables + Tables<DecodeStep>::steps_offset()), [out] "i"(kOut)
       : "xmm0", "cc", "memory");
 #else
   take_step<kLane>(stream, position);

@@ -78,6 +78,9 @@ class EntropyDecoder {
   void sum_dc_differences(Lane& lane, const Stretch& stretch) const;
 
   alignas(64) std::array<std::array<std::int16_t, DecodeStep::kPositions>, kLanes> coefficients_;
+  /// A step stores at its new position, and the next looks that position up in the tables. Where the two addresses have
+  /// the same low bits, Zen 4 makes the load wait five cycles for the store.
+  [[maybe_unused]] std::array<std::byte, 96> skew_;
   Tables<DecodeStep> tables_;
   std::array<Lane, kLanes> lanes_;
   const Header* header_;

@@ -6,9 +6,9 @@
 
 namespace dlfeed::image::jpeg {
 
-/// Each Huffman step waits for the one before it, for about 14 cycles in which the CPU could do four. So several lanes,
-/// each with its own part of the stream, take their steps in turn. This calls `visit` with each lane's number as a
-/// constant, which lets their states stay in registers.
+/// Each Huffman step waits for the one before it, for some 15 cycles in which the CPU could do several. So several
+/// lanes, each with its own part of the stream, take their steps in turn. This calls `visit` with each lane's number as
+/// a constant, which lets their states stay in registers.
 template <std::size_t kLanes, typename Visit>
 [[gnu::always_inline]] inline void for_each_lane(Visit visit) {
   [&]<std::size_t... kLane>(std::index_sequence<kLane...>) __attribute__((always_inline)) {

@@ -22,7 +22,7 @@ struct ScanStep : StretchOf<48> {
 
   static constexpr unsigned kDcWindow = 8;
   static constexpr unsigned kSingleWindow = 9;
-  static constexpr unsigned kChainWindow = 11;
+  static constexpr unsigned kChainWindow = 10;
   static constexpr std::size_t kChainReach = 10;
   static constexpr std::size_t kPositions = kLanePositions;
   static_assert(kPositions >> (32 - kPlaceBits) == 0);
