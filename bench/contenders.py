@@ -56,6 +56,13 @@ BOUND = Contender("libjpeg-bound", PROGRAMS / "libjpeg-bound", LMDB, differences
 DLFEED = variant_of_dlfeed("dlfeed", LMDB)
 EVAL = variant_of_dlfeed("dlfeed-eval", LMDB, recipe="eval")
 EVAL_BY_LIBJPEG = variant_of_dlfeed("dlfeed-eval-libjpeg", LMDB, recipe="eval", decoder="libjpeg")
+DROP_IN = Contender("dlfeed-torch", "dlfeed_torch", IMAGES, ("dlfeed", "torch"))
+USUAL = Contender(
+    "torch-usual",
+    "peers.torch_usual",
+    packages=("torch", "torchvision", "pillow"),
+    requirements="requirements-torch.txt",
+)
 CONTENDERS = [
     BOUND,
     DLFEED,
@@ -64,6 +71,8 @@ CONTENDERS = [
     variant_of_dlfeed("dlfeed-libjpeg", LMDB, decoder="libjpeg"),
     EVAL,
     EVAL_BY_LIBJPEG,
+    DROP_IN,
+    USUAL,
     Contender(
         "torch-pillow",
         "peers.torch_pillow",

@@ -3,10 +3,11 @@
 import sys
 from typing import Any
 
-from contenders import BOUND, DLFEED, EVAL, EVAL_BY_LIBJPEG
+from contenders import BOUND, DLFEED, DROP_IN, EVAL, EVAL_BY_LIBJPEG, USUAL
 from rounds import Entry
 
 Record = dict[str, Any]
+PAIRS = [(EVAL.name, EVAL_BY_LIBJPEG.name), (DROP_IN.name, USUAL.name)]
 
 
 def progress(message: str) -> None:
@@ -34,9 +35,8 @@ def summarize(entries: list[Entry], sweep: bool) -> Record:
     if peers and (dlfeed := finished.get((DLFEED.name, peers[0].workers))):
         fastest = min(peers, key=dlfeed.ratio_to)
         summary |= {"fastest_peer": fastest.contender.name, "dlfeed_to_fastest_peer": dlfeed.ratio_to(fastest)}
-    evaluations = {name: entry for (name, _), entry in finished.items() if name in (EVAL.name, EVAL_BY_LIBJPEG.name)}
-    if len(evaluations) == 2:
-        summary["eval_to_libjpeg"] = evaluations[EVAL.name].ratio_to(evaluations[EVAL_BY_LIBJPEG.name])
+    named = {name: entry for (name, _), entry in finished.items()}
+    summary["pairs"] = [(a, b, named[a].ratio_to(named[b])) for a, b in PAIRS if a in named and b in named]
     return summary
 
 
@@ -59,8 +59,8 @@ def print_summary(summary: Record, sweep: bool) -> None:
     print("\nRates are medians of the rounds; ratios are medians of the ratios within each round.")
     if "fastest_peer" in summary:
         print(f"dlfeed runs at {summary['dlfeed_to_fastest_peer']:.2f}x the fastest peer, {summary['fastest_peer']}.")
-    if "eval_to_libjpeg" in summary:
-        print(f"The evaluation recipe runs at {summary['eval_to_libjpeg']:.2f}x its speed through libjpeg-turbo.")
+    for name, other, ratio in summary["pairs"]:
+        print(f"{name} runs at {ratio:.2f}x {other}.")
     if not sweep:
         print()
         for result in results:

@@ -11,4 +11,5 @@ done
 python3 "$root/bench/options.py" "$@"
 
 "$root/scripts/install.sh" >&2
+"$root/build/venv/bin/pip" install --quiet --requirement "$root/bench/requirements-torch.txt" >&2
 exec "$root/build/venv/bin/python" "$root/bench/compare.py" "$@"

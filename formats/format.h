@@ -114,6 +114,8 @@ class StoredDataset : public Dataset {
   virtual std::string format() const { return std::string(source_.format); }
   virtual std::string storage_of(std::size_t /*field*/) const { return ""; }
   virtual std::optional<ShardMark> shard() const { return std::nullopt; }
+  /// False where the order of the fields is only that of their names, or of a file's internals.
+  virtual bool has_field_order() const { return true; }
   const Warnings& warnings() const { return warnings_; }
 
  protected:

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
-nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN dlfeed ${sources})
+nanobind_add_module(_core NB_STATIC FREE_THREADED NB_SUPPRESS_WARNINGS NB_DOMAIN dlfeed ${sources})
 dlfeed_own_code(_core)
 target_link_libraries(_core PRIVATE dlfeed::dlfeed fmt::fmt)
 target_include_directories(_core SYSTEM PRIVATE ${DLFEED_DLPACK_DIR})

@@ -50,16 +50,23 @@ bool ForeignSchedule::next_batch(std::vector<Row>& rows) {
   if (taken_ == 0 && start_.place != 0 && !ended_) replay();
   if (ended_) return false;
   std::uint64_t local = taken_;
-  read(batching_.batch_size);
-  if (indices_.empty() || (ended_ && batching_.last_batch == LastBatch::kDrop)) return false;
+  const std::optional<std::size_t> own_rows = order_->rows_at(taken_);
+  const LastBatch last_batch = own_rows ? LastBatch::kKeep : batching_.last_batch;
+  read(own_rows.value_or(batching_.batch_size));
+  if (indices_.empty() || (ended_ && last_batch == LastBatch::kDrop)) return false;
 
   const auto next_place = [&] { return local++ * ranks_.world_size + ranks_.rank; };
   rows.clear();
   for (const std::uint64_t index : indices_) rows.push_back({index, next_place(), true});
-  for (std::size_t i = 0; batching_.last_batch == LastBatch::kPad && rows.size() < batching_.batch_size; ++i) {
+  for (std::size_t i = 0; last_batch == LastBatch::kPad && rows.size() < batching_.batch_size; ++i) {
     rows.push_back({first_indices_[i % first_indices_.size()], next_place(), false});
   }
   return true;
+}
+
+std::uint64_t ForeignSchedule::batches() const {
+  const std::optional<std::uint64_t> own = order_->batches();
+  return own ? *own : batching_.batches_in(order_->size());
 }
 
 Position ForeignSchedule::position() const {

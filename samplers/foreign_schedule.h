@@ -16,7 +16,7 @@ class ForeignSchedule final : public Schedule {
 
   bool next_batch(std::vector<Row>& rows) override;
   Position position() const override;
-  std::uint64_t batches() const override { return batching_.batches_in(order_->size()); }
+  std::uint64_t batches() const override;
   bool pads() const override { return false; }
 
  private:

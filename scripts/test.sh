@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, and runs the tests and the linters. Name stages to run only those:
-#   scripts/test.sh [cpp] [python] [package] [asan] [tsan] [lint]
+#   scripts/test.sh [cpp] [python] [package] [free-threaded] [asan] [tsan] [lint]
 # Tests on real files run where DLFEED_TEST_DATA names a folder with imagenet/ and samples/.
 set -euo pipefail
 if [[ -n ${DLFEED_TEST_DATA:-} ]]; then DLFEED_TEST_DATA=$(realpath "$DLFEED_TEST_DATA"); fi
@@ -8,9 +8,9 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
 stages=("$@")
-((${#stages[@]} > 0)) || stages=(cpp python package asan tsan lint)
+((${#stages[@]} > 0)) || stages=(cpp python package free-threaded asan tsan lint)
 for stage in "${stages[@]}"; do
-  [[ $stage =~ ^(cpp|python|package|asan|tsan|lint)$ ]] || { sed -n '2,4s/^# //p' scripts/test.sh >&2 && exit 2; }
+  [[ $stage =~ ^(cpp|python|package|free-threaded|asan|tsan|lint)$ ]] || { sed -n '2,4s/^# //p' scripts/test.sh >&2 && exit 2; }
 done
 
 set_up() {
@@ -18,22 +18,33 @@ set_up() {
     libfuse3-dev
   command -v chromium >/dev/null || command -v google-chrome >/dev/null || install_packages chromium
   make_venv
+  build/venv/bin/pip install --quiet --upgrade pip
   build/venv/bin/pip install --quiet --requirement tests/requirements.txt
-  scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON
+  torch=$(build/venv/bin/python -c 'import importlib.util as u; print(*u.find_spec("torch").submodule_search_locations)')
+  scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON "-DTORCH_ROOT=$torch"
 }
 
-# Builds the C++ example as a user would, against an installed copy of the library, and runs it after the demo.
+# Whether the last loss that a trainer prints is below that share of its first.
+loss_falls() { awk -v share="$1" '/loss/ { last = $NF; if (!first) first = last } END { exit !(first && last < share * first) }'; }
+
+# Builds the C++ examples as a user would, against an installed copy of the library, and runs them after the demo.
 test_package() {
   local work=$PWD/build/package
   rm -rf "$work"
   cmake --install build/python --component cpp --prefix "$work/prefix" >/dev/null
-  cmake -S examples -B "$work/example" -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+  cmake -S examples -B "$work/example" -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" -DTORCH_ROOT="$torch" >/dev/null
   cmake --build "$work/example"
   DLFEED_IS_INSTALLED=1 scripts/demo.sh | tee "$work/demo.txt"
   grep -E '^[1-9][0-9]* images/s$' "$work/demo.txt" >/dev/null
   "$work/example/train" build/demo/train.lmdb | tee "$work/train.txt"
   # 512 images of 3 x 224 x 224.
   grep -x 'epoch 1: 8 batches, 77070336 floats' "$work/train.txt" >/dev/null
+
+  build/venv/bin/python scripts/write_digits.py "$work/digits"
+  "$work/example/libtorch-trainer" "$work/digits/train" 8 | tee "$work/libtorch.txt"
+  grep -x "libtorch shares the batch's memory" "$work/libtorch.txt" >/dev/null
+  loss_falls 0.4 <"$work/libtorch.txt"
+  "$work/example/libtorch-trainer" "$work/digits/train" 200 --overfit | loss_falls 0.05
 }
 
 test_sanitized() {
@@ -50,8 +61,9 @@ for stage in "${stages[@]}"; do
   echo "== $stage, after $SECONDS s"
   case $stage in
     cpp) ctest --test-dir build/python --output-on-failure --timeout 600 --parallel "$(nproc)" ;;
-    python) LD_PRELOAD=$PWD/build/python/tests/libfaults.so build/venv/bin/pytest ;;
+    python) LD_PRELOAD=$PWD/build/python/tests/libfaults.so build/venv/bin/pytest --numprocesses "$(nproc)" ;;
     package) test_package ;;
+    free-threaded) scripts/test_free_threaded.sh ;;
     asan | tsan) test_sanitized "$stage" ;;
     lint) scripts/lint.sh ;;
   esac

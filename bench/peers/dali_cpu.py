@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from nvidia.dali import Pipeline, fn, types
 from recipe import BATCH_SIZE, MEAN, SIZE, STD
 from serve import Batches, serve
@@ -26,7 +27,7 @@ def load(data: Path, workers: int, antialias: bool, extra_workers: int, dynamic_
     pipeline.build()
     while True:
         images, labels = pipeline.run()
-        yield images.as_tensor(), labels.as_tensor()
+        yield np.asarray(images.as_tensor()), np.asarray(labels.as_tensor())  # These are views.
 
 
 if __name__ == "__main__":

@@ -66,6 +66,7 @@ class ForeignReader final : public StoredDataset {
   const Schema& schema() const override { return schema_; }
   std::string storage_of(std::size_t field) const override { return columns_[field].storage(); }
   Blocks blocks() const override { return blocks_; }
+  bool has_field_order() const override { return false; }
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) context.values[field] = columns_[field].read(field, context);

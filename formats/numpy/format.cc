@@ -139,6 +139,7 @@ class Reader final : public StoredDataset {
   std::uint64_t size() const override { return columns_[0].rows(); }
   const Schema& schema() const override { return schema_; }
   Blocks blocks() const override { return blocks_; }
+  bool has_field_order() const override { return false; }
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) {

@@ -22,6 +22,9 @@ class Allocator {
 
   /// Whether a GPU can copy from the memory asynchronously. `Stats::pinned` reports it.
   virtual bool pinned() const { return false; }
+
+  /// Whether it keeps a pool itself. The loader then asks for each batch, and lets go as soon as the batch does.
+  virtual bool pools() const { return false; }
 };
 
 /// Ordinary memory, in huge pages where the system has them.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -32,7 +33,8 @@ class Batch {
   };
 
   Batch() = default;
-  Batch(std::size_t rows, std::vector<Entry> entries, std::vector<std::weak_ptr<detail::Lease>> leases);
+  Batch(std::size_t rows, std::vector<Entry> entries, std::vector<std::weak_ptr<detail::Lease>> leases,
+        std::any collated = {});
 
   std::size_t rows() const { return rows_; }
   bool contains(std::string_view name) const;
@@ -40,6 +42,9 @@ class Batch {
   /// These two throw ArgumentError for a name that is missing or of the other sort.
   const Tensor& operator[](std::string_view name) const;
   const std::vector<std::string>& strings(std::string_view name) const;
+
+  /// What the loader's `collate` has made, if it has one.
+  const std::any& collated() const { return collated_; }
 
   /// In field order.
   auto begin() const { return entries_.begin(); }
@@ -55,6 +60,7 @@ class Batch {
   std::size_t rows_ = 0;
   std::vector<Entry> entries_;
   std::vector<std::weak_ptr<detail::Lease>> leases_;
+  std::any collated_;
 };
 
 }  // namespace dlfeed

@@ -72,6 +72,8 @@ struct LoaderOptions {
   std::optional<std::size_t> io_depth{};
   /// Where to write what each thread does during the first 50 batches, in Chrome's trace format.
   std::filesystem::path trace{};
+  /// Makes one object, `Batch::collated`, of those that the map leaves for a batch's rows.
+  Collate collate{};
 };
 
 /// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.
@@ -79,6 +81,10 @@ class Iteration {
  public:
   /// Empty at the end. A bad sample throws at the batch that holds it, and the call after that gives the next batch.
   std::optional<Batch> next();
+
+  /// What `next` is going to give, if that is ready and has no fault: for starting its copy to a GPU early. It does not
+  /// wait, and the batch does not count as delivered.
+  std::optional<Batch> peek();
 
  private:
   friend class Loader;

@@ -21,6 +21,11 @@ class Order {
   /// Fills `indices` from `place` on, and returns how many there were: fewer only at the end. The loader reads through
   /// this alone, from front to back, so an order of unknown length can override it.
   virtual std::size_t read(std::uint64_t place, std::span<std::uint64_t> indices) const;
+
+  /// An order that makes its own batches overrides both of these, and the loader's `batch_size` and `last_batch` then
+  /// do not apply. The first gives the rows of the batch that starts at `place`, or 0 at the end.
+  virtual std::optional<std::size_t> rows_at(std::uint64_t /*place*/) const { return std::nullopt; }
+  virtual std::optional<std::uint64_t> batches() const { return std::nullopt; }
 };
 
 struct OrderContext {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <concepts>
 #include <functional>
 #include <memory>
@@ -29,6 +30,8 @@ struct TransformContext {
   Scratch& scratch;
   /// Where dlfeed's own steps note their work, so that it can be done in one pass.
   detail::Plan& plan;
+  /// The sample's, in the dataset.
+  std::uint64_t index = 0;
 };
 
 /// A step. Workers call one object at the same time.
@@ -64,9 +67,24 @@ struct MapContext {
   Sample& sample;
   Rng& rng;
   Scratch& scratch;
+  /// The sample's, in the dataset.
+  std::uint64_t index = 0;
+  /// False for a filler.
+  bool is_valid = true;
+  /// Anything that is no array, for `collate`. It must own its memory.
+  std::any object{};
 };
 
 /// Workers call one function at the same time.
 using Map = std::function<void(MapContext&)>;
+
+struct CollateContext {
+  /// What the map has left for each row.
+  std::span<std::any> objects;
+  Rng& rng;
+};
+
+/// The worker that finishes a batch calls it, so several calls may run at the same time.
+using Collate = std::function<std::any(CollateContext&)>;
 
 }  // namespace dlfeed

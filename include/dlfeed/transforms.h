@@ -160,7 +160,7 @@ class RandomVerticalFlip final : public detail::BuiltIn {
 
 /// What is not given stays as an earlier step left it: at first float32, and not channels-last.
 struct TensorOptions {
-  /// float32, float16 or bfloat16.
+  /// float32, float16 or bfloat16. ToTensor also takes uint8, and then keeps the levels as they are.
   std::optional<DType> dtype{};
   /// The shape is CHW either way; this lays the batch's memory out as HWC.
   std::optional<bool> channels_last{};

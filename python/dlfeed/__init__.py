@@ -1,5 +1,8 @@
 """A fast data loader for training neural networks."""
 
+import importlib
+from types import ModuleType
+
 from . import _core, transforms
 from ._callables import rng
 from ._dataset import Dataset, Field, concat, open
@@ -43,3 +46,10 @@ __all__ = [
     "transforms",
     "tune",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`dlfeed.torch` is imported at its first use, because it imports PyTorch."""
+    if name != "torch":
+        raise AttributeError(f"module 'dlfeed' has no attribute {name!r}")
+    return importlib.import_module("dlfeed.torch")

@@ -44,6 +44,16 @@ def _hold_torch_to_one_thread() -> None:
             getattr(libraries, name)(1)
 
 
+def call_with_draws(seed: int, on_workers: bool, function: Callable[..., Any], *arguments: Any) -> Any:
+    if on_workers:
+        _hold_torch_to_one_thread()
+    outer, _this_thread.draws = _this_thread.draws, seed
+    try:
+        return function(*arguments)
+    finally:
+        _this_thread.draws = outer
+
+
 class _Adapter:
     def __init__(self, function: Callable[[Any], Any], on_workers: bool) -> None:
         self._function = function
@@ -51,13 +61,7 @@ class _Adapter:
         self._name = getattr(function, "__qualname__", type(function).__name__)
 
     def _run(self, value: Any, seed: int) -> Any:
-        if self._on_workers:
-            _hold_torch_to_one_thread()
-        outer, _this_thread.draws = _this_thread.draws, seed
-        try:
-            return self._function(value)
-        finally:
-            _this_thread.draws = outer
+        return call_with_draws(seed, self._on_workers, self._function, value)
 
 
 class StepAdapter(_Adapter):

@@ -40,9 +40,12 @@ class Dataset:
     """Samples by index. Get one from `open`, `concat` or `zip`. It is safe from many threads and after a fork, and
     pickles by its paths."""
 
-    def __init__(self, native: _core.Dataset, remake: tuple[Callable[..., "Dataset"], tuple[Any, ...]]) -> None:
+    def __init__(
+        self, native: _core.Dataset, remake: tuple[Callable[..., "Dataset"], tuple[Any, ...]], has_order: bool = True
+    ) -> None:
         self._native = native
         self._remake = remake
+        self._has_order = has_order  # Someone chose the order of its fields.
 
     def __len__(self) -> int:
         return self._native.size()
@@ -84,7 +87,7 @@ class Dataset:
     def subset(self, indices: Iterable[int]) -> "Dataset":
         """The samples at `indices`, in that order. Repeats are allowed."""
         positions = _arguments.index_array("indices", indices, len(self))
-        return Dataset(self._native.subset(positions), (Dataset.subset, (self, positions)))
+        return Dataset(self._native.subset(positions), (Dataset.subset, (self, positions)), self._has_order)
 
     def _position(self, index: int) -> int:
         if not -len(self) <= operator.index(index) < len(self):
@@ -147,7 +150,8 @@ def open(
         "limits": changes,
         "seek_memory": memory,
     }
-    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)))
+    has_order = bool(choices) or len(native.fields()) < 2 or native.has_field_order()
+    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)), has_order)
 
 
 def _reopen(paths: list[str], options: dict[str, Any]) -> Dataset:
@@ -164,7 +168,7 @@ def _parts(function: str, datasets: Iterable[Dataset]) -> list[Dataset]:
 def concat(datasets: Iterable[Dataset]) -> Dataset:
     """The datasets end to end. They must have the same fields, and the same classes where they name any."""
     parts = _parts("concat", datasets)
-    return Dataset(_core.concat([part._native for part in parts]), (concat, (parts,)))
+    return Dataset(_core.concat([part._native for part in parts]), (concat, (parts,)), parts[0]._has_order)
 
 
 def zip(datasets: Iterable[Dataset], by: str = "position") -> Dataset:
@@ -172,4 +176,5 @@ def zip(datasets: Iterable[Dataset], by: str = "position") -> Dataset:
     must have a partner in each, and no two fields may share a name."""
     parts = _parts("zip", datasets)
     by_key = _arguments.one_of("by", by, ("position", "key")) == "key"
-    return Dataset(_core.zip([part._native for part in parts], by_key), (zip, (parts, by)))
+    has_order = all(part._has_order for part in parts)
+    return Dataset(_core.zip([part._native for part in parts], by_key), (zip, (parts, by)), has_order)

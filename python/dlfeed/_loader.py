@@ -101,6 +101,7 @@ class Loader:
         elif sampler is not None:
             options.set_sampler(self._keep(SamplerAdapter(sampler, len(dataset))))
 
+        self._complete(options)
         self._native = _core.Loader(dataset._native, options)
         _open_loaders.add(self)
 
@@ -162,6 +163,9 @@ class Loader:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+    def _complete(self, options: _core.LoaderOptions) -> None:
+        """For a subclass to add to the options."""
 
     def _keep(self, adapter: object) -> object:
         self._adapters.append(adapter)

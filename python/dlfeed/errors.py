@@ -5,7 +5,7 @@ import inspect
 import warnings
 
 
-class Error(Exception):
+class Error(RuntimeError):
     """The base of all of dlfeed's exceptions."""
 
 
@@ -32,7 +32,7 @@ class TimeoutError(Error, builtins.TimeoutError):
 def _from_callable(cause: BaseException, note: str) -> BaseException:
     """What the trainer gets for an exception in a step or a map: that one, with a note of the sample."""
     if isinstance(cause, StopIteration):  # It would end the trainer's loop in silence.
-        error = Error(f"StopIteration in a step or map. {note}")
+        error = Error(f"StopIteration in a step, a map or a collate_fn. {note}")
         error.__cause__ = cause
         return error
     cause.__notes__ = [*getattr(cause, "__notes__", []), note]
@@ -43,7 +43,7 @@ def _warn(message: str) -> None:
     """Warns at the first line outside this package."""
     level = 1
     frame = inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
         frame = frame.f_back
         level += 1
     warnings.warn(message, stacklevel=level)

@@ -180,7 +180,7 @@ class RandomVerticalFlip(Transform):
 @dataclasses.dataclass(eq=False)
 class ToTensor(Transform):
     """HW or HWC to CHW floats: uint8 is divided by 255, and uint16 by 65535. `channels_last` keeps the shape, and lays
-    the memory out as HWC."""
+    the memory out as HWC. With `dtype="uint8"` the levels stay as they are."""
 
     dtype: Any = "float32"
     channels_last: bool = False

@@ -23,6 +23,7 @@ void bind_writer(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_samplers(nb::module_& module);
 void bind_loader(nb::module_& module);
+void bind_torch(nb::module_& module);
 void bind_tune(nb::module_& module);
 
 }  // namespace dlfeed::python

@@ -35,6 +35,16 @@ class PythonOrder final : public Order {
     return given.size();
   }
 
+  std::optional<std::size_t> rows_at(std::uint64_t place) const override {
+    const Gil gil;
+    return nb::cast<std::optional<std::size_t>>(call(adapter_.get().attr("rows_at"), {nb::int_(place)}));
+  }
+
+  std::optional<std::uint64_t> batches() const override {
+    const Gil gil;
+    return nb::cast<std::optional<std::uint64_t>>(call(adapter_.get().attr("batches")));
+  }
+
  private:
   Borrowed adapter_;
 };

@@ -7,7 +7,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/threads.h"
+#include "dataset/open.h"
 #include "dataset/sources.h"
+#include "dataset/view.h"
 #include "dlfeed/open.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
@@ -49,6 +51,27 @@ DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::
   return {open(paths, options)};
 }
 
+DatasetHandle open_listed(const std::filesystem::path& folder, const nb::list& names,
+                          std::vector<std::int64_t> labels) {
+  StringList list;
+  for (const nb::handle name : names) list.push_back(view_of(name).as_text());
+  return {open_files(folder, std::move(list), std::move(labels))};
+}
+
+/// Stands for a Python dataset, which the map reads by the sample's index.
+class Blanks final : public Dataset {
+ public:
+  explicit Blanks(std::uint64_t size) : size_(size) {}
+
+  std::uint64_t size() const override { return size_; }
+  const Schema& schema() const override { return schema_; }
+  void read(ReadContext& /*context*/) const override {}
+
+ private:
+  std::uint64_t size_;
+  Schema schema_;
+};
+
 std::vector<DatasetPtr> datasets_of(const std::vector<DatasetHandle>& handles) {
   std::vector<DatasetPtr> datasets;
   datasets.reserve(handles.size());
@@ -69,12 +92,6 @@ std::vector<nb::str> classes_of(const DatasetHandle& self) {
   std::vector<nb::str> classes;
   for (const std::string& name : self.dataset->schema().classes) classes.push_back(name_to_python(name));
   return classes;
-}
-
-template <typename Work>
-auto without_gil(Work work) {
-  const NoGil released;
-  return work();
 }
 
 nb::dict sample_at(const DatasetHandle& self, std::uint64_t index) {
@@ -98,6 +115,7 @@ void bind_dataset(nb::module_& module) {
       .def("size", [](const DatasetHandle& self) { return self.dataset->size(); })
       .def("fields", fields_of)
       .def("classes", classes_of)
+      .def("has_field_order", [](const DatasetHandle& self) { return has_field_order(*self.dataset); })
       .def("at", sample_at, "index"_a, nb::sig("def at(self, index: int) -> dict[str, typing.Any]"))
       .def(
           "key",
@@ -118,6 +136,10 @@ void bind_dataset(nb::module_& module) {
             return DatasetHandle{subset(self.dataset, {indices.data(), indices.data() + indices.size()})};
           },
           "indices"_a);
+  module.def("open_files", open_listed, "folder"_a, "names"_a, "labels"_a,
+             nb::sig("def open_files(folder: str, names: list[bytes], labels: list[int]) -> Dataset"));
+  module.def(
+      "blanks", [](std::uint64_t size) { return DatasetHandle{std::make_shared<Blanks>(size)}; }, "size"_a);
   module.def("expand_sources", expand_unless_interrupted, "sources"_a, nb::call_guard<NoGil>());
   module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, "layout"_a, "cache_dir"_a.none(),
              "cache_size"_a.none(), "seek_memory"_a, "progress"_a, nb::call_guard<NoGil>());

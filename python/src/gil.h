@@ -42,6 +42,12 @@ class NoGil {
   PyThreadState* state_;
 };
 
+template <typename Work>
+auto without_gil(Work work) {
+  const NoGil released;
+  return work();
+}
+
 /// A reference that can be copied and dropped without the GIL.
 using SharedObject = std::shared_ptr<PyObject>;
 SharedObject share(nb::object object);

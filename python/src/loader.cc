@@ -6,10 +6,14 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/cpus.h"
+#include "core/ranks.h"
+#include "loader/prefetcher.h"
 #include "python/src/bindings.h"
 #include "python/src/callables.h"
 #include "python/src/gil.h"
 #include "python/src/stats.h"
+#include "python/src/torch.h"
 #include "python/src/values.h"
 
 namespace dlfeed::python {
@@ -42,12 +46,13 @@ struct LoaderHandle {
 };
 
 nb::object next_batch(Iteration& iteration) {
-  std::optional<Batch> batch;
-  {
-    const NoGil released;
-    batch = iteration.next();
-  }
+  const std::optional<Batch> batch = without_gil([&] { return iteration.next(); });
   return batch ? nb::object(to_python(*batch)) : nb::none();
+}
+
+nb::object next_for_torch(Iteration& iteration, nb::handle memory, bool peeks) {
+  const std::optional<Batch> batch = without_gil([&] { return peeks ? iteration.peek() : iteration.next(); });
+  return batch ? to_torch(*batch, memory) : nb::none();
 }
 
 void bind_options(nb::module_& module) {
@@ -81,8 +86,12 @@ void bind_options(nb::module_& module) {
 
 void bind_loader(nb::module_& module) {
   bind_options(module);
+  module.def("default_workers", [] { return share_of_cpus(current_ranks().local_size); });
+  module.def("default_prefetch", detail::default_prefetch, "workers"_a, "batch_size"_a);
   nb::class_<Iteration>(module, "Iteration")
-      .def("next", next_batch, nb::sig("def next(self) -> dict[str, typing.Any] | None"));
+      .def("next", next_batch, nb::sig("def next(self) -> dict[str, typing.Any] | None"))
+      .def("next_for_torch", next_for_torch, "memory"_a, "peeks"_a,
+           nb::sig("def next_for_torch(self, memory: object, peeks: bool) -> tuple[typing.Any] | None"));
   nb::class_<LoaderHandle>(module, "Loader")
       .def(nb::init<const DatasetHandle&, LoaderOptions>(), "dataset"_a, "options"_a)
       .def("iterate", [](LoaderHandle& self) { return self.loader.iterate(); })

@@ -16,5 +16,6 @@ NB_MODULE(_core, module) {
   bind_transforms(module);
   bind_samplers(module);
   bind_loader(module);
+  bind_torch(module);
   bind_tune(module);
 }

@@ -153,7 +153,7 @@ void bind_samplers(nb::module_& module) {
             new (self) BatchPass(sampler, {batch_size, last_batch});
           },
           "sampler"_a, "batch_size"_a, "last_batch"_a)
-      .def("next", &BatchPass::next);
+      .def("next", &BatchPass::next, nb::lock_self());
   bind_makers(module);
 }
 

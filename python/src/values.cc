@@ -68,10 +68,14 @@ nb::dict to_python(const Sample& sample) {
 }
 
 nb::dict to_python(const Batch& batch) {
+  return to_python(batch, [](const Tensor& tensor) { return to_python(tensor); });
+}
+
+nb::dict to_python(const Batch& batch, const std::function<nb::object(const Tensor&)>& convert) {
   nb::dict fields;
   for (const Batch::Entry& entry : batch) {
     if (entry.tensor) {
-      fields[name_to_python(entry.name)] = to_python(*entry.tensor);
+      fields[name_to_python(entry.name)] = convert(*entry.tensor);
       continue;
     }
     nb::list strings;

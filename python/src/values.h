@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <functional>
 #include <string_view>
 
 #include "dlfeed/batch.h"
@@ -21,6 +22,7 @@ nb::dict to_python(const Sample& sample);
 
 /// A dict of arrays, and of lists for text and bytes.
 nb::dict to_python(const Batch& batch);
+nb::dict to_python(const Batch& batch, const std::function<nb::object(const Tensor&)>& convert);
 
 /// A key or a class, as `os.fsdecode` gives it.
 nb::str name_to_python(std::string_view name);

@@ -8,6 +8,7 @@
 #include "dataset/seek_memory.h"
 #include "dataset/shards.h"
 #include "dataset/sources.h"
+#include "formats/folder/file_list.h"
 #include "image/decode.h"
 #include "io/cache.h"
 
@@ -131,6 +132,12 @@ DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options
 Opened open_to_inspect(const std::vector<fs::path>& sources, const OpenOptions& options) {
   std::vector<Part> parts = open_parts(sources, options, true, open_cache(options));
   return {join(parts, options), std::move(parts), options.fields};
+}
+
+DatasetPtr open_files(const fs::path& folder, StringList names, std::vector<std::int64_t> labels) {
+  const formats::Source source = {.path = fs::absolute(folder), .name = folder.string(), .format = "a list of images"};
+  return with_seek_memory(formats::folder::open_file_list(source, std::move(names), std::move(labels)),
+                          OpenOptions().seek_memory, nullptr);
 }
 
 DatasetPtr open_to_read_whole(const std::vector<fs::path>& sources, const OpenOptions& options) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/string_list.h"
 #include "dataset/shards.h"
 #include "dlfeed/open.h"
 
@@ -18,5 +19,8 @@ struct Opened {
 
 /// The same, but it gives no warning.
 Opened open_to_inspect(const std::vector<std::filesystem::path>& sources, const OpenOptions& options);
+
+/// Images and their labels, as PyTorch's ImageFolder has listed them. Each name is absolute, or relative to `folder`.
+DatasetPtr open_files(const std::filesystem::path& folder, StringList names, std::vector<std::int64_t> labels);
 
 }  // namespace dlfeed

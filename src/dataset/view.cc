@@ -13,6 +13,13 @@ bool is_native(const Dataset& dataset) {
   return dynamic_cast<const formats::StoredDataset*>(&dataset) != nullptr;
 }
 
+bool has_field_order(const Dataset& dataset) {
+  if (const auto* view = dynamic_cast<const View*>(&dataset))
+    return view->size() == 0 || has_field_order(view->first_part());
+  const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset);
+  return stored == nullptr || stored->has_field_order();
+}
+
 void locate(const Dataset& dataset, const formats::LocateContext& context) {
   if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->locate(context);
   if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) stored->locate(context);

@@ -44,6 +44,9 @@ class View : public Dataset {
     return origin.dataset.describe(origin.index);
   }
 
+  /// The dataset that the first sample comes from. There must be one.
+  const Dataset& first_part() const { return origin_of(0).dataset; }
+
   /// Whether no user's code runs in `read`.
   virtual bool is_native() const = 0;
 
@@ -58,6 +61,9 @@ class View : public Dataset {
 
 /// Whether the dataset is wholly ours, so that reading a sample that is never delivered has no effect.
 bool is_native(const Dataset& dataset);
+
+/// Whether the file that its first sample comes from gives its fields in an order that someone chose.
+bool has_field_order(const Dataset& dataset);
 
 /// For a view of several datasets.
 bool are_native(const std::vector<DatasetPtr>& parts);

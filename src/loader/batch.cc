@@ -8,8 +8,9 @@
 
 namespace dlfeed {
 
-Batch::Batch(std::size_t rows, std::vector<Entry> entries, std::vector<std::weak_ptr<detail::Lease>> leases)
-    : rows_(rows), entries_(std::move(entries)), leases_(std::move(leases)) {}
+Batch::Batch(std::size_t rows, std::vector<Entry> entries, std::vector<std::weak_ptr<detail::Lease>> leases,
+             std::any collated)
+    : rows_(rows), entries_(std::move(entries)), leases_(std::move(leases)), collated_(std::move(collated)) {}
 
 bool Batch::contains(std::string_view name) const {
   return std::ranges::find(entries_, name, &Entry::name) != entries_.end();

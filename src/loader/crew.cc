@@ -12,8 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 
 // In the order of Activity::Stage.
-constexpr std::array<std::string_view, 5> kDoing = {"is idle", "is reading", "is running the steps on",
-                                                    "is running the map on", "is decoding or copying"};
+constexpr std::array<std::string_view, 6> kDoing = {"is idle",
+                                                    "is reading",
+                                                    "is running the steps on",
+                                                    "is running the map on",
+                                                    "is decoding or copying",
+                                                    "is collating the batch of"};
 
 }  // namespace
 

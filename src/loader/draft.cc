@@ -33,7 +33,7 @@ class Assembly {
     fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.", name);
   }
 
-  Batch finish() { return {draft_.rows.size(), std::move(entries_), std::move(leases_)}; }
+  Batch finish() { return {draft_.rows.size(), std::move(entries_), std::move(leases_), std::move(draft_.collated)}; }
 
  private:
   Column* find(const std::string& name) const {
@@ -109,13 +109,26 @@ void Draft::settle(const Dataset& dataset, Pool* pool) {
   }
 }
 
-Batch Draft::to_batch(const Recipe& recipe, Pool& pool) {
+void Draft::collate(const Recipe& recipe) try {
+  if (!recipe.collate || tally.error) return;
+  Rng rng{draw_key, rows[0].place, kCollateDrawKey};
+  CollateContext context = {objects, rng};
+  collated = recipe.collate(context);
+  objects.clear();
+} catch (...) {
+  tally.fail_at(rows.size(), std::current_exception());
+}
+
+void Draft::assemble(const Recipe& recipe, Pool& pool) try {
+  if (batch || tally.error) return;
   Assembly assembly(*this, recipe, pool);
   for (const std::string& name : recipe.fields) assembly.add(name);
   if (recipe.fields.empty()) {
     for (const Column& column : columns) assembly.add(column.name());
   }
-  return assembly.finish();
+  batch = assembly.finish();
+} catch (...) {
+  tally.fail_at(rows.size(), std::current_exception());
 }
 
 }  // namespace dlfeed::detail

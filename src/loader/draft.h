@@ -43,8 +43,11 @@ struct Draft {
   /// Finishes the columns, and puts any fault in the tally. Without a pool it leaves those that need memory.
   void settle(const Dataset& dataset, Pool* pool);
 
-  /// On the trainer's thread, after `settle` with a pool.
-  Batch to_batch(const Recipe& recipe, Pool& pool);
+  /// On the worker that has finished the last row. Any fault goes into the tally.
+  void collate(const Recipe& recipe);
+
+  /// Makes `batch`, or puts a fault in the tally. On the trainer's thread, after `settle` with a pool.
+  void assemble(const Recipe& recipe, Pool& pool);
 
   /// Set before the draft is queued. A row's worker puts a filler in it, if it has to.
   std::vector<samplers::Row> rows;
@@ -57,6 +60,10 @@ struct Draft {
 
   /// The work queue's mutex guards these, until the draft is complete. Rows of the columns belong to who claimed them.
   std::vector<Column> columns;
+  /// One for each row where the recipe collates, and then what it has made of them.
+  std::vector<std::any> objects;
+  std::any collated;
+  std::optional<Batch> batch;
   Tally tally;
   std::size_t rows_claimed = 0;
   std::size_t rows_done = 0;

@@ -29,6 +29,7 @@ DatasetPtr checked(DatasetPtr dataset, const LoaderOptions& options) {
   if (options.timeout && options.num_workers == 0U) {
     fail<ArgumentError>("timeout needs at least one worker: the calling thread cannot time itself out.");
   }
+  if (options.collate && !options.map) fail<ArgumentError>("`collate` needs a `map`, which makes its objects.");
   if (options.pin_memory && options.allocator) fail<ArgumentError>("Give `pin_memory` or an `allocator`, not both.");
   return dataset;
 }
@@ -71,7 +72,8 @@ Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options)
       timeout_(options.timeout),
       while_waiting_(options.while_waiting),
       // A new iteration takes a queue's worth at once, just after the last one's batches have come back.
-      pool_(std::make_shared<Pool>(allocator_for(options), prefetch_ + 1)),
+      pool_(std::make_shared<Pool>(allocator_for(options),
+                                   options.allocator && options.allocator->pools() ? 0 : prefetch_ + 1)),
       queue_(std::make_shared<WorkQueue>()),
       place_(workplace_for(recipe_, queue_, options, num_workers_)),
       prefetcher_(sampling_, place_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()) {
@@ -100,6 +102,19 @@ std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
   refill();
   if (place_.trace) place_.trace->add_wait(start);
   return batch;
+}
+
+std::optional<Batch> Feeder::peek(std::uint64_t iteration) {
+  if (is_forked() || closed_ || busy_.test_and_set()) return std::nullopt;
+  const Handle<std::atomic_flag, clear_flag> busy(&busy_);
+  if (!sampling_.calendar().is_current(iteration) || !prefetcher_.has_queued()) return std::nullopt;
+  const std::shared_ptr<Draft> front =
+      queue_->wait_for_front({}) == WorkQueue::Front::kComplete ? queue_->front() : nullptr;
+  // Skipped samples can add up to a fault.
+  if (!front || !front->tally.skipped.empty()) return std::nullopt;
+  front->settle(*recipe_->dataset, pool_.get());
+  front->assemble(*recipe_, *pool_);
+  return front->batch;
 }
 
 std::uint64_t Feeder::begin_iteration() {
@@ -155,10 +170,11 @@ void Feeder::report_skips(Draft& draft) {
 Batch Feeder::deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration) {
   draft->settle(*recipe_->dataset, pool_.get());
   report_skips(*draft);
+  draft->assemble(*recipe_, *pool_);
   try {
     if (draft->tally.error) std::rethrow_exception(draft->tally.error);
     queue_->learn_from(*draft);
-    Batch batch = draft->to_batch(*recipe_, *pool_);
+    Batch batch = std::move(*draft->batch);
     meter_.count_batch(batch.rows(), draft->tally);
     sampling_.calendar().advance(iteration, draft->position_after);
     prefetcher_.retire(std::move(draft));

@@ -21,6 +21,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
 
   /// `iteration` is empty at an iteration's first call, and gets its number.
   std::optional<Batch> next(std::optional<std::uint64_t>& iteration);
+  std::optional<Batch> peek(std::uint64_t iteration);
 
   const DatasetPtr& dataset() const { return recipe_->dataset; }
   Sampling& sampling();
@@ -52,7 +53,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::atomic<pid_t> process_of_threads_ = 0;
   std::atomic<bool> closed_ = false;
 
-  /// Set while a thread is in `next`. Only that thread uses the members below.
+  /// Set while a thread is in `next` or `peek`. Only that thread uses the members below.
   std::atomic_flag busy_;
   Prefetcher prefetcher_;
   std::unique_ptr<Worker> own_worker_;  // Where there are no threads.

@@ -7,9 +7,11 @@ namespace dlfeed {
 std::optional<Batch> Iteration::next() {
   if (ended_) return std::nullopt;
   std::optional<Batch> batch = feeder_->next(number_);
-  ended_ = !batch;
+  if (!batch) ended_ = true;
   return batch;
 }
+
+std::optional<Batch> Iteration::peek() { return ended_ || !number_ ? std::nullopt : feeder_->peek(*number_); }
 
 Loader::Loader(DatasetPtr dataset, const LoaderOptions& options)
     : feeder_(std::make_shared<detail::Feeder>(std::move(dataset), options)) {}

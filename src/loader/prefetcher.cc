@@ -7,7 +7,8 @@ Prefetcher::Prefetcher(const Sampling& sampling, const Workplace& place, std::si
       queue_(*place.queue),
       read_ahead_(place.read_ahead.get()),
       depth_(depth),
-      may_run_ahead_(may_run_ahead) {}
+      may_run_ahead_(may_run_ahead),
+      collates_(place.recipe->collate != nullptr) {}
 
 void Prefetcher::drop(const Stretch& stretch) {
   queue_.drop(stretch.queued);
@@ -58,6 +59,7 @@ void Prefetcher::queue_from(Stretch& stretch) {
     Upcoming& batch = stretch.upcoming.front();
     stretch.upcoming_rows -= batch.rows.size();
     spare_rows_ = std::exchange(spare_->rows, std::move(batch.rows));
+    if (collates_) spare_->objects.resize(spare_->rows.size());
     spare_->draw_key = Sampling::draw_key(stretch.position);
     spare_->position_after = batch.position_after;
     spare_->errand = std::move(batch.errand);
@@ -78,6 +80,9 @@ void Prefetcher::retire(std::shared_ptr<Draft> front) {
   --current_.queued;
   front->tally = {};
   front->errand.reset();
+  front->objects.clear();
+  front->collated.reset();
+  front->batch.reset();
   for (Column& column : front->columns) column.take_lease();
   spare_ = std::move(front);
 }

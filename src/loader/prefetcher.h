@@ -31,6 +31,8 @@ class Prefetcher {
   /// After `fill`: whether the current iteration has a batch in the queue. If its sampler threw, this throws the same,
   /// once, after the batches before that.
   bool has_batch();
+  /// The same, but it leaves any error for that.
+  bool has_queued() const { return current_.queued > 0; }
 
   /// Removes the front draft, which is complete, and keeps its buffers for a later one.
   void retire(std::shared_ptr<Draft> front);
@@ -63,6 +65,7 @@ class Prefetcher {
   ReadAhead* read_ahead_;
   std::size_t depth_;
   bool may_run_ahead_;
+  bool collates_;
   Stretch current_;
   std::optional<Stretch> ahead_;
   std::shared_ptr<Draft> spare_;

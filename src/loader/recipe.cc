@@ -35,6 +35,7 @@ Recipe::Recipe(DatasetPtr from, const LoaderOptions& options)
     : dataset(std::move(from)),
       limits(dataset->limits()),
       map(options.map),
+      collate(options.collate),
       fields(options.fields),
       on_error(options.on_error) {
   const Schema& schema = dataset->schema();

@@ -13,6 +13,10 @@ inline constexpr std::string_view kIndexField = "_index";
 inline constexpr std::string_view kValidField = "_valid";
 inline constexpr std::string_view kLengthSuffix = "_length";
 
+/// Beside those of the fields. No field's name has either as its checksum but by a chance of 2^-63.
+inline constexpr std::uint64_t kMapDrawKey = 0;
+inline constexpr std::uint64_t kCollateDrawKey = 1;
+
 /// How a loader makes a sample. It never changes, and workers share in owning it.
 struct Recipe {
   /// A field of the dataset that is read.
@@ -39,6 +43,7 @@ struct Recipe {
   /// Of the inputs, in the dataset's schema.
   std::vector<std::size_t> positions;
   Map map;
+  Collate collate;
   /// As the user asked; empty means all.
   std::vector<std::string> fields;
   OnError on_error;

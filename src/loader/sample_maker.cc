@@ -12,9 +12,6 @@ namespace {
 
 using Stage = Activity::Stage;
 
-// No field's name has this checksum but by a chance of 2^-64.
-constexpr std::uint64_t kMapDrawKey = 0;
-
 std::string message_of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
@@ -59,7 +56,7 @@ void SampleMaker::make_row(const Claim& claim, std::size_t row, Tally& tally) {
 }
 
 void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
-  const Draft& draft = *claim.draft;
+  Draft& draft = *claim.draft;
   const samplers::Row& drawn = draft.rows[row];
   scratch_.reset();
   activity_.index.store(drawn.index, std::memory_order_relaxed);
@@ -73,8 +70,8 @@ void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
   // A worker that was left behind in a read must not go on into steps whose owner may be gone.
   enter(Stage::kTransforming);
   if (draft.cancelled) return;
-  run_steps(draft.draw_key, drawn.place);
-  if (recipe_.map) run_map({draft.draw_key, drawn.place, kMapDrawKey});
+  run_steps(draft.draw_key, drawn);
+  if (recipe_.map) run_map(draft, row);
   enter(Stage::kWriting);
   write_outputs(claim, row);
 }
@@ -88,24 +85,27 @@ void SampleMaker::offer_rooms(const Claim& claim, std::size_t row) {
   }
 }
 
-void SampleMaker::run_steps(std::uint64_t draw_key, std::uint64_t place) {
+void SampleMaker::run_steps(std::uint64_t draw_key, const samplers::Row& drawn) {
   for (std::size_t i = 0; i < recipe_.inputs.size(); ++i) {
     const Recipe::Input& input = recipe_.inputs[i];
     plans_[i].start(values_[recipe_.positions[i]]);
     if (input.steps.empty()) continue;
-    Rng rng{draw_key, place, input.draw_key};
-    TransformContext context = {rng, scratch_, plans_[i]};
+    Rng rng{draw_key, drawn.place, input.draw_key};
+    TransformContext context = {rng, scratch_, plans_[i], drawn.index};
     for (const Step& step : input.steps) step.transform().apply(context);
   }
 }
 
-void SampleMaker::run_map(Rng rng) {
+void SampleMaker::run_map(Draft& draft, std::size_t row) {
   const std::vector<Recipe::Input>& inputs = recipe_.inputs;
   sample_.clear();
   for (std::size_t i = 0; i < inputs.size(); ++i) sample_.set(inputs[i].name, plans_[i].value());
   enter(Stage::kMapping);
-  MapContext context = {sample_, rng, scratch_};
+  const samplers::Row& drawn = draft.rows[row];
+  Rng rng{draft.draw_key, drawn.place, kMapDrawKey};
+  MapContext context = {sample_, rng, scratch_, drawn.index, drawn.valid};
   recipe_.map(context);
+  if (recipe_.collate) draft.objects[row] = std::move(context.object);
 
   outputs_.clear();
   std::size_t next_plan = inputs.size();

@@ -14,7 +14,7 @@ namespace dlfeed::detail {
 
 /// What a worker is doing now, for other threads to read.
 struct alignas(64) Activity {
-  enum class Stage : std::uint8_t { kIdle, kReading, kTransforming, kMapping, kWriting };
+  enum class Stage : std::uint8_t { kIdle, kReading, kTransforming, kMapping, kWriting, kCollating };
 
   std::atomic<Stage> stage = Stage::kIdle;
   std::atomic<std::uint64_t> index = 0;
@@ -37,8 +37,8 @@ class SampleMaker {
 
   void make(const Claim& claim, std::size_t row, Tally& tally);
   void offer_rooms(const Claim& claim, std::size_t row);
-  void run_steps(std::uint64_t draw_key, std::uint64_t place);
-  void run_map(Rng rng);
+  void run_steps(std::uint64_t draw_key, const samplers::Row& drawn);
+  void run_map(Draft& draft, std::size_t row);
   void write_outputs(const Claim& claim, std::size_t row);
   void enter(Activity::Stage stage) { activity_.stage.store(stage, std::memory_order_relaxed); }
 

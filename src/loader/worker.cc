@@ -30,16 +30,26 @@ bool Worker::work(bool wait) {
   const std::size_t rows = claim->end - claim->begin;
   if (place_.queue->finish(*claim, make_rows(*claim))) {
     claim->draft->settle(*place_.recipe->dataset, nullptr);
+    collate(*claim->draft);
     place_.queue->complete(*claim->draft);
   }
   activity_.stage.store(Activity::Stage::kIdle, std::memory_order_relaxed);
 
-  const Seconds length = Clock::now() - start;
+  const Seconds length = Clock::now() - start - std::exchange(collating_, {});
   const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
   rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
   account_for(length);
   account_.count_rows(rows);
   return true;
+}
+
+void Worker::collate(Draft& draft) {
+  if (!place_.recipe->collate) return;
+  activity_.stage.store(Activity::Stage::kCollating, std::memory_order_relaxed);
+  const Clock::time_point start = Clock::now();
+  draft.collate(*place_.recipe);
+  collating_ = Clock::now() - start;
+  account_.add(Work::kCallables, collating_.count());
 }
 
 Tally Worker::make_rows(const Claim& claim) {

@@ -41,6 +41,7 @@ class Worker {
     double other_seconds = 0;
   };
 
+  void collate(Draft& draft);
   Tally make_rows(const Claim& claim);
   std::shared_ptr<Run> wait_for_run(const Claim& claim, std::size_t row);
   void make_timed_row(const Claim& claim, std::size_t row, Tally& tally);
@@ -55,6 +56,7 @@ class Worker {
   /// Of the claim under way: its one timed row, and its waits for the read-ahead.
   Stopwatch::Result timed_;
   Seconds waited_{};
+  Seconds collating_{};
   std::vector<Stopwatch::Lap> laps_;
   Stalls stalls_;
 };

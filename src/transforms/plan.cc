@@ -136,6 +136,11 @@ void Plan::begin_scaling(std::size_t channels, DType from) {
 }
 
 void Plan::to_tensor(std::string_view step, const transforms::TensorOptions& options) {
+  if (options.dtype == DType::kUInt8 && (is_tensor_ || image(step).dtype() != DType::kUInt8)) {
+    fail<ArgumentError>("{} gives uint8 only from an image of uint8. Use Cast for that.", step);
+  }
+  // After that, any other step of this kind scales the levels as if it were the first.
+  if (scaling_ && scaling_->dtype == DType::kUInt8) scaling_->dtype = DType::kFloat32;
   if (!is_tensor_) {
     const LazyImage& source = image(step);
     begin_scaling(static_cast<std::size_t>(source.channels()), source.dtype());

@@ -22,7 +22,8 @@ bool all_finite(const std::vector<double>& numbers) {
 
 }  // namespace
 
-ToTensor::ToTensor(const TensorOptions& options) : options_(checked_options("ToTensor", options)) {}
+ToTensor::ToTensor(const TensorOptions& options)
+    : options_(options.dtype == DType::kUInt8 ? options : checked_options("ToTensor", options)) {}
 
 void ToTensor::apply(TransformContext& context) const { context.plan.to_tensor("ToTensor", options_); }
 

@@ -41,7 +41,58 @@ struct CountingAllocator : Allocator {
   bool refuses = false;
 };
 
+/// Batches of 1, 2 and 3 indices.
+struct Staircase : Sampler {
+  struct Stairs : Order {
+    std::uint64_t size() const override { return 6; }
+    std::uint64_t index(std::uint64_t place) const override { return place; }
+    std::optional<std::size_t> rows_at(std::uint64_t place) const override {
+      return std::array{1, 2, 0, 3, 0, 0, 0}.at(place);
+    }
+    std::optional<std::uint64_t> batches() const override { return 3; }
+  };
+
+  std::unique_ptr<Order> order(const OrderContext& /*context*/) const override { return std::make_unique<Stairs>(); }
+};
+
 }  // namespace
+
+TEST_CASE("an order can make its own batches, and a worker collates the map's objects") {
+  const Map map = [](MapContext& context) { context.object = std::to_string(context.index); };
+  const Collate collate = [trainer = std::this_thread::get_id()](CollateContext& context) {
+    std::string all = std::this_thread::get_id() == trainer ? "on the trainer's thread " : "";
+    for (const std::any& object : context.objects) all += std::any_cast<std::string>(object);
+    return all;
+  };
+  Loader loader(numbers(10), {.batch_size = 4,
+                              .sampler = std::make_shared<Staircase>(),
+                              .map = map,
+                              .num_workers = 3,
+                              .last_batch = LastBatch::kPad,
+                              .collate = collate});
+  CHECK(loader.size() == 3);
+  std::vector<std::string> collated;
+  for (const Batch& batch : loader) collated.push_back(std::any_cast<std::string>(batch.collated()));
+  CHECK(collated == std::vector<std::string>{"0", "12", "345"});
+}
+
+TEST_CASE("peek shows the next batch without delivering it") {
+  Loader loader(numbers(10), {.batch_size = 4, .num_workers = 2});
+  Iteration iteration = loader.iterate();
+  CHECK_FALSE(iteration.peek());
+  iteration.next();
+  const std::string state = loader.state_dict();
+  std::optional<Batch> peeked;
+  while (!peeked) peeked = iteration.peek();
+  CHECK(values_of(*peeked) == Values{4, 5, 6, 7});
+  CHECK(loader.state_dict() == state);
+  CHECK(iteration.next().value()["x"].data().data() == (*peeked)["x"].data().data());
+  CHECK(loader.stats().batches == 2);
+  // The workers have run on into the next epoch, which is not this iteration's.
+  iteration.next();
+  CHECK_FALSE(iteration.peek());
+  CHECK_FALSE(iteration.next());
+}
 
 TEST_CASE("a user's dataset feeds a loader, and is read only for what is delivered") {
   std::atomic<int> reads = 0;

@@ -114,3 +114,13 @@ def run_python(code, *arguments, **options):
 def bytes_read_so_far():
     """All that this process has read, from any file."""
     return int(Path("/proc/self/io").read_text().split()[1])
+
+
+def torchrun(ranks, folder, *script):
+    """Starts a job in `folder`. The ranks meet through files, because PyTorch's TCP store would listen everywhere."""
+    meeting = folder / f"meeting-of-{ranks}"
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--local-addr=127.0.0.1"]
+    command += ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={meeting}.agent", *script]
+    environment = {"INIT_METHOD": f"file://{meeting}", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
+    environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment, cwd=folder)

@@ -57,7 +57,9 @@ def folder(tmp_path):
 def stored_indices(path):
     if path.suffix == ".h5":
         with h5py.File(path) as file:
-            return [part.tobytes() for part in np.split(file["image@seek"][:], file["image@seek@ends"][:-1].astype(int))]
+            return [
+                part.tobytes() for part in np.split(file["image@seek"][:], file["image@seek@ends"][:-1].astype(int))
+            ]
     indices = []
     with lmdb.open(str(path), readonly=True, lock=False) as env, env.begin() as txn:
         for number in range(json.loads(txn.get(b"dlfeed"))["samples"]):
@@ -95,7 +97,10 @@ def test_convert_and_the_writer_store_an_index_unless_told_not_to(folder, tmp_pa
 def test_images_with_no_index_can_come_before_and_among_those_with_one(tmp_path, ending):
     picture = photo(120, 100)
     files = [encode(picture, "PNG"), FILES[0], encode(picture, "JPEG", progressive=True), FILES[1]]
-    assert paths_taken(write(tmp_path / f"a.{ending}", [{"image": file} for file in files]), files) == {"indexed": 2, "libjpeg": 1}
+    assert paths_taken(write(tmp_path / f"a.{ending}", [{"image": file} for file in files]), files) == {
+        "indexed": 2,
+        "libjpeg": 1,
+    }
 
 
 @pytest.mark.parametrize("ending", ["lmdb", "h5"])

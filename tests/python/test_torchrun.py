@@ -4,12 +4,11 @@ import os
 import re
 import runpy
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import torch
+from making import torchrun
 
 import dlfeed
 
@@ -17,19 +16,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "distributed.py"
 
 
 def start(ranks, folder):
-    """The ranks meet through files, because PyTorch's TCP store would listen on every interface."""
-    meeting = folder / f"meeting-of-{ranks}"
-    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--local-addr=127.0.0.1"]
-    command += [
-        "--rdzv-backend=c10d",
-        "--rdzv-conf=store_type=file",
-        f"--rdzv-endpoint={meeting}.agent",
-        EXAMPLE,
-        folder,
-    ]
-    environment = {"INIT_METHOD": f"file://{meeting}", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
-    environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment)
+    return torchrun(ranks, folder, EXAMPLE, folder)
 
 
 def kill(job):

@@ -1,0 +1,63 @@
+"""Samples as Python objects, for a `collate_fn` and for all that is no array."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data._utils.pin_memory import pin_memory
+
+from .._callables import call_with_draws
+from ..errors import ArgumentError, _from_callable
+from ._recipe import Recipe
+
+# Each value, and whether it holds the bits of bfloat16.
+Fields = dict[str, tuple[Any, bool]]
+MakeSample = Callable[[Fields, int, bool], Any]
+
+
+def samples_of_ours(recipe: Recipe, fields: Sequence[str] | None, as_dict: bool) -> MakeSample:
+    def make(given: Fields, index: int, is_valid: bool) -> Any:
+        sample = {}
+        for name, (value, is_bfloat16) in given.items():
+            if isinstance(value, np.ndarray) or is_bfloat16:
+                value = torch.as_tensor(value).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(value)
+            sample[name] = recipe.to_python(name, value, index)
+        if fields is not None:
+            sample = {name: _field(sample | {"_index": index, "_valid": is_valid}, name) for name in fields}
+        return sample if as_dict else tuple(sample.values())
+
+    return make
+
+
+def _field(sample: dict[str, Any], name: str) -> Any:
+    if name in sample:
+        return sample[name]
+    if name.endswith("_length") and name.removesuffix("_length") in sample:
+        return len(sample[name.removesuffix("_length")])
+    raise ArgumentError(f"`fields` asks for {name!r}, but the samples have {', '.join(sample)}.")
+
+
+class Collator:
+    """Workers call both of its methods."""
+
+    def __init__(self, make: MakeSample, collate: Callable[[list[Any]], Any], pins: bool, on_workers: bool) -> None:
+        self._make = make
+        self._collate = collate
+        self._pins = pins
+        self._on_workers = on_workers
+        # A new thread would pin on device 0, and so give every rank a context there.
+        self._device = torch.cuda.current_device() if pins else None
+
+    def make_sample(self, fields: Fields, index: int, is_valid: bool, seed: int) -> Any:
+        return call_with_draws(seed, self._on_workers, self._make, fields, index, is_valid)
+
+    def make_batch(self, samples: list[Any], seed: int) -> Any:
+        try:
+            batch = call_with_draws(seed, self._on_workers, self._collate, samples)
+        except StopIteration as error:
+            raise _from_callable(error, "It was raised for a whole batch.") from error
+        if not self._pins:
+            return batch
+        with torch.cuda.device(self._device):
+            return pin_memory(batch)  # type: ignore[no-untyped-call]

@@ -1,0 +1,69 @@
+"""Copies batches to a device."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol, runtime_checkable
+
+import torch
+from torch.utils import _pytree
+
+
+@runtime_checkable
+class Peekable(Protocol):
+    def peek(self) -> tuple[Any] | None:
+        """The next batch, if it is ready."""
+
+    def skip(self) -> None:
+        """Delivers the batch that `peek` gave, without making it again."""
+
+
+class _Copy:
+    """One batch on its way. On a GPU it goes on a stream of its own, beside the trainer's kernels."""
+
+    def __init__(self, batch: Any, device: torch.device, side: torch.cuda.Stream | None) -> None:
+        self._device = device
+        # PyTorch holds pinned memory until the copy from it has ended. Another device's copy is not known to be safe.
+        with torch.cuda.stream(side):
+            self._batch = _pytree.tree_map_only(
+                torch.Tensor, lambda each: each.to(device, non_blocking=side is not None), batch
+            )
+        self._done = None if side is None else side.record_event()  # type: ignore[no-untyped-call]
+
+    def arrive(self) -> Any:
+        if self._done is not None:
+            torch.cuda.current_stream(self._device).wait_event(self._done)
+        return _pytree.tree_map(self._hand_over, self._batch)
+
+    def _hand_over(self, leaf: Any) -> Any:
+        if not isinstance(leaf, torch.Tensor):
+            # We cannot see the tensors in a class of the user's, so it moves itself, on the trainer's stream.
+            return leaf.to(self._device) if callable(getattr(leaf, "to", None)) else leaf
+        if self._done is not None:
+            # Otherwise its memory could go to the next copy while the trainer's kernels still read it.
+            leaf.record_stream(torch.cuda.current_stream(self._device))
+        return leaf
+
+
+class OnDevice:
+    """The batches of `source`, on `device`. The copy of each starts when the one before is handed over, if it can."""
+
+    def __init__(self, source: Iterator[Any], device: torch.device, side: torch.cuda.Stream | None) -> None:
+        self._source = source
+        self._device = device
+        self._side = side
+        self._ahead: _Copy | None = None
+
+    def __iter__(self) -> "OnDevice":
+        return self
+
+    def __len__(self) -> int:
+        return len(self._source)  # type: ignore[arg-type]
+
+    def __next__(self) -> Any:
+        source, copy, self._ahead = self._source, self._ahead, None
+        if copy is not None and isinstance(source, Peekable):
+            source.skip()
+        else:
+            copy = _Copy(next(source), self._device, self._side)
+        if isinstance(source, Peekable) and (following := source.peek()) is not None:
+            self._ahead = _Copy(following[0], self._device, self._side)
+        return copy.arrive()

@@ -1,0 +1,251 @@
+"""The two that can do a DataLoader's work: our workers, and PyTorch's loader."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sized
+from typing import Any
+
+import torch
+import torch.utils.data
+
+from .. import _core
+from .._dataset import Dataset
+from .._samplers import BatchSampler, RankSampler
+from ..errors import ArgumentError, _warn
+from ._recipe import Recipe
+from ._sources import Leaf, NotNativeError, Source, Unwrapped, blanks, unwrap
+from ._steps import StepReport
+from ._tensor_loader import TensorLoader, Wishes
+
+
+class Model(torch.utils.data.DataLoader[Any]):
+    """It never runs. It checks PyTorch's arguments, and has the attributes that follow from them."""
+
+    def __init__(self, dataset: Any, num_workers: int | None, **arguments: Any) -> None:
+        super().__init__(
+            dataset, num_workers=_core.default_workers() if num_workers is None else num_workers, **arguments
+        )
+
+    def check_worker_number_rationality(self) -> None:
+        pass
+
+
+class InPyTorch:
+    def __init__(self, dataset: Any, arguments: dict[str, Any]) -> None:
+        # Processes that nobody asked for could break a script, so by default there are none, unless others need them.
+        needs_workers = any(
+            arguments[name] for name in ("prefetch_factor", "persistent_workers", "timeout", "multiprocessing_context")
+        )
+        default = _core.default_workers() if needs_workers else 0
+        workers = default if arguments["num_workers"] is None else arguments["num_workers"]
+        self.model = torch.utils.data.DataLoader(dataset, **arguments | {"num_workers": workers})
+        self._epoch = 0
+
+    def iterate(self) -> Iterator[Any]:
+        return iter(self.model)
+
+    def size(self) -> int:
+        return len(self.model)
+
+    def steps(self) -> list[StepReport]:
+        return []
+
+    def epoch(self) -> int:
+        return self._epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        self._epoch = epoch
+        batches = self.model.batch_sampler
+        for sampler in (batches, getattr(batches, "sampler", None), self.model.sampler):
+            if sampler is not None and hasattr(sampler, "set_epoch"):
+                sampler.set_epoch(epoch)
+                return
+
+    def close(self) -> None:
+        self.model._iterator = None
+
+
+def _only(collate: Callable[[Any], Any], samples: list[Any]) -> Any:
+    return collate(samples[0])
+
+
+def _read_in_python(dataset: Any, _fields: Any, index: int, _is_valid: bool) -> Any:
+    return dataset[index]
+
+
+def _sampling(model: Model, theirs: dict[str, Any], last_batch: str | None) -> tuple[dict[str, Any], Any]:
+    """A Loader's options for the order, and a batch sampler that those cannot express."""
+    batches = theirs["batch_sampler"]
+    if last_batch is not None and (batches is not None or (model.drop_last and last_batch != "drop")):
+        raise ArgumentError("last_batch is mutually exclusive with batch_sampler and with drop_last.")
+    if type(batches) is BatchSampler:
+        return {"sampler": batches.sampler, "batch_size": batches._batch_size, "last_batch": batches._last_batch}, None
+    if type(batches) is torch.utils.data.BatchSampler:
+        last_batch = "drop" if batches.drop_last else "keep"
+        return {"sampler": batches.sampler, "batch_size": batches.batch_size, "last_batch": last_batch}, None
+    if batches is not None:
+        return {}, batches
+    order = {"sampler": theirs["sampler"], "shuffle": bool(theirs["shuffle"]), "batch_size": model.batch_size or 1}
+    return order | {"last_batch": last_batch or ("drop" if model.drop_last else "keep")}, None
+
+
+def _wishes(model: Model, theirs: dict[str, Any], ours: dict[str, Any]) -> Wishes:
+    options, batch_sampler = _sampling(model, theirs, ours["last_batch"])
+    options |= {name: ours[name] for name in ("map", "fields", "prefetch", "io_depth", "on_error", "trace")}
+    options |= {"num_workers": model.num_workers, "timeout": model.timeout}
+    if theirs["prefetch_factor"] is not None and options["prefetch"] is None:
+        options["prefetch"] = max(
+            theirs["prefetch_factor"], _core.default_prefetch(model.num_workers, options.get("batch_size", 1))
+        )
+    collate = model.collate_fn if model.batch_sampler is not None else functools.partial(_only, model.collate_fn)
+    return Wishes(
+        options, batch_sampler, collate, bool(ours["as_dict"]), model.pin_memory and torch.cuda.is_available()
+    )
+
+
+class OnOurWorkers:
+    """PyTorch's loader sees each epoch what has been changed in its dataset, such as a larger crop, and draws its seed
+    only then. So this makes its TensorLoader anew whenever an iteration finds it out of date."""
+
+    def __init__(self, model: Model, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> None:
+        self.model = model
+        self._wishes = _wishes(model, theirs, ours)
+        self._transforms = ours["transforms"]
+        self._seed: int | None = ours["seed"]
+        self._thread_safe = thread_safe
+        self._warned: set[str] = set()
+        self._forget()
+        self._update()
+        if theirs["worker_init_fn"] is not None:
+            self._warn_once(
+                "worker_init_fn is not called: dlfeed's workers are threads, and seeding there would reseed the trainer."
+            )
+
+    def iterate(self) -> Iterator[Any]:
+        if not (self.model.persistent_workers and self._last_begun is not None):
+            # Also where it is not needed, so that the generator goes on as under PyTorch's loader.
+            drawn = self._draw_seed()
+            self._seed = drawn if self._seed is None else self._seed
+        loader = self._update()
+        self._last_begun = loader.epoch
+        return iter(loader)
+
+    def size(self) -> int:
+        return len(self._current())
+
+    def steps(self) -> list[StepReport]:
+        return self._current()._recipe.reports()
+
+    def epoch(self) -> int:
+        return self._current().epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        self._current().set_epoch(epoch)
+        self._is_set_by_hand = True
+
+    def stats(self) -> dict[str, Any]:
+        return self._current().stats()
+
+    def state_dict(self) -> dict[str, Any]:
+        if self._seed is None:
+            self._seed = self._draw_seed()
+            self._update()
+        return self._current().state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._update().load_state_dict(state)
+        self._seed = self._seed_of_loader
+
+    def close(self) -> None:
+        self._current().close()
+        self._is_closed = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: vars(self)[name] for name in ("model", "_wishes", "_transforms", "_seed", "_thread_safe", "_warned")
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._loader: TensorLoader | None = None
+        self._opened: tuple[Source, Dataset] | None = None
+        self._signature: list[Any] = []
+        self._seed_of_loader = 0
+        self._last_begun: int | None = None
+        self._is_set_by_hand = False
+        self._is_closed = False
+
+    def _draw_seed(self) -> int:
+        return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=self.model.generator))
+
+    def _warn_once(self, message: str | None) -> None:
+        if message is not None and message not in self._warned:
+            self._warned.add(message)
+            _warn(message)
+
+    def _current(self) -> TensorLoader:
+        return self._update() if self._loader is None else self._loader
+
+    def _open(self) -> tuple[Unwrapped, Dataset, bool]:
+        """The last is false for a dataset that is read in Python."""
+        theirs = self.model.dataset
+        try:
+            unwrapped = unwrap(theirs)
+            if self._opened is None or self._opened[0] != unwrapped.source:
+                self._opened = (unwrapped.source, unwrapped.source.open())
+            return unwrapped, self._opened[1], True
+        except NotNativeError as reason:
+            if self._loader is not None and not self._thread_safe:
+                raise ArgumentError(f"The dataset has been changed, and now {reason}. Make a new DataLoader.") from None
+            if not (self._thread_safe and isinstance(theirs, Sized)):
+                raise
+        options = self._wishes.options
+        if self._transforms is not None or options["map"] or options["fields"] or self._wishes.as_dict:
+            raise ArgumentError("transforms, map, fields and as_dict need a dataset that dlfeed reads itself.")
+        return unwrap(stand_in := blanks(len(theirs))), stand_in, False
+
+    def _update(self) -> TensorLoader:
+        unwrapped, dataset, is_native = self._open()
+        recipe = Recipe(unwrapped, dataset, self._transforms)
+        seed = self._seed or 0
+        signature = [dataset if is_native else len(dataset), recipe.signature(), seed]
+        old = self._loader
+        if old is not None and (signature == self._signature or self._is_closed):
+            return old
+        if not (dataset._has_order or self._wishes.as_dict or self._wishes.options["fields"]):
+            raise ArgumentError(
+                f"The file does not say in which order its fields belong: {', '.join(dataset.fields)}. Give that as "
+                "`fields`, or pass as_dict=True."
+            )
+        read = None if is_native else functools.partial(_read_in_python, self.model.dataset)
+        loader = TensorLoader(dataset, recipe, self._wishes, seed, read)
+        self._warn_once(recipe.warning())
+        self._warn_once(_warning_of_cut_files(unwrapped.leaves))
+        if old is not None:
+            self._hand_over(old, loader)
+        self._loader, self._signature, self._seed_of_loader = loader, signature, seed
+        return loader
+
+    def _hand_over(self, old: TensorLoader, new: TensorLoader) -> None:
+        if self._is_set_by_hand:
+            new.set_epoch(old.epoch)
+        elif (
+            self._last_begun is not None
+            and isinstance(new.sampler, RankSampler | None)
+            and not self._wishes.batch_sampler
+        ):
+            new.set_epoch(max(old.epoch, self._last_begun + 1))  # Otherwise it would repeat the first epoch's order.
+        old.close()
+
+
+def _warning_of_cut_files(leaves: list[Leaf]) -> str | None:
+    is_lenient = getattr(sys.modules.get("PIL.ImageFile"), "LOAD_TRUNCATED_IMAGES", False)
+    if not is_lenient or not any(leaf.is_image_folder for leaf in leaves):
+        return None
+    return 'dlfeed does not follow Pillow\'s LOAD_TRUNCATED_IMAGES: a cut file is an error, unless on_error="skip".'
+
+
+Engine = InPyTorch | OnOurWorkers

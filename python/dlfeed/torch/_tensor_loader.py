@@ -1,0 +1,160 @@
+"""A Loader that fills tensors, and gives its batches the structure that PyTorch would."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from torch.utils.data import default_collate
+from torch.utils.data._utils.pin_memory import pin_memory
+
+from .. import _arguments, _core
+from .. import transforms as T
+from .._dataset import Dataset
+from .._foreign_sampler import BatchSamplerAdapter
+from .._loader import Loader, Step
+from ..errors import Error, _from_callable
+from ._collator import Collator, MakeSample, samples_of_ours
+from ._memory import Memory
+from ._recipe import Recipe
+
+
+@dataclasses.dataclass
+class Wishes:
+    """What a DataLoader asks for, beyond the `options` of a Loader."""
+
+    options: dict[str, Any]
+    batch_sampler: Any
+    collate: Callable[[list[Any]], Any]
+    as_dict: bool
+    pins: bool
+
+
+class TensorLoader(Loader):
+    """Where all fields are arrays or strings, workers write them into the batch. Otherwise each sample becomes a Python
+    object, and a worker collates those. `read` makes them for a dataset that is not ours."""
+
+    def __init__(self, dataset: Dataset, recipe: Recipe, wishes: Wishes, seed: int, read: MakeSample | None) -> None:
+        self._recipe = recipe
+        self._wishes = wishes
+        self._memory = Memory(wishes.pins)
+        options = wishes.options | {"seed": seed, "transforms": recipe.plain}
+        self._asked = None if options["fields"] is None else _arguments.names("fields", options["fields"])
+        self._stored_names = set(dataset.fields)
+        self._make_sample = read
+        relabels = recipe.has_target_transform()
+        if wishes.collate is not default_collate or recipe.needs_objects() or (relabels and options["map"]):
+            self._make_sample = read or samples_of_ours(recipe, self._asked, wishes.as_dict)
+        if self._make_sample is not None:
+            # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
+            options["fields"] = ["_valid"] if "_valid" in (self._asked or ()) else None
+        elif relabels:
+            options["fields"] = list(dict.fromkeys([*(self._asked or dataset.fields), "_index"]))
+        super().__init__(dataset, **options)
+        self._memory.most_spare = (self._options.prefetch or 3) * max(len(dataset.fields), 1) + 1
+
+    def __iter__(self) -> Iterator[Any]:
+        return _Iteration(self)
+
+    def stats(self) -> dict[str, Any]:
+        stats = super().stats()
+        return stats | {"memory_bytes": max(stats["memory_bytes"], self._memory.kept_bytes())}
+
+    def close(self) -> None:
+        super().close()
+        self._memory.close()
+
+    def _native_step(self, step: Step) -> _core.Step:
+        return step._native() if isinstance(step, T.Transform) else super()._native_step(step)
+
+    def _complete(self, options: _core.LoaderOptions) -> None:
+        _core.fill_tensors(options, self._memory, self._memory.pins)
+        options.transforms = options.transforms | {field: self._native_chains(field) for field in self._recipe.chains}
+        if self._wishes.batch_sampler is not None:
+            options.set_sampler(self._keep(BatchSamplerAdapter(self._wishes.batch_sampler, len(self.dataset))))
+        if self._make_sample is not None:
+            collator = Collator(self._make_sample, self._wishes.collate, self._memory.pins, self._on_workers)
+            _core.collate_in_python(options, self._keep(collator))
+
+    def _native_chains(self, field: str) -> list[_core.Step]:
+        chains, leaf_of = self._recipe.chains[field], self._recipe.unwrapped.leaf_of
+        natives = []
+        for chain in chains:
+            lays_out = chain.form.kind == "levels" and self._make_sample is None
+            natives.append([self._native_step(step) for step in [*chain.steps, *([T.ToTensor("uint8")] * lays_out)]])
+        if leaf_of is None or all(chain.signature() == chains[0].signature() for chain in chains):
+            return natives[0]
+        return [_core.steps_by_part(leaf_of, natives)]
+
+    def _structure(self, batch: Any) -> Any:
+        if self._make_sample is not None:
+            return batch
+        if self._recipe.has_target_transform():
+            indices = batch["_index"] if "_index" in (self._asked or ()) else batch.pop("_index")
+            if "label" in batch:
+                batch["label"] = self._targets(batch["label"].tolist(), indices.tolist())
+        for name in [name for name in batch if self._is_added_length(name, batch)]:
+            self._check_padding(name, batch)
+        if self._wishes.as_dict:
+            return batch
+        return [
+            tuple(value) if isinstance(value, list) and isinstance(value[0], str | bytes) else value
+            for value in batch.values()
+        ]
+
+    def _targets(self, labels: list[int], indices: list[int]) -> Any:
+        """On the trainer's thread, so that the workers stay out of Python."""
+        targets = []
+        for label, index in zip(labels, indices, strict=True):
+            try:
+                targets.append(self._recipe.target(label, index))
+            except Exception as error:
+                note = f"The target_transform raised it, for sample {index} ({self.dataset.key(index)})."
+                raise _from_callable(error, note)  # noqa: B904  # It is that error, or has it as its cause.
+        collated = default_collate(targets)
+        return pin_memory(collated) if self._memory.pins else collated  # type: ignore[no-untyped-call]
+
+    def _is_added_length(self, name: str, batch: dict[str, Any]) -> bool:
+        is_length = name.endswith("_length") and name.removesuffix("_length") in batch
+        return is_length and name not in (self._asked or ()) and name not in self._stored_names
+
+    def _check_padding(self, name: str, batch: dict[str, Any]) -> None:
+        field = name.removesuffix("_length")
+        if self._recipe.pads(field) and self._wishes.as_dict:
+            return
+        lengths = batch.pop(name)
+        if not self._recipe.pads(field) and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
+            raise Error(
+                f"stack expects each tensor to be equal size, but {field!r} has {shortest} rows in one sample and "
+                f"{longest} in another. To pad them, put {name!r} in `fields`, or PadTo in its steps."
+            )
+
+
+class _Iteration:
+    def __init__(self, loader: TensorLoader) -> None:
+        self._loader = loader
+        self._native = loader._native.iterate()
+
+    def __iter__(self) -> "_Iteration":
+        return self
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __next__(self) -> Any:
+        return self._loader._structure(self._take())
+
+    def peek(self) -> tuple[Any] | None:
+        ready = self._native.next_for_torch(self._loader._memory, True)
+        try:
+            return None if ready is None else (self._loader._structure(ready[0]),)
+        except Exception:
+            return None  # It comes again in its turn.
+
+    def skip(self) -> None:
+        self._take()
+
+    def _take(self) -> Any:
+        ready = self._native.next_for_torch(self._loader._memory, False)
+        if ready is None:
+            raise StopIteration
+        return ready[0]

@@ -1,0 +1,117 @@
+// What `dlfeed.torch` adds to a loader. It reaches PyTorch only through the package's adapters, so nothing links it.
+
+#include "python/src/torch.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <sys/mman.h>
+
+#include "core/bytes.h"
+#include "core/stopwatch.h"
+#include "dlfeed/loader.h"
+#include "python/src/bindings.h"
+#include "python/src/gil.h"
+#include "python/src/values.h"
+
+namespace dlfeed::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Each piece is a tensor, which is kept for as long as the loader can write to it.
+class TensorAllocator final : public Allocator {
+ public:
+  TensorAllocator(nb::handle memory, bool pins) : memory_(memory), pins_(pins) {}
+
+  std::shared_ptr<std::byte> allocate(const AllocationContext& context) override {
+    const Gil gil;
+    const nb::object tensor = call(memory_.get().attr("take"), {nb::int_(context.bytes)});
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how PyTorch gives an address.
+    return {share(tensor), reinterpret_cast<std::byte*>(nb::cast<std::uintptr_t>(call(tensor.attr("data_ptr"))))};
+  }
+
+  bool pinned() const override { return pins_; }
+  bool pools() const override { return true; }
+
+ private:
+  Borrowed memory_;
+  bool pins_;
+};
+
+void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  const std::uintptr_t start = round_up(address, kHugePage);
+  const std::uintptr_t end = (address + bytes) / kHugePage * kHugePage;
+  if (start < end)
+    madvise(reinterpret_cast<void*>(start), end - start, MADV_HUGEPAGE);  // NOLINT(performance-no-int-to-ptr)
+}
+
+nb::tuple tuple_of(const Shape& shape) {
+  nb::list lengths;
+  for (const std::int64_t length : shape) lengths.append(length);
+  return nb::tuple(lengths);
+}
+
+/// NumPy has no bfloat16, so that goes as its bits.
+nb::tuple tagged(const Value& value) {
+  const bool is_bfloat16 = value.kind() == Kind::kArray && value.dtype() == DType::kBFloat16;
+  return nb::make_tuple(to_python(is_bfloat16 ? Value::array(DType::kInt16, value.shape(), value.data()) : value),
+                        is_bfloat16);
+}
+
+void collate_in_python(LoaderOptions& options, nb::handle adapter) {
+  const Borrowed collator(adapter);
+  options.map = [collator, users_map = options.map](MapContext& context) {
+    if (users_map) users_map(context);
+    const Timed waiting(Work::kGil);
+    const Gil gil;
+    const Timed calling(Work::kCallables);
+    nb::dict fields;
+    for (const auto& [name, value] : context.sample) fields[name_to_python(name)] = tagged(value);
+    context.object =
+        share(call(collator.get().attr("make_sample"),
+                   {fields, nb::int_(context.index), nb::bool_(context.is_valid), nb::int_(context.rng.next())}));
+    context.sample.clear();
+  };
+  options.collate = [collator](CollateContext& context) {
+    const Gil gil;
+    nb::list samples;
+    for (std::any& object : context.objects)
+      samples.append(nb::handle(std::any_cast<SharedObject>(std::exchange(object, {})).get()));
+    return share(call(collator.get().attr("make_batch"), {samples, nb::int_(context.rng.next())}));
+  };
+}
+
+Step steps_by_part(const nb::ndarray<const std::uint32_t, nb::ndim<1>, nb::c_contig>& parts, std::vector<Steps> steps) {
+  return [part_of = std::vector(parts.data(), parts.data() + parts.size()),
+          steps = std::move(steps)](TransformContext& context) {
+    for (const Step& step : steps.at(part_of.at(context.index))) step.transform().apply(context);
+  };
+}
+
+}  // namespace
+
+nb::object to_torch(const Batch& batch, nb::handle memory) {
+  if (batch.collated().has_value())
+    return nb::make_tuple(nb::handle(std::any_cast<const SharedObject&>(batch.collated()).get()));
+  return nb::make_tuple(to_python(batch, [&](const Tensor& tensor) {
+    return call(memory.attr("view"),
+                {nb::int_(reinterpret_cast<std::uintptr_t>(tensor.data().data())), nb::cast(name_of(tensor.dtype())),
+                 tuple_of(tensor.shape()), tuple_of(tensor.strides())});
+  }));
+}
+
+void bind_torch(nb::module_& module) {
+  module.def(
+      "fill_tensors",
+      [](LoaderOptions& options, nb::handle memory, bool pins) {
+        options.allocator = std::make_shared<TensorAllocator>(memory, pins);
+      },
+      "options"_a, "memory"_a, "pins"_a);
+  module.def("advise_huge_pages", advise_huge_pages, "address"_a, "size"_a);
+  module.def("collate_in_python", collate_in_python, "options"_a, "adapter"_a);
+  module.def("steps_by_part", steps_by_part, "parts"_a, "steps"_a);
+}
+
+}  // namespace dlfeed::python
