@@ -24,7 +24,7 @@ def loss_of(weights: jax.Array, images: jax.Array, labels: jax.Array, valid: jax
 @jax.jit
 def step(weights: jax.Array, images: jax.Array, labels: jax.Array, valid: jax.Array) -> Any:
     loss, gradient = jax.value_and_grad(loss_of)(weights, images, labels, valid)
-    return weights - 2e-3 * gradient, loss
+    return weights - 5e-3 * gradient, loss
 
 
 def main() -> None:
@@ -40,7 +40,7 @@ def main() -> None:
         dataset,
         options.batch_size,
         shuffle=True,
-        transforms={"image": [T.RandomResizedCrop(SIDE), T.Normalize(0.5, 0.25)], "label": [T.Cast("int32")]},
+        transforms={"image": [T.RandomResizedCrop(SIDE, (0.7, 1)), T.Normalize(0.5, 0.25)], "label": [T.Cast("int32")]},
         # All batches have one shape, so the step is compiled once. `_valid` is false for the rows that pad the last.
         last_batch="pad",
         fields=["image", "label", "_valid"],

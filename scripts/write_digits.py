@@ -4,15 +4,15 @@ They are the test set of E. Alpaydin and C. Kaynak's "Optical Recognition of Han
 repository.
 """
 
-import importlib
 import sys
 from pathlib import Path
 
 from PIL import Image
+from sklearn.datasets import load_digits
 
 
 def write_digits(folder: Path) -> None:
-    digits = importlib.import_module("sklearn.datasets").load_digits()
+    digits = load_digits()
     for index, (levels, label) in enumerate(zip(digits.images, digits.target, strict=True)):
         path = folder / ("val" if index % 4 == 0 else "train") / str(label) / f"{index}.png"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,9 @@ from making import photo
 
 import dlfeed
 
+# Tests run side by side, and PyTorch's idle threads would spin on each other's cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_files: reads the folder that DLFEED_TEST_DATA names")

@@ -13,11 +13,14 @@ import threading
 import time
 import warnings
 
-import torch
-from torchvision import transforms as tv
-from torchvision.datasets import ImageFolder
+# PyTorch would import this, which complains at exit of objects that `gc.freeze` has kept.
+sys.modules["triton"] = None
 
-from dlfeed.torch import DataLoader
+import torch  # noqa: E402
+from torchvision import transforms as tv  # noqa: E402
+from torchvision.datasets import ImageFolder  # noqa: E402
+
+from dlfeed.torch import DataLoader  # noqa: E402
 
 PATIENCE_SECONDS = 30
 

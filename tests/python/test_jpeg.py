@@ -77,7 +77,8 @@ def sealed(body, file):
 
 def replace_in(path, old, new):
     file = path / "data.mdb" if path.is_dir() else path
-    assert len(old) == len(new) and file.read_bytes().count(old) == 1
+    assert len(old) == len(new)
+    assert file.read_bytes().count(old) == 1
     file.write_bytes(file.read_bytes().replace(old, new))
 
 
@@ -149,7 +150,8 @@ def test_an_index_is_at_most_3_percent_of_its_file(tmp_path, quality):
     write(tmp_path / "a.h5", [{"image": file} for file in [*files, encode(photo(16, 16), "JPEG")]])
     *indices, tiny = stored_indices(tmp_path / "a.h5")
     assert all(len(index) <= 0.03 * len(file) for index, file in zip(indices, files, strict=True))
-    assert indices[-1] and not tiny
+    assert indices[-1]
+    assert not tiny
 
 
 def test_an_open_dataset_remembers_row_starts_through_its_views(folder):
@@ -245,7 +247,7 @@ def test_batches_are_the_same_with_the_decoder_on_and_off(folder, tmp_path):
 
 
 def test_the_variables_choose_the_decoder_or_name_the_choices(folder):
-    code = "import dlfeed, sys; loader = dlfeed.Loader(dlfeed.open(sys.argv[1])); list(loader); print(loader.stats()['jpeg'])"
+    code = "import dlfeed, sys; each = dlfeed.Loader(dlfeed.open(sys.argv[1])); list(each); print(each.stats())"
     assert "'libjpeg': 6" in run_with({"DLFEED_SIMD": "portable"}, code, folder).stdout
     assert "'scanned': 6" in run_with({"DLFEED_SIMD": "portable", "DLFEED_JPEG": "plain"}, code, folder).stdout
     assert "'plain' or 'off'" in run_with({"DLFEED_JPEG": "fast"}, code, folder).stderr

@@ -60,4 +60,4 @@ class Collator:
         if not self._pins:
             return batch
         with torch.cuda.device(self._device):
-            return pin_memory(batch)  # type: ignore[no-untyped-call]
+            return pin_memory(batch)

@@ -37,7 +37,7 @@ class _SamplerWithEpoch:
             loader.set_epoch(epoch)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._sampler)
+        yield from self._sampler
 
     def __len__(self) -> int:
         return len(self._sampler)
@@ -152,7 +152,7 @@ class DataLoader(Generic[Sample]):
         if self.device is None:
             return batches
         if self.device.type == "cuda" and self._side is None:
-            self._side = torch.cuda.Stream(self.device)  # type: ignore[no-untyped-call]
+            self._side = torch.cuda.Stream(self.device)
         return OnDevice(batches, self.device, self._side)
 
     def __len__(self) -> int:

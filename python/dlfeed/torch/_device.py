@@ -26,7 +26,7 @@ class _Copy:
             self._batch = _pytree.tree_map_only(
                 torch.Tensor, lambda each: each.to(device, non_blocking=side is not None), batch
             )
-        self._done = None if side is None else side.record_event()  # type: ignore[no-untyped-call]
+        self._done = None if side is None else side.record_event()
 
     def arrive(self) -> Any:
         if self._done is not None:

@@ -38,7 +38,8 @@ class InPyTorch:
         )
         default = _core.default_workers() if needs_workers else 0
         workers = default if arguments["num_workers"] is None else arguments["num_workers"]
-        self.model = torch.utils.data.DataLoader(dataset, **arguments | {"num_workers": workers})
+        arguments = arguments | {"num_workers": workers}
+        self.model = torch.utils.data.DataLoader(dataset, **arguments)
         self._epoch = 0
 
     def iterate(self) -> Iterator[Any]:
@@ -107,6 +108,8 @@ class OnOurWorkers:
     """PyTorch's loader sees each epoch what has been changed in its dataset, such as a larger crop, and draws its seed
     only then. So this makes its TensorLoader anew whenever an iteration finds it out of date."""
 
+    _last_begun: int | None  # The epoch of the latest iteration.
+
     def __init__(self, model: Model, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> None:
         self.model = model
         self._wishes = _wishes(model, theirs, ours)
@@ -118,7 +121,7 @@ class OnOurWorkers:
         self._update()
         if theirs["worker_init_fn"] is not None:
             self._warn_once(
-                "worker_init_fn is not called: dlfeed's workers are threads, and seeding there would reseed the trainer."
+                "worker_init_fn is not called: dlfeed's workers are threads, so it would reseed the trainer too."
             )
 
     def iterate(self) -> Iterator[Any]:
@@ -174,7 +177,7 @@ class OnOurWorkers:
         self._opened: tuple[Source, Dataset] | None = None
         self._signature: list[Any] = []
         self._seed_of_loader = 0
-        self._last_begun: int | None = None
+        self._last_begun = None
         self._is_set_by_hand = False
         self._is_closed = False
 

@@ -13,7 +13,7 @@ _SMALLEST_KEPT = 1 << 16
 
 
 def _tensor_on(storage: torch.UntypedStorage, dtype: torch.dtype, *layout: int | Sequence[int]) -> torch.Tensor:
-    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, *layout)  # type: ignore[arg-type]
+    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, *layout)
 
 
 class _Kept:

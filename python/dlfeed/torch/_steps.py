@@ -96,13 +96,15 @@ class Chain:
             raise ArgumentError(f"A step must be callable, not {step!r}.")
         if self.rest and isinstance(step, T.Transform):
             raise ArgumentError(
-                f"{step!r} cannot follow {name_of(self.rest[0])}, whose result may be anything. Use torchvision's step there."
+                f"{step!r} cannot follow {name_of(self.rest[0])}, whose result may be anything. "
+                "Use torchvision's step there."
             )
         if self.rest:
             self.rest.append(step)
             return f"it follows {name_of(self.rest[0])}, whose result may be anything"
         if isinstance(step, T.Transform):
-            return self._add_ours(step)
+            self._add_ours(step)
+            return None
         try:
             if self._translate(step):
                 return None

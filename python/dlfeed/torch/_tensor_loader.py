@@ -37,7 +37,7 @@ class TensorLoader(Loader):
         self._recipe = recipe
         self._wishes = wishes
         self._memory = Memory(wishes.pins)
-        options = wishes.options | {"seed": seed, "transforms": recipe.plain}
+        options: dict[str, Any] = wishes.options | {"seed": seed, "transforms": recipe.plain}
         self._asked = None if options["fields"] is None else _arguments.names("fields", options["fields"])
         self._stored_names = set(dataset.fields)
         self._make_sample = read
@@ -111,7 +111,7 @@ class TensorLoader(Loader):
                 note = f"The target_transform raised it, for sample {index} ({self.dataset.key(index)})."
                 raise _from_callable(error, note)  # noqa: B904  # It is that error, or has it as its cause.
         collated = default_collate(targets)
-        return pin_memory(collated) if self._memory.pins else collated  # type: ignore[no-untyped-call]
+        return pin_memory(collated) if self._memory.pins else collated
 
     def _is_added_length(self, name: str, batch: dict[str, Any]) -> bool:
         is_length = name.endswith("_length") and name.removesuffix("_length") in batch
