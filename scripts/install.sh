@@ -5,11 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
-install_packages g++ cmake ninja-build pkg-config python3-dev python3-venv \
-  liblmdb-dev libhdf5-dev libarchive-dev libprotozero-dev libtbb-dev libxxhash-dev libutf8proc-dev \
-  libzstd-dev libdeflate-dev zlib1g-dev liblzf-dev liblz4-dev libblosc-dev \
-  libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev \
-  libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libdlpack-dev libstb-dev
+install_packages "${library_packages[@]}"
 
 make_venv
 build/venv/bin/pip install --quiet --upgrade 'pip>=23.1' 'scikit-build-core>=0.11' 'nanobind>=2.9' 'numpy>=1.23'

@@ -1,6 +1,16 @@
 # shellcheck shell=bash
 # Sourced by the other scripts.
 
+# What building dlfeed needs.
+# shellcheck disable=SC2034
+library_packages=(
+  g++ cmake ninja-build pkg-config python3-dev python3-venv
+  liblmdb-dev libhdf5-dev libarchive-dev libprotozero-dev libtbb-dev libxxhash-dev libutf8proc-dev
+  libzstd-dev libdeflate-dev zlib1g-dev liblzf-dev liblz4-dev libblosc-dev
+  libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev
+  libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libdlpack-dev libstb-dev
+)
+
 # Installs those of the given Debian packages that are missing. Without apt it names them and goes on, and CMake then
 # says which library, if any, is really missing.
 install_packages() {

@@ -13,13 +13,25 @@ for stage in "${stages[@]}"; do
   [[ $stage =~ ^(cpp|python|package|free-threaded|asan|tsan|lint)$ ]] || { sed -n '2,4s/^# //p' scripts/test.sh >&2 && exit 2; }
 done
 
+# The library needs nothing of Python's, so it is compiled for the sanitizers while pip keeps one core busy.
+compile_ahead() {
+  for stage in "${stages[@]}"; do
+    [[ $stage =~ ^(asan|tsan)$ && ! -d build/$stage ]] || continue
+    # Any fault shows again in the stage itself.
+    cmake --preset "$stage" -DDLFEED_TESTS=OFF || continue
+    cmake --build "build/$stage" --target dlfeed --parallel "$(nproc)" || continue
+  done >/dev/null 2>&1
+}
+
 set_up() {
-  install_packages python3-venv git catch2 libsimde-dev libjpeg-turbo-progs libopenmpi-dev openmpi-bin clang-tidy shellcheck \
+  install_packages "${library_packages[@]}" git catch2 libsimde-dev libjpeg-turbo-progs libopenmpi-dev openmpi-bin clang-tidy shellcheck \
     libfuse3-dev
   command -v chromium >/dev/null || command -v google-chrome >/dev/null || install_packages chromium
   make_venv
   build/venv/bin/pip install --quiet --upgrade pip
-  build/venv/bin/pip install --quiet --requirement tests/requirements.txt
+  build/venv/bin/pip install --quiet --requirement tests/requirements.txt &
+  compile_ahead
+  wait $!
   torch=$(build/venv/bin/python -c 'import importlib.util as u; print(*u.find_spec("torch").submodule_search_locations)')
   scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON "-DTORCH_ROOT=$torch"
 }

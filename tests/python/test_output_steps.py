@@ -125,3 +125,12 @@ def test_numpy_cannot_take_bfloat16(photos):
 def test_a_step_that_cannot_work_says_why(steps, message):
     with pytest.raises(dlfeed.ArgumentError, match=message):
         decode(DATA, *steps)
+
+
+def test_to_tensor_can_keep_the_levels_of_uint8(photos):
+    levels = through(photos, T.Resize((9, 70)))
+    for ours, image in zip(through(photos, T.Resize((9, 70)), T.ToTensor("uint8")), levels, strict=True):
+        assert ours.dtype == np.uint8
+        assert np.array_equal(ours, image.transpose(2, 0, 1))
+    with pytest.raises(dlfeed.ArgumentError, match="uint8 only from an image of uint8"):
+        through(photos, T.ToTensor(), T.ToTensor("uint8"))

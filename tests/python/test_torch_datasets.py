@@ -158,6 +158,11 @@ def test_our_datasets_give_lists_in_field_order_or_dicts(sentences):
     )
 
 
+def test_a_label_keeps_its_dtype_through_a_collate_fn(tmp_path):
+    dataset = write(tmp_path / "a.lmdb", [{"label": np.float32(0.5)}])
+    assert_same(list(DataLoader(dataset, collate_fn=lambda rows: data.default_collate(rows))), [[torch.tensor([0.5])]])
+
+
 def test_it_pads_only_where_that_is_asked_for(sentences):
     with pytest.raises(RuntimeError, match=r"equal size.*'tokens_length' in `fields`"):
         list(DataLoader(sentences, 4))

@@ -99,11 +99,12 @@ class Recipe:
 
     def to_python(self, field: str, value: Any, index: int) -> Any:
         """A field's value, after its native steps, as PyTorch's dataset would give it."""
-        if isinstance(value, np.generic):
-            return self.target(value.item(), index) if field == "label" else value
+        leaf = self.unwrapped.leaf_number(index)
+        is_folder = self.unwrapped.leaves[leaf].is_image_folder
+        if is_folder and field == "label" and isinstance(value, np.generic):
+            return self.target(value.item(), index)
         if field in self.chains and isinstance(value, torch.Tensor):
-            chain = self.chains[field][self.unwrapped.leaf_number(index)]
-            is_folder = self.unwrapped.leaves[self.unwrapped.leaf_number(index)].is_image_folder
+            chain = self.chains[field][leaf]
             if chain.rest or chain.form.kind != "pillow" or (is_folder and not _has_ours(chain)):
                 return chain.finish(value)
         return value
