@@ -85,6 +85,7 @@ std::optional<Batch> Feeder::next(std::optional<std::uint64_t>& iteration) {
   if (closed_) fail_on_closed();
   if (busy_.test_and_set()) fail("The loader is already giving a batch to another thread. Use it from one at a time.");
   const Handle<std::atomic_flag, clear_flag> busy(&busy_);
+  if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
   const Meter::Wait wait(meter_, !iteration);
   if (!iteration) iteration = begin_iteration();
   if (!sampling_.calendar().is_current(*iteration)) {
@@ -190,9 +191,13 @@ void Feeder::refill() try {
   if (own_worker_) return;
   prefetcher_.fill();
   queue_->provide(*pool_);
+} catch (const std::bad_alloc&) {
+  // The batch in hand must not be lost for want of memory. The wait for the one that needs it asks again.
+} catch (const Error&) {
+  // Our own allocators say the same in this way.
 } catch (const std::exception&) {
-  // The allocator has failed. The batch in hand must not be lost for that; the wait for the one that needs the memory
-  // asks again.
+  // This may never come again, as with Ctrl-C inside an allocator in Python.
+  interruption_ = std::current_exception();
 }
 
 bool Feeder::is_forked() const { return process_of_threads_ != 0 && process_of_threads_ != getpid(); }

@@ -59,6 +59,8 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::unique_ptr<Worker> own_worker_;  // Where there are no threads.
 
   std::uint64_t bad_in_a_row_ = 0;
+  /// For the next call.
+  std::exception_ptr interruption_;
 };
 
 }  // namespace dlfeed::detail

@@ -132,6 +132,25 @@ def test_pinned_memory_is_asked_of_pytorch_for_each_batch_and_let_go(rows, monke
         assert sum(not storage.expired() for storage in asked) <= 3
 
 
+def test_ctrl_c_while_memory_is_asked_for_is_not_lost_and_nor_is_a_batch(rows, monkeypatch):
+    interruptions, empty = [KeyboardInterrupt], torch.empty
+
+    def interrupted(*size, **options):
+        if options["dtype"] == torch.uint8 and interruptions:
+            raise interruptions.pop()
+        return empty(*size, **options)
+
+    batches = iter(DataLoader(rows, 2, num_workers=2))
+    got = next(batches)
+    monkeypatch.setattr(torch, "empty", interrupted)
+    got += next(batches)
+    with pytest.raises(KeyboardInterrupt):
+        next(batches)
+    got += [x for [x] in batches]
+    assert len(got) == 32
+    assert_rows(got)
+
+
 def hold_up_the_stream():
     torch.cuda._sleep(20_000_000)
 

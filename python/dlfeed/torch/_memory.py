@@ -49,7 +49,8 @@ class Memory:
     def __init__(self, pins: bool) -> None:
         self.pins = pins
         self._kept: list[_Kept] = []
-        self._lent: weakref.WeakValueDictionary[int, torch.Tensor] = weakref.WeakValueDictionary()
+        # Not a WeakValueDictionary: Python drops a Ctrl-C that comes during its callbacks.
+        self._lent: dict[int, weakref.ref[torch.Tensor]] = {}
         self.most_spare = 4
 
     def take(self, size: int) -> torch.Tensor:
@@ -57,12 +58,15 @@ class Memory:
             tensor = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=self.pins)
         else:
             tensor = _tensor_on(self._idle_storage(size), torch.uint8)
-        self._lent[tensor.data_ptr()] = tensor
+        self._lent = {address: lent for address, lent in self._lent.items() if lent() is not None}
+        self._lent[tensor.data_ptr()] = weakref.ref(tensor)
         return tensor
 
     def view(self, address: int, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> torch.Tensor:
         """Of memory that the loader still holds."""
-        return _tensor_on(self._lent[address].untyped_storage(), getattr(torch, dtype), 0, shape, strides)
+        lent = self._lent[address]()
+        assert lent is not None
+        return _tensor_on(lent.untyped_storage(), getattr(torch, dtype), 0, shape, strides)
 
     def kept_bytes(self) -> int:
         return sum(kept.size for kept in self._kept)
