@@ -238,7 +238,7 @@ class OnOurWorkers:
         elif (
             self._last_begun is not None
             and isinstance(new.sampler, RankSampler | None)
-            and not self._wishes.batch_sampler
+            and self._wishes.batch_sampler is None
         ):
             new.set_epoch(max(old.epoch, self._last_begun + 1))  # Otherwise it would repeat the first epoch's order.
         old.close()
