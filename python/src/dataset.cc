@@ -25,7 +25,7 @@ using Paths = std::vector<std::filesystem::path>;
 using Indices = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>;
 
 /// Name, kind, dtype and shape.
-using FieldTuple = std::tuple<std::string, std::string_view, std::string_view, std::vector<std::int64_t>>;
+using FieldTuple = std::tuple<nb::str, std::string_view, std::string_view, std::vector<std::int64_t>>;
 
 Paths expand_unless_interrupted(const Paths& sources) {
   const auto paths = std::make_shared<Paths>();
@@ -82,7 +82,7 @@ std::vector<DatasetPtr> datasets_of(const std::vector<DatasetHandle>& handles) {
 std::vector<FieldTuple> fields_of(const DatasetHandle& self) {
   std::vector<FieldTuple> fields;
   for (const Field& field : self.dataset->schema().fields) {
-    fields.emplace_back(field.name, name_of(field.kind), name_of(field.dtype),
+    fields.emplace_back(name_to_python(field.name), name_of(field.kind), name_of(field.dtype),
                         std::vector(field.shape.begin(), field.shape.end()));
   }
   return fields;
