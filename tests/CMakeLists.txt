@@ -35,7 +35,8 @@ add_library(emulated-avx512 OBJECT image/emulated_avx512.cc)
 dlfeed_own_code(emulated-avx512)
 target_include_directories(emulated-avx512 SYSTEM PRIVATE ${DLFEED_SIMDE_DIR})
 target_link_libraries(emulated-avx512 PRIVATE dlfeed::dlfeed)
-target_compile_options(emulated-avx512 PRIVATE -Og -Wno-psabi)
+# The instructions wrap around, and SIMDe writes them as signed arithmetic.
+target_compile_options(emulated-avx512 PRIVATE -Og -Wno-psabi -fwrapv)
 target_link_libraries(image-tests PRIVATE emulated-avx512)
 
 # The double is named like the driver, so `dlopen` finds it in any program that links it.
