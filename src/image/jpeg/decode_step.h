@@ -83,7 +83,7 @@ struct DecodeStep : StretchOf<96> {
         // In under three bits, a second symbol is too rare to be worth a table.
         const std::size_t rest = count >> symbol.size;
         if (symbol.advance <= kRoom && rest >= 8) {
-          const std::uint64_t* const rests =
+          const std::uint64_t* const rests =  // NOLINTNEXTLINE(bugprone-branch-clone): they differ with room for two.
               symbol.advance == kRoom ? narrower->table<0>(codes, rest) : narrower->table<kRoom - 1>(codes, rest);
           for (unsigned digits = 0; digits < 1U << symbol.size; ++digits)
             chain(code, symbol, digits, {rests, rest}, from + digits * rest);
@@ -111,7 +111,7 @@ struct DecodeStep : StretchOf<96> {
                                 << (24 + 8 * symbol.advance);
     const std::uint64_t more = value + (symbol.advance << 16) - symbol.bits();
     const std::uint64_t prefix = std::uint64_t{code << symbol.size | digits} << 48;
-    const auto least_shift = static_cast<std::int64_t>(64 - kMostStepBits + symbol.bits());
+    const std::int64_t least_shift = 64 - kMostStepBits + symbol.bits();
     for (std::size_t eight = 0; eight < rests.size(); eight += 8) {
       for (std::size_t i = eight; i < eight + 8; ++i) {
         const std::uint64_t rest = rests[i];

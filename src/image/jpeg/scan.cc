@@ -105,9 +105,9 @@ class Relay {
 
   /// `start` is the true start of an MCU, and so is the later bit that it returns.
   std::size_t run(std::size_t start, PointMaker& points) {
-    constexpr std::size_t kShortestLegBits = 8 * 512;
+    constexpr std::size_t kShortestLegBits = 4096;
     // Most lanes fall into step within this.
-    constexpr std::size_t kOverlapBits = 8 * 128;
+    constexpr std::size_t kOverlapBits = 1024;
     const std::size_t left = stream_bits_ - start;
     const std::size_t count = std::clamp<std::size_t>(left / kShortestLegBits, 1, ScanLanes::kLanes);
     const std::size_t leg = std::min(left / count, kLongestLegBits);

@@ -110,7 +110,7 @@ class Tables {
       (1 << Step::kDcWindow) + (1 << Step::kSingleWindow) + (1 << Step::kChainWindow) + 3 * 64;
 
   std::array<Place, Step::kPositions> places_;
-  std::array<Step, 2 * 64 + kMostComponents * kComponentSteps> steps_;
+  std::array<Step, 128 + kMostComponents * kComponentSteps> steps_;
   /// DC and AC, for each block.
   std::array<std::array<const HuffmanCode*, 2>, Step::kLaneBlocks> codes_;
   std::size_t used_;
