@@ -26,10 +26,11 @@ class Batch {
  public:
   struct Entry {
     std::string name{};
-    /// `kArray` has the tensor; `kText` and `kBytes` have a string for each row.
+    /// `kArray` has the tensor, or views; `kText` and `kBytes` have a string for each row.
     Kind kind = Kind::kArray;
     std::optional<Tensor> tensor{};
     std::vector<std::string> strings{};
+    std::vector<Tensor> views{};
   };
 
   Batch() = default;
@@ -39,9 +40,10 @@ class Batch {
   std::size_t rows() const { return rows_; }
   bool contains(std::string_view name) const;
 
-  /// These two throw ArgumentError for a name that is missing or of the other sort.
+  /// These three throw ArgumentError for a name that is missing or of another sort.
   const Tensor& operator[](std::string_view name) const;
   const std::vector<std::string>& strings(std::string_view name) const;
+  const std::vector<Tensor>& views(std::string_view name) const;
 
   /// What the loader's `collate` has made, if it has one.
   const std::any& collated() const { return collated_; }

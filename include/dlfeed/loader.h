@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <functional>
 #include <iterator>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,8 +42,7 @@ struct LoaderOptions {
   std::shared_ptr<Sampler> sampler{};
   /// For the steps' draws, and for `shuffle`.
   std::uint64_t seed = 0;
-  /// The steps of each field.
-  std::map<std::string, Steps> transforms{};
+  Transforms transforms{};
   /// Runs on each sample after the steps. It sees all of the dataset's fields, and `fields` chooses among its results.
   Map map{};
   /// What to deliver, in this order; empty means all fields. `_index` (int64) and `_valid` (bool, false for fillers)
@@ -74,6 +72,11 @@ struct LoaderOptions {
   std::filesystem::path trace{};
   /// Makes one object, `Batch::collated`, of those that the map leaves for a batch's rows.
   Collate collate{};
+  /// The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour steps and
+  /// scaling.
+  std::vector<std::string> masks{};
+  /// MixUp, CutMix, and choices among them. They run last, on the worker that finishes a batch.
+  Steps batch_transforms{};
 };
 
 /// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.

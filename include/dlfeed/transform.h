@@ -3,7 +3,10 @@
 #include <any>
 #include <concepts>
 #include <functional>
+#include <initializer_list>
 #include <memory>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,22 +19,27 @@ namespace dlfeed {
 
 namespace detail {
 class Plan;
-}
+struct Mixture;
+}  // namespace detail
 
-/// One field of one sample, on its way through the steps.
+/// The fields of one sample that go through the steps together: one, or those of a joint key, in its order.
 struct TransformContext {
+  std::size_t fields() const { return plans.size(); }
   /// What the steps so far have made. An image is decoded by now, so this is never of kind `kImage`.
-  const Value& value() const;
+  const Value& value(std::size_t field = 0) const;
   /// The bytes must outlive the sample: take them from `scratch`.
-  void set(const Value& value) const;
+  void set(const Value& value, std::size_t field = 0) const;
+  bool is_mask(std::size_t field) const;
 
   /// A step that draws only from this gives the same batches for any number of workers.
   Rng& rng;
   Scratch& scratch;
   /// Where dlfeed's own steps note their work, so that it can be done in one pass.
-  detail::Plan& plan;
+  std::span<detail::Plan* const> plans;
   /// The sample's, in the dataset.
   std::uint64_t index = 0;
+  /// For dlfeed's own batch steps.
+  const detail::Mixture* mixture = nullptr;
 };
 
 /// A step. Workers call one object at the same time.
@@ -61,6 +69,40 @@ class Step {
 };
 
 using Steps = std::vector<Step>;
+
+/// The name of one field, or of several that get the same draws: `{"image", "mask"}`.
+struct FieldNames {
+  FieldNames(const char* name) : names{name} {}
+  FieldNames(std::string name) : names{std::move(name)} {}
+  FieldNames(std::initializer_list<std::string> joint) : names(joint) {}
+  FieldNames(std::vector<std::string> joint) : names(std::move(joint)) {}
+
+  friend bool operator==(const FieldNames&, const FieldNames&) = default;
+
+  std::vector<std::string> names;
+};
+
+/// The steps of each field. A field may stand in several keys, whose steps run in the order given.
+class Transforms {
+ public:
+  struct Entry {
+    FieldNames key;
+    Steps steps;
+  };
+
+  Transforms() = default;
+  Transforms(std::initializer_list<Entry> entries) : entries_(entries) {}
+
+  /// Adds the key, at the end, if it is new.
+  Steps& operator[](const FieldNames& key);
+
+  bool empty() const { return entries_.empty(); }
+  auto begin() const { return entries_.begin(); }
+  auto end() const { return entries_.end(); }
+
+ private:
+  std::vector<Entry> entries_;
+};
 
 struct MapContext {
   /// All fields, after their steps. Change it in place.

@@ -3,7 +3,7 @@
 import ctypes
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,24 +54,50 @@ def call_with_draws(seed: int, on_workers: bool, function: Callable[..., Any], *
         _this_thread.draws = outer
 
 
+def join_views(sample: dict[str, Any]) -> dict[str, Any]:
+    """The C++ side has a field's views as `<name>@0`, `<name>@1` and so on. Users get them as a list."""
+    joined: dict[str, Any] = {}
+    for name, value in sample.items():
+        field, mark, _ = name.partition("@")
+        joined[field] = [*joined.get(field, ()), value] if mark else value
+    return joined
+
+
+def _split_views(result: Mapping[str, Any], given: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in result.items():
+        if f"{name}@0" in given and isinstance(value, list | tuple):
+            if f"{name}@{len(value)}" in given or f"{name}@{len(value) - 1}" not in given:
+                raise ArgumentError(
+                    f"The map must give as many views of {name!r} as it gets, or give them other names."
+                )
+            yield from ((f"{name}@{number}", view) for number, view in enumerate(value))
+        else:
+            yield name, value
+
+
 class _Adapter:
-    def __init__(self, function: Callable[[Any], Any], on_workers: bool) -> None:
+    def __init__(self, function: Callable[..., Any], on_workers: bool) -> None:
         self._function = function
         self._on_workers = on_workers
         self._name = getattr(function, "__qualname__", type(function).__name__)
 
-    def _run(self, value: Any, seed: int) -> Any:
-        return call_with_draws(seed, self._on_workers, self._function, value)
+    def _run(self, seed: int, *values: Any) -> Any:
+        return call_with_draws(seed, self._on_workers, self._function, *values)
 
 
 class StepAdapter(_Adapter):
-    def __call__(self, value: Any, seed: int) -> Plain:
-        return to_plain(f"The result of the step {self._name}", self._run(value, seed))
+    def __call__(self, values: list[Any], seed: int) -> list[Plain]:
+        results = self._run(seed, *values)
+        if len(values) == 1:
+            results = [results]
+        elif not isinstance(results, list | tuple) or len(results) != len(values):
+            raise ArgumentError(f"The step {self._name} gets {len(values)} fields, and must return a tuple of as many.")
+        return [to_plain(f"The result of the step {self._name}", result) for result in results]
 
 
 class MapAdapter(_Adapter):
     def __call__(self, sample: dict[str, Any], seed: int) -> dict[str, Plain]:
-        result = self._run(sample, seed)
+        result = self._run(seed, join_views(sample))
         if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
             raise ArgumentError(f"The map must return a dict from field names to values, not {type(result).__name__}.")
-        return {name: to_plain(f"The map's {name!r}", value) for name, value in result.items()}
+        return {name: to_plain(f"The map's {name!r}", value) for name, value in _split_views(result, sample)}

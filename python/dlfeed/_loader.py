@@ -14,15 +14,30 @@ from ._foreign_sampler import SamplerAdapter
 from ._samplers import RankSampler
 from .errors import ArgumentError
 from .transforms import Transform
+from .transforms._containers import Container, check_step, listed
 
 Batch = dict[str, Any]
-Step = Transform | Callable[[Any], Any]
+Step = Transform | Callable[..., Any]
+Key = tuple[str, ...]
 
 MOST_WORKERS = 4096
 
 
+def by_key(transforms: Any) -> dict[Key, Any]:
+    if not isinstance(transforms, Mapping) or not all(isinstance(key, str | tuple) for key in transforms):
+        raise ArgumentError('transforms must be a dict from field names to steps, as in {"image": [T.Resize(256)]}.')
+    keyed = {tuple(_arguments.names("A key of transforms", key)): steps for key, steps in transforms.items()}
+    if len(keyed) < len(transforms):
+        raise ArgumentError("transforms has a field both by its name and as a tuple of just that name.")
+    return keyed
+
+
+def mask_names(masks: Any) -> list[str]:
+    return [] if masks is None or (isinstance(masks, Sequence) and not masks) else _arguments.names("masks", masks)
+
+
 class Loader:
-    """Turns a dataset into batches: dicts of NumPy arrays, with lists for text and bytes.
+    """Turns a dataset into batches: dicts of NumPy arrays, with lists for views, text and bytes.
 
     Batches depend on the dataset, the options, the seed and the position, and never on the number of workers. An
     array's memory is reused only when nothing refers to it any more, so batches may be kept.
@@ -31,7 +46,10 @@ class Loader:
         shuffle: A new order for each epoch and pass.
         sampler: One of dlfeed's, or any sequence or iterable of indices, in place of `shuffle`.
         seed: For the steps' draws, and for `shuffle`.
-        transforms: For each field's name, a list of steps.
+        transforms: For each field's name, a list of steps. A tuple of names gives those fields the same draws.
+        masks: The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour
+            steps and scaling.
+        batch_transforms: MixUp, CutMix, and choices among them. They run last.
         map: A function from one sample's dict, after the steps, to another.
         fields: What to deliver. `_index` and `_valid` can be asked for too.
         num_workers: Threads; by default this rank's share of the CPUs. 0 works in the calling thread.
@@ -44,6 +62,8 @@ class Loader:
         trace: Where to write a Chrome trace of the first 50 batches.
     """
 
+    _has_bfloat16 = False
+
     def __init__(
         self,
         dataset: Dataset,
@@ -52,7 +72,9 @@ class Loader:
         shuffle: bool = False,
         sampler: Iterable[int] | None = None,
         seed: int = 0,
-        transforms: Mapping[str, Sequence[Step] | Step] | None = None,
+        transforms: Mapping[Any, Sequence[Step] | Step] | None = None,
+        masks: Sequence[str] | None = None,
+        batch_transforms: Sequence[Transform] | Transform | None = None,
         map: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
         fields: Sequence[str] | None = None,
         num_workers: int | None = None,
@@ -75,7 +97,10 @@ class Loader:
         options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1, _arguments.MOST_ROWS)
         options.shuffle = bool(shuffle)
         options.seed = _arguments.seed_bits(seed)
-        options.transforms = self._native_transforms({} if transforms is None else transforms)
+        for key, steps in self._native_transforms({} if transforms is None else transforms):
+            options.add_steps(key, steps)
+        options.masks = mask_names(masks)
+        options.batch_transforms = self._native_steps([] if batch_transforms is None else batch_transforms)
         options.fields = [] if fields is None else _arguments.names("fields", fields)
         if num_workers is not None:
             options.num_workers = _arguments.whole("num_workers", num_workers, 0, MOST_WORKERS)
@@ -171,24 +196,23 @@ class Loader:
         self._adapters.append(adapter)
         return adapter
 
-    def _native_transforms(self, transforms: Mapping[str, Sequence[Step] | Step]) -> dict[str, list[_core.Step]]:
-        if not isinstance(transforms, Mapping) or not all(isinstance(name, str) for name in transforms):
-            raise ArgumentError(
-                'transforms must be a dict from field names to steps, as in {"image": [T.Resize(256)]}.'
-            )
-        return {
-            name: [self._native_step(step) for step in (steps if isinstance(steps, Sequence) else [steps])]
-            for name, steps in transforms.items()
-        }
+    def _native_transforms(self, transforms: Any) -> Iterator[tuple[Key, list[_core.Step]]]:
+        return ((key, self._native_steps(steps)) for key, steps in by_key(transforms).items())
 
-    def _native_step(self, step: Step) -> _core.Step:
-        if isinstance(step, Transform):
-            if step._dtype() == "bfloat16":
-                raise ArgumentError(f"{step!r} cannot be delivered: NumPy has no bfloat16. Use float16 or float32.")
-            return step._native()
-        if not callable(step) or (isinstance(step, type) and issubclass(step, Transform)):
-            raise ArgumentError(f"A step must be a function, or a transform made with its arguments, not {step!r}.")
-        return _core.python_step(self._keep(StepAdapter(step, self._on_workers)))
+    def _native_steps(self, steps: Any) -> list[_core.Step]:
+        return [self._native_step(step) for step in listed(steps)]
+
+    def _native_step(self, step: Any) -> _core.Step:
+        if isinstance(step, list | tuple):
+            return _core.compose(self._native_steps(step))
+        check_step(step)
+        if isinstance(step, Container):
+            return step._around(self._native_step)
+        if not isinstance(step, Transform):
+            return _core.python_step(self._keep(StepAdapter(step, self._on_workers)))
+        if step._dtype() == "bfloat16" and not self._has_bfloat16:
+            raise ArgumentError(f"{step!r} cannot be delivered: NumPy has no bfloat16. Use float16 or float32.")
+        return step._native()
 
 
 class _Iteration:

@@ -80,15 +80,19 @@ class PythonSampler final : public Sampler {
 
 Step python_step(nb::handle adapter) {
   return [function = Borrowed(adapter)](TransformContext& context) {
-    const Value& value = context.value();  // This may decode, so it comes before the GIL.
-    Value result;
+    const std::span<Value> values = context.scratch.allocate<Value>(context.fields());
+    // This may decode, so it comes before the GIL.
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = context.value(i);
     {
       const Timed waiting(Work::kGil);
       const Gil gil;
       const Timed calling(Work::kCallables);
-      result = view_of(call(function.get(), {to_python(value), nb::int_(context.rng.next())})).copy_to(context.scratch);
+      nb::list given;
+      for (const Value& value : values) given.append(to_python(value));
+      const nb::object results = call(function.get(), {given, nb::int_(context.rng.next())});
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = view_of(results[i]).copy_to(context.scratch);
     }
-    context.set(result);
+    for (std::size_t i = 0; i < values.size(); ++i) context.set(values[i], i);
   };
 }
 

@@ -1,7 +1,6 @@
 #include "dlfeed/loader.h"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -61,7 +60,8 @@ void bind_options(nb::module_& module) {
       .def_rw("batch_size", &LoaderOptions::batch_size)
       .def_rw("shuffle", &LoaderOptions::shuffle)
       .def_rw("seed", &LoaderOptions::seed)
-      .def_rw("transforms", &LoaderOptions::transforms)
+      .def_rw("masks", &LoaderOptions::masks)
+      .def_rw("batch_transforms", &LoaderOptions::batch_transforms)
       .def_rw("fields", &LoaderOptions::fields)
       .def_rw("num_workers", &LoaderOptions::num_workers, nb::for_setter(nb::arg("value").none()))
       .def_rw("prefetch", &LoaderOptions::prefetch, nb::for_setter(nb::arg("value").none()))
@@ -72,6 +72,11 @@ void bind_options(nb::module_& module) {
       .def(
           "set_own_sampler", [](LoaderOptions& self, const SamplerHandle& own) { self.sampler = own.sampler; },
           "sampler"_a)
+      .def(
+          "add_steps",
+          [](LoaderOptions& self, std::vector<std::string> key, const Steps& steps) { std::ranges::copy(steps, std::back_inserter(self.transforms[std::move(key)]));
+          },
+          "key"_a, "steps"_a)
       .def("skip_bad_samples", [](LoaderOptions& self) { self.on_error = OnError::kSkip; })
       .def(
           "set_timeout", [](LoaderOptions& self, double seconds) { self.timeout = Seconds(seconds); }, "seconds"_a)

@@ -78,9 +78,10 @@ nb::dict to_python(const Batch& batch, const std::function<nb::object(const Tens
       fields[name_to_python(entry.name)] = convert(*entry.tensor);
       continue;
     }
-    nb::list strings;
-    for (const std::string& string : entry.strings) strings.append(string_to_python(entry.kind, string));
-    fields[name_to_python(entry.name)] = strings;
+    nb::list items;
+    for (const Tensor& view : entry.views) items.append(convert(view));
+    for (const std::string& string : entry.strings) items.append(string_to_python(entry.kind, string));
+    fields[name_to_python(entry.name)] = items;
   }
   return fields;
 }

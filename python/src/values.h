@@ -20,7 +20,7 @@ nb::object to_python(const Tensor& tensor);
 nb::object to_python(const Value& value);
 nb::dict to_python(const Sample& sample);
 
-/// A dict of arrays, and of lists for text and bytes.
+/// A dict of arrays, and of lists for views, text and bytes.
 nb::dict to_python(const Batch& batch);
 nb::dict to_python(const Batch& batch, const std::function<nb::object(const Tensor&)>& convert);
 

@@ -15,6 +15,8 @@ class Encoded {
 
   const Codec& codec() const { return *codec_; }
   Size size() const { return size_; }
+  /// Whether a region is likely to cost no more than its share of the whole.
+  bool can_seek() const { return !aids_.stored_index.empty(); }
   /// From 1 to 8.
   int orientation() const { return codec_->orientation != nullptr ? codec_->orientation(file_) : 1; }
 

@@ -36,6 +36,13 @@ class Axis {
     window_ = {0, length};
   }
 
+  /// A part of the source that holds all that shows.
+  Span reach() const {
+    Axis whole = *this;
+    if (!is_resized()) whole.resize(length());
+    return whole.source_;
+  }
+
   const Span& source() const { return source_; }
   int resized_length() const { return resized_; }
   const Span& window() const { return window_; }
@@ -51,6 +58,15 @@ struct Geometry {
 
   Size size() const { return {y.length(), x.length()}; }
   bool is_resized() const { return x.is_resized() || y.is_resized(); }
+  Rect reach() const { return {x.reach().start, y.reach().start, x.reach().length, y.reach().length}; }
+
+  /// Whether it leaves a source of this size as it is.
+  bool keeps(Size source) const {
+    const auto keeps_axis = [](const Axis& axis, int length) {
+      return !axis.is_resized() && axis.length() == length && !axis.reach().mirrored;
+    };
+    return keeps_axis(x, source.width) && keeps_axis(y, source.height);
+  }
 
   /// The order of the two passes shows in the rounding. This is Pillow's rule since version 13.
   bool resizes_height_first() const {

@@ -4,14 +4,11 @@
 #include <cstring>
 
 #include "core/cast.h"
-#include "core/fail.h"
 
 namespace dlfeed::image {
-namespace {
 
 using transforms::PaddingMode;
 
-/// Which of `length` positions stands at `position`, which may lie outside. -1 is the fill.
 int source_of(int position, int length, PaddingMode mode) {
   if (position >= 0 && position < length) return position;
   if (mode == PaddingMode::kConstant) return -1;
@@ -22,36 +19,39 @@ int source_of(int position, int length, PaddingMode mode) {
   return phase < length ? phase : period - edge_repeats - phase;
 }
 
-const std::uint8_t* fill_pixel(const Pixels& pixels, std::span<const double> fill, Scratch& scratch) {
-  const auto channels = static_cast<std::size_t>(pixels.channels);
-  if (fill.size() != 1 && fill.size() != channels) {
-    fail<ArgumentError>("`fill` has {} values, but the image has {} channel(s).", fill.size(), channels);
-  }
-  const std::span<std::uint8_t> pixel = scratch.allocate<std::uint8_t>(pixels.pixel_bytes());
-  for (std::size_t c = 0; c < channels; ++c) {
-    cast_elements(&fill[c % fill.size()], DType::kFloat64, &pixel[c * size_of(pixels.dtype)], pixels.dtype, 1);
+const std::uint8_t* pixel_of(std::span<const double> values, const Pixels& like, Scratch& scratch) {
+  const std::span<std::uint8_t> pixel = scratch.allocate<std::uint8_t>(like.pixel_bytes());
+  for (int c = 0; c < like.channels; ++c) {
+    cast_elements(&values[c % values.size()], DType::kFloat64, &pixel[c * size_of(like.dtype)], like.dtype, 1);
   }
   return pixel.data();
 }
 
-}  // namespace
+void repeat_pixel(std::span<const std::uint8_t> pixel, std::span<std::byte> run) {
+  if (run.empty()) return;
+  std::memcpy(run.data(), pixel.data(), pixel.size());
+  for (std::size_t done = pixel.size(); done < run.size(); done *= 2) {
+    std::memcpy(run.data() + done, run.data(), std::min(done, run.size() - done));
+  }
+}
 
-Pixels pad(const Pixels& pixels, const transforms::Padding& padding, PaddingMode mode, std::span<const double> fill,
+Pixels pad(const Pixels& pixels, const transforms::Padding& padding, PaddingMode mode, const std::uint8_t* fill,
            Scratch& scratch) {
   const Canvas padded({pixels.height + padding.top + padding.bottom, pixels.width + padding.left + padding.right},
                       pixels, scratch);
-  const std::uint8_t* const filler = fill_pixel(pixels, fill, scratch);
-  const std::size_t pixel_bytes = pixels.pixel_bytes();
+  const std::size_t bytes = pixels.pixel_bytes();
+  if (mode == PaddingMode::kConstant) repeat_pixel({fill, bytes}, padded.bytes);
   for (int y = 0; y < padded.height; ++y) {
     const int row = source_of(y - padding.top, pixels.height, mode);
-    std::uint8_t* out = padded.writable_row(y);
-    for (int x = 0; x < padded.width;) {
-      const int column = row < 0 ? -1 : source_of(x - padding.left, pixels.width, mode);
-      const int run = column >= 0 && x == padding.left ? pixels.width : 1;
-      const std::uint8_t* in = column < 0 ? filler : pixels.row(row) + static_cast<std::size_t>(column) * pixel_bytes;
-      std::memcpy(out + static_cast<std::size_t>(x) * pixel_bytes, in, static_cast<std::size_t>(run) * pixel_bytes);
-      x += run;
-    }
+    if (row < 0) continue;
+    std::uint8_t* const out = padded.writable_row(y);
+    std::memcpy(out + padding.left * bytes, pixels.row(row), pixels.row_bytes());
+    if (mode == PaddingMode::kConstant) continue;
+    const auto extend = [&](int x) {
+      std::memcpy(out + x * bytes, pixels.row(row) + source_of(x - padding.left, pixels.width, mode) * bytes, bytes);
+    };
+    for (int x = 0; x < padding.left; ++x) extend(x);
+    for (int x = padding.left + pixels.width; x < padded.width; ++x) extend(x);
   }
   return padded;
 }

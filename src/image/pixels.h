@@ -7,7 +7,7 @@
 #include "core/bytes.h"
 #include "dlfeed/dtype.h"
 #include "dlfeed/scratch.h"
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/values.h"
 
 namespace dlfeed::image {
 

@@ -18,17 +18,12 @@ class Renderer {
   Rect region() const { return {taps_.x.start, taps_.y.start, taps_.x.length, taps_.y.length}; }
 
   /// `pixels` are those of `region`.
-  void render(const Pixels& pixels, const Target& target) const;
+  void render(const Band& pixels, const Target& target) const;
 
   /// Decodes the region as it goes. `mode` is RGB or grey.
   void render(const Encoded& encoded, DecodeMode mode, const Target& target) const;
 
-  /// Renders into scratch memory, or returns `pixels` where nothing is left to do.
-  Pixels render(const Pixels& pixels) const;
-
  private:
-  bool only_copies_rows(int channels, const Target& target) const;
-
   Resampling taps_;
   Scratch& scratch_;
   const Kernels& kernels_;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+
 #include "image/kernels/kernels.h"
 #include "image/ring.h"
 #include "image/row_sink.h"
+#include "image/row_writer.h"
 #include "image/taps.h"
 #include "image/target.h"
 
@@ -24,21 +27,17 @@ class ByteResampler final : public RowSink {
 
   /// Outputs are made in the order of the source's rows.
   std::size_t output_at(std::size_t turn) const { return runs_upward_ ? y_.outputs() - 1 - turn : turn; }
-  void write_row(std::size_t output);
 
   const Taps& y_;
-  const Target& target_;
   const Kernels& kernels_;
-  Ring ring_;
+  RowWriter writer_;
+  /// Otherwise the sums go through the writer.
+  bool sums_into_target_;
+  /// Empty where the source's rows need no resampling.
+  std::optional<Ring> ring_;
   VerticalJob job_;
   bool runs_upward_;
   std::size_t turn_ = 0;
-
-  /// For HWC the planes of a row are merged as bytes, and scaled after that. Otherwise these are empty.
-  std::span<std::uint8_t> planes_;
-  std::span<std::uint8_t> merged_;
-  const float* subtract_ = nullptr;
-  const float* multiply_ = nullptr;
 };
 
 }  // namespace dlfeed::image

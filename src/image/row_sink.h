@@ -12,6 +12,12 @@ struct Band : Pixels {
   /// Unless it is 0, each row has a plane for each channel, this far apart, and kBandSlack bytes after the last may be
   /// read.
   std::size_t plane_stride = 0;
+
+  Band crop(const Rect& rect) const {
+    Band part = {Pixels::crop(rect), plane_stride};
+    if (plane_stride != 0) part.data = row<std::byte>(rect.top) + rect.left;
+    return part;
+  }
 };
 
 inline constexpr std::size_t kBandSlack = 128;

@@ -31,6 +31,7 @@ struct Resampling {
   Resampling(const Geometry& geometry, Scratch& scratch);
 
   Size size() const { return {static_cast<int>(y.outputs()), static_cast<int>(x.outputs())}; }
+  bool only_picks_rows() const { return !blends && x.is_identity(); }
 
   Taps x;
   Taps y;

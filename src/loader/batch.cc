@@ -27,14 +27,21 @@ const Batch::Entry& Batch::entry(std::string_view name) const {
 
 const Tensor& Batch::operator[](std::string_view name) const {
   const Entry& found = entry(name);
+  if (!found.views.empty()) fail<ArgumentError>("The field '{}' has several views. Get them with `views`.", name);
   if (!found.tensor) fail<ArgumentError>("The field '{}' is {}. Get it with `strings`.", name, name_of(found.kind));
   return *found.tensor;
 }
 
 const std::vector<std::string>& Batch::strings(std::string_view name) const {
   const Entry& found = entry(name);
-  if (found.tensor) fail<ArgumentError>("The field '{}' is an array. Get it with `[]`.", name);
+  if (found.kind == Kind::kArray) fail<ArgumentError>("The field '{}' is an array. Get it with `[]`.", name);
   return found.strings;
+}
+
+const std::vector<Tensor>& Batch::views(std::string_view name) const {
+  const Entry& found = entry(name);
+  if (found.views.empty()) fail<ArgumentError>("The field '{}' has no Views among its steps.", name);
+  return found.views;
 }
 
 void Batch::release_after(CUstream_st* stream) const {

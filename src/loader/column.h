@@ -52,7 +52,10 @@ class Column {
 
   const std::string& name() const { return name_; }
 
+  bool is_settled() const { return outcome_.has_value(); }
+
   /// These hold after `settle`.
+  std::byte* data() const { return lease_ ? lease_->data() : nullptr; }
   const Forecast& outcome() const { return *outcome_; }
   bool has_lengths() const { return has_lengths_; }
   std::int64_t length(std::size_t row) const { return cells_[row].length; }

@@ -27,10 +27,22 @@ class Assembly {
     }
     if (name == kValidField) return add_numbers<bool>(name, [&](std::size_t row) { return draft_.rows[row].valid; });
     if (Column* column = find(name)) return add_column(*column);
+    if (add_views(name)) return;
     if (name.ends_with(kLengthSuffix)) {
       if (const Column* column = find(name.substr(0, name.size() - kLengthSuffix.size()))) return add_lengths(*column);
     }
     fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.", name);
+  }
+
+  void add_all() {
+    for (Column& column : draft_.columns) {
+      const std::string name(field_of_view(column.name()));
+      if (name == column.name()) {
+        add_column(column);
+      } else if (std::ranges::count(entries_, name, &Batch::Entry::name) == 0) {
+        add_views(name);
+      }
+    }
   }
 
   Batch finish() { return {draft_.rows.size(), std::move(entries_), std::move(leases_), std::move(draft_.collated)}; }
@@ -51,6 +63,23 @@ class Assembly {
     if (!column.has_lengths()) return;
     const std::string name = column.name() + std::string(kLengthSuffix);
     if (find(name) == nullptr && std::ranges::count(recipe_.fields, name) == 0) add_lengths(column);
+  }
+
+  /// Returns whether there are any.
+  bool add_views(const std::string& name) {
+    Batch::Entry entry = {.name = name};
+    for (Column& column : draft_.columns) {
+      if (field_of_view(column.name()) != name) continue;
+      if (column.outcome().form.kind != Kind::kArray || column.outcome().ragged) {
+        fail<ArgumentError>("Each of the Views of '{}' must be an array with one shape for all samples.", name);
+      }
+      const std::shared_ptr<Lease> lease = column.take_lease();
+      entry.views.push_back(stack(lease, column.outcome().form, draft_.rows.size()));
+      leases_.push_back(lease);
+    }
+    if (entry.views.empty()) return false;
+    entries_.push_back(std::move(entry));
+    return true;
   }
 
   void add_lengths(const Column& column) {
@@ -97,13 +126,17 @@ void Tally::fail_at(std::size_t row, std::exception_ptr cause) {
   error_row = row;
 }
 
-void Draft::settle(const Dataset& dataset, Pool* pool) {
-  if (tally.error) return;
+void Draft::settle(const Recipe& recipe, Pool* pool, Scratch& scratch) {
+  if (tally.error || (!columns.empty() && columns.back().is_settled())) return;
   try {
     for (Column& column : columns) {
       // Stopping here keeps the order in which faults are found the same, whoever settles.
-      if (!column.settle([&](std::size_t row) { return dataset.describe(rows[row].index); }, pool)) return;
+      if (!column.settle([&](std::size_t row) { return recipe.dataset->describe(rows[row].index); }, pool)) return;
     }
+    if (!recipe.batch_steps) return;
+    Rng rng{draw_key, rows[0].place, kBatchDrawKey};
+    scratch.reset();
+    recipe.batch_steps->run(columns, rows.size(), rng, scratch);
   } catch (...) {
     tally.fail_at(rows.size(), std::current_exception());
   }
@@ -123,9 +156,7 @@ void Draft::assemble(const Recipe& recipe, Pool& pool) try {
   if (batch || tally.error) return;
   Assembly assembly(*this, recipe, pool);
   for (const std::string& name : recipe.fields) assembly.add(name);
-  if (recipe.fields.empty()) {
-    for (const Column& column : columns) assembly.add(column.name());
-  }
+  if (recipe.fields.empty()) assembly.add_all();
   batch = assembly.finish();
 } catch (...) {
   tally.fail_at(rows.size(), std::current_exception());

@@ -40,8 +40,9 @@ struct Errand;
 
 /// A batch in the making.
 struct Draft {
-  /// Finishes the columns, and puts any fault in the tally. Without a pool it leaves those that need memory.
-  void settle(const Dataset& dataset, Pool* pool);
+  /// Finishes the columns and runs the batch steps. Any fault goes into the tally. Without a pool it stops at a column
+  /// that needs memory.
+  void settle(const Recipe& recipe, Pool* pool, Scratch& scratch);
 
   /// On the worker that has finished the last row. Any fault goes into the tally.
   void collate(const Recipe& recipe);

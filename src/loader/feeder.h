@@ -57,6 +57,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::atomic_flag busy_;
   Prefetcher prefetcher_;
   std::unique_ptr<Worker> own_worker_;  // Where there are no threads.
+  Scratch scratch_;                     // For the steps of a batch that no worker could settle.
 
   std::uint64_t bad_in_a_row_ = 0;
   /// For the next call.

@@ -178,7 +178,7 @@ void ReadAhead::plan(const std::shared_ptr<Errand>& errand, Lock& lock) {
 
   io::Needs needs;
   for (std::size_t row = run->begin; row < run->end; ++row)
-    locate_if_possible(*recipe_->dataset, errand->indices[row], recipe_->positions, needs);
+    locate_if_possible(*recipe_->dataset, errand->indices[row], recipe_->program.positions, needs);
   std::vector<io::Need> reads = std::move(needs).merged();
 
   lock.lock();

@@ -2,31 +2,21 @@
 
 #include <algorithm>
 
-#include "core/checksum.h"
 #include "core/fail.h"
 #include "dataset/view.h"
-#include "dlfeed/transforms.h"
 
 namespace dlfeed::detail {
 namespace {
 
-void check_fields(const std::vector<std::string>& fields, const Schema& schema, bool has_map) {
-  for (const std::string& name : fields) {
-    if (std::ranges::count(fields, name) > 1) fail<ArgumentError>("The field '{}' is asked for twice.", name);
+std::vector<std::string> checked_fields(const LoaderOptions& options, const Schema& schema) {
+  for (const std::string& name : options.fields) {
+    if (std::ranges::count(options.fields, name) > 1) fail<ArgumentError>("The field '{}' is asked for twice.", name);
     // What a map gives is known only when it runs.
-    if (has_map || name == kIndexField || name == kValidField) continue;
+    if (options.map || name == kIndexField || name == kValidField) continue;
     if (name.ends_with(kLengthSuffix) && schema.find(name.substr(0, name.size() - kLengthSuffix.size()))) continue;
     schema.position_of(name);
   }
-}
-
-bool varies(const Field& field) {
-  if (field.kind == Kind::kArray) return !field.shape.empty() && field.shape[0] == kVaries;
-  return field.kind != Kind::kImage;
-}
-
-bool is_built_in(const Step& step) {
-  return dynamic_cast<const transforms::detail::BuiltIn*>(&step.transform()) != nullptr;
+  return options.fields;
 }
 
 }  // namespace
@@ -36,22 +26,13 @@ Recipe::Recipe(DatasetPtr from, const LoaderOptions& options)
       limits(dataset->limits()),
       map(options.map),
       collate(options.collate),
-      fields(options.fields),
-      on_error(options.on_error) {
-  const Schema& schema = dataset->schema();
-  check_fields(fields, schema, map != nullptr);
-  for (const auto& [name, steps] : options.transforms) schema.position_of(name);
-
-  is_native = !map && dlfeed::is_native(*dataset);
-  for (std::size_t position = 0; position < schema.fields.size(); ++position) {
-    const Field& field = schema.fields[position];
-    if (!map && !needs(field.name)) continue;
-    const auto steps = options.transforms.find(field.name);
-    inputs.push_back({field.name, steps == options.transforms.end() ? Steps() : steps->second,
-                      checksum(bytes_of(field.name)), varies(field)});
-    inputs.back().is_plain_array = field.kind == Kind::kArray && inputs.back().steps.empty();
-    positions.push_back(position);
-    is_native = is_native && std::ranges::all_of(inputs.back().steps, is_built_in);
+      fields(checked_fields(options, dataset->schema())),
+      on_error(options.on_error),
+      program(dataset->schema(), options.transforms, options.masks,
+              [this](std::string_view name) { return map || needs(name); }),
+      is_native(!map && dlfeed::is_native(*dataset) && program.is_native) {
+  if (!options.batch_transforms.empty()) {
+    batch_steps.emplace(options.batch_transforms, dataset->schema(), program, map != nullptr);
   }
 }
 

@@ -20,6 +20,12 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
+/// Whether an array made from it is expected to vary in length.
+bool varies(const Field& field) {
+  if (field.kind == Kind::kArray) return !field.shape.empty() && field.shape[0] == kVaries;
+  return field.kind != Kind::kImage;
+}
+
 }  // namespace
 
 SampleMaker::SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity)
@@ -27,10 +33,16 @@ SampleMaker::SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activ
       queue_(queue),
       activity_(activity),
       values_(recipe.dataset->schema().fields.size()),
-      rooms_(values_.size()) {
-  for (const Recipe::Input& input : recipe.inputs) {
-    outputs_.push_back({input.name, &plans_.emplace_back(recipe.limits, scratch_), input.varies});
+      rooms_(values_.size()),
+      runner_(recipe.program, recipe.limits, scratch_) {
+  for (const auto& [name, slot] : recipe.program.outputs) {
+    const Field& field = recipe.dataset->schema().fields[recipe.program.slots[slot].position];
+    const bool is_changed = recipe.map || recipe.program.slots[slot].has_steps ||
+                            (recipe.batch_steps && recipe.batch_steps->label() == name);
+    if (field.kind == Kind::kArray && !is_changed) plain_.push_back(made_.size());
+    made_.push_back({name, &runner_.plan(slot), varies(field)});
   }
+  outputs_ = made_;
 }
 
 void SampleMaker::make_row(const Claim& claim, std::size_t row, Tally& tally) {
@@ -64,42 +76,35 @@ void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
   offer_rooms(claim, row);
   {
     const Timed timed(Work::kReading);
-    tally.bytes_read += read_checked(*recipe_.dataset, drawn.index, recipe_.positions, values_, scratch_, rooms_);
+    tally.bytes_read +=
+        read_checked(*recipe_.dataset, drawn.index, recipe_.program.positions, values_, scratch_, rooms_);
   }
 
   // A worker that was left behind in a read must not go on into steps whose owner may be gone.
   enter(Stage::kTransforming);
   if (draft.cancelled) return;
-  run_steps(draft.draw_key, drawn);
+  runner_.run(values_, {draft.draw_key, drawn.place, drawn.index});
   if (recipe_.map) run_map(draft, row);
+  if (const std::optional<BatchSteps>& steps = recipe_.batch_steps) {
+    const auto label = std::ranges::find(outputs_, steps->label(), &Output::name);
+    if (label != outputs_.end()) steps->soften(*label->plan, scratch_);
+  }
   enter(Stage::kWriting);
   write_outputs(claim, row);
 }
 
 // An array that nothing changes on its way can be read straight into its row.
 void SampleMaker::offer_rooms(const Claim& claim, std::size_t row) {
-  if (recipe_.map) return;
-  for (std::size_t i = 0; i < recipe_.inputs.size(); ++i) {
-    if (recipe_.inputs[i].is_plain_array)
-      rooms_[recipe_.positions[i]] = claim.has_memory ? claim.draft->columns[i].room(row) : std::span<std::byte>();
-  }
-}
-
-void SampleMaker::run_steps(std::uint64_t draw_key, const samplers::Row& drawn) {
-  for (std::size_t i = 0; i < recipe_.inputs.size(); ++i) {
-    const Recipe::Input& input = recipe_.inputs[i];
-    plans_[i].start(values_[recipe_.positions[i]]);
-    if (input.steps.empty()) continue;
-    Rng rng{draw_key, drawn.place, input.draw_key};
-    TransformContext context = {rng, scratch_, plans_[i], drawn.index};
-    for (const Step& step : input.steps) step.transform().apply(context);
+  const Program& program = recipe_.program;
+  for (const std::size_t i : plain_) {
+    rooms_[program.slots[program.outputs[i].slot].position] =
+        claim.has_memory ? claim.draft->columns[i].room(row) : std::span<std::byte>();
   }
 }
 
 void SampleMaker::run_map(Draft& draft, std::size_t row) {
-  const std::vector<Recipe::Input>& inputs = recipe_.inputs;
   sample_.clear();
-  for (std::size_t i = 0; i < inputs.size(); ++i) sample_.set(inputs[i].name, plans_[i].value());
+  for (const Output& output : made_) sample_.set(output.name, output.plan->value());
   enter(Stage::kMapping);
   const samplers::Row& drawn = draft.rows[row];
   Rng rng{draft.draw_key, drawn.place, kMapDrawKey};
@@ -108,17 +113,17 @@ void SampleMaker::run_map(Draft& draft, std::size_t row) {
   if (recipe_.collate) draft.objects[row] = std::move(context.object);
 
   outputs_.clear();
-  std::size_t next_plan = inputs.size();
+  std::size_t next_plan = 0;
   for (const auto& [name, value] : sample_) {
-    if (!recipe_.needs(name)) continue;
+    if (!recipe_.needs(field_of_view(name))) continue;
     // A field that keeps its name keeps what is known of it: that it is an image, or padded, or channels-last.
-    if (const auto input = std::ranges::find(inputs, name, &Recipe::Input::name); input != inputs.end()) {
-      outputs_.push_back({name, &plans_[static_cast<std::size_t>(input - inputs.begin())], input->varies});
+    if (const auto made = std::ranges::find(made_, name, &Output::name); made != made_.end()) {
+      outputs_.push_back(*made);
       outputs_.back().plan->set(value);
     } else {
       check_field_name(name);
-      if (next_plan == plans_.size()) plans_.emplace_back(recipe_.limits, scratch_);
-      outputs_.push_back({name, &plans_[next_plan++], false});
+      if (next_plan == added_.size()) added_.emplace_back(recipe_.limits, scratch_);
+      outputs_.push_back({name, &added_[next_plan++], false});
       outputs_.back().plan->start(value);
     }
   }

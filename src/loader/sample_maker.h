@@ -9,6 +9,7 @@
 
 #include "loader/recipe.h"
 #include "loader/work_queue.h"
+#include "transforms/runner.h"
 
 namespace dlfeed::detail {
 
@@ -28,6 +29,9 @@ class SampleMaker {
   /// Faults go into the tally.
   void make_row(const Claim& claim, std::size_t row, Tally& tally);
 
+  /// It is free between rows.
+  Scratch& scratch() { return scratch_; }
+
  private:
   struct Output {
     std::string_view name;
@@ -37,7 +41,6 @@ class SampleMaker {
 
   void make(const Claim& claim, std::size_t row, Tally& tally);
   void offer_rooms(const Claim& claim, std::size_t row);
-  void run_steps(std::uint64_t draw_key, const samplers::Row& drawn);
   void run_map(Draft& draft, std::size_t row);
   void write_outputs(const Claim& claim, std::size_t row);
   void enter(Activity::Stage stage) { activity_.stage.store(stage, std::memory_order_relaxed); }
@@ -48,8 +51,13 @@ class SampleMaker {
   Scratch scratch_;
   std::vector<Value> values_;
   std::vector<std::span<std::byte>> rooms_;
-  /// One for each input, and then for each field that the map has added.
-  std::deque<Plan> plans_;
+  Runner runner_;
+  /// Of the steps.
+  std::vector<Output> made_;
+  /// Those of them that are a dataset's arrays, just as they are read.
+  std::vector<std::size_t> plain_;
+  /// For the fields that the map has added.
+  std::deque<Plan> added_;
   Sample sample_;
   std::vector<Output> outputs_;
 };

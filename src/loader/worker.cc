@@ -29,13 +29,13 @@ bool Worker::work(bool wait) {
 
   const std::size_t rows = claim->end - claim->begin;
   if (place_.queue->finish(*claim, make_rows(*claim))) {
-    claim->draft->settle(*place_.recipe->dataset, nullptr);
+    settle(*claim->draft);
     collate(*claim->draft);
     place_.queue->complete(*claim->draft);
   }
   activity_.stage.store(Activity::Stage::kIdle, std::memory_order_relaxed);
 
-  const Seconds length = Clock::now() - start - std::exchange(collating_, {});
+  const Seconds length = Clock::now() - start - std::exchange(finishing_, {});
   const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
   rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
   account_for(length);
@@ -43,13 +43,22 @@ bool Worker::work(bool wait) {
   return true;
 }
 
+void Worker::settle(Draft& draft) {
+  const Clock::time_point start = Clock::now();
+  draft.settle(*place_.recipe, nullptr, maker_.scratch());
+  if (!place_.recipe->batch_steps) return;
+  finishing_ = Clock::now() - start;
+  account_.add(Work::kSteps, finishing_.count());
+}
+
 void Worker::collate(Draft& draft) {
   if (!place_.recipe->collate) return;
   activity_.stage.store(Activity::Stage::kCollating, std::memory_order_relaxed);
   const Clock::time_point start = Clock::now();
   draft.collate(*place_.recipe);
-  collating_ = Clock::now() - start;
-  account_.add(Work::kCallables, collating_.count());
+  const Seconds collating = Clock::now() - start;
+  finishing_ += collating;
+  account_.add(Work::kCallables, collating.count());
 }
 
 Tally Worker::make_rows(const Claim& claim) {

@@ -41,6 +41,7 @@ class Worker {
     double other_seconds = 0;
   };
 
+  void settle(Draft& draft);
   void collate(Draft& draft);
   Tally make_rows(const Claim& claim);
   std::shared_ptr<Run> wait_for_run(const Claim& claim, std::size_t row);
@@ -53,10 +54,10 @@ class Worker {
   Usage::Account& account_;
   std::size_t rows_to_claim_ = 1;
   SampleMaker maker_;
-  /// Of the claim under way: its one timed row, and its waits for the read-ahead.
+  /// Of the claim under way: its one timed row, its waits for the read-ahead, and its work on the whole batch.
   Stopwatch::Result timed_;
   Seconds waited_{};
-  Seconds collating_{};
+  Seconds finishing_{};
   std::vector<Stopwatch::Lap> laps_;
   Stalls stalls_;
 };

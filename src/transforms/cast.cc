@@ -1,8 +1,25 @@
-#include "dlfeed/transforms.h"
+#include "core/fail.h"
+#include "dlfeed/transforms/values.h"
+#include "transforms/outlook.h"
 #include "transforms/plan.h"
 
 namespace dlfeed::transforms {
 
-void Cast::apply(TransformContext& context) const { context.plan.cast(dtype_); }
+void Cast::apply(TransformContext& context) const {
+  for (detail::Plan* plan : context.plans) plan->cast(dtype_);
+}
+
+void Cast::foresee(detail::Outlook& outlook) const {
+  BuiltIn::foresee(outlook);
+  for (detail::Prospect& field : outlook.fields) {
+    if (field.instead && field.instead->kind != Kind::kArray) {
+      fail<ArgumentError>("Cast needs an array or an image, but '{}' is {}.", field.name, name_of(field.instead->kind));
+    }
+    const bool only_narrows =
+        field.dtype == DType::kFloat32 && (dtype_ == DType::kFloat16 || dtype_ == DType::kBFloat16);
+    if (!field.tensor_since.empty() && !only_narrows && field.dtype != dtype_) field.is_scaled = true;
+    field.dtype = dtype_;
+  }
+}
 
 }  // namespace dlfeed::transforms

@@ -1,70 +1,111 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/geometry.h"
 #include "image/pad.h"
 #include "transforms/arguments.h"
-#include "transforms/plan.h"
+#include "transforms/draws.h"
+#include "transforms/outlook.h"
+#include "transforms/together.h"
 
 namespace dlfeed::transforms {
 namespace {
 
-void pad(TransformContext& context, std::string_view step, const Padding& padding, PaddingMode mode,
-         std::span<const double> fill) {
-  if (padding.left == 0 && padding.top == 0 && padding.right == 0 && padding.bottom == 0) return;
-  const image::Pixels& pixels = context.plan.pixels(step);
-  context.plan.check_size(step, std::int64_t{pixels.height} + padding.top + padding.bottom,
-                          std::int64_t{pixels.width} + padding.left + padding.right);
-  context.plan.replace(image::pad(pixels, padding, mode, fill, context.scratch));
+const Fill kZeros;
+
+int least_of(const Padding& padding) { return std::min({padding.left, padding.top, padding.right, padding.bottom}); }
+int most_of(const Padding& padding) { return std::max({padding.left, padding.top, padding.right, padding.bottom}); }
+
+Size padded(const TransformContext& context, std::string_view step, Size size, const Padding& padding) {
+  const std::int64_t height = std::int64_t{size.height} + padding.top + padding.bottom;
+  const std::int64_t width = std::int64_t{size.width} + padding.left + padding.right;
+  context.plans.front()->check_size(step, height, width);
+  return {static_cast<int>(height), static_cast<int>(width)};
 }
 
-/// How much `size` lacks of `wanted`.
-Size shortfall(Size size, Size wanted) {
-  return {std::max(wanted.height - size.height, 0), std::max(wanted.width - size.width, 0)};
+/// Pads with the images' own pixels.
+void extend_all(const TransformContext& context, std::string_view step, const Padding& padding, PaddingMode mode) {
+  if (most_of(padding) == 0) return;
+  for (detail::Plan* plan : context.plans) {
+    detail::LazyImage& image = plan->unscaled_image(step);
+    image = {image::pad(image.pixels(), padding, mode, nullptr, context.scratch), context.scratch};
+  }
 }
 
-/// Halves round to even, as in Python.
-int centred(int room) { return static_cast<int>(std::nearbyint(room / 2.0)); }
-
-int anywhere(int room, Rng& rng) { return static_cast<int>(rng.below(static_cast<std::uint64_t>(room) + 1)); }
+/// Where a crop starts. Like torchvision's, it rounds halves to even within the image, and pads the far side more.
+int centred(int room) { return room < 0 ? room / 2 : static_cast<int>(std::nearbyint(room / 2.0)); }
 
 }  // namespace
 
-CenterCrop::CenterCrop(Size size) : size_(checked_size("CenterCrop", size)) {}
+CenterCrop::CenterCrop(Size size) : BuiltIn("CenterCrop", Role::kFraming), size_(checked_size(name(), size)) {}
 
 void CenterCrop::apply(TransformContext& context) const {
-  const auto [rows, columns] = shortfall(context.plan.image("CenterCrop").size(), size_);
-  pad(context, "CenterCrop", {columns / 2, rows / 2, columns - columns / 2, rows - rows / 2}, PaddingMode::kConstant,
-      std::array{0.0});
-  auto& image = context.plan.image("CenterCrop");
-  image.crop({centred(image.size().width - size_.width), centred(image.size().height - size_.height), size_.width,
-              size_.height});
+  const Size size = common_size(context, name());
+  crop_all(context, name(),
+           {centred(size.width - size_.width), centred(size.height - size_.height), size_.width, size_.height}, kZeros);
+}
+
+Pad::Pad(Padding padding, PadOptions options)
+    : BuiltIn("Pad", Role::kGeometry), padding_(padding), options_(std::move(options)) {
+  check_fill(name(), options_.fill);
+}
+
+void Pad::apply(TransformContext& context) const {
+  const Size size = common_size(context, name());
+  const Padding cut(std::min(padding_.left, 0), std::min(padding_.top, 0), std::min(padding_.right, 0),
+                    std::min(padding_.bottom, 0));
+  if (std::int64_t{size.width} + cut.left + cut.right < 1 || std::int64_t{size.height} + cut.top + cut.bottom < 1) {
+    fail("Pad's negative padding leaves nothing of an image of {}x{}.", size.width, size.height);
+  }
+  const bool fills = options_.padding_mode == PaddingMode::kConstant;
+  const Size whole = padded(context, name(), size, padding_);
+  const Padding& first = fills ? padding_ : cut;
+  const Size window = fills ? whole : padded(context, name(), size, cut);
+  crop_all(context, name(), {-first.left, -first.top, window.width, window.height}, options_.fill);
+  extend_all(context, name(),
+             {padding_.left - first.left, padding_.top - first.top, padding_.right - first.right,
+              padding_.bottom - first.bottom},
+             options_.padding_mode);
+}
+
+void Pad::foresee(detail::Outlook& outlook) const {
+  BuiltIn::foresee(outlook);
+  if (options_.padding_mode == PaddingMode::kConstant) outlook.expect_fill(name(), options_.fill);
 }
 
 RandomCrop::RandomCrop(Size size, RandomCropOptions options)
-    : size_(checked_size("RandomCrop", size)), options_(std::move(options)) {
-  const Padding& padding = options_.padding;
-  if (std::min({padding.left, padding.top, padding.right, padding.bottom}) < 0) {
-    fail<ArgumentError>("RandomCrop's padding cannot be negative.");
-  }
-  if (options_.fill.empty()) fail<ArgumentError>("RandomCrop's fill needs at least one value.");
+    : BuiltIn("RandomCrop", Role::kFraming), size_(checked_size(name(), size)), options_(std::move(options)) {
+  if (least_of(options_.padding) < 0) fail<ArgumentError>("RandomCrop's padding cannot be negative.");
+  check_fill(name(), options_.fill);
 }
 
 void RandomCrop::apply(TransformContext& context) const {
-  pad(context, "RandomCrop", options_.padding, options_.padding_mode, options_.fill);
-  const Size size = context.plan.image("RandomCrop").size();
-  const auto [rows, columns] = shortfall(size, size_);
-  if ((rows > 0 || columns > 0) && !options_.pad_if_needed) {
+  const Padding& padding = options_.padding;
+  const Size size = padded(context, name(), common_size(context, name()), padding);
+  // Like torchvision, add all that is missing on both sides.
+  const Padding lack(std::max(size_.width - size.width, 0), std::max(size_.height - size.height, 0));
+  if (most_of(lack) > 0 && !options_.pad_if_needed) {
     fail("RandomCrop cannot take {}x{} pixels from an image of {}x{}. Set pad_if_needed, or put Resize before it.",
          size_.width, size_.height, size.width, size.height);
   }
-  // Like torchvision, add all that is missing on both sides.
-  pad(context, "RandomCrop", {columns, rows}, options_.padding_mode, options_.fill);
-  auto& image = context.plan.image("RandomCrop");
-  const int top = anywhere(image.size().height - size_.height, context.rng);
-  const int left = anywhere(image.size().width - size_.width, context.rng);
-  image.crop({left, top, size_.width, size_.height});
+  const Size whole = padded(context, name(), size, lack);
+  image::Rect window = {.width = size_.width, .height = size_.height};
+  window.top = draw_up_to(whole.height - size_.height, context.rng);
+  window.left = draw_up_to(whole.width - size_.width, context.rng);
+  if (options_.padding_mode == PaddingMode::kConstant) {
+    window.left -= padding.left + lack.left;
+    window.top -= padding.top + lack.top;
+  } else {
+    extend_all(context, name(), padding, options_.padding_mode);
+    extend_all(context, name(), lack, options_.padding_mode);
+  }
+  crop_all(context, name(), window, options_.fill);
+}
+
+void RandomCrop::foresee(detail::Outlook& outlook) const {
+  const bool pads = options_.pad_if_needed || most_of(options_.padding) > 0;
+  outlook.expect(name(), pads ? Role::kGeometry : role());
+  if (pads && options_.padding_mode == PaddingMode::kConstant) outlook.expect_fill(name(), options_.fill);
 }
 
 }  // namespace dlfeed::transforms

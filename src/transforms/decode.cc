@@ -1,8 +1,23 @@
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/values.h"
+#include "transforms/outlook.h"
 #include "transforms/plan.h"
 
 namespace dlfeed::transforms {
 
-void Decode::apply(TransformContext& context) const { context.plan.decode(options_); }
+void Decode::apply(TransformContext& context) const {
+  for (detail::Plan* plan : context.plans) plan->decode(options_);
+}
+
+void Decode::foresee(detail::Outlook& outlook) const {
+  for (detail::Prospect& field : outlook.fields) {
+    if (field.instead && field.instead->kind == Kind::kBytes) field.instead.reset();
+  }
+  outlook.expect(name(), Role::kGeometry);
+  for (detail::Prospect& field : outlook.fields) {
+    const bool converts = !field.is_mask && options_.mode != DecodeMode::kUnchanged;
+    field.dtype = converts ? std::optional(DType::kUInt8) : std::nullopt;
+    field.channels = converts ? std::optional(options_.mode == DecodeMode::kRgb ? 3 : 1) : std::nullopt;
+  }
+}
 
 }  // namespace dlfeed::transforms

@@ -1,21 +1,33 @@
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/geometry.h"
 #include "transforms/arguments.h"
-#include "transforms/plan.h"
+#include "transforms/together.h"
 
 namespace dlfeed::transforms {
+namespace {
 
-RandomHorizontalFlip::RandomHorizontalFlip(double p) : p_(checked_probability("RandomHorizontalFlip", p)) {}
-
-void RandomHorizontalFlip::apply(TransformContext& context) const {
-  auto& image = context.plan.image("RandomHorizontalFlip");
-  if (context.rng.chance(p_)) image.flip_horizontally();
+void flip_all(TransformContext& context, std::string_view step, double p, void (detail::LazyImage::*flip)()) {
+  common_size(context, step);
+  const bool happens = context.rng.chance(p);
+  for (detail::Plan* plan : context.plans) {
+    detail::LazyImage& image = plan->image(step);
+    if (happens) (image.*flip)();
+  }
 }
 
-RandomVerticalFlip::RandomVerticalFlip(double p) : p_(checked_probability("RandomVerticalFlip", p)) {}
+}  // namespace
+
+RandomHorizontalFlip::RandomHorizontalFlip(double p)
+    : BuiltIn("RandomHorizontalFlip", Role::kFraming), p_(checked_probability(name(), p)) {}
+
+void RandomHorizontalFlip::apply(TransformContext& context) const {
+  flip_all(context, name(), p_, &detail::LazyImage::flip_horizontally);
+}
+
+RandomVerticalFlip::RandomVerticalFlip(double p)
+    : BuiltIn("RandomVerticalFlip", Role::kFraming), p_(checked_probability(name(), p)) {}
 
 void RandomVerticalFlip::apply(TransformContext& context) const {
-  auto& image = context.plan.image("RandomVerticalFlip");
-  if (context.rng.chance(p_)) image.flip_vertically();
+  flip_all(context, name(), p_, &detail::LazyImage::flip_vertically);
 }
 
 }  // namespace dlfeed::transforms

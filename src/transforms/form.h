@@ -15,6 +15,8 @@ struct Form {
   Shape shape{};
   /// The shape is CHW, and the memory HWC.
   bool channels_last = false;
+  /// ToTensor has made it CHW.
+  bool is_tensor = false;
 
   std::size_t bytes() const { return shape.elements() * size_of(dtype); }
 

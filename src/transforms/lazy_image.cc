@@ -1,17 +1,36 @@
 #include "transforms/lazy_image.h"
 
+#include <algorithm>
+
 #include "image/render.h"
+#include "image/tone.h"
+#include "image/warp.h"
 
 namespace dlfeed::detail {
+namespace {
+
+std::int64_t area_of(const image::Rect& rect) { return std::int64_t{rect.width} * rect.height; }
+
+image::Rect around(const image::Rect& a, const image::Rect& b) {
+  const int left = std::min(a.left, b.left);
+  const int top = std::min(a.top, b.top);
+  return {left, top, std::max(a.left + a.width, b.left + b.width) - left,
+          std::max(a.top + a.height, b.top + b.height) - top};
+}
+
+}  // namespace
 
 LazyImage::LazyImage(const image::Encoded& encoded, image::DecodeMode mode, Scratch& scratch)
     : encoded_(encoded),
-      source_{.channels = mode == image::DecodeMode::kRgb ? 3 : 1},
+      source_{{.channels = mode == image::DecodeMode::kRgb ? 3 : 1}},
       geometry_(encoded.size()),
       scratch_(&scratch) {}
 
 LazyImage::LazyImage(const image::Pixels& pixels, Scratch& scratch)
-    : source_(pixels), geometry_(pixels.size()), scratch_(&scratch) {}
+    : source_{pixels}, geometry_(pixels.size()), scratch_(&scratch) {}
+
+LazyImage::LazyImage(const image::Planes& planes, Scratch& scratch)
+    : source_(planes), own_(planes), geometry_(planes.size()), scratch_(&scratch) {}
 
 void LazyImage::crop(const image::Rect& rect) {
   geometry_.x.crop(rect.left, rect.width);
@@ -19,27 +38,128 @@ void LazyImage::crop(const image::Rect& rect) {
 }
 
 void LazyImage::resize(image::Size to, image::Interpolation interpolation) {
-  if (to.width == size().width && to.height == size().height) return;
+  if (to == size()) return;
+  if (tables_) planes();
   // Two resizes are not one: the first rounds to whole levels.
   if (geometry_.is_resized()) pixels();
   geometry_.x.resize(to.width);
   geometry_.y.resize(to.height);
-  // A blend of a palette's indices would mean nothing.
-  geometry_.interpolation = source_.color == image::Color::kPalette ? image::Interpolation::kNearest : interpolation;
+  geometry_.interpolation = usable(interpolation);
 }
 
-const image::Pixels& LazyImage::pixels() {
-  const image::Renderer renderer(geometry_, *scratch_);
-  const image::Rect region = renderer.region();
-  source_ = renderer.render(encoded_ ? encoded_->decode(mode(), region, *scratch_) : source_.crop(region));
-  encoded_.reset();
-  geometry_ = image::Geometry(source_.size());
+void LazyImage::warp(const image::Affine& affine, image::Interpolation interpolation, const std::uint8_t* fill) {
+  const image::Canvas source = copy();
+  interpolation = usable(interpolation);
+  *this = image::can_warp_bytes(source, affine, interpolation)
+              ? LazyImage(image::warp_bytes(source, affine, interpolation, fill, *scratch_), *scratch_)
+              : LazyImage(image::warp_any(source, affine, interpolation, fill, *scratch_), *scratch_);
+}
+
+void LazyImage::map(const image::Table& table) {
+  for (int c = 0; c < channels(); ++c) map(c, table);
+}
+
+void LazyImage::map(int channel, const image::Table& table) {
+  if (!tables_) tables_.emplace().fill(image::identity_table());
+  for (std::uint8_t& level : (*tables_)[channel]) level = table[level];
+}
+
+image::Histogram LazyImage::histogram(int channel) {
+  const image::Histogram before = image::histogram_of(own_planes(), channel);
+  if (!tables_) return before;
+  image::Histogram after{};
+  for (std::size_t level = 0; level < before.size(); ++level) after[(*tables_)[channel][level]] += before[level];
+  return after;
+}
+
+const image::Planes& LazyImage::own_planes() {
+  if (own_ && geometry_.keeps(own_->size())) return *own_;
+  const image::Planes planes(size(), source_, *scratch_);
+  render(planes.target());
+  const auto tables = tables_;
+  *this = LazyImage(planes, *scratch_);
+  tables_ = tables;
+  return *own_;  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+const image::Planes& LazyImage::planes() {
+  const image::Planes& planes = own_planes();
+  for (int c = 0; tables_ && c < channels(); ++c) {
+    image::chosen_kernels().pixels.look_up(planes.plane(c), planes.area(), (*tables_)[c].data(), planes.plane(c));
+  }
+  tables_.reset();
+  return planes;
+}
+
+image::Pixels LazyImage::pixels() {
+  const bool only_crops = !geometry_.is_resized() && !geometry_.x.reach().mirrored && !geometry_.y.reach().mirrored;
+  if (!only_crops || tables_ || source_.plane_stride != 0) {
+    *this = LazyImage(image::Pixels(copy()), *scratch_);
+  } else {
+    const image::Rect region = geometry_.reach();
+    *this =
+        LazyImage(encoded_ ? encoded_->decode(mode(), region, *scratch_) : image::Pixels(source_in(region)), *scratch_);
+  }
   return source_;
 }
 
-void LazyImage::write(const image::Target& target) const {
+image::Canvas LazyImage::copy() const {
+  const image::Canvas canvas(size(), source_, *scratch_);
+  write({.data = canvas.bytes.data(), .dtype = dtype()});
+  return canvas;
+}
+
+void LazyImage::write(image::Target target) const {
+  if (tables_) target.tables = *tables_;
+  render(target);
+}
+
+image::Interpolation LazyImage::usable(image::Interpolation wanted) const {
+  // A blend of a palette's indices would mean nothing.
+  return source_.color == image::Color::kPalette ? image::Interpolation::kNearest : wanted;
+}
+
+image::Band LazyImage::source_in(const image::Rect& region) const {
+  return source_.crop({region.left - left_, region.top - top_, region.width, region.height});
+}
+
+void LazyImage::render(const image::Target& target) const {
   const image::Renderer renderer(geometry_, *scratch_);
-  encoded_ ? renderer.render(*encoded_, mode(), target) : renderer.render(source_.crop(renderer.region()), target);
+  encoded_ ? renderer.render(*encoded_, mode(), target) : renderer.render(source_in(renderer.region()), target);
+}
+
+LazyImage LazyImage::fork() {
+  // Each fork would do the resize again, and decode for it apart.
+  if (geometry_.is_resized()) pixels();
+  own_.reset();
+  return *this;
+}
+
+void LazyImage::decode_together(std::span<LazyImage* const> forks) {
+  const auto first = std::ranges::find_if(forks, [](const LazyImage* fork) { return fork->encoded_.has_value(); });
+  if (first == forks.end()) return;
+  LazyImage shared(*(*first)->encoded_, (*first)->mode(), *(*first)->scratch_);
+  const auto shares = [mode = shared.mode()](const LazyImage* fork) { return fork->encoded_ && fork->mode() == mode; };
+  image::Rect all;
+  std::int64_t area_apart = 0;
+  std::size_t waiting = 0;
+  for (const LazyImage* fork : forks) {
+    if (!shares(fork)) continue;
+    const image::Rect own = fork->geometry_.reach();
+    all = waiting++ == 0 ? own : around(all, own);
+    area_apart += area_of(own);
+  }
+  if (waiting < 2 || (shared.encoded_->can_seek() && area_apart < area_of(all))) return;
+
+  shared.crop(all);
+  const image::Planes& planes = shared.planes();
+  for (LazyImage* fork : forks) {
+    if (!shares(fork)) continue;
+    fork->encoded_.reset();
+    fork->source_ = planes;
+    fork->left_ = all.left;
+    fork->top_ = all.top;
+  }
 }
 
 }  // namespace dlfeed::detail

@@ -1,12 +1,13 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/values.h"
+#include "transforms/outlook.h"
 #include "transforms/plan.h"
 
 namespace dlfeed::transforms {
 
-PadTo::PadTo(const PadToOptions& options) : options_(options) {
+PadTo::PadTo(const PadToOptions& options) : BuiltIn("PadTo"), options_(options) {
   if (options.length.has_value() == options.multiple.has_value()) {
     fail<ArgumentError>("PadTo needs either a length or a multiple.");
   }
@@ -15,33 +16,49 @@ PadTo::PadTo(const PadToOptions& options) : options_(options) {
   }
 }
 
-void PadTo::apply(TransformContext& context) const {
-  const Value value = context.value();
+namespace {
+
+void pad_to(detail::Plan& plan, const PadToOptions& options, Scratch& scratch) {
+  const Value value = plan.value();
   const auto rank = static_cast<int>(value.shape().size());
-  if (value.kind() != Kind::kArray || options_.axis >= rank || options_.axis < -rank) {
-    fail<ArgumentError>("PadTo needs an array with an axis {}, but got {}.", options_.axis, type_of(value));
+  if (value.kind() != Kind::kArray || options.axis >= rank || options.axis < -rank) {
+    fail<ArgumentError>("PadTo needs an array with an axis {}, but got {}.", options.axis, type_of(value));
   }
-  const auto axis = static_cast<std::size_t>((options_.axis + rank) % rank);
+  const auto axis = static_cast<std::size_t>((options.axis + rank) % rank);
   const std::int64_t length = value.shape()[axis];
   Shape shape = value.shape();
-  shape[axis] = options_.length ? *options_.length : round_up(length, *options_.multiple);
+  shape[axis] = options.length ? *options.length : round_up(length, *options.multiple);
   if (shape[axis] < length) {
     fail("PadTo cannot pad axis {} from {} to {}, and cuts nothing off. Raise its length.", axis, length, shape[axis]);
   }
 
-  const auto earlier = context.plan.padded();
+  const auto earlier = plan.padded();
   if (shape[axis] > length) {
-    const std::span<std::byte> padded = context.scratch.allocate(shape.elements() * size_of(value.dtype()));
-    fill_elements(padded, value.dtype(), options_.value);
+    const std::span<std::byte> padded = scratch.allocate(shape.elements() * size_of(value.dtype()));
+    fill_elements(padded, value.dtype(), options.value);
     std::size_t runs = 1;
     for (std::size_t outer = 0; outer < axis; ++outer) runs *= static_cast<std::size_t>(shape[outer]);
     for (std::size_t run = 0; run < runs; ++run) {
       const std::size_t run_bytes = value.data().size() / runs;
       copy_bytes(value.data().subspan(run * run_bytes, run_bytes), padded.data() + run * (padded.size() / runs));
     }
-    context.set(Value::array(value.dtype(), shape, padded));
+    plan.set(Value::array(value.dtype(), shape, padded));
   }
-  if (axis == 0) context.plan.note_padding({earlier ? earlier->length_before : length, options_.value});
+  if (axis == 0) plan.note_padding({earlier ? earlier->length_before : length, options.value});
+}
+
+}  // namespace
+
+void PadTo::apply(TransformContext& context) const {
+  for (detail::Plan* plan : context.plans) pad_to(*plan, options_, context.scratch);
+}
+
+void PadTo::foresee(detail::Outlook& outlook) const {
+  BuiltIn::foresee(outlook);
+  for (detail::Prospect& field : outlook.fields) {
+    field.channels.reset();
+    field.is_scaled = !field.tensor_since.empty();
+  }
 }
 
 }  // namespace dlfeed::transforms

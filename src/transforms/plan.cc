@@ -9,7 +9,9 @@
 #include "core/limit_checks.h"
 #include "image/color.h"
 #include "image/orientation.h"
+#include "image/pad.h"
 #include "image/render.h"
+#include "transforms/fill.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -43,17 +45,26 @@ void Plan::start(const Value& stored) {
   value_ = stored;
   image_.reset();
   scaling_.reset();
+  erasures_.clear();
   padded_.reset();
   is_image_ = stored.kind() == Kind::kImage;
   is_tensor_ = channels_last_ = false;
 }
 
+void Plan::start_from(Plan& trunk) {
+  if (trunk.is_tensor_) trunk.value();
+  // Only a mask has no other way to be decoded, and its decoding cannot wait.
+  if (trunk.is_mask_) trunk.decode_if_encoded();
+  if (trunk.image_) trunk.image_ = trunk.image_->fork();
+  *this = trunk;
+}
+
 const Value& Plan::value() {
   decode_if_encoded();
-  if (!image_ && !scaling_) return value_;
+  if (!image_ && !scaling_ && erasures_.empty()) return value_;
   const Form result = form();
-  if (!scaling_) {
-    const image::Pixels& done = image_->pixels();
+  if (image_ && !scaling_) {
+    const image::Pixels done = image_->pixels();
     if (done.stride == done.row_bytes()) {
       return value_ = Value::array(result.dtype, result.shape, {done.data, result.bytes()});
     }
@@ -61,11 +72,15 @@ const Value& Plan::value() {
   const std::span<std::byte> bytes = scratch_->allocate(result.bytes());
   if (scaling_) {
     write_scaled(bytes.data(), true);
-    image_.reset();
-    scaling_.reset();
-  } else {
+  } else if (image_) {
     image_->write({.data = bytes.data(), .dtype = result.dtype});
+  } else {
+    copy_bytes(value_.data(), bytes.data());
   }
+  paint_erasures(bytes.data(), true);
+  if (scaling_) image_.reset();
+  scaling_.reset();
+  erasures_.clear();
   return value_ = Value::array(result.dtype, result.shape, bytes);
 }
 
@@ -78,6 +93,7 @@ void Plan::set(const Value& value) {
   value_ = value;
   image_.reset();
   scaling_.reset();
+  erasures_.clear();
   is_image_ = is_image_ || value.kind() == Kind::kImage;
 }
 
@@ -86,36 +102,54 @@ void Plan::decode_if_encoded() {
 }
 
 void Plan::decode(const transforms::DecodeOptions& options) {
+  const image::DecodeMode mode = is_mask_ ? image::DecodeMode::kUnchanged : options.mode;
   if (image_ || value_.kind() == Kind::kArray || value_.kind() == Kind::kText) {
-    replace(image::convert(pixels("Decode"), options.mode, *scratch_));
+    image_ = LazyImage(image::convert(unscaled_image("Decode").pixels(), mode, *scratch_), *scratch_);
   } else {
     const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_));
     const int orientation = options.exif ? encoded.orientation() : 1;
-    if (orientation == 1 && options.mode != image::DecodeMode::kUnchanged) {
-      image_.emplace(encoded, options.mode, *scratch_);
+    if (orientation == 1 && mode != image::DecodeMode::kUnchanged) {
+      image_.emplace(encoded, mode, *scratch_);
     } else {
-      replace(image::turn_upright(encoded.decode(options.mode, *scratch_), orientation, *scratch_));
+      image_.emplace(image::turn_upright(encoded.decode(mode, *scratch_), orientation, *scratch_), *scratch_);
     }
   }
   is_image_ = true;
-  has_channel_axis_ = image_->channels() > 1;
+  keeps_channel_axis_ = false;
 }
 
 LazyImage& Plan::image(std::string_view step) {
   decode_if_encoded();
-  if (image_) return *image_;
+  if (image_ && erasures_.empty()) return *image_;
   if (is_tensor_) fail<ArgumentError>("{} got CHW floats. Put it before ToTensor or Normalize.", step);
   is_image_ = true;
-  has_channel_axis_ = value_.shape().size() == 3;
+  keeps_channel_axis_ = value_.shape().size() == 3 && value_.shape()[2] == 1;
   return image_.emplace(pixels_of(value_, step), *scratch_);
 }
 
-const image::Pixels& Plan::pixels(std::string_view step) {
+LazyImage& Plan::unscaled_image(std::string_view step) {
   if (is_tensor_) fail<ArgumentError>("{} cannot do this to CHW floats. Put it before ToTensor or Normalize.", step);
-  return image(step).pixels();
+  return image(step);
 }
 
-void Plan::replace(const image::Pixels& pixels) { image_ = LazyImage(pixels, *scratch_); }
+LazyImage& Plan::levels(std::string_view step) {
+  LazyImage& found = unscaled_image(step);
+  const bool has_palette = found.type().color == image::Color::kPalette;
+  if (found.dtype() != DType::kUInt8 || (found.channels() != 1 && found.channels() != 3) || has_palette) {
+    fail<ArgumentError>(
+        R"({} needs a grey or RGB image of uint8, but '{}' has {} channel(s) of {}. Decode it as "RGB" or "L".)", step,
+        field_, found.channels(), has_palette ? "a palette's indices" : name_of(found.dtype()));
+  }
+  return found;
+}
+
+const std::uint8_t* Plan::fill(std::string_view step, const transforms::Fill& fill) {
+  const image::Pixels& type = unscaled_image(step).type();
+  const std::span<const double> values = fill_for(fill, field_, is_mask_);
+  check_for_channels(step, field_, values.size(), type.channels);
+  check_fits(step, field_, values, type.dtype);
+  return image::pixel_of(values, type, *scratch_);
+}
 
 void Plan::check_size(std::string_view step, std::int64_t height, std::int64_t width) const {
   constexpr std::int64_t kLongestSide = std::int64_t{1} << 30;
@@ -157,15 +191,39 @@ void Plan::to_tensor(std::string_view step, const transforms::TensorOptions& opt
 
 void Plan::normalize(std::span<const double> mean, std::span<const double> std) {
   const std::size_t channels = scaling_->multiply.size();
-  for (const std::size_t given : {mean.size(), std.size()}) {
-    if (given != 1 && given != channels) {
-      fail<ArgumentError>("Normalize has {} values, but the image has {} channel(s).", given, channels);
-    }
-  }
+  check_for_channels("Normalize", field_, std::max(mean.size(), std.size()), static_cast<int>(channels));
   for (std::size_t c = 0; c < channels; ++c) {
     scaling_->subtract[c] += mean[c % mean.size()] / scaling_->multiply[c];
     scaling_->multiply[c] /= std[c % std.size()];
+    for (const Erasure& erasure : erasures_) {
+      erasure.base[c] = (erasure.base[c] - mean[c % mean.size()]) / std[c % std.size()];
+      if (!erasure.noise.empty()) erasure.noise[c] /= std[c % std.size()];
+    }
   }
+}
+
+image::Size Plan::size(std::string_view step) {
+  if (!is_tensor_) return image(step).size();
+  const Shape shape = form().shape;
+  if (shape.size() != 3)
+    fail<ArgumentError>("After ToTensor, {} needs a CHW array, but got {}.", step, type_of(value_));
+  return {static_cast<int>(shape[1]), static_cast<int>(shape[2])};
+}
+
+void Plan::erase(std::string_view step, const image::Rect& rect, std::span<const double> values, std::uint64_t seed) {
+  const bool is_on_levels = !is_tensor_ || (image_ && scaling_->dtype == DType::kUInt8);
+  const int channels = is_on_levels ? image(step).channels() : static_cast<int>(form().shape[0]);
+  if (!values.empty()) check_for_channels(step, field_, values.size(), channels);
+  check_erasable(step, field_, values, form().dtype);
+  const Erasure erasure(rect, values, channels, seed, *scratch_);
+  if (!is_on_levels) return erasures_.push_back(erasure);
+  const image::Canvas canvas = image_->copy();
+  erasure.paint({.data = canvas.bytes.data(), .dtype = canvas.dtype}, canvas.size(), *scratch_);
+  image_.emplace(image::Pixels(canvas), *scratch_);
+}
+
+void Plan::paint_erasures(std::byte* to, bool planar) {
+  for (const Erasure& erasure : erasures_) erasure.paint({to, form().dtype, planar}, size("RandomErasing"), *scratch_);
 }
 
 void Plan::cast(DType dtype) {
@@ -187,18 +245,20 @@ Form Plan::form() {
   decode_if_encoded();
   if (!image_) {
     return {value_.kind(), scaling_ ? scaling_->dtype : value_.dtype(), value_.shape(),
-            channels_last_ && value_.shape().size() == 3};
+            channels_last_ && value_.shape().size() == 3, is_tensor_};
   }
   const auto [height, width] = image_->size();
-  if (scaling_) return {Kind::kArray, scaling_->dtype, {image_->channels(), height, width}, channels_last_};
-  return {Kind::kArray, image_->dtype(),
-          has_channel_axis_ ? Shape{height, width, image_->channels()} : Shape{height, width}};
+  if (scaling_) return {Kind::kArray, scaling_->dtype, {image_->channels(), height, width}, channels_last_, true};
+  return {
+      Kind::kArray, image_->dtype(),
+      image_->channels() > 1 || keeps_channel_axis_ ? Shape{height, width, image_->channels()} : Shape{height, width}};
 }
 
 void Plan::write(std::byte* to) {
   decode_if_encoded();
   if (image_) {
     scaling_ ? write_scaled(to, !channels_last_) : image_->write({.data = to, .dtype = image_->dtype()});
+    paint_erasures(to, !channels_last_);
   } else if (const Value& done = value(); channels_last_ && done.shape().size() == 3) {
     write_channels_last(to);
   } else if (done.data().data() != to) {

@@ -4,16 +4,17 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/values.h"
+#include "transforms/erasure.h"
 #include "transforms/form.h"
 #include "transforms/lazy_image.h"
 
 namespace dlfeed::detail {
 
 /// One field of one sample, with the work that its steps have asked for. The work is done as late as possible: by
-/// `write`, in one pass into the batch, or earlier where a step needs the value. Nothing here allocates but from the
-/// scratch memory.
+/// `write`, in one pass into the batch, or earlier where a step needs the value. It takes its memory from the scratch.
 class Plan {
  public:
   /// What PadTo did to axis 0.
@@ -22,19 +23,35 @@ class Plan {
     double value;
   };
 
-  Plan(const Limits& limits, Scratch& scratch) : limits_(&limits), scratch_(&scratch) {}
+  /// `field` must outlive it.
+  Plan(const Limits& limits, Scratch& scratch, std::string_view field = {}, bool is_mask = false)
+      : limits_(&limits), scratch_(&scratch), field_(field), is_mask_(is_mask) {}
 
   /// Begins again, with a value from the dataset.
   void start(const Value& stored);
+  /// Begins again, from where `trunk` stands.
+  void start_from(Plan& trunk);
 
   const Value& value();
   void set(const Value& value);
 
   /// For geometry. `step` names the caller in errors.
   LazyImage& image(std::string_view step);
-  /// For a step that cannot wait, and cannot follow ToTensor. Its result goes to `replace`.
-  const image::Pixels& pixels(std::string_view step);
-  void replace(const image::Pixels& pixels);
+  /// For a step that cannot follow ToTensor.
+  LazyImage& unscaled_image(std::string_view step);
+  /// The same, and it is grey or RGB, of uint8.
+  LazyImage& levels(std::string_view step);
+  /// Null unless the value is encoded, or has been taken for an image.
+  LazyImage* image_so_far() {
+    decode_if_encoded();
+    return image_ ? &*image_ : nullptr;
+  }
+  /// A blend of a mask's classes would mean nothing.
+  image::Interpolation interpolation(image::Interpolation wanted) const {
+    return is_mask_ ? image::Interpolation::kNearest : wanted;
+  }
+  /// One pixel of the image's type.
+  const std::uint8_t* fill(std::string_view step, const transforms::Fill& fill);
   /// Throws unless an image of this size is within the limit on pixels.
   void check_size(std::string_view step, std::int64_t height, std::int64_t width) const;
 
@@ -43,8 +60,14 @@ class Plan {
   /// Follows `to_tensor`.
   void normalize(std::span<const double> mean, std::span<const double> std);
   void cast(DType dtype);
+  /// Of the image, also once it is CHW.
+  image::Size size(std::string_view step);
+  /// `values` and `seed` are as an Erasure's.
+  void erase(std::string_view step, const image::Rect& rect, std::span<const double> values, std::uint64_t seed);
   void note_padding(const Padded& padded) { padded_ = padded; }
 
+  std::string_view field() const { return field_; }
+  bool is_mask() const { return is_mask_; }
   /// Whether it is, or once was, an image.
   bool is_image() const { return is_image_; }
   const std::optional<Padded>& padded() const { return padded_; }
@@ -65,16 +88,20 @@ class Plan {
   void begin_scaling(std::size_t channels, DType from);
   void write_scaled(std::byte* to, bool planar);
   void write_channels_last(std::byte* to) const;
+  void paint_erasures(std::byte* to, bool planar);
 
   const Limits* limits_;
   Scratch* scratch_;
-  Value value_;  // Out of date while `image_` or `scaling_` is set.
+  std::string_view field_;
+  bool is_mask_;
+  Value value_;  // Out of date while any of the next three is set. They are done in this order.
   std::optional<LazyImage> image_;
   std::optional<Scaling> scaling_;
+  std::vector<Erasure> erasures_;
   std::optional<Padded> padded_;
   bool is_image_ = false;
-  bool has_channel_axis_ = false;
-  bool is_tensor_ = false;  // ToTensor has been called, so the value is CHW.
+  bool keeps_channel_axis_ = false;  // Also with one channel.
+  bool is_tensor_ = false;           // ToTensor has been called, so the value is CHW.
   bool channels_last_ = false;
 };
 

@@ -1,40 +1,62 @@
 #include <algorithm>
 
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/geometry.h"
 #include "transforms/arguments.h"
-#include "transforms/plan.h"
+#include "transforms/draws.h"
+#include "transforms/together.h"
 
 namespace dlfeed::transforms {
+namespace {
+
+void resize_shorter_side(TransformContext& context, std::string_view step, int side, const ResizeOptions& options) {
+  const Size old = common_size(context, step);
+  std::int64_t height = side;
+  std::int64_t width = side;
+  std::int64_t& shorter = old.width <= old.height ? width : height;
+  std::int64_t& longer = old.width <= old.height ? height : width;
+  // These divisions truncate, as torchvision's do.
+  longer = shorter * std::max(old.width, old.height) / std::min(old.width, old.height);
+  if (options.max_size && longer > *options.max_size) {
+    shorter = std::max<std::int64_t>(*options.max_size * shorter / longer, 1);
+    longer = *options.max_size;
+  }
+  context.plans.front()->check_size(step, height, width);
+  resize_all(context, step, {static_cast<int>(height), static_cast<int>(width)}, options.interpolation);
+}
+
+}  // namespace
 
 Resize::Resize(int shorter_side, const ResizeOptions& options)
-    : size_(checked_size("Resize", shorter_side)), keeps_ratio_(true), options_(options) {
+    : BuiltIn("Resize", Role::kFraming),
+      size_(checked_size(name(), shorter_side)),
+      keeps_ratio_(true),
+      options_(options) {
   if (options.max_size && *options.max_size <= shorter_side) {
     fail<ArgumentError>("Resize needs a max_size above the size {}, but got {}.", shorter_side, *options.max_size);
   }
 }
 
 Resize::Resize(Size size, const ResizeOptions& options)
-    : size_(checked_size("Resize", size)), keeps_ratio_(false), options_(options) {
+    : BuiltIn("Resize", Role::kFraming), size_(checked_size(name(), size)), keeps_ratio_(false), options_(options) {
   if (options.max_size) fail<ArgumentError>("Resize takes max_size only with a single size, that of the shorter side.");
 }
 
 void Resize::apply(TransformContext& context) const {
-  auto& image = context.plan.image("Resize");
-  std::int64_t height = size_.height;
-  std::int64_t width = size_.width;
-  if (keeps_ratio_) {
-    const Size old = image.size();
-    std::int64_t& shorter = old.width <= old.height ? width : height;
-    std::int64_t& longer = old.width <= old.height ? height : width;
-    // These divisions truncate, as torchvision's do.
-    longer = shorter * std::max(old.width, old.height) / std::min(old.width, old.height);
-    if (options_.max_size && longer > *options_.max_size) {
-      shorter = std::max<std::int64_t>(*options_.max_size * shorter / longer, 1);
-      longer = *options_.max_size;
-    }
+  if (keeps_ratio_) return resize_shorter_side(context, name(), size_.height, options_);
+  common_size(context, name());
+  resize_all(context, name(), size_, options_.interpolation);
+}
+
+RandomResize::RandomResize(int min_size, int max_size, const RandomResizeOptions& options)
+    : BuiltIn("RandomResize", Role::kFraming), min_size_(min_size), max_size_(max_size), options_(options) {
+  if (min_size < 1 || max_size < min_size) {
+    fail<ArgumentError>("RandomResize needs sizes of at least 1, and rising, but got {} and {}.", min_size, max_size);
   }
-  context.plan.check_size("Resize", height, width);
-  image.resize({static_cast<int>(height), static_cast<int>(width)}, options_.interpolation);
+}
+
+void RandomResize::apply(TransformContext& context) const {
+  const int side = min_size_ + draw_up_to(std::max(max_size_ - min_size_ - 1, 0), context.rng);
+  resize_shorter_side(context, name(), side, {options_.interpolation});
 }
 
 }  // namespace dlfeed::transforms

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/fail.h"
 #include "dlfeed/transform.h"
 #include "transforms/plan.h"
@@ -14,11 +16,23 @@ class Function final : public Transform {
   std::function<void(TransformContext&)> function_;
 };
 
+detail::Plan& plan_of(const TransformContext& context, std::size_t field) {
+  if (field >= context.fields()) fail<ArgumentError>("A step asks for field {}, but has {}.", field, context.fields());
+  return *context.plans[field];
+}
+
 }  // namespace
 
-const Value& TransformContext::value() const { return plan.value(); }
+const Value& TransformContext::value(std::size_t field) const { return plan_of(*this, field).value(); }
 
-void TransformContext::set(const Value& value) const { plan.set(value); }
+void TransformContext::set(const Value& value, std::size_t field) const { plan_of(*this, field).set(value); }
+
+bool TransformContext::is_mask(std::size_t field) const { return plan_of(*this, field).is_mask(); }
+
+Steps& Transforms::operator[](const FieldNames& key) {
+  const auto found = std::ranges::find(entries_, key, &Entry::key);
+  return (found != entries_.end() ? *found : entries_.emplace_back(Entry{key, {}})).steps;
+}
 
 Step::Step(std::shared_ptr<const Transform> transform) : transform_(std::move(transform)) {
   if (!transform_) fail<ArgumentError>("A step cannot be null.");

@@ -2,7 +2,8 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "dlfeed/transforms.h"
+#include "dlfeed/transforms/values.h"
+#include "transforms/outlook.h"
 #include "transforms/plan.h"
 
 namespace dlfeed::transforms {
@@ -20,15 +21,36 @@ bool all_finite(const std::vector<double>& numbers) {
   return !numbers.empty() && std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
 
+void foresee_tensor(detail::Outlook& outlook, std::string_view step, const TensorOptions& options) {
+  outlook.expect_images(step);
+  for (detail::Prospect& field : outlook.fields) {
+    if (field.is_mask) continue;
+    if (options.dtype == DType::kUInt8 &&
+        (!field.tensor_since.empty() || field.dtype.value_or(DType::kUInt8) != DType::kUInt8)) {
+      fail<ArgumentError>("{} gives uint8 only from an image of uint8. Use Cast for that.", step);
+    }
+    const bool stays_half =
+        !field.tensor_since.empty() && (field.dtype == DType::kFloat16 || field.dtype == DType::kBFloat16);
+    if (options.dtype || !stays_half) field.dtype = options.dtype.value_or(DType::kFloat32);
+    if (field.tensor_since.empty()) field.tensor_since = step;
+  }
+}
+
 }  // namespace
 
 ToTensor::ToTensor(const TensorOptions& options)
-    : options_(options.dtype == DType::kUInt8 ? options : checked_options("ToTensor", options)) {}
+    : BuiltIn("ToTensor"), options_(options.dtype == DType::kUInt8 ? options : checked_options(name(), options)) {}
 
-void ToTensor::apply(TransformContext& context) const { context.plan.to_tensor("ToTensor", options_); }
+void ToTensor::apply(TransformContext& context) const {
+  for (detail::Plan* plan : context.plans) {
+    if (!plan->is_mask()) plan->to_tensor(name(), options_);
+  }
+}
+
+void ToTensor::foresee(detail::Outlook& outlook) const { foresee_tensor(outlook, name(), options_); }
 
 Normalize::Normalize(std::vector<double> mean, std::vector<double> std, const TensorOptions& options)
-    : mean_(std::move(mean)), std_(std::move(std)), options_(checked_options("Normalize", options)) {
+    : BuiltIn("Normalize"), mean_(std::move(mean)), std_(std::move(std)), options_(checked_options(name(), options)) {
   if (!all_finite(mean_) || !all_finite(std_) || std::ranges::count(std_, 0.0) != 0) {
     fail<ArgumentError>("Normalize needs finite numbers for mean and std, and no std of 0.");
   }
@@ -38,8 +60,18 @@ Normalize::Normalize(std::vector<double> mean, std::vector<double> std, const Te
 }
 
 void Normalize::apply(TransformContext& context) const {
-  context.plan.to_tensor("Normalize", options_);
-  context.plan.normalize(mean_, std_);
+  for (detail::Plan* plan : context.plans) {
+    if (plan->is_mask()) continue;
+    plan->to_tensor(name(), options_);
+    plan->normalize(mean_, std_);
+  }
+}
+
+void Normalize::foresee(detail::Outlook& outlook) const {
+  foresee_tensor(outlook, name(), options_);
+  for (const detail::Prospect& field : outlook.fields) {
+    if (!field.is_mask) detail::Outlook::expect_for_channels(name(), field, std::max(mean_.size(), std_.size()));
+  }
 }
 
 }  // namespace dlfeed::transforms

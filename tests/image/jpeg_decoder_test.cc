@@ -242,7 +242,9 @@ TEST_CASE("a file that is declined in a late band is still resampled rightly") {
     const Renderer renderer(geometry, scratch);
     const Canvas banded(geometry.size(), Color::kRgb, DType::kUInt8, scratch);
     renderer.render(Encoded(bytes_of(file), limits), DecodeMode::kRgb, {.data = banded.bytes.data()});
-    CHECK((rows_of(banded) == rows_of(renderer.render(whole_by_libjpeg(bytes_of(file), scratch).value()))));
+    const Canvas at_once(geometry.size(), banded, scratch);
+    renderer.render({whole_by_libjpeg(bytes_of(file), scratch).value()}, {.data = at_once.bytes.data()});
+    CHECK((rows_of(banded) == rows_of(at_once)));
   }
 }
 

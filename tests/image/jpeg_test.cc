@@ -52,8 +52,10 @@ TEST_CASE("resampling a JPEG band by band gives the bytes of resampling it whole
     const Renderer renderer(geometry, scratch);
     const Canvas banded(geometry.size(), Color::kRgb, DType::kUInt8, scratch);
     renderer.render(encoded, DecodeMode::kRgb, {.data = banded.bytes.data()});
+    const Canvas at_once(geometry.size(), banded, scratch);
+    renderer.render({encoded.decode(DecodeMode::kRgb, scratch).crop(renderer.region())},
+                    {.data = at_once.bytes.data()});
     CAPTURE(seed);
-    REQUIRE((rows_of(banded) ==
-             rows_of(renderer.render(encoded.decode(DecodeMode::kRgb, scratch).crop(renderer.region())))));
+    REQUIRE((rows_of(banded) == rows_of(at_once)));
   }
 }

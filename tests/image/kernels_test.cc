@@ -43,7 +43,7 @@ std::string render_with(const Kernels& kernels, const Pixels& source, const Geom
   std::ranges::fill(memory, std::byte{0xA5});
   target.data = &memory[offset];
   const Renderer renderer(geometry, scratch, kernels);
-  renderer.render(source.crop(renderer.region()), target);
+  renderer.render({source.crop(renderer.region())}, target);
   return std::string(text_of(memory));
 }
 
@@ -85,8 +85,9 @@ TEST_CASE("the plain loops halve a row with the weights 1/8, 3/8, 3/8 and 1/8") 
   geometry.interpolation = Interpolation::kBilinear;
   geometry.x.resize(3);
   Scratch scratch;
-  const Pixels halved = Renderer(geometry, scratch, kPlainKernels)
-                            .render({std::as_bytes(std::span(kRow)).data(), 6, 1, 1, DType::kUInt8, 6});
+  const Canvas halved({1, 3}, Color::kGrey, DType::kUInt8, scratch);
+  Renderer(geometry, scratch, kPlainKernels)
+      .render({{std::as_bytes(std::span(kRow)).data(), 6, 1, 1, DType::kUInt8, 6}}, {.data = halved.bytes.data()});
   // At the edges the three weights that are left are sevenths: 290/7, 1030/8 and 1180/7.
   CHECK(std::vector<int>(halved.row(0), halved.row(0) + 3) == std::vector{41, 129, 169});
 }

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.utils.data._utils.pin_memory import pin_memory
 
-from .._callables import call_with_draws
+from .._callables import call_with_draws, join_views
 from ..errors import ArgumentError, _from_callable
 from ._recipe import Recipe
 
@@ -22,7 +22,8 @@ def samples_of_ours(recipe: Recipe, fields: Sequence[str] | None, as_dict: bool)
         for name, (value, is_bfloat16) in given.items():
             if isinstance(value, np.ndarray) or is_bfloat16:
                 value = torch.as_tensor(value).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(value)
-            sample[name] = recipe.to_python(name, value, index)
+            sample[name] = value
+        sample = recipe.to_python(join_views(sample), index)
         if fields is not None:
             sample = {name: _field(sample | {"_index": index, "_valid": is_valid}, name) for name in fields}
         return sample if as_dict else tuple(sample.values())

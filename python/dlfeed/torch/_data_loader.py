@@ -56,6 +56,7 @@ class DataLoader(Generic[Sample]):
         num_workers: Threads; by default this rank's share of the CPUs.
         seed: By default it is drawn at the first iteration, from `generator` or else from PyTorch's global one.
         transforms: As for a Loader, with torchvision's steps too; or just the steps of the image field.
+        batch_transforms: As for a Loader, with torchvision's steps too.
         device: Where to deliver the tensors. For a GPU they are pinned, and copied one batch ahead on a side stream.
         as_dict: Gives dicts from field names, in place of lists.
         thread_safe: Says that a map-style dataset of any other class can be read from many threads at once.
@@ -83,6 +84,8 @@ class DataLoader(Generic[Sample]):
         in_order: bool = True,
         seed: int | None = None,
         transforms: Any = None,
+        masks: Sequence[str] | None = None,
+        batch_transforms: Any = None,
         map: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
         fields: Sequence[str] | None = None,
         prefetch: int | None = None,
@@ -118,6 +121,7 @@ class DataLoader(Generic[Sample]):
         }
         ours = {"seed": seed, "transforms": transforms, "map": map, "fields": fields, "prefetch": prefetch}
         ours |= {"io_depth": io_depth, "last_batch": last_batch, "on_error": on_error, "trace": trace}
+        ours |= {"masks": masks, "batch_transforms": batch_transforms}
         self._engine = _choose_engine(dataset, theirs, ours | {"as_dict": as_dict}, thread_safe)
         self._side: torch.cuda.Stream | None = None
 

@@ -93,6 +93,7 @@ def _sampling(model: Model, theirs: dict[str, Any], last_batch: str | None) -> t
 def _wishes(model: Model, theirs: dict[str, Any], ours: dict[str, Any]) -> Wishes:
     options, batch_sampler = _sampling(model, theirs, ours["last_batch"])
     options |= {name: ours[name] for name in ("map", "fields", "prefetch", "io_depth", "on_error", "trace")}
+    options |= {name: ours[name] for name in ("transforms", "masks", "batch_transforms")}
     options |= {"num_workers": model.num_workers, "timeout": model.timeout}
     if theirs["prefetch_factor"] is not None and options["prefetch"] is None:
         options["prefetch"] = max(
@@ -113,7 +114,6 @@ class OnOurWorkers:
     def __init__(self, model: Model, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> None:
         self.model = model
         self._wishes = _wishes(model, theirs, ours)
-        self._transforms = ours["transforms"]
         self._seed: int | None = ours["seed"]
         self._thread_safe = thread_safe
         self._warned: set[str] = set()
@@ -164,9 +164,7 @@ class OnOurWorkers:
         self._is_closed = True
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: vars(self)[name] for name in ("model", "_wishes", "_transforms", "_seed", "_thread_safe", "_warned")
-        }
+        return {name: vars(self)[name] for name in ("model", "_wishes", "_seed", "_thread_safe", "_warned")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -206,13 +204,14 @@ class OnOurWorkers:
             if not (self._thread_safe and isinstance(theirs, Sized)):
                 raise
         options = self._wishes.options
-        if self._transforms is not None or options["map"] or options["fields"] or self._wishes.as_dict:
-            raise ArgumentError("transforms, map, fields and as_dict need a dataset that dlfeed reads itself.")
+        if any(options[name] is not None for name in ("transforms", "masks", "map", "fields")) or self._wishes.as_dict:
+            raise ArgumentError("transforms, masks, map, fields and as_dict need a dataset that dlfeed reads itself.")
         return unwrap(stand_in := blanks(len(theirs))), stand_in, False
 
     def _update(self) -> TensorLoader:
         unwrapped, dataset, is_native = self._open()
-        recipe = Recipe(unwrapped, dataset, self._transforms)
+        collates = not is_native or self._wishes.collate is not torch.utils.data.default_collate
+        recipe = Recipe(unwrapped, dataset, self._wishes.options, collates)
         seed = self._seed or 0
         signature = [dataset if is_native else len(dataset), recipe.signature(), seed]
         old = self._loader

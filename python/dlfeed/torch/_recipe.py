@@ -1,22 +1,23 @@
-"""What is to be done to each field of each sample."""
+"""What is to be done to each field of each sample, and to each batch."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
 from .. import transforms as T
 from .._dataset import Dataset
-from .._loader import Step
+from .._loader import Key, Step, by_key, mask_names
 from ..errors import ArgumentError
+from ..transforms._containers import all_within
 from . import _torchvision
+from ._batch_steps import BatchSteps
 from ._sources import Unwrapped
 from ._steps import Chain, StepReport, name_of
 
 
-def _image_field(dataset: Dataset) -> str:
-    images = [name for name, field in dataset.fields.items() if field.kind == "image"]
+def _image_field(dataset: Dataset, masks: list[str]) -> str:
+    images = [name for name, field in dataset.fields.items() if field.kind == "image" and name not in masks]
     if "image" not in dataset.fields and len(images) != 1:
         raise ArgumentError(
             f"There is no telling which of the fields {', '.join(dataset.fields)} is the image. Give `transforms` as a "
@@ -26,48 +27,61 @@ def _image_field(dataset: Dataset) -> str:
 
 
 class Recipe:
-    """Steps that involve torchvision, and all of an ImageFolder's, are `chains`: for each field, one for each leaf.
-    Any others are `plain`, and mean what they do in a Loader."""
+    """Steps that involve torchvision, and all of an ImageFolder's, are `chains`: for each key, one for each leaf. Any
+    others are `plain`, and mean what they do in a Loader."""
 
-    def __init__(self, unwrapped: Unwrapped, dataset: Dataset, transforms: Any) -> None:
+    def __init__(self, unwrapped: Unwrapped, dataset: Dataset, options: Mapping[str, Any], collates: bool) -> None:
+        """`options` are a Loader's. `collates` says that the user's own function makes the batches."""
         self.unwrapped = unwrapped
-        self.chains: dict[str, list[Chain]] = {}
-        self.plain: dict[str, list[Step]] = {}
+        self.chains: dict[Key, list[Chain]] = {}
+        self.plain: dict[Key, list[Step]] = {}
+        self.masks = mask_names(options["masks"])
+        transforms = options["transforms"]
         if not isinstance(transforms, Mapping):
-            transforms = {} if transforms is None else {_image_field(dataset): transforms}
+            transforms = {} if transforms is None else {_image_field(dataset, self.masks): transforms}
         has_folder = any(leaf.is_image_folder for leaf in unwrapped.leaves)
-        for field, given in ({"image": None, **transforms} if has_folder else transforms).items():
-            steps = list(_torchvision.flatten(given))
-            if field == "image" and has_folder:
-                self.chains[field] = [
-                    Chain(field, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
+        keyed = ({("image",): None} if has_folder else {}) | by_key(transforms)
+        self.keys = list(keyed)
+        for key, given in keyed.items():
+            self._check_can_go_on(key)
+            steps, masks = list(_torchvision.flatten(given)), tuple(name in self.masks for name in key)
+            if key == ("image",) and has_folder:
+                self.chains[key] = [
+                    Chain(key, masks, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
                 ]
-            elif any(_torchvision.is_torchvisions(step) for step in [given, *steps]):
-                self.chains[field] = [Chain(field, steps)] * len(unwrapped.leaves)
+            elif _torchvision.involves_torchvision([given, *steps]):
+                self.chains[key] = [Chain(key, masks, steps)] * len(unwrapped.leaves)
             else:
-                self.plain[field] = steps
+                self.plain[key] = steps
+        # Labels that are changed on the trainer's thread would come after the map, and after any mixing.
+        relabels_early = self.has_target_transform() and bool(options["map"] or options["batch_transforms"])
+        self.has_objects = (
+            collates
+            or relabels_early
+            or any(chain.rest or (keeps_pillow and chain.form.kind == "pillow") for chain, keeps_pillow in self._ends())
+        )
+        self.batch_steps = BatchSteps(options["batch_transforms"], self.has_objects)
 
     def signature(self) -> list[Any]:
         """Equal for recipes that do the same."""
-        chains = {field: [chain.signature() for chain in chains] for field, chains in self.chains.items()}
+        chains = {key: [chain.signature() for chain in chains] for key, chains in self.chains.items()}
         leaf_of = self.unwrapped.leaf_of
         targets = [leaf.target_transform for leaf in self.unwrapped.leaves]
-        return [chains, targets, None if leaf_of is None else leaf_of.tobytes()]
+        return [chains, targets, None if leaf_of is None else leaf_of.tobytes(), repr(self.batch_steps.native)]
 
     def reports(self) -> list[StepReport]:
-        chains = {id(chain): chain for chains in self.chains.values() for chain in chains}
-        reports = [report for chain in chains.values() for report in chain.reports]
-        for field, steps in self.plain.items():
-            natives = [isinstance(step, T.Transform) for step in steps]
-            reports += [
-                StepReport(field, step, native, None if native else "it is Python code")
-                for step, native in zip(steps, natives, strict=True)
-            ]
-        return reports
+        reports = self._reports_of_chains()
+        for key, steps in self.plain.items():
+            for step in steps:
+                native = all(isinstance(each, T.Transform) for each in all_within(step))
+                reports.append(
+                    StepReport(key[0] if len(key) == 1 else key, step, native, None if native else "it is Python code")
+                )
+        return reports + self.batch_steps.reports()
 
     def warning(self) -> str | None:
-        """Only of chains: whoever gives a Loader a callable knows that it is one."""
-        slow = [report for report in self.reports() if not report.native and report.field in self.chains]
+        """Not of plain steps: whoever gives a Loader a callable knows that it is one."""
+        slow = [report for report in self._reports_of_chains() + self.batch_steps.reports() if not report.native]
         if not slow:
             return None
         lines = dict.fromkeys(f"  {name_of(report.step)}: {report.reason}" for report in slow)
@@ -77,37 +91,65 @@ class Recipe:
             "the same from run to run. `loader.steps` lists all steps."
         )
 
-    def needs_objects(self) -> bool:
-        """Whether some sample ends as something that is no array."""
-        return any(
-            chain.rest
-            or (leaf.is_image_folder and field == "image" and chain.form.kind == "pillow" and not _has_ours(chain))
-            for field, chains in self.chains.items()
-            for chain, leaf in zip(chains, self.unwrapped.leaves, strict=True)
-        )
-
     def has_target_transform(self) -> bool:
         return any(leaf.target_transform is not None for leaf in self.unwrapped.leaves)
 
     def pads(self, field: str) -> bool:
-        steps = [*self.plain.get(field, []), *(step for chain in self.chains.get(field, []) for step in chain.steps)]
-        return any(isinstance(step, T.PadTo) for step in steps)
+        return any(isinstance(step, T.PadTo) for step in self._steps_of(field))
+
+    def outputs_of(self, field: str) -> int:
+        return max((len(step.transforms) for step in self._steps_of(field) if isinstance(step, T.Views)), default=1)
 
     def target(self, label: Any, index: int) -> Any:
         transform = self.unwrapped.leaves[self.unwrapped.leaf_number(index)].target_transform
         return label if transform is None else transform(label)
 
-    def to_python(self, field: str, value: Any, index: int) -> Any:
-        """A field's value, after its native steps, as PyTorch's dataset would give it."""
+    def to_python(self, sample: dict[str, Any], index: int) -> dict[str, Any]:
+        """A sample, after its native steps, as PyTorch's dataset would give it."""
         leaf = self.unwrapped.leaf_number(index)
         is_folder = self.unwrapped.leaves[leaf].is_image_folder
-        if is_folder and field == "label" and isinstance(value, np.generic):
-            return self.target(value.item(), index)
-        if field in self.chains and isinstance(value, torch.Tensor):
-            chain = self.chains[field][leaf]
-            if chain.rest or chain.form.kind != "pillow" or (is_folder and not _has_ours(chain)):
-                return chain.finish(value)
-        return value
+        if is_folder and isinstance(sample.get("label"), np.generic):
+            sample["label"] = self.target(sample["label"].item(), index)
+        for key, chains in self.chains.items():
+            chain, values = chains[leaf], [sample.get(name) for name in key]
+            if chain.views and all(isinstance(value, list) for value in values):
+                views = zip(chain.views, zip(*values, strict=True), strict=True)
+                finished = [_finished(view, list(each), keeps_pillow=False) for view, each in views]
+                sample.update(zip(key, map(list, zip(*finished, strict=True)), strict=True))
+            elif all(hasattr(value, "permute") for value in values):
+                sample.update(zip(key, _finished(chain, values, is_folder and not _has_ours(chain)), strict=True))
+        return sample
+
+    def _ends(self) -> list[tuple[Chain, bool]]:
+        """The last chain of each output, and whether Pillow's images are what the user expects of it."""
+        return [
+            (end, leaf.is_image_folder and key == ("image",) and not _has_ours(chain))
+            for key, chains in self.chains.items()
+            for chain, leaf in zip(chains, self.unwrapped.leaves, strict=True)
+            for end in chain.ends()
+        ]
+
+    def _check_can_go_on(self, key: Key) -> None:
+        for chain, _ in self._ends():
+            for name in set(key) & set(chain.key):
+                if chain.rest or (chain.form.kind != "pillow" and name not in self.masks):
+                    raise ArgumentError(
+                        f"{name!r} has more steps after torchvision's have made it a tensor, or an object. Put the "
+                        "step that does so under its last key."
+                    )
+
+    def _reports_of_chains(self) -> list[StepReport]:
+        chains = {id(chain): chain for chains in self.chains.values() for chain in chains}
+        return [report for chain in chains.values() for report in chain.reports]
+
+    def _steps_of(self, field: str) -> list[Any]:
+        lists = [steps for key, steps in self.plain.items() if field in key]
+        lists += [chain.for_loader(False) for key, chains in self.chains.items() if field in key for chain in chains]
+        return [step for steps in lists for step in all_within(steps)]
+
+
+def _finished(chain: Chain, values: list[Any], keeps_pillow: bool) -> list[Any]:
+    return chain.finish(values) if chain.rest or chain.form.kind != "pillow" or keeps_pillow else values
 
 
 def _has_ours(chain: Chain) -> bool:

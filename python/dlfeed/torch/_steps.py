@@ -1,142 +1,174 @@
 """Turns a chain of torchvision's steps into ours, as far as that gives the same images."""
 
+import copy
 import dataclasses
-import sys
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from .. import transforms as T
-from .._loader import Step
+from .._loader import Key, Step
 from ..errors import ArgumentError
-from . import _torchvision
+from ..transforms._containers import Container, check_step, listed
+from . import _equivalents, _torchvision
+from ._form import Form, tv_tensors
 from ._torchvision import NotHonouredError
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 
 
 class StepReport(NamedTuple):
-    """`reason` says why a step does not run natively, and is None for one that does."""
+    """`field` is as in `transforms`, or None for a batch step. `reason` says why a step does not run natively."""
 
-    field: str
+    field: str | Key | None
     step: Any
     native: bool
     reason: str | None = None
 
 
-@dataclasses.dataclass(frozen=True)
-class Form:
-    """What torchvision would have at some point of a chain. We have the first two kinds as HWC levels."""
-
-    kind: Literal["pillow", "levels", "floats"] = "pillow"
-    dtype: torch.dtype = torch.uint8
-    is_tv_image: bool = False
-
-    def to_torchvision(self, ours: torch.Tensor) -> Any:
-        if self.kind == "pillow":
-            from PIL import Image
-
-            return Image.fromarray(ours.squeeze(2).numpy() if ours.ndim == 3 else ours.numpy())
-        tensor = ours if self.kind == "floats" else torch.atleast_3d(ours).permute(2, 0, 1).contiguous()
-        return sys.modules["torchvision.tv_tensors"].Image(tensor) if self.is_tv_image else tensor
-
-    def to_ours(self, theirs: Any) -> Any:
-        return theirs.permute(1, 2, 0) if self.kind == "levels" else theirs
+def _call(step: Callable[..., Any], values: list[Any]) -> list[Any]:
+    result = step(*values)
+    return [result] if len(values) == 1 else list(result)
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(repr=False)
 class _InPython:
     """One of torchvision's steps, between two of ours."""
 
     step: Any
     form: Form
+    masks: tuple[bool, ...]
 
-    def __call__(self, array: Any) -> Any:
-        return np.asarray(self.form.to_ours(self.step(self.form.to_torchvision(torch.from_numpy(array)))))
+    def __call__(self, *arrays: Any) -> Any:
+        given = map(self.form.to_torchvision, map(torch.from_numpy, arrays), self.masks)
+        results = [*map(np.asarray, map(self.form.to_ours, _call(self.step, list(given)), self.masks))]
+        return results[0] if len(arrays) == 1 else results
+
+    def __repr__(self) -> str:
+        return f"{id(self.step)} on {self.form}"
 
 
 class Chain:
-    """`steps` are for our loader, and give `form`. The `rest` then run on Python objects.
+    """`steps` are for our loader, and give `form`. The `rest` then run on Python objects. Or else `views` go on from
+    there. `masks` says which fields of the key are masks.
 
     Scaling waits in `_pending` while geometry goes ahead of it, so that both are done in one pass.
     """
 
-    def __init__(self, field: str, given: Iterable[Any]) -> None:
-        self.field = field
+    def __init__(self, key: Key, masks: tuple[bool, ...], given: Iterable[Any], form: Form | None = None) -> None:
+        self.key = key
+        self.masks = masks
         self.steps: list[Step] = []
-        self.rest: list[Callable[[Any], Any]] = []
-        self.form = Form()
+        self.rest: list[Callable[..., Any]] = []
+        self.views: list[Chain] = []
+        self.form = form or Form()
+        self.mask_dtype: torch.dtype | None = None
         self.reports: list[StepReport] = []
         self._pending: list[T.Transform] = []
-        self._is_normalized = False
-        for step in given:
-            reason = self._add(step)
-            self.reports.append(StepReport(field, step, reason is None, reason))
+        for step in (remaining := iter(given)):
+            self._report(step, self._add(step, remaining))
         self._flush()
+        self.reports += [report for view in self.views for report in view.reports]
 
     def signature(self) -> list[Any]:
         """Equal for chains that do the same."""
-        return [[repr(step) if isinstance(step, T.Transform) else step for step in self.steps], self.rest, self.form]
+        steps = [repr(step) if isinstance(step, T.Transform) else step for step in self.steps]
+        return [steps, self.rest, self.form, self.mask_dtype, [view.signature() for view in self.views]]
 
-    def finish(self, ours: torch.Tensor) -> Any:
-        value = self.form.to_torchvision(ours)
+    def ends(self) -> "list[Chain]":
+        return self.views or [self]
+
+    def for_loader(self, lays_out: bool) -> list[Step]:
+        """With `lays_out`, levels end as CHW."""
+        if self.views:
+            return [*self.steps, T.Views(*(view.for_loader(lays_out) for view in self.views))]
+        return [*self.steps, *([T.ToTensor("uint8")] if lays_out and self.form.kind == "levels" else [])]
+
+    def finish(self, ours: list[torch.Tensor]) -> list[Any]:
+        values = [*map(self.form.to_torchvision, ours, self.masks)]
         for step in self.rest:
-            value = step(value)
-        return value
+            values = _call(step, values)
+        return values
+
+    def _report(self, step: Any, reason: str | None) -> None:
+        self.reports.append(StepReport(self.key[0] if len(self.key) == 1 else self.key, step, reason is None, reason))
 
     def _flush(self) -> None:
         self.steps += self._pending
         self._pending = []
 
-    def _add(self, step: Any) -> str | None:
+    def _add(self, step: Any, remaining: Iterator[Any]) -> str | None:
         """Returns why the step does not run natively."""
-        if not callable(step) and not isinstance(step, T.Transform):
-            raise ArgumentError(f"A step must be callable, not {step!r}.")
+        check_step(step)
         if self.rest and isinstance(step, T.Transform):
             raise ArgumentError(
                 f"{step!r} cannot follow {name_of(self.rest[0])}, whose result may be anything. "
                 "Use torchvision's step there."
             )
         if self.rest:
-            self.rest.append(step)
+            self.rest.append(self._fit_for_python(step))
             return f"it follows {name_of(self.rest[0])}, whose result may be anything"
         if isinstance(step, T.Transform):
-            self._add_ours(step)
+            self._add_ours(step, remaining)
             return None
         try:
             if self._translate(step):
                 return None
             reason = _why_unknown(step)
         except (NotHonouredError, ArgumentError) as error:
-            reason = (
-                f"dlfeed's does not take {error}" if isinstance(error, NotHonouredError) else str(error).rstrip(".")
-            )
+            reason = why_not_honoured(error)
         self._flush()
         # Steps between ours get NumPy arrays, which cannot be bfloat16.
-        if _torchvision.keeps_the_kind(step) and self.form.dtype != torch.bfloat16:
-            self.steps.append(_InPython(step, self.form))
+        if _equivalents.keeps_the_kind(step) and self.form.dtype != torch.bfloat16:
+            self.steps.append(_InPython(self._fit_for_python(step), self.form, self.masks))
         else:
-            self.rest.append(step)
+            self.rest.append(self._fit_for_python(step))
         return reason
 
-    def _add_ours(self, step: T.Transform) -> None:
+    def _fit_for_python(self, step: Any) -> Any:
+        if len(self.key) > 1 and _torchvision.plain_name(step) and not _torchvision.is_v2(step):
+            raise ArgumentError(f"{name_of(step)} runs in Python here, where it cannot take {self.key}. Use v2's.")
+        return step
+
+    def _add_ours(self, step: T.Transform, remaining: Iterator[Any]) -> None:
         self._flush()
-        if isinstance(step, T.ToTensor) and step._dtype() == "uint8" and self.form.kind != "floats":
+        if isinstance(step, T.Views):
+            after = list(remaining)
+            self.views = [
+                Chain(self.key, self.masks, _torchvision.flatten([view, after]), self.form) for view in step.transforms
+            ]
+        elif isinstance(step, Container):
+            self.steps.append(self._with_our_steps(step))
+        elif isinstance(step, T.ToTensor) and step._dtype() == "uint8" and self.form.kind != "floats":
             self.form = Form("levels")
-            return
-        self.steps.append(step)
-        if isinstance(step, T.ToTensor | T.Normalize) or (isinstance(step, T.Cast) and self.form.kind == "floats"):
-            before = self.form.dtype if self.form.kind == "floats" else torch.float32
-            self.form = dataclasses.replace(self.form, kind="floats", dtype=getattr(torch, step._dtype() or "", before))
+        else:
+            self.steps.append(step)
+            if isinstance(step, T.ToTensor | T.Normalize) or (isinstance(step, T.Cast) and self.form.kind == "floats"):
+                before = self.form.dtype if self.form.kind == "floats" else torch.float32
+                dtype = getattr(torch, step._dtype() or "", before)
+                self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype)
+
+    def _with_our_steps(self, container: Container) -> Container:
+        ours = copy.copy(container)
+        ours.transforms = []
+        for each in listed(container.transforms):
+            steps = list(_torchvision.flatten(each))
+            if not any(map(_torchvision.involves_torchvision, steps)):
+                ours.transforms.append(each)
+                continue
+            inner = Chain(self.key, self.masks, steps, self.form)
+            if inner.rest or inner.views or inner.form != self.form:
+                raise ArgumentError(f"{name_of(container)} cannot hold {each!r}, which may give another kind of image.")
+            ours.transforms.append(inner.steps)
+            self.reports += inner.reports
+        return ours
 
     def _translate(self, step: Any) -> bool:
         name, kind = _torchvision.plain_name(step), self.form.kind
-        if name in _torchvision.GEOMETRY:
-            if kind == "floats" and not self._pending:
-                raise NotHonouredError("floats that have been made already")
-            self.steps.append(_torchvision.our_geometry(step, kind != "pillow", kind == "floats", self._is_normalized))
+        if _equivalents.has_equivalent(step):
+            self._add_equivalent(step)
         elif name == "ToTensor" and kind == "pillow":
             self._to_floats(torch.get_default_dtype(), scales=True)
         elif name == "PILToTensor" and kind == "pillow":
@@ -146,20 +178,35 @@ class Chain:
         elif name == "ToPureTensor":
             self.form = dataclasses.replace(self.form, is_tv_image=False)
         elif name in ("ToDtype", "ConvertImageDtype") and kind != "pillow":
-            if step.dtype != self.form.dtype:
-                self._to_floats(step.dtype, scales=name == "ConvertImageDtype" or step.scale)
+            self._to_dtype(step.dtype, scales=name == "ConvertImageDtype" or step.scale)
         elif name == "Normalize" and kind == "floats":
             (self._pending or self.steps).append(T.Normalize(step.mean, step.std))
-            self._is_normalized = True
+            self.form = dataclasses.replace(self.form, is_normalized=True)
         else:
             return name == "Identity"
         return True
+
+    def _add_equivalent(self, step: Any) -> None:
+        ours = _equivalents.equivalent(step, self.form)
+        erases = [_torchvision.plain_name(leaf) == "RandomErasing" for leaf in _equivalents.leaves(step)]
+        if all(erases):
+            self._flush()
+        elif self.form.kind == "floats" and (any(erases) or not self._pending):
+            raise NotHonouredError("floats that have been made already")
+        self.steps.append(ours)
+
+    def _to_dtype(self, dtype: Any, scales: bool) -> None:
+        by_type = dtype if isinstance(dtype, Mapping) else {self.form.type_of_image(): dtype}
+        of_images = by_type.get(self.form.type_of_image(), by_type.get("others"))
+        if of_images not in (None, self.form.dtype):
+            self._to_floats(of_images, scales)
+        self.mask_dtype = by_type.get(tv_tensors().Mask, by_type.get("others")) or self.mask_dtype
 
     def _to_floats(self, dtype: Any, scales: bool) -> None:
         if dtype not in _FLOATS:
             raise NotHonouredError(f"dtype={dtype}")
         if self.form.kind == "floats":
-            (self._pending or self.steps).append(T.Cast(dtype))
+            (self._pending or self.steps).append(T.Normalize(0, 1, dtype=dtype) if any(self.masks) else T.Cast(dtype))
         else:
             self._pending += [T.ToTensor(dtype), *([] if scales else [T.Normalize(0, 1 / 255)])]
         self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype)
@@ -167,6 +214,10 @@ class Chain:
 
 def name_of(step: Any) -> str:
     return str(getattr(step, "__name__", type(step).__name__))
+
+
+def why_not_honoured(error: Exception) -> str:
+    return f"dlfeed's does not take {error}" if isinstance(error, NotHonouredError) else str(error).rstrip(".")
 
 
 def _why_unknown(step: Any) -> str:

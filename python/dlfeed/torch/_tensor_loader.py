@@ -11,8 +11,8 @@ from .. import _arguments, _core
 from .. import transforms as T
 from .._dataset import Dataset
 from .._foreign_sampler import BatchSamplerAdapter
-from .._loader import Loader, Step
-from ..errors import Error, _from_callable
+from .._loader import Key, Loader
+from ..errors import ArgumentError, Error, _from_callable
 from ._collator import Collator, MakeSample, samples_of_ours
 from ._memory import Memory
 from ._recipe import Recipe
@@ -33,16 +33,19 @@ class TensorLoader(Loader):
     """Where all fields are arrays or strings, workers write them into the batch. Otherwise each sample becomes a Python
     object, and a worker collates those. `read` makes them for a dataset that is not ours."""
 
+    _has_bfloat16 = True
+
     def __init__(self, dataset: Dataset, recipe: Recipe, wishes: Wishes, seed: int, read: MakeSample | None) -> None:
         self._recipe = recipe
         self._wishes = wishes
         self._memory = Memory(wishes.pins)
-        options: dict[str, Any] = wishes.options | {"seed": seed, "transforms": recipe.plain}
+        self._collate = recipe.batch_steps.after(wishes.collate)
+        options: dict[str, Any] = wishes.options | {"seed": seed, "batch_transforms": recipe.batch_steps.native}
         self._asked = None if options["fields"] is None else _arguments.names("fields", options["fields"])
         self._stored_names = set(dataset.fields)
         self._make_sample = read
         relabels = recipe.has_target_transform()
-        if wishes.collate is not default_collate or recipe.needs_objects() or (relabels and options["map"]):
+        if recipe.has_objects or self._collate is not default_collate:
             self._make_sample = read or samples_of_ours(recipe, self._asked, wishes.as_dict)
         if self._make_sample is not None:
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
@@ -50,7 +53,9 @@ class TensorLoader(Loader):
         elif relabels:
             options["fields"] = list(dict.fromkeys([*(self._asked or dataset.fields), "_index"]))
         super().__init__(dataset, **options)
-        self._memory.most_spare = (self._options.prefetch or 3) * max(len(dataset.fields), 1) + 1
+        self._memory.most_spare = (self._options.prefetch or 3) * max(
+            sum(map(recipe.outputs_of, dataset.fields)), 1
+        ) + 1
 
     def __iter__(self) -> Iterator[Any]:
         return _Iteration(self)
@@ -63,26 +68,28 @@ class TensorLoader(Loader):
         super().close()
         self._memory.close()
 
-    def _native_step(self, step: Step) -> _core.Step:
-        return step._native() if isinstance(step, T.Transform) else super()._native_step(step)
+    def _native_transforms(self, transforms: Any) -> Iterator[tuple[Key, list[_core.Step]]]:
+        recipe = self._recipe
+        for key in recipe.keys:
+            yield key, self._native_chains(key) if key in recipe.chains else self._native_steps(recipe.plain[key])
+            dtype = recipe.chains[key][0].ends()[0].mask_dtype if key in recipe.chains else None
+            yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in recipe.masks)
 
     def _complete(self, options: _core.LoaderOptions) -> None:
         _core.fill_tensors(options, self._memory, self._memory.pins)
-        options.transforms = options.transforms | {field: self._native_chains(field) for field in self._recipe.chains}
         if self._wishes.batch_sampler is not None:
             options.set_sampler(self._keep(BatchSamplerAdapter(self._wishes.batch_sampler, len(self.dataset))))
         if self._make_sample is not None:
-            collator = Collator(self._make_sample, self._wishes.collate, self._memory.pins, self._on_workers)
+            collator = Collator(self._make_sample, self._collate, self._memory.pins, self._on_workers)
             _core.collate_in_python(options, self._keep(collator))
 
-    def _native_chains(self, field: str) -> list[_core.Step]:
-        chains, leaf_of = self._recipe.chains[field], self._recipe.unwrapped.leaf_of
-        natives = []
-        for chain in chains:
-            lays_out = chain.form.kind == "levels" and self._make_sample is None
-            natives.append([self._native_step(step) for step in [*chain.steps, *([T.ToTensor("uint8")] * lays_out)]])
+    def _native_chains(self, key: Key) -> list[_core.Step]:
+        chains, leaf_of = self._recipe.chains[key], self._recipe.unwrapped.leaf_of
+        natives = [self._native_steps(chain.for_loader(lays_out=self._make_sample is None)) for chain in chains]
         if leaf_of is None or all(chain.signature() == chains[0].signature() for chain in chains):
             return natives[0]
+        if any(chain.views for chain in chains):
+            raise ArgumentError("Views needs the same steps for all parts of a ConcatDataset.")
         return [_core.steps_by_part(leaf_of, natives)]
 
     def _structure(self, batch: Any) -> Any:

@@ -118,6 +118,20 @@ struct Avx512 {
     _mm256_storeu_si256(static_cast<__m256i*>(to), _mm512_cvtepi32_epi16(values));
   }
 
+  static Ints gather(const std::uint8_t* row, Ints offsets) { return _mm512_i32gather_epi32(offsets, row, 1); }
+
+  /// Each shuffle chooses from half of the table.
+  static void look_up(const std::uint8_t* in, std::size_t count, const std::uint8_t* table, std::uint8_t* out) {
+    const Ints quarters[4] = {load(table), load(table + 64), load(table + 128), load(table + 192)};
+    for (std::size_t i = 0; i < count; i += 64) {
+      const Ints bytes = load(in + i);
+      store(
+          _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes), _mm512_permutex2var_epi8(quarters[0], bytes, quarters[1]),
+                                 _mm512_permutex2var_epi8(quarters[2], bytes, quarters[3])),
+          out + i);
+    }
+  }
+
   static Floats splat_float(float value) { return _mm512_set1_ps(value); }
   static Floats load_floats(const float* from) { return _mm512_loadu_ps(from); }
   static Floats scale(Ints values, Floats subtract, Floats multiply) {

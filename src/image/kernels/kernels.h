@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dlfeed/dtype.h"
+#include "image/kernels/pixel_kernels.h"
 
 /// The inner loops of resampling. `plain.cc` says what each computes, and every other version gives the same bytes.
 namespace dlfeed::image {
@@ -111,6 +112,8 @@ struct Kernels {
   void (*scale)(const ScaleJob& job);
   /// Ends an image. Until then, another thread may not see what was stored past the cache.
   void (*finish)();
+
+  PixelKernels pixels;
 };
 
 extern const Kernels kPlainKernels;

@@ -3,6 +3,7 @@
 
 #include "core/half.h"
 #include "image/kernels/kernels.h"
+#include "image/kernels/lanewise.h"
 
 namespace dlfeed::image {
 namespace {
@@ -76,6 +77,20 @@ void scale(const ScaleJob& job) {
   }
 }
 
+struct OneLane {
+  using Ints = std::int32_t;
+  using Floats = float;
+  static constexpr std::size_t kLanes = 1;
+
+  static Ints load_bytes(const std::uint8_t* from) { return *from; }
+  static void store_bytes(Ints value, void* to) { *static_cast<std::uint8_t*>(to) = static_cast<std::uint8_t>(value); }
+  static void store_float16(Floats value, std::byte* to) { store_float(value, DType::kFloat16, to, 0); }
+  static Ints gather(const std::uint8_t* row, Ints offset) {
+    std::memcpy(&offset, row + offset, sizeof(offset));
+    return offset;
+  }
+};
+
 }  // namespace
 
 const Kernels kPlainKernels = {.name = "plain",
@@ -90,6 +105,7 @@ const Kernels kPlainKernels = {.name = "plain",
                                .horizontal = horizontal,
                                .vertical = vertical,
                                .scale = scale,
-                               .finish = [] {}};
+                               .finish = [] {},
+                               .pixels = Lanewise<OneLane>::kernels()};
 
 }  // namespace dlfeed::image

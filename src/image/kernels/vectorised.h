@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "image/kernels/kernels.h"
+#include "image/kernels/lanewise.h"
 
 // The files that include this are compiled for instructions that the CPU may lack. An inline function of the standard
 // library, compiled there, could be the copy that the linker keeps for everyone. So this code uses none, and has C's
@@ -16,8 +17,9 @@ template <typename Simd>
 class Vectorised {
  public:
   static constexpr Kernels kernels(const char* name) {
-    Kernels kernels = {name,    kLanes,   Simd::kWindow, Simd::kHasTwoWindows, 1, nullptr, split, merge, blend,
-                       nullptr, vertical, scale,         Simd::fence};
+    Kernels kernels = {
+        name,     kLanes, Simd::kWindow, Simd::kHasTwoWindows,     1, nullptr, split, merge, blend, nullptr,
+        vertical, scale,  Simd::fence,   Lanewise<Simd>::kernels()};
     if constexpr (requires { typename Simd::Horizontal; }) {
       kernels.taps_at_once = Simd::Horizontal::kTapsAtOnce;
       kernels.arrange = Simd::Horizontal::arrange;

@@ -75,7 +75,8 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
                                       .transforms = loader.transforms,
                                       .map = loader.map,
                                       .fields = loader.fields,
-                                      .num_workers = 0});
+                                      .num_workers = 0,
+                                      .masks = loader.masks});
     const Clock::time_point begin = Clock::now();
     for (Iteration iteration = trial.iterate(); iteration.next();) {
     }

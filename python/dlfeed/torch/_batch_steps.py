@@ -1,0 +1,58 @@
+"""A DataLoader's `batch_transforms`: ours where they can be, and otherwise called on the collated batch."""
+
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from .. import transforms as T
+from ..errors import ArgumentError
+from ..transforms._containers import Container, check_step, listed
+from ._equivalents import equivalent
+from ._steps import StepReport, name_of, why_not_honoured
+from ._torchvision import NotHonouredError, flatten, plain_name
+
+
+def _ours(step: Any) -> T.Transform:
+    if isinstance(step, Container):
+        ours = copy.copy(step)
+        ours.transforms = [[_ours(leaf) for leaf in flatten(each)] for each in listed(step.transforms)]
+        return ours
+    check_step(step)
+    return step if isinstance(step, T.Transform) else equivalent(step, None)
+
+
+@dataclasses.dataclass
+class _AfterCollate:
+    collate: Callable[[list[Any]], Any]
+    steps: list[Any]
+
+    def __call__(self, samples: list[Any]) -> Any:
+        batch = self.collate(samples)
+        for step in self.steps:
+            batch = list(step(*batch)) if isinstance(batch, list) else step(batch)
+        return batch
+
+
+class BatchSteps:
+    """`has_objects` says that samples become Python objects, which our steps cannot mix."""
+
+    def __init__(self, given: Any, has_objects: bool) -> None:
+        self._given = list(flatten(given))
+        self._reason = "the batch is collated in Python" if has_objects and self._given else None
+        self.native: list[T.Transform] = []
+        for step in [] if has_objects else self._given:
+            try:
+                self.native.append(_ours(step))
+            except NotHonouredError as error:
+                self._reason = why_not_honoured(error) if plain_name(step) else f"{name_of(step)} is Python code"
+                self.native = []
+                break
+        if self._reason and (ours := [step for step in self._given if isinstance(step, T.Transform)]):
+            raise ArgumentError(f"{name_of(ours[0])} cannot run here, because {self._reason}. Use torchvision's step.")
+
+    def after(self, collate: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
+        return collate if self._reason is None else _AfterCollate(collate, self._given)
+
+    def reports(self) -> list[StepReport]:
+        return [StepReport(None, step, self._reason is None, self._reason) for step in self._given]

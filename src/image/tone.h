@@ -1,0 +1,21 @@
+#pragma once
+
+#include "image/planes.h"
+#include "image/tables.h"
+
+/// Measures and changes the colours of planes, which are grey or RGB, as Pillow does.
+namespace dlfeed::image {
+
+Histogram histogram_of(const Planes& planes, int channel);
+
+/// Rounded.
+int mean_luma(const Planes& planes, Scratch& scratch);
+
+/// With 1 channel, or 3 that are alike.
+Planes grey_of(const Planes& planes, int channels, Scratch& scratch);
+
+/// These two take RGB, and work in place.
+void saturate(const Planes& planes, double factor);
+void turn_hue(const Planes& planes, double turns);
+
+}  // namespace dlfeed::image

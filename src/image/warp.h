@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "image/affine.h"
+#include "image/planes.h"
+
+/// Applies an affine map as Pillow does. Places outside the source get `fill`, which is one pixel.
+namespace dlfeed::image {
+
+/// Whether `warp_bytes` can do it. Of `source`, only its size and type count.
+bool can_warp_bytes(const Pixels& source, const Affine& affine, Interpolation interpolation);
+
+/// The tuned path. Nearest is exact, and the others are within one level.
+Planes warp_bytes(const Canvas& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,
+                  Scratch& scratch);
+
+/// The slow road, for any dtype and size.
+Pixels warp_any(const Pixels& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,
+                Scratch& scratch);
+
+}  // namespace dlfeed::image

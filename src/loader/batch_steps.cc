@@ -1,0 +1,117 @@
+#include "loader/batch_steps.h"
+
+#include <algorithm>
+
+#include "core/cast.h"
+#include "core/fail.h"
+#include "core/fields.h"
+#include "transforms/mixture.h"
+
+namespace dlfeed::detail {
+namespace {
+
+constexpr std::string_view kNeedsClasses = "{} needs num_classes, because the dataset does not list its classes.";
+
+std::string default_image(const Schema& schema, std::string_view label) {
+  if (schema.fields.size() != 2 || !schema.find(label)) return "image";
+  return schema.fields[1 - schema.position_of(label)].name;
+}
+
+bool is_class_number(DType dtype, const Shape& shape) {
+  return dtype < DType::kFloat16 && (shape.empty() || shape == Shape{1});
+}
+
+}  // namespace
+
+BatchSteps::BatchSteps(Steps steps, const Schema& schema, const Program& program, bool has_map)
+    : steps_(std::move(steps)) {
+  Outlook outlook = {.fields = {}};
+  outlook.follow(steps_);
+  if (outlook.mixes.empty()) fail<ArgumentError>("batch_transforms has neither MixUp nor CutMix.");
+  name_ = outlook.mixes.front().first;
+  label_ = outlook.mixes.front().second.label;
+  for (const auto& [name, options] : outlook.mixes) {
+    const std::string image = options.image.empty() ? default_image(schema, label_) : options.image;
+    if (image_.empty()) image_ = image;
+    if (!classes_) classes_ = options.num_classes;
+    if (image != image_ || options.label != label_ || (options.num_classes && options.num_classes != classes_)) {
+      fail<ArgumentError>("{} and {} must agree in their image, label and num_classes.", name_, name);
+    }
+  }
+  if (image_ == label_) fail<ArgumentError>("{} has '{}' as both its image and its label.", name_, image_);
+  if (!has_map) check_fields(schema, program);
+  const std::optional<std::size_t> label = schema.find(label_);
+  const bool has_numbers = !label || is_class_number(schema.fields[*label].dtype, schema.fields[*label].shape);
+  if (!classes_ && has_numbers && !schema.classes.empty()) classes_ = std::ssize(schema.classes);
+}
+
+void BatchSteps::check_fields(const Schema& schema, const Program& program) const {
+  const auto slot_of = [&](const std::string& name, std::string_view argument) {
+    const auto found = std::ranges::find(program.outputs, name, &Program::Output::name);
+    if (found != program.outputs.end()) return found->slot;
+    const auto field_of_output = [](const Program::Output& output) { return field_of_view(output.name); };
+    if (std::ranges::count(program.outputs, name, field_of_output) != 0)
+      fail<ArgumentError>("{} cannot mix Views.", name_);
+    fail<ArgumentError>("{} needs the field '{}', but the loader delivers {}. Name the right one as its `{}`.", name_,
+                        name, quoted_list(program.outputs, field_of_output), argument);
+  };
+  const std::size_t image = slot_of(image_, "image");
+  for (const Program::Stage& stage : program.stages) {
+    if (std::ranges::count(stage.trunk.slots, image) == 0) continue;
+    for (const std::size_t partner : stage.trunk.slots) {
+      if (partner == image || std::ranges::count(program.outputs, partner, &Program::Output::slot) == 0) continue;
+      fail<ArgumentError>("{} would mix '{}' but not '{}', which belongs with it.", name_, image_,
+                          program.slots[partner].prospect.name);
+    }
+  }
+
+  const Program::Slot& label = program.slots[slot_of(label_, "label")];
+  const Field& stored = schema.fields[label.position];
+  if (label.has_steps) return;
+  const bool has_numbers = is_class_number(stored.dtype, stored.shape);
+  if (stored.kind != Kind::kArray || !(has_numbers || stored.shape.size() == 1)) {
+    fail<ArgumentError>("{} needs a class's number, or a share for each class, but '{}' is {}.", name_, label_,
+                        type_of(stored));
+  }
+  if (has_numbers && !classes_ && schema.classes.empty()) fail<ArgumentError>(kNeedsClasses, name_);
+  if (has_numbers && classes_ && *classes_ < std::ssize(schema.classes)) {
+    fail<ArgumentError>("{} has num_classes={}, but the dataset has {}.", name_, *classes_, schema.classes.size());
+  }
+}
+
+void BatchSteps::soften(Plan& label, Scratch& scratch) const {
+  const Value value = label.value();
+  const bool is_array = value.kind() == Kind::kArray;
+  if (!is_array || !is_class_number(value.dtype(), value.shape())) {
+    if (!is_array || value.shape().size() != 1 || value.shape()[0] != classes_.value_or(value.shape()[0])) {
+      fail<ArgumentError>("{} needs a class's number, or a share for each class, but '{}' is {}.", name_, label_,
+                          type_of(value));
+    }
+    return label.cast(DType::kFloat32);
+  }
+  if (!classes_) fail<ArgumentError>(kNeedsClasses, name_);
+  std::int64_t number = 0;
+  cast_elements(value.data().data(), value.dtype(), &number, DType::kInt64, 1);
+  if (number < 0 || number >= *classes_) {
+    fail<ArgumentError>("{} has num_classes={}, but the label is {}.", name_, *classes_, number);
+  }
+  const std::span<float> shares = scratch.allocate<float>(static_cast<std::size_t>(*classes_));
+  std::ranges::fill(shares, 0.0F);
+  shares[number] = 1;
+  label.set(Value::array(shares, {*classes_}));
+}
+
+void BatchSteps::run(std::span<const Column> columns, std::size_t rows, Rng& rng, Scratch& scratch) const {
+  const auto stack_of = [&](const std::string& name) {
+    const auto column = std::ranges::find(columns, name, &Column::name);
+    if (column == columns.end())
+      fail<ArgumentError>("{} needs the field '{}', which the map does not give.", name_, name);
+    if (column->outcome().ragged) fail<ArgumentError>("{} cannot mix '{}', whose rows differ in length.", name_, name);
+    return Mixture::Stack{name, column->outcome().form, column->data()};
+  };
+  const Mixture mixture = {rows, stack_of(image_), stack_of(label_)};
+  TransformContext context = {.rng = rng, .scratch = scratch, .plans = {}, .mixture = &mixture};
+  for (const Step& step : steps_) step.transform().apply(context);
+}
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "dlfeed/schema.h"
+#include "loader/column.h"
+#include "transforms/program.h"
+
+namespace dlfeed::detail {
+
+/// A loader's `batch_transforms`, and the two fields that they mix.
+class BatchSteps {
+ public:
+  /// Throws ArgumentError. What a map gives is known only when it runs.
+  BatchSteps(Steps steps, const Schema& schema, const Program& program, bool has_map);
+
+  const std::string& label() const { return label_; }
+
+  /// Gives one sample's label a share for each class. Workers do this, so that the batch has memory for them.
+  void soften(Plan& label, Scratch& scratch) const;
+
+  /// On settled columns.
+  void run(std::span<const Column> columns, std::size_t rows, Rng& rng, Scratch& scratch) const;
+
+ private:
+  void check_fields(const Schema& schema, const Program& program) const;
+
+  Steps steps_;
+  /// Of the first, for errors.
+  std::string_view name_;
+  std::string image_;
+  std::string label_;
+  std::optional<std::int64_t> classes_;
+};
+
+}  // namespace dlfeed::detail

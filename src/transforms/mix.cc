@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/fields.h"
+#include "dlfeed/transforms/regularizers.h"
+#include "image/kernels/kernels.h"
+#include "transforms/arguments.h"
+#include "transforms/draws.h"
+#include "transforms/mixture.h"
+#include "transforms/outlook.h"
+
+namespace dlfeed::transforms {
+namespace {
+
+using Stack = detail::Mixture::Stack;
+
+MixOptions checked_mix(std::string_view step, MixOptions options) {
+  checked_number(step, "alpha", options.alpha, kPositive);
+  checked_number(step, "num_classes", static_cast<double>(options.num_classes.value_or(1)),
+                 {"from 1 to 2^24", 1, 0x1p24});
+  return options;
+}
+
+[[noreturn]] void fail_on_sample(std::string_view step) {
+  fail<ArgumentError>("{} works on whole batches. Put it in `batch_transforms`, not `transforms`.", step);
+}
+
+void foresee_mix(detail::Outlook& outlook, std::string_view step, const MixOptions& options) {
+  if (!outlook.fields.empty()) fail_on_sample(step);
+  outlook.mixes.emplace_back(step, options);
+}
+
+const detail::Mixture& mixture_in(const TransformContext& context, std::string_view step) {
+  if (context.mixture == nullptr) fail_on_sample(step);
+  return *context.mixture;
+}
+
+[[noreturn]] void fail_on_type(std::string_view step, std::string_view needs, const Stack& stack) {
+  fail<ArgumentError>("{} needs {}, but '{}' is {}.", step, needs, stack.name,
+                      type_of(Field{"", stack.form.kind, stack.form.dtype, stack.form.shape}));
+}
+
+/// Each row keeps `share` of itself. It goes through the rows a piece at a time, so that what the row before was is
+/// still in the cache.
+void blend_rows(const Stack& stack, std::size_t rows, double share, Scratch& scratch) {
+  constexpr std::size_t kPiece = 4096;
+  const auto mix = image::chosen_kernels().pixels.mix;
+  const DType dtype = stack.form.dtype;
+  const std::size_t row_bytes = stack.form.bytes();
+  const std::span<float> before = scratch.allocate<float>(kPiece);
+  const std::span<std::byte> last = scratch.allocate(kPiece * size_of(dtype));
+  std::ranges::fill(before, 0.0F);
+  for (std::size_t at = 0; at < row_bytes; at += last.size()) {
+    const std::size_t bytes = std::min(last.size(), row_bytes - at);
+    const auto blend = [&](std::byte* values) {
+      mix({dtype, values, before.data(), bytes / size_of(dtype), static_cast<float>(share)});
+    };
+    std::memcpy(last.data(), stack.data + (rows - 1) * row_bytes + at, bytes);
+    blend(last.data());
+    for (std::size_t row = 0; row < rows; ++row) blend(stack.data + row * row_bytes + at);
+  }
+}
+
+/// How an image lies in memory.
+struct Layout {
+  explicit Layout(const detail::Form& form) : pixel_bytes(size_of(form.dtype)) {
+    constexpr std::int64_t kMostChannels = 4;
+    const Shape& shape = form.shape;
+    const std::size_t axes = shape.size();
+    const bool is_hwc = axes == 3 && !form.is_tensor && (shape[2] <= kMostChannels || shape[0] > kMostChannels);
+    height = static_cast<int>(shape[axes - (is_hwc ? 3 : 2)]);
+    width = static_cast<int>(shape[axes - (is_hwc ? 2 : 1)]);
+    const std::size_t others = shape.elements() / height / width;
+    (is_hwc || form.channels_last ? pixel_bytes : planes) *= others;
+  }
+
+  int height;
+  int width;
+  std::size_t planes = 1;
+  std::size_t pixel_bytes;
+};
+
+}  // namespace
+
+MixUp::MixUp(MixOptions options) : BuiltIn("MixUp"), options_(checked_mix(name(), std::move(options))) {}
+
+void MixUp::apply(TransformContext& context) const {
+  const auto& [rows, images, labels] = mixture_in(context, name());
+  using enum DType;
+  const DType dtype = images.form.dtype;
+  if (images.form.kind != Kind::kArray ||
+      (dtype != kUInt8 && dtype != kFloat32 && dtype != kFloat16 && dtype != kBFloat16)) {
+    fail_on_type(name(), "float32, float16, bfloat16 or uint8", images);
+  }
+  const double share = draw_beta(options_.alpha, context.rng);
+  blend_rows(images, rows, share, context.scratch);
+  blend_rows(labels, rows, share, context.scratch);
+}
+
+void MixUp::foresee(detail::Outlook& outlook) const { foresee_mix(outlook, name(), options_); }
+
+CutMix::CutMix(MixOptions options) : BuiltIn("CutMix"), options_(checked_mix(name(), std::move(options))) {}
+
+void CutMix::apply(TransformContext& context) const {
+  const auto& [rows, images, labels] = mixture_in(context, name());
+  if (images.form.shape.size() < 2 || images.form.bytes() == 0) fail_on_type(name(), "images", images);
+  const Layout layout(images.form);
+  const double reach = 0.5 * std::sqrt(1 - draw_beta(options_.alpha, context.rng));
+  const auto draw_span = [&](int length) {
+    const int middle = draw_up_to(length - 1, context.rng);
+    const auto half = static_cast<int>(reach * length);
+    return std::pair(std::max(middle - half, 0), std::min(middle + half, length));
+  };
+  const auto [left, right] = draw_span(layout.width);
+  const auto [top, bottom] = draw_span(layout.height);
+
+  const std::size_t row_bytes = images.form.bytes();
+  const std::span<std::byte> last = context.scratch.allocate((right - left) * layout.pixel_bytes);
+  for (std::size_t plane = 0; plane < layout.planes; ++plane) {
+    for (int y = top; y < bottom; ++y) {
+      std::byte* const run = images.data + ((plane * layout.height + y) * layout.width + left) * layout.pixel_bytes;
+      std::memcpy(last.data(), run + (rows - 1) * row_bytes, last.size());
+      for (std::size_t row = rows - 1; row > 0; --row)
+        std::memcpy(run + row * row_bytes, run + (row - 1) * row_bytes, last.size());
+      std::memcpy(run, last.data(), last.size());
+    }
+  }
+  const double cut = static_cast<double>(right - left) * (bottom - top) / layout.width / layout.height;
+  blend_rows(labels, rows, 1 - cut, context.scratch);
+}
+
+void CutMix::foresee(detail::Outlook& outlook) const { foresee_mix(outlook, name(), options_); }
+
+}  // namespace dlfeed::transforms

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "transforms/form.h"
+
+namespace dlfeed::detail {
+
+/// The fields of a finished batch that its steps mix, in place.
+struct Mixture {
+  struct Stack {
+    std::string_view name;
+    /// Of one row.
+    Form form;
+    std::byte* data;
+  };
+
+  std::size_t rows;
+  Stack images;
+  /// float32, with a share for each class.
+  Stack labels;
+};
+
+}  // namespace dlfeed::detail

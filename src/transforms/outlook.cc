@@ -1,0 +1,122 @@
+#include "transforms/outlook.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/fields.h"
+#include "transforms/fill.h"
+
+namespace dlfeed::detail {
+
+Prospect::Prospect(const Field& field, bool is_a_mask) : name(field.name), is_mask(is_a_mask) {
+  const std::size_t axes = field.shape.size();
+  if (field.kind == Kind::kImage) {
+    if (is_mask) return;
+    dtype = DType::kUInt8;
+    channels = 3;
+  } else if (field.kind == Kind::kArray && (axes == 2 || axes == 3)) {
+    dtype = field.dtype;
+    if (axes == 2 || field.shape[2] != kVaries) channels = axes == 2 ? 1 : static_cast<int>(field.shape[2]);
+  } else {
+    instead = field;
+  }
+}
+
+void BuiltIn::foresee(Outlook& outlook) const { outlook.expect(name(), role()); }
+
+void Outlook::follow(const Steps& steps) {
+  for (const Step& step : steps) {
+    if (const auto* ours = dynamic_cast<const BuiltIn*>(&step.transform())) {
+      ours->foresee(*this);
+      continue;
+    }
+    if (fields.empty()) {
+      fail<ArgumentError>(
+          "batch_transforms takes MixUp, CutMix and choices among them. Call a function of your own in "
+          "the training loop.");
+    }
+    is_native = false;
+    for (Prospect& field : fields) {
+      field.instead.reset();
+      field.dtype.reset();
+      field.channels.reset();
+      field.is_scaled = !field.tensor_since.empty();
+    }
+  }
+}
+
+void Outlook::follow_one_of(std::string_view step, const std::vector<Steps>& ways) {
+  const std::vector<Prospect> before = fields;
+  follow(ways.front());
+  for (std::size_t way = 1; way < ways.size(); ++way) {
+    const std::vector<Prospect> others = std::exchange(fields, before);
+    follow(ways[way]);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      Prospect& field = fields[i];
+      if (field.tensor_since.empty() != others[i].tensor_since.empty()) {
+        fail<ArgumentError>("{} would make only some samples of '{}' CHW. Put {} after it.", step, field.name,
+                            std::max(field.tensor_since, others[i].tensor_since));
+      }
+      if (!others[i].instead) field.instead.reset();
+      if (field.dtype != others[i].dtype) field.dtype.reset();
+      if (field.channels != others[i].channels) field.channels.reset();
+      field.is_scaled = field.is_scaled || others[i].is_scaled;
+    }
+  }
+}
+
+void Outlook::expect_images(std::string_view step) const {
+  expect(step, BuiltIn::Role::kOther);
+  for (const Prospect& field : fields) {
+    if (!field.instead) continue;
+    fail<ArgumentError>(
+        "{} needs an image, or an HW or HWC array, but '{}' is {}.{}", step, field.name, type_of(*field.instead),
+        field.instead->kind == Kind::kBytes ? " Put Decode before it if these are an image's bytes." : "");
+  }
+}
+
+void Outlook::expect(std::string_view step, BuiltIn::Role role) const {
+  using enum BuiltIn::Role;
+  if (fields.empty()) fail<ArgumentError>("{} works on samples. Put it in `transforms`, not `batch_transforms`.", step);
+  if (role == kOther) return;
+  expect_images(step);
+  for (const Prospect& field : fields) {
+    if (!field.tensor_since.empty() && (role != kFraming || field.is_scaled)) {
+      fail<ArgumentError>(
+          "{} cannot take the CHW tensor that {} has made of '{}'. Put it before ToTensor or Normalize.", step,
+          field.tensor_since, field.name);
+    }
+    if (role != kColor || field.is_mask) continue;
+    if (field.dtype.value_or(DType::kUInt8) != DType::kUInt8) {
+      fail<ArgumentError>("{} needs uint8, but '{}' is {} there. Put it before any Cast, or name the field in `masks`.",
+                          step, field.name, name_of(*field.dtype));
+    }
+    if (const int channels = field.channels.value_or(1); channels != 1 && channels != 3) {
+      fail<ArgumentError>("{} needs a grey or RGB image, HW or HWC, but '{}' has {} channels.", step, field.name,
+                          channels);
+    }
+  }
+}
+
+void Outlook::expect_for_channels(std::string_view step, const Prospect& field, std::size_t values) {
+  if (field.channels) check_for_channels(step, field.name, values, *field.channels);
+}
+
+void Outlook::expect_fill(std::string_view step, const transforms::Fill& fill) const {
+  for (const auto& [name, values] : fill.fields) {
+    if (std::ranges::count(fields, name, &Prospect::name) != 0) continue;
+    fail<ArgumentError>("{}'s fill names '{}', but the step is for {}.", step, name,
+                        quoted_list(fields, [](const Prospect& field) { return field.name; }));
+  }
+  for (const Prospect& field : fields) {
+    const std::span<const double> values = fill_for(fill, field.name, field.is_mask);
+    if (field.is_mask && values.size() > 1 && values.data() == fill.values.data() && fields.size() > 1) {
+      fail<ArgumentError>("{}'s fill is a colour, which the mask '{}' cannot take. Give it a fill of its own, by name.",
+                          step, field.name);
+    }
+    expect_for_channels(step, field, values.size());
+    if (field.dtype) check_fits(step, field.name, values, *field.dtype);
+  }
+}
+
+}  // namespace dlfeed::detail

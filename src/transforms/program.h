@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dlfeed/schema.h"
+#include "dlfeed/transform.h"
+#include "transforms/outlook.h"
+
+namespace dlfeed::detail {
+
+/// Between a field's name and the number of its view. No field's own name has it.
+inline constexpr char kViewMark = '@';
+
+inline std::string_view field_of_view(std::string_view name) { return name.substr(0, name.find(kViewMark)); }
+
+/// The steps of all fields, checked, in the order in which they run.
+class Program {
+ public:
+  /// A field, or one view of it.
+  struct Slot {
+    /// In the schema.
+    std::size_t position;
+    /// After all its steps.
+    Prospect prospect;
+    bool has_steps = false;
+  };
+
+  /// Steps that some slots go through together.
+  struct Run {
+    std::vector<std::size_t> slots;
+    Steps steps;
+    /// Made of the names, so that draws do not depend on which other fields are read.
+    std::uint64_t draw_key;
+  };
+
+  /// The views, if there are any, start from the trunk's slots once its steps are done.
+  struct Stage {
+    Run trunk;
+    std::vector<Run> views{};
+  };
+
+  struct Output {
+    std::string name;
+    std::size_t slot;
+  };
+
+  /// It leaves out the steps that no field that `is_needed` depends on. Throws ArgumentError.
+  Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& masks,
+          const std::function<bool(std::string_view)>& is_needed);
+
+  /// The first are those of the fields that are read, at `positions`.
+  std::vector<Slot> slots;
+  std::vector<std::size_t> positions;
+  std::vector<Stage> stages;
+  /// Of the fields that are needed, in the schema's order.
+  std::vector<Output> outputs;
+  /// No step is the user's own.
+  bool is_native = true;
+
+ private:
+  void add(const Transforms::Entry& entry, const Schema& schema);
+  void add_views(const std::vector<Steps>& views, const Steps& after, const std::vector<std::size_t>& fields);
+  void follow(const Run& run);
+
+  /// For each field of the schema: its own slot, or those of its views.
+  std::vector<std::vector<std::size_t>> slots_of_;
+};
+
+}  // namespace dlfeed::detail
