@@ -11,9 +11,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from contenders import CONTENDERS, Contender
+from contenders import Contender
 from install_peer import install_peer, installed_versions
-from layout import DATA, DLFEED_VENV, IMAGES, LMDB
+from layout import DATA, DLFEED_VENV, IMAGES, LMDB, MANIFEST, PAIRS, ROOT
 from options import parse_options
 from process import ContenderError
 from recipe import BATCH_SIZE
@@ -27,7 +27,12 @@ def cpu_model() -> str:
     return next((line.split(":", 1)[1].strip() for line in lines if line.startswith("model name")), platform.machine())
 
 
-def prepare_data(folder: Path, at_least: int, need_lmdb: bool) -> tuple[int, int]:
+def run_ours(program: str, *arguments: object) -> None:
+    command = [str(DLFEED_VENV / "bin" / program), *map(str, arguments)]
+    subprocess.run(command, stdout=sys.stderr, cwd=ROOT / "bench", check=True)
+
+
+def prepare_data(folder: Path, at_least: int, need_lmdb: bool, need_masks: bool = False) -> tuple[int, int]:
     """Returns the number of images, and how many times each appears."""
     if folder.is_relative_to(DATA):
         sys.exit(f"{folder} lies in the benchmark's own work folder, which it rewrites. Name the original folder.")
@@ -38,8 +43,11 @@ def prepare_data(folder: Path, at_least: int, need_lmdb: bool) -> tuple[int, int
     try:
         link_samples(samples, repeats, DATA)
         if need_lmdb:
-            command = [str(DLFEED_VENV / "bin/dl-convert"), str(IMAGES), str(LMDB), "--overwrite"]
-            subprocess.run(command, stdout=sys.stderr, check=True)
+            run_ours("dl-convert", IMAGES, LMDB, "--overwrite")
+        if need_masks:
+            if not MANIFEST.exists():
+                run_ours("python", "-m", "augmented.masks")
+            run_ours("dl-convert", MANIFEST, PAIRS, "--overwrite")
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Cannot prepare the data: {error}")
     return len(samples), repeats
@@ -82,10 +90,11 @@ def measure(contenders: list[Contender], cpus: list[int], samples: int, options:
 
 def main() -> int:
     options = parse_options()
-    contenders = [contender for contender in CONTENDERS if contender.name in options.only]
+    contenders = options.contenders
     cpus = sorted(os.sched_getaffinity(0))[: options.workers]
     need_lmdb = any(contender.data == LMDB for contender in contenders)
-    images, repeats = prepare_data(options.folder.resolve(), max(options.samples, BATCH_SIZE), need_lmdb)
+    need_masks = options.recipe == "segmentation"
+    images, repeats = prepare_data(options.folder.resolve(), max(options.samples, BATCH_SIZE), need_lmdb, need_masks)
     entries = measure(contenders, cpus, images * repeats, options)
 
     repeated = f", each copied {repeats} times so that epoch boundaries do not dominate" if repeats > 1 else ""

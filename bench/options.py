@@ -5,6 +5,8 @@ import math
 import os
 from pathlib import Path
 
+from augmented import recipes
+from augmented.contenders import contenders_of
 from contenders import BOUND, CONTENDERS, DLFEED
 
 
@@ -29,6 +31,7 @@ def parse_options() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER", help="a folder of class folders; its JPEG files are used")
+    add("--recipe", choices=recipes.NAMES, help="a recipe with more than a crop and a flip, against PyTorch and DALI")
     add("--workers", type=count, metavar="N", help="workers, and CPUs that every contender is held to (default: all)")
     add("--rounds", type=count, default=11, metavar="N", help="rounds for each contender (default: %(default)s)")
     add("--seconds", type=seconds, default=2, metavar="S", help="length of a round (default: %(default)s)")
@@ -55,10 +58,12 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"{options.folder} is not a folder")
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         parser.error(f"--json needs the name of a file in a folder that exists, not {options.json}")
-    allowed = [BOUND.name, DLFEED.name] if options.sweep else names
+    contenders = contenders_of(options.recipe) if options.recipe else CONTENDERS
+    allowed = [each.name for each in contenders if not options.sweep or each.name in (BOUND.name, DLFEED.name)]
     options.only = options.only or allowed
     if unknown := [name for name in options.only if name not in allowed]:
         parser.error(f"--only has {', '.join(unknown)}; choose from {', '.join(allowed)}")
+    options.contenders = [contender for contender in contenders if contender.name in options.only]
     return options
 
 

@@ -8,11 +8,11 @@ MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 
 
-def check_batch(images: Any, labels: Any) -> None:
+def check_batch(images: Any, labels: Any, size: int = SIZE) -> None:
     """Raises ValueError unless these arrays or tensors could be a batch of the recipe."""
     import numpy as np  # The harness imports this module too, and has only the standard library.
 
-    images, shape = np.asarray(images), (BATCH_SIZE, 3, SIZE, SIZE)
+    images, shape = np.asarray(images), (BATCH_SIZE, 3, size, size)
     if images.shape != shape or images.dtype != np.float32:
         raise ValueError(f"the images are {images.dtype} {images.shape}, not float32 {shape}")
     if np.asarray(labels).size != BATCH_SIZE:

@@ -8,6 +8,7 @@ from rounds import Entry
 
 Record = dict[str, Any]
 PAIRS = [(EVAL.name, EVAL_BY_LIBJPEG.name), (DROP_IN.name, USUAL.name)]
+PAIRS += [(ours, peer) for ours in (DLFEED.name, "dlfeed-folder") for peer in ("torch-pillow", "torch-decode", "dali")]
 
 
 def progress(message: str) -> None:

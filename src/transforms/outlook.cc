@@ -28,6 +28,7 @@ void Outlook::follow(const Steps& steps) {
   for (const Step& step : steps) {
     if (const auto* ours = dynamic_cast<const BuiltIn*>(&step.transform())) {
       ours->foresee(*this);
+      for (Prospect& field : fields) field.is_decoded = !field.instead;
       continue;
     }
     if (fields.empty()) {
@@ -37,6 +38,7 @@ void Outlook::follow(const Steps& steps) {
     }
     is_native = false;
     for (Prospect& field : fields) {
+      field.is_decoded = false;
       field.instead.reset();
       field.dtype.reset();
       field.channels.reset();

@@ -20,6 +20,8 @@ struct Prospect {
   std::optional<Field> instead;
   std::optional<DType> dtype;
   std::optional<int> channels;
+  /// One of our steps has had it as an image, so what its file says beside the pixels is gone.
+  bool is_decoded = false;
   /// The step that has made it CHW, if any has.
   std::string_view tensor_since;
   /// Its floats have been worked out, so crops, flips and resizes can no longer go ahead of them.

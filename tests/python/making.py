@@ -69,10 +69,13 @@ def values(batches, field="x"):
 
 def contents(batches):
     """Something that is equal only for batches that are the same byte for byte."""
-    return [
-        [(k, v) if isinstance(v, list) else (k, v.dtype, v.shape, v.tobytes()) for k, v in batch.items()]
-        for batch in batches
-    ]
+
+    def plain(value):
+        if isinstance(value, list):
+            return [*map(plain, value)]
+        return value if isinstance(value, str | bytes) else (value.dtype, value.shape, value.tobytes())
+
+    return [[(name, plain(value)) for name, value in batch.items()] for batch in batches]
 
 
 def run_program(name, *arguments, status=0, **options):

@@ -116,8 +116,8 @@ def test_numpy_cannot_take_bfloat16(photos):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ([T.Normalize([0.5, 0.5], [1, 1])], "2 values, but the image has 3"),
-        ([T.ToTensor(), unchanged, T.Resize(5)], "Resize got CHW floats. Put it before ToTensor"),
+        ([T.Normalize([0.5, 0.5], [1, 1])], "Normalize has 2 values, but 'image' has 3"),
+        ([T.ToTensor(), unchanged, T.Resize(5)], "Resize cannot take the CHW tensor .* Put it before ToTensor"),
         ([T.ToTensor(), T.CenterCrop(99)], "CenterCrop .* before ToTensor"),
         ([np.ravel, T.Resize(5)], r"Resize needs an image, .* but got uint8 \(9045,\)"),
     ],

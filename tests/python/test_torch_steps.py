@@ -78,6 +78,7 @@ def test_steps_that_we_have_run_natively_with_their_arguments(photo_folder, name
             [v2.Resize(SIZE), v2.ToImage(), v2.ToDtype(torch.float32), v2.Normalize([100], [50]), v2.ToPureTensor()],
             EXACT,
         ),
+        ([*padded(v2, fill={"others": 7}), v2.PILToTensor()], 0),
         ([v2.Resize(SIZE), v2.Identity(), v2.ToImage(), v2.ToDtype(torch.bfloat16, scale=True)], 2**-7),
         ([v2.Resize(SIZE), v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.ToDtype(torch.bfloat16)], 2**-8),
     ],
@@ -108,10 +109,10 @@ def is_tv_image(image):
 @pytest.mark.parametrize(
     ("steps", "in_python"),
     [
-        ([tv.Resize(SIZE), tv.RandomInvert(1), tv.RandomHorizontalFlip(1), tv.ToTensor()], ["RandomInvert"]),
-        ([tv.Grayscale(), tv.Resize(SIZE), tv.ToTensor(), tv.Normalize([0.5], [0.5])], ["Grayscale"]),
-        ([tv.Resize(SIZE), tv.RandomApply([tv.Pad(2)], 1), tv.PILToTensor()], ["RandomApply"]),
-        ([v2.Resize(SIZE), v2.ToImage(), v2.Grayscale(), v2.CenterCrop(9)], ["Grayscale"]),
+        ([tv.Resize(SIZE), tv.RandomOrder([tv.RandomInvert(1)]), tv.Pad(1), tv.ToTensor()], ["RandomOrder"]),
+        ([tv.RandomOrder([tv.Grayscale()]), tv.Resize(SIZE), tv.ToTensor(), tv.Normalize(0.5, 0.5)], ["RandomOrder"]),
+        ([tv.Resize(SIZE), tv.RandomApply([tv.RandomOrder([tv.Pad(2)])], 1), tv.PILToTensor()], ["RandomApply"]),
+        ([v2.Resize(SIZE), v2.ToImage(), v2.RandomOrder([v2.Grayscale()]), v2.CenterCrop(9)], ["RandomOrder"]),
         (
             [tv.Resize(SIZE), tv.ToTensor(), tv.RandomInvert(1), tv.CenterCrop(9), tv.Normalize(MEAN, STD)],
             ["RandomInvert", "CenterCrop"],
@@ -120,7 +121,7 @@ def is_tv_image(image):
         ([v2.PILToTensor(), v2.Resize(SIZE, antialias=False)], ["Resize"]),
         ([v2.PILToTensor(), v2.Resize(SIZE, InterpolationMode.NEAREST)], ["Resize"]),
         ([v2.Resize(None, max_size=30), v2.CenterCrop(30), v2.PILToTensor()], ["Resize"]),
-        ([*padded(v2, fill={"others": 7}), v2.PILToTensor()], ["RandomCrop"]),
+        ([v2.ToImage(), v2.ToDtype(torch.float32), v2.Pad(1, fill=0.5), v2.CenterCrop(9)], ["Pad", "CenterCrop"]),
         ([tv.Resize(SIZE), tv.ToTensor(), tv.Normalize(MEAN, STD), tv.CenterCrop(40)], ["CenterCrop"]),
         ([v2.Resize(SIZE), v2.ToImage(), v2.ToDtype(torch.float64, scale=True)], ["ToDtype"]),
         ([Shifted(SIZE), tv.ToTensor()], ["Shifted", "ToTensor"]),

@@ -124,7 +124,9 @@ def test_the_table_fits_a_terminal_and_a_pipe_gets_no_control_codes(photo_folder
         assert all(letter == "\n" or letter.isprintable() for letter in text)
         assert "■■■" in text
         assert "dlfeed::Loader loader(dataset, {.batch_size = 8, .num_workers = " in text
-    pasted = eval(piped.split("Python:\n")[1].splitlines()[0], {"dlfeed": dlfeed, "dataset": dlfeed.open(photo_folder)})
+    pasted = eval(
+        piped.split("Python:\n")[1].split("C++:")[0], {"dlfeed": dlfeed, "dataset": dlfeed.open(photo_folder)}
+    )
     assert pasted.batch_size == 8
 
 

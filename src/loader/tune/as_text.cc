@@ -35,6 +35,14 @@ std::string stages_of(const StageSeconds& seconds) {
   return lines;
 }
 
+/// Lines break only between arguments.
+std::string code_in(std::string code, std::size_t columns) {
+  code.insert(0, "  ");
+  const std::size_t comma = code.rfind(", ", columns - 2);
+  if (code.size() >= columns && comma != std::string::npos) code.replace(comma, 2, ",\n      ");
+  return code + "\n";
+}
+
 }  // namespace
 
 std::string TuneResult::text(std::size_t columns) const {
@@ -42,7 +50,8 @@ std::string TuneResult::text(std::size_t columns) const {
   std::string all = table_of(*this, columns) + "\n" + wrapped(conditions_of(*this), columns) + "\n" +
                     stages_of(best->seconds) + "\n" + wrapped(verdict_of(*this), columns);
   for (const Advice& each : advice) all += wrapped(each.text, columns, "  - ");
-  return all + fmt::format("\nPython:\n  {}\nC++:\n  {}\n", python_for(best->settings), cpp_for(best->settings));
+  return all + "\nPython:\n" + code_in(python_for(best->settings), columns) + "C++:\n" +
+         code_in(cpp_for(best->settings), columns);
 }
 
 }  // namespace dlfeed

@@ -86,8 +86,12 @@ std::int64_t longer_side(const Batch& batch, const Schema& schema) {
   const auto field = std::ranges::find(schema.fields, Kind::kImage, &Field::kind);
   if (field == schema.fields.end() || !batch.contains(field->name)) return 0;
   const auto entry = std::ranges::find(batch, field->name, &Batch::Entry::name);
-  if (!entry->tensor || entry->tensor->shape().size() < 3) return 0;
-  return *std::max_element(entry->tensor->shape().begin() + 1, entry->tensor->shape().end());
+  std::int64_t side = 0;
+  for (const Tensor& images : entry->tensor ? std::span(&*entry->tensor, 1) : std::span(entry->views)) {
+    const Shape& shape = images.shape();
+    if (shape.size() >= 3) side = std::max(side, *std::max_element(shape.begin() + 1, shape.end()));
+  }
+  return side;
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+"""The recipes with more than a crop and a flip, for `bench/run.sh --recipe`."""

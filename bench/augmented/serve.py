@@ -1,0 +1,14 @@
+"""`serve`, with the check of the recipe that the settings name."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable
+
+from serve import Batches, serve
+
+from augmented.recipes import check
+
+
+def serve_recipe(load: Callable[..., Batches]) -> None:
+    serve(load, functools.partial(check, json.loads(sys.argv[-1])["recipe"]))
