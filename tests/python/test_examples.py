@@ -12,10 +12,12 @@ from pathlib import Path
 import pytest
 import torch
 from making import torchrun
+from PIL import Image
 from torch import nn
 from torchvision import transforms as tv
 from torchvision.datasets import ImageFolder
 
+from dlfeed import transforms as T
 from dlfeed.torch import DataLoader
 
 ROOT = Path(__file__).parents[2]
@@ -79,6 +81,32 @@ def test_the_jax_example_learns(digits, options, fall):
     assert result.returncode == 0, result.stderr
     losses = losses_in(result.stdout)
     assert losses[-1] < fall * losses[0]
+
+
+def test_the_example_of_each_recipe_runs(photo_folder, tmp_path, capsys):
+    def run(name, *arguments):
+        runpy.run_path(ROOT / "examples" / name)["main"](*arguments)
+        return capsys.readouterr().out.splitlines()
+
+    assert run("reference_recipe.py", photo_folder) == ["images (24, 3, 176, 176), labels (24, 3) that sum to 24"]
+    assert run("self_supervised.py", photo_folder) == [
+        "2 views, from (24, 3, 224, 224) to (24, 3, 224, 224)",
+        "10 views, from (24, 3, 224, 224) to (24, 3, 96, 96)",
+    ]
+    for path in photo_folder.glob("*/*"):
+        (tmp_path / path.parent.name).mkdir(exist_ok=True)
+        with Image.open(path) as image:
+            Image.new("L", image.size, 7).save(tmp_path / path.parent.name / f"{path.stem}.png")
+    assert run("segmentation.py", photo_folder, tmp_path)[0] == "images (16, 3, 480, 480), masks (16, 480, 480) of [7, 255]"
+
+
+def test_the_gallery_is_what_its_script_makes_and_has_every_step_that_shows(tmp_path):
+    runpy.run_path(ROOT / "scripts/draw_gallery.py")["main"](tmp_path)
+    assert (tmp_path / "gallery.md").read_text() == (ROOT / "docs/gallery.md").read_text()
+    shown = {path.stem for path in (ROOT / "docs/gallery").iterdir()}
+    assert {path.stem for path in (tmp_path / "gallery").iterdir()} == shown
+    steps = {name for name, step in vars(T).items() if isinstance(step, type) and issubclass(step, T.Transform)}
+    assert steps - shown == {"Transform", "Compose", "Decode", "ToTensor", "Normalize", "Cast", "PadTo"}
 
 
 # Lightning would start PyTorch's TCP store, which listens on every interface, unless the ranks have met already.
