@@ -62,8 +62,7 @@ def name_of(case):
 def images(request):
     if request.param == "photos":
         paths = sorted((request.getfixturevalue("real_files") / "imagenet").glob("*/*"))
-        # DLFEED_ALL_PHOTOS=1 takes them all, for some minutes.
-        chosen = paths[:: 1 if "DLFEED_ALL_PHOTOS" in os.environ else 125]
+        chosen = paths[:: max(len(paths) // int(os.environ.get("DLFEED_TEST_PHOTOS", 4)), 1)]
         pillows = [Image.open(path).convert("RGB") for path in chosen]
     else:
         pillows = odd_images(request.param)
@@ -83,7 +82,9 @@ def test_a_step_gives_torchvisions_bytes(images, name, options):
 
 @pytest.mark.parametrize(("name", "options"), WITHIN_A_LEVEL, ids=name_of)
 def test_an_interpolating_warp_is_within_one_level_also_at_the_edges(images, name, options):
-    assert differences_of(images, name, options).max() <= 1
+    found = differences_of(images, name, options)
+    print(f"{found.mean():.4%} of the levels differ")
+    assert found.max() <= 1
 
 
 @pytest.mark.parametrize(("kernel_size", "sigma"), BLURS)
@@ -96,6 +97,7 @@ def test_a_blur_is_within_one_level_and_seldom_that(images, kernel_size, sigma):
         padded = np.pad(image, [(reach, reach)] * 2 + [(0, 0)] * (image.mode == "RGB"), "reflect")
         theirs.append(np.asarray(step(Image.fromarray(padded)))[reach:, reach:][: image.height, : image.width])
     found = differences(ours, theirs)
+    print(f"{found.mean():.4%} of the levels differ")
     assert found.max() <= 1
     assert found.mean() < 0.02
 
