@@ -19,8 +19,10 @@ def main(images: str, masks: str) -> None:
         T.RandomHorizontalFlip(),
         T.Normalize(MEAN, STD),  # Like the colour steps, it leaves a mask alone.
     ]
-    transforms = {("image", "mask"): steps, "mask": [T.Cast("int64")]}
-    for batch in dlfeed.Loader(dataset, 16, shuffle=True, transforms=transforms, masks=["mask"]):
+    loader = dlfeed.Loader(
+        dataset, 16, shuffle=True, transforms={("image", "mask"): steps, "mask": [T.Cast("int64")]}, masks=["mask"]
+    )
+    for batch in loader:
         print(f"images {batch['image'].shape}, masks {batch['mask'].shape} of {np.unique(batch['mask']).tolist()}")
 
 

@@ -33,8 +33,8 @@ def options_of(recipe: str) -> dict[str, Any]:
 
 def load(data: Path, workers: int, recipe: str) -> Batches:
     dataset = dlfeed.open(data)
-    options = options_of(recipe) | {"shuffle": True, "num_workers": workers, "last_batch": "drop"}
-    loader = dlfeed.Loader(dataset, BATCH_SIZE, **options)
+    options = options_of(recipe)
+    loader = dlfeed.Loader(dataset, BATCH_SIZE, shuffle=True, num_workers=workers, last_batch="drop", **options)
     if data.suffix != ".lmdb":
         for _ in loader:
             pass

@@ -97,7 +97,10 @@ def test_the_example_of_each_recipe_runs(photo_folder, tmp_path, capsys):
         (tmp_path / path.parent.name).mkdir(exist_ok=True)
         with Image.open(path) as image:
             Image.new("L", image.size, 7).save(tmp_path / path.parent.name / f"{path.stem}.png")
-    assert run("segmentation.py", photo_folder, tmp_path)[0] == "images (16, 3, 480, 480), masks (16, 480, 480) of [7, 255]"
+    assert (
+        run("segmentation.py", photo_folder, tmp_path)[0]
+        == "images (16, 3, 480, 480), masks (16, 480, 480) of [7, 255]"
+    )
 
 
 def test_the_gallery_is_what_its_script_makes_and_has_every_step_that_shows(tmp_path):
