@@ -1,33 +1,37 @@
 # Finds the system's libraries. An installed dlfeed includes this too, because a static library passes them on.
 
+include(${CMAKE_CURRENT_LIST_DIR}/missing.cmake)
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig QUIET)
 find_package(TBB QUIET)
 find_package(fmt QUIET)
 find_package(GIF QUIET)
 
-# Stops with the name of the Debian package, unless `found` is true.
-function(dlfeed_require found what package)
-  if(NOT ${found})
-    message(FATAL_ERROR "dlfeed needs ${what}. On Debian or Ubuntu: apt-get install ${package}\n"
-                        "scripts/install.sh installs all that it needs.")
-  endif()
-endfunction()
-
-dlfeed_require(PKG_CONFIG_FOUND "pkg-config" pkg-config)
-dlfeed_require(TBB_FOUND "oneTBB" libtbb-dev)
-dlfeed_require(fmt_FOUND "fmt" libfmt-dev)
-dlfeed_require(GIF_FOUND "giflib" libgif-dev)
+dlfeed_need(PKG_CONFIG_FOUND "pkg-config" pkg-config)
+dlfeed_need(TBB_FOUND "oneTBB" libtbb-dev)
+dlfeed_need(fmt_FOUND "fmt" libfmt-dev)
+dlfeed_need(GIF_FOUND "giflib" libgif-dev)
 set(DLFEED_LIBRARIES Threads::Threads TBB::tbb fmt::fmt GIF::GIF ${CMAKE_DL_LIBS})
+set(DLFEED_MODULES tbb fmt)
 
+# A library that pkg-config knows. Further arguments are what to ask it for, if not just `module`; the first found wins.
 macro(dlfeed_use module what package)
-  pkg_check_modules(dlfeed_${module} QUIET IMPORTED_TARGET ${module})
-  dlfeed_require(dlfeed_${module}_FOUND "${what}" ${package})
+  set(dlfeed_choices ${ARGN})
+  if(NOT dlfeed_choices)
+    set(dlfeed_choices ${module})
+  endif()
+  if(PKG_CONFIG_FOUND)
+    pkg_search_module(dlfeed_${module} QUIET IMPORTED_TARGET ${dlfeed_choices})
+  endif()
+  dlfeed_need(dlfeed_${module}_FOUND "${what}" ${package})
   list(APPEND DLFEED_LIBRARIES PkgConfig::dlfeed_${module})
+  list(APPEND DLFEED_MODULES ${dlfeed_${module}_MODULE_NAME})
 endmacro()
 
 dlfeed_use(lmdb "LMDB 0.9" liblmdb-dev)
-dlfeed_use(hdf5 "HDF5 1.10.7 or later" libhdf5-dev)
+# Debian makes `hdf5` as a link when it configures the package, so an unpacked sysroot has only the second name.
+dlfeed_use(hdf5 "HDF5 1.10.7 or later" libhdf5-dev hdf5>=1.10.7 hdf5-serial>=1.10.7)
 dlfeed_use(libarchive "libarchive" libarchive-dev)
 dlfeed_use(libdeflate "libdeflate" libdeflate-dev)
 dlfeed_use(zlib "zlib" zlib1g-dev)

@@ -1,4 +1,4 @@
-# What `cmake --install` gives to `find_package(dlfeed)`. A wheel leaves it out.
+# What `cmake --install` gives to `find_package(dlfeed)` and to pkg-config. A wheel leaves it out.
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dlfeed)
@@ -11,5 +11,13 @@ install(TARGETS dlfeed EXPORT dlfeed ARCHIVE ${component})
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${component})
 install(EXPORT dlfeed NAMESPACE dlfeed:: FILE targets.cmake DESTINATION ${package_dir} ${component})
 write_basic_package_version_file(dlfeedConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/dlfeedConfig.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/dlfeedConfigVersion.cmake
+install(FILES cmake/dlfeedConfig.cmake cmake/dependencies.cmake cmake/missing.cmake
+              ${PROJECT_BINARY_DIR}/dlfeedConfigVersion.cmake
         DESTINATION ${package_dir} ${component})
+
+# The paths are relative to the file, so they hold for `cmake --install --prefix`, and after the prefix is moved.
+file(RELATIVE_PATH headers_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN DLFEED_MODULES " " modules)
+configure_file(cmake/dlfeed.pc.in dlfeed.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/dlfeed.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig ${component})
+install(FILES LICENSE THIRD_PARTY.md DESTINATION ${CMAKE_INSTALL_DOCDIR} ${component})

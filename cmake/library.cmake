@@ -1,15 +1,5 @@
 # The library itself.
 
-# These are needed only for their headers.
-find_package(nlohmann_json QUIET)
-dlfeed_require(nlohmann_json_FOUND "nlohmann-json" nlohmann-json3-dev)
-find_path(DLFEED_DLPACK_DIR dlpack/dlpack.h)
-dlfeed_require(DLFEED_DLPACK_DIR "DLPack" libdlpack-dev)
-find_path(DLFEED_HIGHWAY_DIR hwy/highway.h)
-dlfeed_require(DLFEED_HIGHWAY_DIR "Highway" libhwy-dev)
-find_path(DLFEED_PROTOZERO_DIR protozero/pbf_reader.hpp)
-dlfeed_require(DLFEED_PROTOZERO_DIR "protozero" libprotozero-dev)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc formats/*.cc samplers/*.cc)
 
 # Only these files are built for more than the baseline, and each folder's `kernels.cc` chooses among them at run time.
