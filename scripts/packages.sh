@@ -1,15 +1,15 @@
 # shellcheck shell=bash
 # Sourced by the other scripts.
 
-# What building dlfeed needs.
-# shellcheck disable=SC2034
-library_packages=(
-  g++ cmake ninja-build pkg-config python3-dev python3-venv
+libraries=(
   liblmdb-dev libhdf5-dev libarchive-dev libprotozero-dev libtbb-dev libxxhash-dev libutf8proc-dev
   libzstd-dev libdeflate-dev zlib1g-dev liblzf-dev liblz4-dev libblosc-dev
   libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev
   libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libdlpack-dev libstb-dev
 )
+# What building dlfeed needs.
+# shellcheck disable=SC2034
+library_packages=(g++ cmake ninja-build pkg-config python3-dev python3-venv "${libraries[@]}")
 
 # Installs those of the given Debian packages that are missing. Without apt it names them and goes on, and CMake then
 # says which library, if any, is really missing.
@@ -41,4 +41,14 @@ install_packages() {
 # In build/venv, from the project's root.
 make_venv() {
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+}
+
+# Sets `mirror` and `suite`, from DEBIAN_MIRROR and DEBIAN_SUITE, or else from apt's first source of Debian itself.
+find_debian() {
+  # shellcheck disable=SC2016
+  read -r mirror suite < <(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Label: Debian') || true
+  mirror=${DEBIAN_MIRROR:-$mirror} suite=${DEBIAN_SUITE:-$suite}
+  [[ -n $mirror && -n $suite ]] && return
+  echo "apt knows no Debian mirror. Run apt-get update, or set DEBIAN_MIRROR and DEBIAN_SUITE." >&2
+  return 1
 }
