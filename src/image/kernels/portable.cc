@@ -1,12 +1,16 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
+#include <cstring>
 
 #include "core/half.h"
-#include "image/kernels/vectorised.h"
+#include "image/kernels/kernels.h"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 
 HWY_BEFORE_NAMESPACE();
+
+// Only code under Highway's own target options can inline its operations, and on Arm those exceed the compiler's.
+#include "image/kernels/vectorised.h"
 
 namespace dlfeed::image {
 namespace {
