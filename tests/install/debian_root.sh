@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# A minimal Debian in the folder `root`. Only root can make or enter it.
+
+# shellcheck source=scripts/packages.sh
+source "$DLFEED_INSTALLS_DIR/source/scripts/packages.sh"
+
+# What is mounted in these namespaces, or left running, goes when the command ends.
+isolated() { unshare --mount --pid --fork --kill-child --mount-proc "$@"; }
+
+make_root() {
+  ((EUID == 0)) || { echo "This way needs root, for debootstrap and chroot." >&2 && return 1; }
+  install_packages debootstrap
+  find_debian
+  local base=$DLFEED_INSTALLS_DIR/debian-$suite
+  if [[ ! -d $base ]]; then
+    rm -rf --one-file-system "$base.part"
+    isolated debootstrap --variant=minbase "$suite" "$base.part" "$mirror" >/dev/null
+    mv "$base.part" "$base"
+  fi
+  cp --archive "$base" root
+  cp /etc/resolv.conf /etc/hosts root/etc
+  [[ -z ${PIP_CERT:-} ]] || install -D --mode=644 "$PIP_CERT" "root$PIP_CERT"
+}
+
+# Runs the command in the root's /root. Of the environment it keeps the way to the network, and the number of jobs.
+in_root() {
+  local name kept=(HOME=/root PATH=/usr/sbin:/usr/bin)
+  for name in http_proxy https_proxy no_proxy PIP_CERT PIP_INDEX_URL CMAKE_BUILD_PARALLEL_LEVEL; do
+    [[ -z ${!name:-} ]] || kept+=("$name=${!name}")
+  done
+  isolated bash -ec 'mount -t proc proc root/proc; mount --rbind /sys root/sys; mount --rbind /dev root/dev
+    exec chroot root env --ignore-environment --chdir=/root "$@"' in_root "${kept[@]}" "$@"
+}
