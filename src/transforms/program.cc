@@ -1,7 +1,6 @@
 #include "transforms/program.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "core/checksum.h"
@@ -56,10 +55,11 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
   std::set<std::string_view> partners;
   const auto is_read = [&](std::string_view name) { return partners.contains(name) || is_needed(name); };
   std::vector<const Transforms::Entry*> entries;
-  for (const Transforms::Entry& entry : transforms | std::views::reverse) {
+  for (auto later = transforms.end(); later != transforms.begin();) {
+    const Transforms::Entry& entry = *--later;
     if (std::ranges::none_of(entry.key.names, is_read)) continue;
     partners.insert(entry.key.names.begin(), entry.key.names.end());
-    entries.push_back(&entry);
+    entries.insert(entries.begin(), &entry);
   }
 
   for (std::size_t position = 0; position < schema.fields.size(); ++position) {
@@ -69,7 +69,7 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
     slots.push_back({position, Prospect(field, std::ranges::count(masks, field.name) != 0)});
     positions.push_back(position);
   }
-  for (const Transforms::Entry* entry : entries | std::views::reverse) add(*entry, schema);
+  for (const Transforms::Entry* entry : entries) add(*entry, schema);
 
   for (const std::size_t position : positions) {
     const std::string& name = schema.fields[position].name;
