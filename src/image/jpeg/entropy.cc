@@ -145,7 +145,8 @@ template <bool kHasAvx2>
     positions[i] = lanes_[i].position;
   });
 
-  for (bool goes_on = true; goes_on;) {
+  bool goes_on = true;
+  while (goes_on) {
     for_each_lane<kLanes>([&](auto i) { refill(streams[i], lanes_[i].input); });
     for_each_lane<kStepsInRound * kLanes>([&](auto turn) __attribute__((always_inline)) {
       constexpr std::size_t kLane = turn % kLanes;
