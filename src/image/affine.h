@@ -12,7 +12,7 @@ using Point = std::array<double, 2>;
 /// Takes each place in a result to the place in its source that it shows. Pixel (0, 0) reaches from 0 to 1.
 struct Affine {
   struct Axis {
-    double at(double x, double y) const { return per_x * x + per_y * y + offset; }
+    double at(double column, double row) const { return per_x * column + per_y * row + offset; }
 
     double per_x;
     double per_y;
