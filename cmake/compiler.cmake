@@ -15,6 +15,10 @@ function(dlfeed_own_code target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   # A fused multiply-add rounds differently, and batches must not depend on the CPU.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    # GCC notes there that its version 10.1 changed how pairs are passed.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+  endif()
   if(DLFEED_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
