@@ -59,6 +59,15 @@ test_package() {
   "$work/example/libtorch-trainer" "$work/digits/train" 200 --overfit | loss_falls 0.05
 }
 
+# Debian 12 has no package of such a Python, or of micromamba. A run that names the stage fails without them.
+test_free_threaded() {
+  if (($# > 0)) || command -v python3.14t python3.13t micromamba >/dev/null; then
+    scripts/test_free_threaded.sh
+  else
+    left_out=", but free-threaded did not run: it needs python3.14t, or micromamba to fetch it"
+  fi
+}
+
 test_sanitized() {
   cmake --preset "$1" >/dev/null
   cmake --build --preset "$1" --parallel "$(nproc)" | grep -v '^\[' || ((PIPESTATUS[0] == 0))
@@ -75,9 +84,9 @@ for stage in "${stages[@]}"; do
     cpp) ctest --test-dir build/python --output-on-failure --timeout 600 --parallel "$(nproc)" ;;
     python) LD_PRELOAD=$PWD/build/python/tests/libfaults.so build/venv/bin/pytest --numprocesses "$(nproc)" ;;
     package) test_package ;;
-    free-threaded) scripts/test_free_threaded.sh ;;
+    free-threaded) test_free_threaded "$@" ;;
     asan | tsan) test_sanitized "$stage" ;;
     lint) scripts/lint.sh ;;
   esac
 done
-echo "== All passed, after $SECONDS s"
+echo "== All passed, after $SECONDS s${left_out:-}"
