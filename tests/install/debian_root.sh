@@ -19,13 +19,17 @@ make_root() {
   fi
   cp --archive "$base" root
   cp /etc/resolv.conf /etc/hosts root/etc
-  [[ -z ${PIP_CERT:-} ]] || install -D --mode=644 "$PIP_CERT" "root$PIP_CERT"
+  # Nothing here need outlast a power cut.
+  echo force-unsafe-io >root/etc/dpkg/dpkg.cfg.d/unsafe-io
+  # Not under its own path, where installing ca-certificates may replace it.
+  [[ -z ${PIP_CERT:-} ]] || cp "$PIP_CERT" root/etc/pip.crt
 }
 
 # Runs the command in the root's /root. Of the environment it keeps the way to the network, and the number of jobs.
 in_root() {
   local name kept=(HOME=/root PATH=/usr/sbin:/usr/bin)
-  for name in http_proxy https_proxy no_proxy PIP_CERT PIP_INDEX_URL CMAKE_BUILD_PARALLEL_LEVEL; do
+  [[ -z ${PIP_CERT:-} ]] || kept+=(PIP_CERT=/etc/pip.crt)
+  for name in http_proxy https_proxy no_proxy PIP_INDEX_URL CMAKE_BUILD_PARALLEL_LEVEL; do
     [[ -z ${!name:-} ]] || kept+=("$name=${!name}")
   done
   isolated bash -ec 'mount -t proc proc root/proc; mount --rbind /sys root/sys; mount --rbind /dev root/dev
