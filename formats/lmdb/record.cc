@@ -40,6 +40,8 @@ std::uint32_t tag_of(std::uint8_t kind, std::size_t position) {
   return std::uint32_t{kind} << 24 | static_cast<std::uint32_t>(position);
 }
 
+std::uint8_t kind_in(std::uint32_t tag) { return static_cast<std::uint8_t>(tag >> 24); }
+
 struct Draft {
   std::uint32_t tag;
   Bytes bytes;
@@ -145,6 +147,7 @@ Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t ind
     fail_on_damage("the record is not the one that was written here");
   }
   directory_ = sealed.subspan(sizeof(Head));
+  sort_directory();
 }
 
 io::Extent Record::first_read(const RecordPlace& place, bool whole) {
@@ -160,26 +163,37 @@ Bytes Record::slice(std::uint64_t offset, std::uint64_t size) {
   return bytes_.subspan(offset, size);
 }
 
-std::optional<Record::Part> Record::find(std::initializer_list<std::uint8_t> kinds, std::size_t position) {
-  const std::optional<Part> part = find_unchecked(kinds, position);
+void Record::sort_directory() {
+  // Each field has a part, so there are no more fields than parts.
+  fields_ = scratch_.allocate<FieldPlaces>(directory_.size() / sizeof(DirectoryEntry));
+  std::ranges::fill(fields_, FieldPlaces());
+  for (Place place = {0, sizeof(Head) + directory_.size()}; place.entry < fields_.size(); ++place.entry) {
+    const auto entry = load<DirectoryEntry>(directory_, place.entry * sizeof(DirectoryEntry));
+    const std::uint8_t kind = kind_in(entry.tag);
+    if (const std::size_t position = entry.tag - tag_of(kind, 0); position < fields_.size()) {
+      if (kind == kPlainValue || kind == kZstdValue || kind == kGzipValue) fields_[position].value = place;
+      if (kind == kSeekIndex) fields_[position].seek_index = place;
+      if (kind == kKey && position == 0) key_ = place;
+    }
+    place.offset += round_up<std::uint64_t>(entry.size, kPartAlignment);
+  }
+}
+
+std::optional<Record::Part> Record::read(Place place) {
+  const std::optional<Part> part = read_unchecked(place);
   if (part && checksum(part->bytes) != part->checksum) fail_on_damage("a value's checksum is wrong");
   return part;
 }
 
-std::optional<Record::Part> Record::find_unchecked(std::initializer_list<std::uint8_t> kinds, std::size_t position) {
-  std::uint64_t offset = sizeof(Head) + directory_.size();
-  for (std::size_t at = 0; at < directory_.size(); at += sizeof(DirectoryEntry)) {
-    const auto entry = load<DirectoryEntry>(directory_, at);
-    if (std::ranges::any_of(kinds, [&](std::uint8_t kind) { return entry.tag == tag_of(kind, position); })) {
-      return Part{static_cast<std::uint8_t>(entry.tag >> 24), slice(offset, entry.size), entry.checksum};
-    }
-    offset += round_up<std::uint64_t>(entry.size, kPartAlignment);
-  }
-  return std::nullopt;
+std::optional<Record::Part> Record::read_unchecked(Place place) {
+  if (place.offset == 0) return std::nullopt;
+  const auto entry = load<DirectoryEntry>(directory_, place.entry * sizeof(DirectoryEntry));
+  return Part{kind_in(entry.tag), slice(place.offset, entry.size), entry.checksum};
 }
 
 Value Record::value(std::size_t position, const Field& field) {
-  const std::optional<Part> part = find({kPlainValue, kZstdValue, kGzipValue}, position);
+  const FieldPlaces places = position < fields_.size() ? fields_[position] : FieldPlaces();
+  const std::optional<Part> part = read(places.value);
   if (!part) fail<SampleError>("The record lacks the field '{}'.", field.name);
   Bytes bytes = part->bytes;
   if (part->kind == kZstdValue)
@@ -191,7 +205,7 @@ Value Record::value(std::size_t position, const Field& field) {
   }
   Value value = deserialise(bytes, field);
   if (field.kind == Kind::kImage) {
-    const std::optional<Part> index = find_unchecked({kSeekIndex}, position);
+    const std::optional<Part> index = read_unchecked(places.seek_index);
     const auto file_checksum = part->kind == kPlainValue ? std::optional(part->checksum) : std::nullopt;
     detail::SeekAids{index ? index->bytes : Bytes(), file_checksum}.attach_to(value, scratch_);
   }
@@ -199,7 +213,7 @@ Value Record::value(std::size_t position, const Field& field) {
 }
 
 std::optional<std::string_view> Record::key() {
-  const std::optional<Part> part = find({kKey}, 0);
+  const std::optional<Part> part = read(key_);
   return part ? std::optional(text_of(part->bytes)) : std::nullopt;
 }
 

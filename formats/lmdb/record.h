@@ -49,9 +49,20 @@ class Record {
     std::uint64_t checksum;
   };
 
+  /// An entry of the directory, and where its part starts. No part starts at 0.
+  struct Place {
+    std::uint64_t entry = 0;
+    std::uint64_t offset = 0;
+  };
+  struct FieldPlaces {
+    Place value;
+    Place seek_index;
+  };
+
   Bytes slice(std::uint64_t offset, std::uint64_t size);
-  std::optional<Part> find(std::initializer_list<std::uint8_t> kinds, std::size_t position);
-  std::optional<Part> find_unchecked(std::initializer_list<std::uint8_t> kinds, std::size_t position);
+  void sort_directory();
+  std::optional<Part> read(Place place);
+  std::optional<Part> read_unchecked(Place place);
 
   const io::File& file_;
   io::Extent extent_;
@@ -59,6 +70,9 @@ class Record {
   Scratch& scratch_;
   Bytes bytes_;
   Bytes directory_;
+  /// By position. A search of the directory for each field would take quadratic time.
+  std::span<FieldPlaces> fields_;
+  Place key_;
 };
 
 }  // namespace dlfeed::formats::lmdb
