@@ -101,13 +101,18 @@ void BatchSteps::soften(Plan& label, Scratch& scratch) const {
   label.set(Value::array(shares, {*classes_}));
 }
 
-void BatchSteps::run(std::span<const Column> columns, std::size_t rows, Rng& rng, Scratch& scratch) const {
+void BatchSteps::run(std::span<const Column> columns, std::size_t rows, Stripe stripe, Rng& rng,
+                     Scratch& scratch) const {
   const auto stack_of = [&](const std::string& name) {
     const auto column = std::ranges::find(columns, name, &Column::name);
     if (column == columns.end())
       fail<ArgumentError>("{} needs the field '{}', which the map does not give.", name_, name);
     if (column->outcome().ragged) fail<ArgumentError>("{} cannot mix '{}', whose rows differ in length.", name_, name);
-    return Mixture::Stack{name, column->outcome().form, column->data()};
+    const Form& form = column->outcome().form;
+    constexpr std::size_t kCacheLine = 64;
+    const std::size_t width = round_up(divide_up(form.bytes(), stripe.count), kCacheLine);
+    const auto edge = [&](std::size_t number) { return std::min(number * width, form.bytes()); };
+    return Mixture::Stack{name, form, column->data(), edge(stripe.number), edge(stripe.number + 1)};
   };
   const Mixture mixture = {rows, stack_of(image_), stack_of(label_)};
   TransformContext context = {.rng = rng, .scratch = scratch, .plans = {}, .mixture = &mixture};

@@ -11,6 +11,12 @@
 
 namespace dlfeed::detail {
 
+/// One of `count` stripes that run through all rows of a batch. Mixing each once, in any order, mixes the batch.
+struct Stripe {
+  std::size_t number = 0;
+  std::size_t count = 1;
+};
+
 /// A loader's `batch_transforms`, and the two fields that they mix.
 class BatchSteps {
  public:
@@ -23,7 +29,7 @@ class BatchSteps {
   void soften(Plan& label, Scratch& scratch) const;
 
   /// On settled columns.
-  void run(std::span<const Column> columns, std::size_t rows, Rng& rng, Scratch& scratch) const;
+  void run(std::span<const Column> columns, std::size_t rows, Stripe stripe, Rng& rng, Scratch& scratch) const;
 
  private:
   void check_fields(const Schema& schema, const Program& program) const;

@@ -126,20 +126,32 @@ void Tally::fail_at(std::size_t row, std::exception_ptr cause) {
   error_row = row;
 }
 
-void Draft::settle(const Recipe& recipe, Pool* pool, Scratch& scratch) {
-  if (tally.error || (!columns.empty() && columns.back().is_settled())) return;
+bool Draft::settle_columns(const Recipe& recipe, Pool* pool) try {
+  if (tally.error || (!columns.empty() && columns.back().is_settled())) return false;
+  for (Column& column : columns) {
+    // Stopping here keeps the order in which faults are found the same, whoever settles.
+    if (!column.settle([&](std::size_t row) { return recipe.dataset->describe(rows[row].index); }, pool)) return false;
+  }
+  return true;
+} catch (...) {
+  tally.fail_at(rows.size(), std::current_exception());
+  return false;
+}
+
+Tally Draft::mix(const Recipe& recipe, Stripe stripe, Scratch& scratch) const {
+  Tally outcome;
   try {
-    for (Column& column : columns) {
-      // Stopping here keeps the order in which faults are found the same, whoever settles.
-      if (!column.settle([&](std::size_t row) { return recipe.dataset->describe(rows[row].index); }, pool)) return;
-    }
-    if (!recipe.batch_steps) return;
     Rng rng{draw_key, rows[0].place, kBatchDrawKey};
     scratch.reset();
-    recipe.batch_steps->run(columns, rows.size(), rng, scratch);
+    if (recipe.batch_steps) recipe.batch_steps->run(columns, rows.size(), stripe, rng, scratch);
   } catch (...) {
-    tally.fail_at(rows.size(), std::current_exception());
+    outcome.fail_at(rows.size(), std::current_exception());
   }
+  return outcome;
+}
+
+void Draft::settle(const Recipe& recipe, Pool& pool, Scratch& scratch) {
+  if (settle_columns(recipe, &pool)) tally.add(mix(recipe, {}, scratch));
 }
 
 void Draft::collate(const Recipe& recipe) try {

@@ -40,14 +40,18 @@ struct Errand;
 
 /// A batch in the making.
 struct Draft {
-  /// Finishes the columns and runs the batch steps. Any fault goes into the tally. Without a pool it stops at a column
-  /// that needs memory.
-  void settle(const Recipe& recipe, Pool* pool, Scratch& scratch);
+  /// Returns whether this call has finished the columns, which the batch steps must then mix. Any fault goes into the
+  /// tally. Without a pool it stops at a column that needs memory.
+  bool settle_columns(const Recipe& recipe, Pool* pool);
+  /// Runs the batch steps, and returns any fault. Different stripes may be mixed at the same time.
+  Tally mix(const Recipe& recipe, Stripe stripe, Scratch& scratch) const;
+  /// Does both, if the workers could not.
+  void settle(const Recipe& recipe, Pool& pool, Scratch& scratch);
 
-  /// On the worker that has finished the last row. Any fault goes into the tally.
+  /// On the worker that has finished the batch. Any fault goes into the tally.
   void collate(const Recipe& recipe);
 
-  /// Makes `batch`, or puts a fault in the tally. On the trainer's thread, after `settle` with a pool.
+  /// Makes `batch`, or puts a fault in the tally. On the trainer's thread, after `settle`.
   void assemble(const Recipe& recipe, Pool& pool);
 
   /// Set before the draft is queued. A row's worker puts a filler in it, if it has to.
@@ -68,6 +72,10 @@ struct Draft {
   Tally tally;
   std::size_t rows_claimed = 0;
   std::size_t rows_done = 0;
+  /// There are none until the rows are done.
+  std::size_t stripes = 0;
+  std::size_t stripes_claimed = 0;
+  std::size_t stripes_done = 0;
   bool has_columns = false;
   bool has_memory = false;
   bool complete = false;

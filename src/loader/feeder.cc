@@ -113,7 +113,7 @@ std::optional<Batch> Feeder::peek(std::uint64_t iteration) {
       queue_->wait_for_front({}) == WorkQueue::Front::kComplete ? queue_->front() : nullptr;
   // Skipped samples can add up to a fault.
   if (!front || !front->tally.skipped.empty()) return std::nullopt;
-  front->settle(*recipe_, pool_.get(), scratch_);
+  front->settle(*recipe_, *pool_, scratch_);
   front->assemble(*recipe_, *pool_);
   return front->batch;
 }
@@ -169,7 +169,7 @@ void Feeder::report_skips(Draft& draft) {
 }
 
 Batch Feeder::deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration) {
-  draft->settle(*recipe_, pool_.get(), scratch_);
+  draft->settle(*recipe_, *pool_, scratch_);
   report_skips(*draft);
   draft->assemble(*recipe_, *pool_);
   try {

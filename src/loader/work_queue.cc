@@ -7,12 +7,18 @@ namespace {
 
 bool has_rows_left(const std::shared_ptr<Draft>& draft) { return draft->rows_claimed < draft->rows.size(); }
 
+bool has_work_left(const std::shared_ptr<Draft>& draft) {
+  return has_rows_left(draft) || draft->stripes_claimed < draft->stripes;
+}
+
 }  // namespace
 
 std::optional<Claim> WorkQueue::claim(std::size_t most_rows, std::size_t shares, bool wait) {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const auto oldest = std::ranges::find_if(drafts_, has_rows_left);
+    const auto oldest = std::ranges::find_if(drafts_, has_work_left);
+    if (oldest != drafts_.end() && !has_rows_left(*oldest))
+      return Claim{*oldest, 0, 0, true, Stripe{(*oldest)->stripes_claimed++, (*oldest)->stripes}};
     if (oldest != drafts_.end() && ((*oldest)->has_memory || !forecasts_)) {
       Draft& draft = **oldest;
       const std::size_t begin = draft.rows_claimed;
@@ -53,12 +59,21 @@ bool WorkQueue::finish(const Claim& claim, Tally&& tally) {
   const std::lock_guard lock(mutex_);
   earlier = draft.tally.error;
   draft.tally.add(std::move(tally));
+  if (claim.stripe) return ++draft.stripes_done == draft.stripes && !draft.cancelled;
   draft.rows_done += claim.end - claim.begin;
   if (draft.tally.error) {  // Rows go out in order, so none of the rest can hold an earlier fault.
     draft.rows_done += draft.rows.size() - draft.rows_claimed;
     draft.rows_claimed = draft.rows.size();
   }
   return draft.rows_done == draft.rows.size() && !draft.cancelled;
+}
+
+void WorkQueue::offer_stripes(Draft& draft, std::size_t count) {
+  std::unique_lock lock(mutex_);
+  draft.stripes = count;
+  lock.unlock();
+  // The caller claims one itself.
+  if (count > 1) work_came_.notify_all();
 }
 
 void WorkQueue::complete(Draft& draft) {
@@ -72,7 +87,7 @@ void WorkQueue::complete(Draft& draft) {
 void WorkQueue::push(std::shared_ptr<Draft> draft) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
-  draft->rows_claimed = draft->rows_done = 0;
+  draft->rows_claimed = draft->rows_done = draft->stripes = draft->stripes_claimed = draft->stripes_done = 0;
   draft->has_columns = draft->has_memory = draft->complete = false;
   drafts_.push_back(std::move(draft));
   if (!forecasts_) work_came_.notify_all();

@@ -12,16 +12,18 @@
 
 namespace dlfeed::detail {
 
-/// Rows `begin` to `end` of a draft belong to one worker.
+/// Rows `begin` to `end` of a draft belong to one worker, or else a stripe of it does.
 struct Claim {
   std::shared_ptr<Draft> draft;
   std::size_t begin;
   std::size_t end;
   /// Otherwise nobody knew yet what samples look like, and the worker must call `introduce`.
   bool has_memory;
+  std::optional<Stripe> stripe{};
 };
 
-/// The drafts between the trainer and the workers, oldest first. Workers take rows from the oldest that has any left.
+/// The drafts between the trainer and the workers, oldest first. Workers take rows from the oldest that has any left,
+/// and share its mixing in the same way: on one worker, that would hold up all others.
 ///
 /// At first no draft has memory, because no shape is known. Each worker takes one row; the first to get as far as a
 /// shape introduces it, and no more rows go out until the trainer has provided memory for that.
@@ -37,8 +39,9 @@ class WorkQueue {
   std::optional<Claim> claim(std::size_t most_rows, std::size_t shares, bool wait);
   /// Gives the draft its columns: those of `forecasts`, unless others came first. False if the draft is not wanted.
   bool introduce(Draft& draft, std::vector<Forecast> forecasts);
-  /// Whether these were the draft's last rows. Then the caller settles it, and calls `complete`.
+  /// Whether these were the draft's last rows, or its last stripe. Then the caller goes on with one of the next two.
   bool finish(const Claim& claim, Tally&& tally);
+  void offer_stripes(Draft& draft, std::size_t count);
   void complete(Draft& draft);
 
   // For the trainer.

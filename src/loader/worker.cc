@@ -11,6 +11,8 @@ namespace {
 
 // Tiny samples are claimed in runs of about this long, beside which the queue's lock and the clock cost nothing.
 constexpr std::chrono::microseconds kRunTime{200};
+// Less is mixed in the time that it takes to wake another worker.
+constexpr std::size_t kLeastStripeBytes = std::size_t{128} << 10;
 
 }  // namespace
 
@@ -27,38 +29,47 @@ bool Worker::work(bool wait) {
   if (wait) account_.end_idling(start);
   if (!claim) return false;
 
-  const std::size_t rows = claim->end - claim->begin;
-  if (place_.queue->finish(*claim, make_rows(*claim))) {
-    settle(*claim->draft);
-    collate(*claim->draft);
-    place_.queue->complete(*claim->draft);
-  }
+  collating_ = {};
+  claim->stripe ? work_on_stripe(*claim, start) : work_on_rows(*claim, start);
   activity_.stage.store(Activity::Stage::kIdle, std::memory_order_relaxed);
+  return true;
+}
 
-  const Seconds length = Clock::now() - start - std::exchange(finishing_, {});
+void Worker::work_on_rows(const Claim& claim, Clock::time_point start) {
+  if (place_.queue->finish(claim, make_rows(claim))) settle(*claim.draft);
+  const std::size_t rows = claim.end - claim.begin;
+  const Seconds length = Clock::now() - start - collating_;
   const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
   rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
   account_for(length);
   account_.count_rows(rows);
-  return true;
+}
+
+void Worker::work_on_stripe(const Claim& claim, Clock::time_point start) {
+  Draft& draft = *claim.draft;
+  activity_.index.store(draft.rows[0].index, std::memory_order_relaxed);
+  activity_.stage.store(Activity::Stage::kTransforming, std::memory_order_relaxed);
+  Tally tally = draft.mix(*place_.recipe, *claim.stripe, maker_.scratch());
+  account_.add(Work::kSteps, Seconds(Clock::now() - start).count());
+  if (place_.queue->finish(claim, std::move(tally))) complete(draft);
 }
 
 void Worker::settle(Draft& draft) {
-  const Clock::time_point start = Clock::now();
-  draft.settle(*place_.recipe, nullptr, maker_.scratch());
-  if (!place_.recipe->batch_steps) return;
-  finishing_ = Clock::now() - start;
-  account_.add(Work::kSteps, finishing_.count());
+  if (!draft.settle_columns(*place_.recipe, nullptr) || !place_.recipe->batch_steps) return complete(draft);
+  std::size_t bytes = 0;
+  for (const Column& column : draft.columns) bytes += column.outcome().batch_bytes;
+  place_.queue->offer_stripes(draft, std::clamp<std::size_t>(bytes / kLeastStripeBytes, 1, place_.workers));
 }
 
-void Worker::collate(Draft& draft) {
-  if (!place_.recipe->collate) return;
-  activity_.stage.store(Activity::Stage::kCollating, std::memory_order_relaxed);
-  const Clock::time_point start = Clock::now();
-  draft.collate(*place_.recipe);
-  const Seconds collating = Clock::now() - start;
-  finishing_ += collating;
-  account_.add(Work::kCallables, collating.count());
+void Worker::complete(Draft& draft) {
+  if (place_.recipe->collate) {
+    activity_.stage.store(Activity::Stage::kCollating, std::memory_order_relaxed);
+    const Clock::time_point start = Clock::now();
+    draft.collate(*place_.recipe);
+    collating_ = Clock::now() - start;
+    account_.add(Work::kCallables, collating_.count());
+  }
+  place_.queue->complete(draft);
 }
 
 Tally Worker::make_rows(const Claim& claim) {

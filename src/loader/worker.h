@@ -41,8 +41,10 @@ class Worker {
     double other_seconds = 0;
   };
 
+  void work_on_rows(const Claim& claim, Clock::time_point start);
+  void work_on_stripe(const Claim& claim, Clock::time_point start);
   void settle(Draft& draft);
-  void collate(Draft& draft);
+  void complete(Draft& draft);
   Tally make_rows(const Claim& claim);
   std::shared_ptr<Run> wait_for_run(const Claim& claim, std::size_t row);
   void make_timed_row(const Claim& claim, std::size_t row, Tally& tally);
@@ -54,10 +56,10 @@ class Worker {
   Usage::Account& account_;
   std::size_t rows_to_claim_ = 1;
   SampleMaker maker_;
-  /// Of the claim under way: its one timed row, its waits for the read-ahead, and its work on the whole batch.
+  /// Of the claim under way: its one timed row, its waits for the read-ahead, and its collating.
   Stopwatch::Result timed_;
   Seconds waited_{};
-  Seconds finishing_{};
+  Seconds collating_{};
   std::vector<Stopwatch::Lap> laps_;
   Stalls stalls_;
 };

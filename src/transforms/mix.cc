@@ -51,8 +51,8 @@ void blend_rows(const Stack& stack, std::size_t rows, double share, Scratch& scr
   const std::span<float> before = scratch.allocate<float>(kPiece);
   const std::span<std::byte> last = scratch.allocate(kPiece * size_of(dtype));
   std::ranges::fill(before, 0.0F);
-  for (std::size_t at = 0; at < row_bytes; at += last.size()) {
-    const std::size_t bytes = std::min(last.size(), row_bytes - at);
+  for (std::size_t at = stack.begin; at < stack.end; at += last.size()) {
+    const std::size_t bytes = std::min(last.size(), stack.end - at);
     const auto blend = [&](std::byte* values) {
       mix({dtype, values, before.data(), bytes / size_of(dtype), static_cast<float>(share)});
     };
@@ -119,11 +119,15 @@ void CutMix::apply(TransformContext& context) const {
   const std::span<std::byte> last = context.scratch.allocate((right - left) * layout.pixel_bytes);
   for (std::size_t plane = 0; plane < layout.planes; ++plane) {
     for (int y = top; y < bottom; ++y) {
-      std::byte* const run = images.data + ((plane * layout.height + y) * layout.width + left) * layout.pixel_bytes;
-      std::memcpy(last.data(), run + (rows - 1) * row_bytes, last.size());
+      const std::size_t start = ((plane * layout.height + y) * layout.width + left) * layout.pixel_bytes;
+      const std::size_t begin = std::max(start, images.begin);
+      const std::size_t end = std::min(start + last.size(), images.end);
+      if (begin >= end) continue;
+      std::byte* const run = images.data + begin;
+      std::memcpy(last.data(), run + (rows - 1) * row_bytes, end - begin);
       for (std::size_t row = rows - 1; row > 0; --row)
-        std::memcpy(run + row * row_bytes, run + (row - 1) * row_bytes, last.size());
-      std::memcpy(run, last.data(), last.size());
+        std::memcpy(run + row * row_bytes, run + (row - 1) * row_bytes, end - begin);
+      std::memcpy(run, last.data(), end - begin);
     }
   }
   const double cut = static_cast<double>(right - left) * (bottom - top) / layout.width / layout.height;

@@ -14,6 +14,9 @@ struct Mixture {
     /// Of one row.
     Form form;
     std::byte* data;
+    /// Only these bytes of each row are mixed, so that several workers can share a batch. They split no element.
+    std::size_t begin;
+    std::size_t end;
   };
 
   std::size_t rows;
