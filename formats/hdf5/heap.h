@@ -19,6 +19,7 @@ class Heap {
 
   /// Empty for a file whose addresses or lengths are not of 64 bits.
   static std::optional<Heap> of(hid_t dataset);
+  Heap(io::File file, std::uint64_t base) : file_(std::move(file)), base_(base) {}
 
   /// Damage is a SampleError.
   std::span<std::byte> read(Bytes reference, std::size_t element_bytes, const Limits& limits,
@@ -27,8 +28,6 @@ class Heap {
   void add_needs(Bytes reference, std::size_t element_bytes, io::Needs& needs) const;
 
  private:
-  Heap(io::File file, std::uint64_t base) : file_(std::move(file)), base_(base) {}
-
   io::File file_;
   /// Addresses do not count the user block.
   std::uint64_t base_;

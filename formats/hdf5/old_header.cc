@@ -129,13 +129,17 @@ void check_message(std::uint16_t kind, Bytes rest, Sizes& sizes) {
 }  // namespace
 
 void check_old_header(hid_t group, std::uint64_t address) {
-  const io::File file = file_of(group);
   const Id creation(H5Fget_create_plist(Id(H5Iget_file_id(group))));
   hsize_t base = 0;
   std::size_t address_bytes = 0;
   std::size_t length_bytes = 0;
   checked(H5Pget_userblock(creation, &base));
   checked(H5Pget_sizes(creation, &address_bytes, &length_bytes));
+  check_old_header(file_of(group), {base, address_bytes == 8 && length_bytes == 8}, address);
+}
+
+void check_old_header(const io::File& file, const Addressing& addressing, std::uint64_t address) {
+  const std::uint64_t base = addressing.base;
   // What lies beyond the end of the file, the library refuses.
   if (!fits(base + address, kPrefixBytes, file.size())) return;
   const std::string prefix = file.read_text({base + address, kPrefixBytes});
@@ -151,7 +155,7 @@ void check_old_header(hid_t group, std::uint64_t address) {
       const Bytes head = take(rest, 8);
       Bytes message = take(rest, load<std::uint16_t>(head, 2));
       const auto kind = load<std::uint16_t>(head);
-      if (kind == kContinuationMessage && address_bytes == 8 && length_bytes == 8)
+      if (kind == kContinuationMessage && addressing.has_64_bits)
         pieces.push_back(take<io::Extent>(message));
       if ((load<std::uint8_t>(head, 4) & kIsShared) == 0) check_message(kind, message, sizes);
     }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "formats/hdf5/library.h"
+#include "io/file.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -10,5 +11,15 @@ namespace dlfeed::formats::hdf5 {
 /// one wrong byte can make it write past a buffer. This throws SampleError if a type, a fill value or compact data does
 /// not fit its message. `address` is that of a hard link in `group`.
 void check_old_header(hid_t group, std::uint64_t address);
+
+/// What a file's superblock says.
+struct Addressing {
+  /// Addresses do not count the user block.
+  std::uint64_t base = 0;
+  /// Both addresses and lengths.
+  bool has_64_bits = true;
+};
+
+void check_old_header(const io::File& file, const Addressing& addressing, std::uint64_t address);
 
 }  // namespace dlfeed::formats::hdf5

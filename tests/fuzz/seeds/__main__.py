@@ -1,0 +1,31 @@
+"""Writes the first inputs of each fuzz target into a folder of its name. All of them must read with no error.
+
+python tests/fuzz/seeds FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import files
+import hdf5_parts
+import images
+import lmdb_files
+
+SEEDS = {
+    "jpeg": images.jpeg,
+    "seek_index": images.seek_index,
+    "images": images.others,
+    "lmdb": lmdb_files.lmdb,
+    "caffe": lmdb_files.caffe,
+    "hdf5": hdf5_parts.hdf5,
+    "manifest": files.manifest,
+    "arrays": files.arrays,
+    "state": files.state,
+    "cache": files.cache,
+}
+
+for target, make in SEEDS.items():
+    folder = Path(sys.argv[1]) / target
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(make()):
+        (folder / f"seed-{number}").write_bytes(seed)

@@ -1,0 +1,111 @@
+#include "tests/fuzz/target.h"
+
+#include <array>
+#include <numeric>
+
+#include "dataset/field_view.h"
+#include "dataset/format_list.h"
+#include "dataset/reading.h"
+#include "dataset/view.h"
+#include "image/decode.h"
+#include "tests/support/files.h"
+
+namespace dlfeed::fuzz {
+namespace {
+
+constexpr std::array<Target, 10> kTargets = {{{"jpeg", jpeg},
+                                              {"seek_index", seek_index},
+                                              {"images", images},
+                                              {"lmdb", lmdb},
+                                              {"caffe", caffe},
+                                              {"hdf5", hdf5},
+                                              {"manifest", manifest},
+                                              {"arrays", arrays},
+                                              {"state", state},
+                                              {"cache", cache}}};
+
+void read_choices(std::string_view choices, formats::Source& source) {
+  std::istringstream lines{std::string(choices)};
+  std::getline(lines, source.layout);
+  for (std::string field; source.fields.size() < 4 && std::getline(lines, field);) source.fields.emplace_back(field);
+}
+
+bool reads_sample(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted, Scratch& scratch) {
+  io::Needs needs;
+  locate_if_possible(dataset, index, wanted, needs);
+  for (const io::Need& need : std::move(needs).merged()) {
+    if (need.file != nullptr) expect(need.extent.end() <= need.file->size(), "what is read ahead lies in the file");
+  }
+  std::vector<Value> values(dataset.schema().fields.size());
+  try {
+    scratch.reset();
+    read_checked(dataset, index, wanted, values, scratch);
+    for (const std::size_t field : wanted) touch(values[field].data());
+    dataset.key(index);
+    return true;
+  } catch (const SampleError&) {
+    dataset.describe(index);
+  } catch (const IoError&) {
+    dataset.describe(index);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::span<const Target> targets() { return kTargets; }
+
+std::vector<std::vector<std::byte>> parts_of(Bytes input, std::size_t count) {
+  constexpr std::string_view kCut = "<|>";
+  std::vector<std::vector<std::byte>> parts;
+  while (parts.size() < count) {
+    const std::size_t cut = parts.size() + 1 < count ? text_of(input).find(kCut) : std::string_view::npos;
+    const Bytes part = input.first(std::min(cut, input.size()));
+    parts.emplace_back(part.begin(), part.end());
+    input = input.subspan(std::min(part.size() + kCut.size(), input.size()));
+  }
+  return parts;
+}
+
+void touch(Bytes bytes) {
+  thread_local std::string copy;
+  copy = text_of(bytes);
+}
+
+std::filesystem::path put_file(std::string_view name, Bytes content) {
+  static const TemporaryFolder folder;
+  std::filesystem::path path = folder / std::string(name);
+  write_file(path, std::string(text_of(content)));
+  return path;
+}
+
+// This is `open` without its threads, which would take most of the time.
+bool reads_whole(const std::filesystem::path& path, std::string_view choices,
+                 const std::shared_ptr<const io::Cache>& cache) {
+  formats::Source source = {
+      .path = path, .name = "input", .limits = kLimits, .is_image = image::is_image, .cache = cache};
+  read_choices(choices, source);
+  if (!std::filesystem::is_directory(path)) source.file.emplace(path, cache);
+  const std::string start = source.file ? source.file->read_text({0, std::min(source.file->size(), 4096UL)}) : "";
+  source.start = start;
+  DatasetPtr dataset;
+  try {
+    dataset = format_of(source).open(source);
+    dataset = choose_fields(dataset, source.fields.empty() ? default_fields(dataset->schema()) : source.fields);
+  } catch (const Error&) {
+    return false;
+  }
+  expect(dataset->schema().fields.size() <= kLimits.fields, "a dataset keeps to the limit on fields");
+  expect(dataset->blocks().samples != 0 || dataset->size() == 0, "a block has samples");
+
+  static Scratch scratch;
+  const std::vector<std::size_t> all = all_fields(dataset->schema());
+  bool is_whole = dataset->size() != 0 && !all.empty();
+  const std::uint64_t count = is_whole ? std::min<std::uint64_t>(dataset->size(), 6) : 0;
+  for (std::uint64_t i = 0; i < count; ++i)
+    is_whole &= reads_sample(*dataset, i + 1 == count ? dataset->size() - 1 : i, all, scratch);
+  if (count != 0) is_whole &= reads_sample(*dataset, 0, std::span(all).last(1), scratch);
+  return is_whole;
+}
+
+}  // namespace dlfeed::fuzz
