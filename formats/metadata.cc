@@ -1,5 +1,6 @@
 #include "formats/metadata.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/checksum.h"
@@ -12,18 +13,77 @@
 namespace dlfeed::formats {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// Keeping the order of members takes quadratic time, so only writing does.
+using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::uint64_t kFormatVersion = 1;
 
+// The most memory that a byte of text takes once it is parsed, as in a list of empty objects.
+constexpr std::uint64_t kParsedBytes = 32;
+
+/// Goes through the text and keeps nothing of it, to refuse what would take too much memory to parse.
+class SizeCheck final : public nlohmann::json_sax<Json> {
+ public:
+  explicit SizeCheck(const Limits& limits) : limits_(limits) {}
+
+  bool null() override { return add(); }
+  bool boolean(bool /*value*/) override { return add(); }
+  bool number_integer(std::int64_t /*value*/) override { return add(); }
+  bool number_unsigned(std::uint64_t /*value*/) override { return add(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return add(); }
+  bool string(std::string& /*value*/) override { return add(); }
+  bool binary(binary_t& /*value*/) override { return add(); }
+  bool start_object(std::size_t /*size*/) override { return add() && enter(); }
+  bool start_array(std::size_t /*size*/) override { return add() && enter(); }
+  bool end_object() override { return depth_-- != 0; }
+  bool end_array() override { return depth_-- != 0; }
+
+  bool key(std::string& name) override {
+    if (depth_ == 1) is_in_fields_ = name == "fields";
+    return true;
+  }
+
+  bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) override {
+    fail<SampleError>("Its metadata is damaged: {}.", error.what());
+  }
+
+ private:
+  bool add() {
+    if (depth_ == 2 && is_in_fields_ && ++fields_ > limits_.fields)
+      fail<SampleError>("It has at least {} fields, {}", fields_, over_limit("fields", limits_.fields));
+    return true;
+  }
+
+  bool enter() {
+    const std::uint64_t most = widest(limits_, {}).depth;
+    if (++depth_ > most) fail<SampleError>("Its metadata is nested {} deep, {}", depth_, over_limit("depth", most));
+    return true;
+  }
+
+  const Limits& limits_;
+  std::uint64_t depth_ = 0;
+  std::uint64_t fields_ = 0;
+  bool is_in_fields_ = false;
+};
+
+bool is_count(const Json& json) { return json.is_number_unsigned() && json.get<std::uint64_t>() >> 63 == 0; }
+
+// A plain `get` would also convert a float, whatever its range.
+std::uint64_t count_in(const Json& json, const char* name) {
+  if (!is_count(json.at(name))) fail<ArgumentError>("'{}' is not a whole number in its range.", name);
+  return json.at(name).get<std::uint64_t>();
+}
+
 std::uint64_t checksum_in(const Json& text) { return std::stoull(text.get<std::string>(), nullptr, 16); }
 
-Json field_to_json(const Field& field) {
-  Json json = {{"name", field.name}, {"kind", name_of(field.kind)}};
+OrderedJson field_to_json(const Field& field) {
+  OrderedJson json = {{"name", field.name}, {"kind", name_of(field.kind)}};
   if (field.kind == Kind::kArray) {
     json["dtype"] = name_of(field.dtype);
-    json["shape"] = Json::array();
-    for (const std::int64_t length : field.shape) json["shape"].push_back(length == kVaries ? Json() : Json(length));
+    json["shape"] = OrderedJson::array();
+    for (const std::int64_t length : field.shape)
+      json["shape"].push_back(length == kVaries ? OrderedJson() : OrderedJson(length));
   }
   return json;
 }
@@ -34,6 +94,7 @@ Field field_from_json(const Json& json) {
   if (field.kind == Kind::kArray) {
     field.dtype = dtype_named(json.at("dtype").get<std::string>());
     for (const Json& length : json.at("shape")) {
+      if (!length.is_null() && !is_count(length)) fail<ArgumentError>("the shape of '{}' is wrong.", field.name);
       field.shape.push_back(length.is_null() ? kVaries : length.get<std::int64_t>());
     }
   }
@@ -41,12 +102,13 @@ Field field_from_json(const Json& json) {
 }
 
 // A class is named after a folder, whose name need not be UTF-8. JSON has only a list of numbers for that.
-Json class_to_json(const std::string& name) {
-  return is_utf8(name) ? Json(name) : Json(std::vector<unsigned char>(name.begin(), name.end()));
+OrderedJson class_to_json(const std::string& name) {
+  return is_utf8(name) ? OrderedJson(name) : OrderedJson(std::vector<unsigned char>(name.begin(), name.end()));
 }
 
 std::string class_from_json(const Json& json) {
   if (json.is_string()) return json.get<std::string>();
+  if (!std::all_of(json.begin(), json.end(), is_count)) fail<ArgumentError>("the name of a class is wrong.");
   const auto bytes = json.get<std::vector<unsigned char>>();
   return {bytes.begin(), bytes.end()};
 }
@@ -54,11 +116,11 @@ std::string class_from_json(const Json& json) {
 }  // namespace
 
 std::string to_json(const Metadata& metadata) {
-  Json json = {{"version", kFormatVersion},
-               {"samples", metadata.samples},
-               {"content", fmt::format("{:016x}", metadata.content)},
-               {"fields", Json::array()},
-               {"classes", Json::array()}};
+  OrderedJson json = {{"version", kFormatVersion},
+                      {"samples", metadata.samples},
+                      {"content", fmt::format("{:016x}", metadata.content)},
+                      {"fields", OrderedJson::array()},
+                      {"classes", OrderedJson::array()}};
   for (const Field& field : metadata.schema.fields) json["fields"].push_back(field_to_json(field));
   for (const std::string& name : metadata.schema.classes) json["classes"].push_back(class_to_json(name));
   if (const auto& shard = metadata.shard) {
@@ -70,25 +132,27 @@ std::string to_json(const Metadata& metadata) {
 
 std::string checksum_text(std::string_view json) { return fmt::format("{:016x}", checksum(bytes_of(json))); }
 
+void check_metadata_size(std::uint64_t bytes, const Limits& limits) {
+  check_opening_bytes("Parsing its metadata", bytes * kParsedBytes, limits);
+}
+
 Metadata parse_metadata(std::string_view json_text, std::string_view stored_checksum, const Limits& limits) try {
+  SizeCheck check(limits);
+  Json::sax_parse(json_text, &check);
   const Json json = Json::parse(json_text);
   // The version comes before the checksum, which a later format may make in another way.
-  if (const auto stored = json.at("version").get<std::uint64_t>(); stored > kFormatVersion) {
+  if (const auto stored = count_in(json, "version"); stored > kFormatVersion) {
     fail<SampleError>("It has format version {}, and dlfeed {} reads up to version {}. Upgrade dlfeed.", stored,
                       version(), kFormatVersion);
   }
   if (checksum_text(json_text) != stored_checksum) fail<SampleError>("Its metadata is damaged: the checksum is wrong.");
-  if (json.at("fields").size() > limits.fields) {
-    fail<SampleError>("It has {} fields, {}", json.at("fields").size(), over_limit("fields", limits.fields));
-  }
 
-  Metadata metadata = {.samples = json.at("samples").get<std::uint64_t>(), .content = checksum_in(json.at("content"))};
+  Metadata metadata = {.samples = count_in(json, "samples"), .content = checksum_in(json.at("content"))};
   for (const Json& field : json.at("fields")) metadata.schema.fields.push_back(field_from_json(field));
   for (const Json& name : json.at("classes")) metadata.schema.classes.push_back(class_from_json(name));
   if (json.contains("shard")) {
     const Json& shard = json.at("shard");
-    metadata.shard = {shard.at("index").get<std::uint64_t>(), shard.at("count").get<std::uint64_t>(),
-                      checksum_in(shard.at("conversion"))};
+    metadata.shard = {count_in(shard, "index"), count_in(shard, "count"), checksum_in(shard.at("conversion"))};
     if (metadata.shard->index >= metadata.shard->count) {
       fail<SampleError>("Its metadata is damaged: the shard's number is too high.");
     }

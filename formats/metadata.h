@@ -22,6 +22,9 @@ std::string to_json(const Metadata& metadata);
 /// What is stored beside the JSON: 16 hexadecimal digits.
 std::string checksum_text(std::string_view json);
 
+/// Before the JSON is read. Throws SampleError.
+void check_metadata_size(std::uint64_t bytes, const Limits& limits);
+
 /// Throws a SampleError that gives the cause alone: damage, a newer version, or a limit.
 Metadata parse_metadata(std::string_view json, std::string_view stored_checksum, const Limits& limits);
 

@@ -19,7 +19,7 @@ Contents list(const Source& source) {
     Contents contents = list_zip(*source.file);
     if (std::ranges::none_of(contents.members, is_in_stream)) return contents;
   }
-  return Cursor(*source.file).list([&] { source.note_entry(); });
+  return Cursor(*source.file).list(source.limits, [&] { source.note_entry(); });
 }
 
 }  // namespace

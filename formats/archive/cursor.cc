@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <clocale>
+#include <cstring>
 #include <filesystem>
 #include <map>
 
@@ -163,25 +164,35 @@ std::vector<std::byte> Cursor::read(const Limits& limits) {
   return bytes;
 }
 
+bool Cursor::is_compressed() const { return gzip_ || archive_filter_count(reader_.get()) > 1; }
+
 Member Cursor::current_member() const {
   const auto size = static_cast<std::uint64_t>(archive_entry_size(entry_));
   const bool is_tar = (archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
-  if (gzip_ || !is_tar || archive_filter_count(reader_.get()) > 1 || archive_entry_sparse_count(entry_) > 0) {
+  if (is_compressed() || !is_tar || archive_entry_sparse_count(entry_) > 0) {
     return {.size = size, .offset = entries_ - 1, .stored_size = size, .method = Member::Method::kStream};
   }
   return {
       .size = size, .offset = static_cast<std::uint64_t>(archive_filter_bytes(reader_.get(), 0)), .stored_size = size};
 }
 
-Contents Cursor::list(const std::function<void()>& after_entry) {
+Contents Cursor::list(const Limits& limits, const std::function<void()>& after_entry) {
   const Utf8Locale locale;
   Contents contents;
   std::map<std::size_t, std::string> links;
+  std::uint64_t listed_bytes = 0;
   for (; advance(); after_entry()) {
     const char* name = archive_entry_pathname(entry_);
     if (name == nullptr) name = archive_entry_pathname_utf8(entry_);
     if (name == nullptr) fail<SampleError>("The name of entry {} is damaged.", entries_);
-    if (std::string target = target_of(entry_, name); !target.empty()) {
+    // The way to the next entry leads through all of this one.
+    if (const auto size = static_cast<std::uint64_t>(archive_entry_size(entry_));
+        is_compressed() && size > limits.sample_bytes)
+      check_opening_bytes(fmt::format("Unpacking '{}' in it", name), size, limits);
+    std::string target = target_of(entry_, name);
+    check_opening_bytes("The list of its files", listed_bytes += std::strlen(name) + target.size() + sizeof(Member),
+                        limits);
+    if (!target.empty()) {
       links.emplace(contents.members.size(), std::move(target));
     } else if (archive_entry_filetype(entry_) != AE_IFREG) {
       continue;

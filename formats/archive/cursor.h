@@ -36,7 +36,7 @@ class Cursor {
   std::vector<std::byte> read(const Limits& limits);
 
   /// Goes to the end. Links are replaced by what they lead to.
-  Contents list(const std::function<void()>& after_entry);
+  Contents list(const Limits& limits, const std::function<void()>& after_entry);
 
  private:
   struct Free {
@@ -46,6 +46,7 @@ class Cursor {
   std::size_t fetch();
   std::int64_t skip(std::int64_t bytes);
   void check(std::int64_t status);
+  bool is_compressed() const;
   Member current_member() const;
 
   io::File file_;

@@ -128,6 +128,9 @@ class WebDataset {
         fail<SampleError>("Its files have {} endings, {}", files_of_ending_.size(),
                           over_limit("fields", source.limits.fields));
     }
+    const std::uint64_t cells = samples_.keys.size() * files_of_ending_.size();
+    check_opening_bytes("Noting the files that its samples lack",
+                        (cells - std::min(cells, files.size())) * sizeof(std::size_t), source.limits);
   }
 
   Samples arrange() && {
@@ -200,7 +203,12 @@ class WebDataset {
 Samples find_samples(const Archive& archive, const Source& source, Warnings& warnings) {
   std::vector<std::size_t> files;
   for (std::size_t member = 0; member < archive.size(); ++member) {
-    if (!is_clutter(archive.name(member))) files.push_back(member);
+    const std::string_view name = archive.name(member);
+    if (is_clutter(name)) continue;
+    if (const auto depth = static_cast<std::uint64_t>(std::ranges::count(name, '/')); depth > source.limits.depth)
+      fail<SampleError>("'{}' in it lies {} folders deep, {}", name.substr(0, 200), depth,
+                        over_limit("depth", source.limits.depth));
+    files.push_back(member);
   }
   if (files.empty()) fail<SampleError>("It holds no files that could be samples.");
   return holds_class_folders(archive, files) ? class_folders(archive, std::move(files), source, warnings)

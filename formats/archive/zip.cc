@@ -50,6 +50,35 @@ io::Extent find_directory(const io::File& file) {
   return {load<std::uint64_t>(bytes_of(end), 48), load<std::uint64_t>(bytes_of(end), 40)};
 }
 
+/// Reads the directory piece by piece, so that a false size takes no memory.
+class Directory {
+ public:
+  Directory(const io::File& file, io::Extent extent) : file_(file), unread_(extent) {
+    if (!fits(extent.offset, extent.size, file.size())) fail_on_damage();
+  }
+
+  /// Enough to hold any entry, or all that is left.
+  Bytes ahead() {
+    if (piece_.size() - at_ < kLongestEntry && unread_.size != 0) {
+      const std::uint64_t more = std::min(unread_.size, kPieceBytes);
+      piece_ = piece_.substr(std::exchange(at_, 0)) + file_.read_text({unread_.offset, more});
+      unread_ = {unread_.offset + more, unread_.size - more};
+    }
+    return bytes_of(piece_).subspan(at_);
+  }
+
+  void skip(std::size_t bytes) { at_ += bytes; }
+
+ private:
+  static constexpr std::size_t kLongestEntry = kEntryBytes + std::size_t{3} * 65535;
+  static constexpr std::uint64_t kPieceBytes = std::uint64_t{4} << 20;
+
+  const io::File& file_;
+  io::Extent unread_;
+  std::string piece_;
+  std::size_t at_ = 0;
+};
+
 /// Numbers that do not fit in 32 bits are in the extra field with the tag 1.
 void widen_numbers(Bytes extra, Member& member) {
   while (extra.size() >= 4) {
@@ -80,9 +109,9 @@ std::string_view first_name_in_zip(std::string_view start) {
 }
 
 Contents list_zip(const io::File& file) {
-  const std::string directory = read_record(file, find_directory(file), kDirectoryEntry);
+  Directory directory(file, find_directory(file));
   Contents contents;
-  for (Bytes entry = bytes_of(directory); !entry.empty();) {
+  for (Bytes entry = directory.ahead(); !entry.empty(); entry = directory.ahead()) {
     if (entry.size() < kEntryBytes || !text_of(entry).starts_with(kDirectoryEntry)) fail_on_damage();
     const std::size_t name_size = load<std::uint16_t>(entry, 28);
     const std::size_t extra_size = load<std::uint16_t>(entry, 30);
@@ -106,7 +135,7 @@ Contents list_zip(const io::File& file) {
       contents.names.push_back(name);
       contents.members.push_back(member);
     }
-    entry = entry.subspan(size);
+    directory.skip(size);
   }
   return contents;
 }
@@ -125,6 +154,7 @@ Member past_header(const io::File& file, Member member) {
 
 Bytes read_member(const io::File& file, const Member& member, const Limits& limits, Scratch& scratch) {
   check_sample_bytes(member.size, limits);
+  check_sample_bytes(member.stored_size, limits);
   Bytes bytes = file.read({past_header(file, member).offset, member.stored_size}, scratch);
   if (member.method == Member::Method::kDeflate)
     bytes = io::unpack_exactly(io::unpack_deflate, bytes, member.size, limits, scratch);

@@ -57,6 +57,18 @@ std::string list_anew(const Source& source, const std::string& path) {
   return names;
 }
 
+/// A checksum does not stop one who means harm, and a kept listing must not lead out of its folder.
+bool is_listing(std::string_view names) {
+  while (!names.empty()) {
+    const std::size_t end = names.find('\0');
+    if (end == std::string_view::npos || end < 2) return false;
+    const std::string_view name = names.substr(1, end - 1);
+    if (name == "." || name == ".." || name.find('/') != std::string_view::npos) return false;
+    names.remove_prefix(end + 1);
+  }
+  return true;
+}
+
 /// A folder's time changes with the names in it.
 std::string names_in(const Source& source, const std::string& path) {
   if (!source.cache) return list_anew(source, path);
@@ -65,10 +77,14 @@ std::string names_in(const Source& source, const std::string& path) {
   const io::Version version = io::version_of(folder.c_str());
   std::string names;
   const auto room = [&](std::size_t bytes) { return std::as_writable_bytes(std::span(names.assign(bytes, '\0'))); };
-  if (const auto kept = source.cache->get(entry, version.stamp(), Limits().sample_bytes, room))
-    return names.substr(0, kept->size());
+  // Over a million names. A larger folder is listed anew.
+  constexpr std::uint64_t kLongestListing = std::uint64_t{128} << 20;
+  const auto kept = source.cache->get(entry, version.stamp(), kLongestListing, room);
+  if (kept && is_listing(text_of(*kept))) return names.substr(0, kept->size());
+  if (kept) source.cache->drop(source.cache->path_for(entry));
   names = list_anew(source, path);
-  if (version.is_settled()) source.cache->put(entry, version.stamp(), bytes_of(names));
+  if (version.is_settled() && names.size() <= kLongestListing)
+    source.cache->put(entry, version.stamp(), bytes_of(names));
   return names;
 }
 

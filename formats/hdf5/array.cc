@@ -13,9 +13,9 @@ using Class = Element::Class;
 
 std::size_t element_bytes(const Element& element) { return element.varies() ? Heap::kReferenceBytes : element.bytes; }
 
-std::unique_ptr<Chunks> locate(hid_t dataset, const Description& array, bool has_heap) {
+std::unique_ptr<Chunks> locate(Container& container, hid_t dataset, const Description& array, bool has_heap) {
   if (array.element.needs_conversion || !array.member.empty() || (array.element.varies() && !has_heap)) return nullptr;
-  return Chunks::locate(dataset, array, element_bytes(array.element));
+  return Chunks::locate(container, dataset, array, element_bytes(array.element));
 }
 
 /// As h5py gives it.
@@ -33,8 +33,8 @@ Array::Array(std::shared_ptr<Container> container, hid_t dataset, Description de
     : description_(std::move(description)),
       limits_(limits),
       heap_(description_.element.varies() ? Heap::of(dataset) : std::nullopt),
-      chunks_(locate(dataset, description_, heap_.has_value())),
-      library_(std::move(container), description_),
+      chunks_(locate(*container, dataset, description_, heap_.has_value())),
+      library_(std::move(container), description_, limits),
       row_bytes_(product(std::array<hsize_t, 1>{description_.elements_in_row()}, element_bytes(description_.element))),
       kept_(use == Use::kSingleRows ? description_.rows() : 0, row_bytes_) {}
 

@@ -76,7 +76,8 @@ Chunks::Chunks(io::File file, const Description& array, std::size_t element_byte
   for (std::size_t axis = 1; axis < shape_.size(); ++axis) chunks_in_band_ *= divide_up(shape_[axis], chunk_[axis]);
 }
 
-std::unique_ptr<Chunks> Chunks::locate(hid_t dataset, const Description& array, std::size_t element_bytes) {
+std::unique_ptr<Chunks> Chunks::locate(Container& container, hid_t dataset, const Description& array,
+                                       std::size_t element_bytes) {
   const std::uint64_t bytes = product(array.shape, element_bytes);
   if (bytes == 0 || bytes >> 62 != 0 || library_must_read(dataset, array)) return nullptr;
   auto chunks = std::make_unique<Chunks>(file_of(dataset), array, element_bytes);
@@ -93,7 +94,7 @@ std::unique_ptr<Chunks> Chunks::locate(hid_t dataset, const Description& array, 
   // Nearly all chunks of a grid that outnumbers the file's bytes are unwritten, and a table of them could fill the
   // memory.
   const std::uint64_t count = divide_up(array.shape[0], array.chunk[0]) * chunks->chunks_in_band_;
-  if (count > chunks->file_.size() / 4) return nullptr;
+  if (count > chunks->file_.size() / 4 || !container.may_locate(chunks->file_, count)) return nullptr;
   chunks->places_.reserve(count);
   for (Lengths corner(array.shape.size()); chunks->places_.size() < count;) {
     chunks->places_.push_back(locate_chunk(dataset, corner.data()));
@@ -209,6 +210,9 @@ void Chunks::fetch(std::uint64_t offset, std::span<std::byte> into, ReadContext&
 }
 
 void Chunks::decode(const ChunkPlace& place, std::span<std::byte> chunk, Scratch& scratch, ReadContext& context) const {
+  // No filter makes data this much longer, and the size is the index's word alone.
+  if (place.size > 8 * chunk.size() + 65536)
+    fail<SampleError>("A chunk is damaged: it is stored in {} bytes, and should hold {}.", place.size, chunk.size());
   const std::span<std::byte> stored = scratch.allocate(place.size);
   fetch(place.offset, stored, context);
   undo_filters(filters_, place.skipped, stored, chunk, scratch);

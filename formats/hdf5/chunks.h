@@ -26,7 +26,8 @@ struct Rows {
 class Chunks {
  public:
   /// Null where only the library can read the array. `element_bytes` is the size in the file.
-  static std::unique_ptr<Chunks> locate(hid_t dataset, const Description& array, std::size_t element_bytes);
+  static std::unique_ptr<Chunks> locate(Container& container, hid_t dataset, const Description& array,
+                                        std::size_t element_bytes);
 
   Chunks(io::File file, const Description& array, std::size_t element_bytes);
 

@@ -90,7 +90,7 @@ bool Column::holds_images() const {
   if (field_.kind == Kind::kArray && (!may_be_files || field_.dtype != DType::kUInt8 || field_.shape.size() != 1))
     return false;
   Scratch scratch;
-  for (std::uint64_t index = 0; index < std::min(size(), kSamplesTried); ++index) {
+  for (std::uint64_t index = 0; index < std::min(size(), kSamplesTried); ++index, scratch.reset()) {
     try {
       ReadContext context = {.index = index, .wanted = {}, .values = {}, .scratch = scratch};
       if (source_->is_image(read(0, context).data())) return true;

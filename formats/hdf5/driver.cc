@@ -118,6 +118,13 @@ Id Container::open() {
   return file;
 }
 
+bool Container::may_locate(const io::File& file, std::uint64_t chunks) {
+  std::uint64_t& located = chunks_located_[file.path()];
+  if (!fits(located, chunks, file.size())) return false;
+  located += chunks;
+  return true;
+}
+
 const io::File& Container::file_named(const std::string& name) {
   const auto known = files_.find(name);
   return known != files_.end() ? known->second

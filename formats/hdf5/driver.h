@@ -40,12 +40,17 @@ class Container {
   /// Called after each read of the library, until it is cleared. It may throw.
   std::function<void()> note_progress = [] {};
 
+  /// Books that many chunks of one of its files, unless all together would outnumber the file's bytes: any number of
+  /// links can lead to one array.
+  bool may_locate(const io::File& file, std::uint64_t chunks);
+
   /// For the driver.
   const io::File& file_named(const std::string& name);
 
  private:
   io::File file_;
   std::map<std::string, io::File> files_;
+  std::map<std::string, std::uint64_t> chunks_located_;
   std::optional<std::uint64_t> size_before_cut_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/limit_checks.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -29,12 +30,28 @@ std::list<OpenArray>& open_arrays() {
   return *arrays;
 }
 
+/// What the library's callbacks must keep to. A program's own reads may reach our filters too.
+struct Bounds {
+  Limits limits;
+  /// At most. 0 for a virtual array, whose sources have chunks of their own.
+  std::uint64_t chunk_bytes = 0;
+};
+thread_local Bounds bounds;
+
+[[noreturn]] void fail_on_large_chunk() {
+  if (bounds.chunk_bytes != 0) fail<SampleError>("A chunk is damaged: it holds more than its shape allows.");
+  fail<SampleError>("A chunk of its source has {}", over_limit("sample_bytes", bounds.limits.sample_bytes));
+}
+
 template <int FilterId>
 std::size_t run_our_filter(unsigned flags, std::size_t /*count*/, const unsigned* /*values*/, std::size_t size,
                            std::size_t* capacity, void** buffer) try {
   if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
-  // The library does not say how large the chunk is.
-  for (std::size_t room = 4 * size + 1024; room >> 34 == 0; room *= 4) {
+  // The library does not say how large the chunk is. An earlier filter may have made it a little longer.
+  const std::uint64_t most =
+      bounds.chunk_bytes != 0 ? bounds.chunk_bytes + bounds.chunk_bytes / 4 + 1024 : bounds.limits.sample_bytes;
+  for (std::uint64_t room = 0; room < most;) {
+    room = std::min(std::max(4 * room, 4 * size + 1024), most);
     Scratch scratch;
     const std::span<std::byte> chunk = scratch.allocate(room);
     const io::Unpacked unpacked = undo_filter({FilterId}, {static_cast<const std::byte*>(*buffer), size}, chunk);
@@ -45,7 +62,7 @@ std::size_t run_our_filter(unsigned flags, std::size_t /*count*/, const unsigned
     copy_bytes(chunk.first(*unpacked), resized);
     return *capacity = *unpacked;
   }
-  return 0;
+  fail_on_large_chunk();
 } catch (const std::exception&) {
   defer(std::current_exception());
   return 0;
@@ -110,6 +127,8 @@ OpenArray open_array(const LibraryReader* reader, Container& container, const De
 Id transfer_into(Scratch& scratch) {
   const auto allocate = [](std::size_t size, void* from) -> void* {
     try {
+      // A string ends with a zero.
+      check_sample_bytes(std::max<std::size_t>(size, 1) - 1, bounds.limits);
       return static_cast<Scratch*>(from)->allocate(size).data();
     } catch (const std::exception&) {
       defer(std::current_exception());
@@ -157,7 +176,13 @@ void LibraryReader::read(Rows rows, std::span<std::byte> into, ReadContext& cont
   const Id space(H5Screate_simple(static_cast<int>(lengths.size()), lengths.data(), nullptr));
   // Where a file says never to fill, the library leaves unwritten elements alone, and h5py gives zeros.
   std::ranges::fill(into, std::byte{0});
-  checked(H5Dread(open.dataset, open.type, space, stored_space, transfer_into(context.scratch), into.data()));
+  const Id transfer = transfer_into(context.scratch);
+  // In the file, an element that varies is a reference of 16 bytes, where memory has a pointer of 8.
+  const std::uint64_t element_bytes = 2 * H5Tget_size(Id(H5Dget_type(open.dataset)));
+  bounds = {limits_, array_.chunk.empty() ? 0 : product(array_.chunk, element_bytes)};
+  const herr_t status = H5Dread(open.dataset, open.type, space, stored_space, transfer, into.data());
+  bounds = {};
+  checked(status);
   context.bytes_read += into.size();
 }
 

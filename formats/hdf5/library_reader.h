@@ -12,9 +12,9 @@ namespace dlfeed::formats::hdf5 {
 /// last stay open in it, because each open file takes a megabyte or more.
 class LibraryReader {
  public:
-  /// `array` must outlive it.
-  LibraryReader(std::shared_ptr<Container> container, const Description& array)
-      : container_(std::move(container)), array_(array) {}
+  /// `array` and `limits` must outlive it.
+  LibraryReader(std::shared_ptr<Container> container, const Description& array, const Limits& limits)
+      : container_(std::move(container)), array_(array), limits_(limits) {}
   ~LibraryReader();
   LibraryReader(const LibraryReader&) = delete;
   LibraryReader& operator=(const LibraryReader&) = delete;
@@ -25,6 +25,7 @@ class LibraryReader {
  private:
   std::shared_ptr<Container> container_;
   const Description& array_;
+  const Limits& limits_;
   mutable std::atomic<bool> has_read_ = false;
 };
 

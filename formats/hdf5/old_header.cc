@@ -147,16 +147,18 @@ void check_old_header(const io::File& file, const Addressing& addressing, std::u
 
   std::vector<io::Extent> pieces = {{address + kPrefixBytes, load<std::uint32_t>(bytes_of(prefix), 8)}};
   Sizes sizes;
+  std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < pieces.size() && fits(base + pieces[i].offset, pieces[i].size, file.size()); ++i) {
-    // Each continuation is one of the messages that the prefix counts, so a circle of them ends here.
-    require(i <= load<std::uint16_t>(bytes_of(prefix), 2));
+    // Each continuation is one of the messages that the prefix counts, and has a part of the file to itself. So a
+    // circle of them ends here.
+    bytes += pieces[i].size;
+    require(i <= load<std::uint16_t>(bytes_of(prefix), 2) && bytes <= file.size());
     const std::string piece = file.read_text({base + pieces[i].offset, pieces[i].size});
     for (Bytes rest = bytes_of(piece); rest.size() >= 8;) {
       const Bytes head = take(rest, 8);
       Bytes message = take(rest, load<std::uint16_t>(head, 2));
       const auto kind = load<std::uint16_t>(head);
-      if (kind == kContinuationMessage && addressing.has_64_bits)
-        pieces.push_back(take<io::Extent>(message));
+      if (kind == kContinuationMessage && addressing.has_64_bits) pieces.push_back(take<io::Extent>(message));
       if ((load<std::uint8_t>(head, 4) & kIsShared) == 0) check_message(kind, message, sizes);
     }
   }

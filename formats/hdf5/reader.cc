@@ -15,7 +15,7 @@ namespace dlfeed::formats::hdf5 {
 namespace {
 
 /// Empty where there is none.
-std::string read_attribute(hid_t file, const char* name) {
+std::string read_attribute(hid_t file, const char* name, const Limits& limits) {
   if (checked(H5Aexists(file, name)) == 0) return "";
   const Id attribute(H5Aopen(file, name, H5P_DEFAULT));
   const Id type(H5Aget_type(attribute));
@@ -23,6 +23,7 @@ std::string read_attribute(hid_t file, const char* name) {
       H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1) {
     fail<SampleError>("Its metadata is damaged: the attribute '{}' is not one string.", name);
   }
+  check_metadata_size(H5Tget_size(type), limits);
   std::string text(H5Tget_size(type), '\0');
   checked(H5Aread(attribute, type, text.data()));
   return text;
@@ -189,8 +190,8 @@ class Reader final : public StoredDataset {
 
 DatasetPtr open_file(const Source& source, const std::shared_ptr<Container>& container) {
   const Id file = container->open();
-  const std::string json = read_attribute(file, kMetadataAttribute);
-  const std::string json_checksum = read_attribute(file, kMetadataChecksumAttribute);
+  const std::string json = read_attribute(file, kMetadataAttribute, source.limits);
+  const std::string json_checksum = read_attribute(file, kMetadataChecksumAttribute, source.limits);
   if (json.empty() && json_checksum.empty()) return open_foreign(source, container, file);
   return std::make_shared<Reader>(source, container, file, parse_metadata(json, json_checksum, source.limits));
 }

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/limit_checks.h"
 #include "core/text.h"
 #include "formats/lmdb/caffe.h"
 
@@ -85,6 +86,8 @@ std::optional<Table> stylegan(const Input& input) {
     if (parse_number(size)) table.columns.push_back({{size, Kind::kImage}, std::move(values)});
   }
   if (table.columns.empty()) return std::nullopt;
+  if (const std::uint64_t most = input.source.limits.fields; table.columns.size() > most)
+    fail<SampleError>("It has {} sizes of image, {}", table.columns.size(), over_limit("fields", most));
   std::ranges::sort(table.columns, {}, [](const Column& column) { return parse_number(column.field.name); });
   for (std::size_t i = 0; i < table.columns[0].values.size(); ++i) table.keys.push_back(std::to_string(i));
   return table;

@@ -95,6 +95,8 @@ class ForeignReader final : public StoredDataset {
             "The databases '{}' and '{}' have different keys, so they cannot be the fields of one dataset.",
             table_.columns[0].field.name, name);
       }
+      if (table_.keys.size() * (table_.columns.size() + 1) > file_.size())
+        fail<SampleError>("LMDB's pages are damaged: its databases hold more values than the file has room for.");
       const bool are_images =
           source().layout.empty() ? holds_images(entries.values, file_, source()) : source().layout == "images";
       table_.columns.push_back({{name, are_images ? Kind::kImage : Kind::kBytes}, std::move(entries.values)});

@@ -21,7 +21,9 @@ std::optional<Metadata> read_metadata(const io::File& file, const Tree& tree, co
   Scratch scratch;
   const auto text_at = [&](std::string_view key) -> std::optional<std::string> {
     const std::optional<io::Extent> extent = tree.find(bytes_of(key), scratch);
-    return extent ? std::optional(file.read_text(*extent)) : std::nullopt;
+    if (!extent) return std::nullopt;
+    check_metadata_size(extent->size, limits);
+    return file.read_text(*extent);
   };
   const auto json = text_at(kMetadataKey);
   const auto json_checksum = text_at(kMetadataChecksumKey);
@@ -29,8 +31,10 @@ std::optional<Metadata> read_metadata(const io::File& file, const Tree& tree, co
   tree.check_length();
   if (!json) fail<SampleError>("Its metadata is damaged: the key '{}' is missing.", kMetadataKey);
   Metadata metadata = parse_metadata(*json, json_checksum.value_or(""), limits);
-  if (metadata.samples > tree.entries()) {
-    fail<SampleError>("It should have {} samples, but LMDB holds only {} values.", metadata.samples, tree.entries());
+  // LMDB's own count is only a claim too.
+  const std::uint64_t entries = std::min(tree.entries(), file.size() / sizeof(SampleKey));
+  if (metadata.samples > entries) {
+    fail<SampleError>("It should have {} samples, but LMDB holds only {} values.", metadata.samples, entries);
   }
   return metadata;
 }

@@ -136,6 +136,7 @@ std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index) {
 Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
                Scratch& scratch)
     : file_(file), extent_(place.extent), limits_(limits), scratch_(scratch) {
+  if (!fits(extent_.offset, extent_.size, file.size())) fail_on_damage("the record lies beyond the end of the file");
   slice(0, first_read(place, whole).size);
   const auto head = load<Head>(slice(0, sizeof(Head)));
   if (head.parts > extent_.size) fail_on_damage("the record's directory is longer than the record");

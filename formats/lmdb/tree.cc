@@ -33,6 +33,7 @@ struct Meta {
 
 constexpr std::uint32_t kMagic = 0xBEEFC0DE;
 constexpr std::size_t kMostLevels = 32;
+constexpr std::size_t kNodeBytes = 8;
 
 /// The size of a page's header: 16, 24, 12 in a file from a 32-bit machine, or 0 if this is not LMDB.
 std::uint64_t place_of_magic(std::string_view start) {
@@ -120,12 +121,21 @@ std::vector<Tree::Database> Tree::for_each(const Visit& visit, const Database& d
   std::vector<Database> named;
   // Damaged branches could share children, and make the walk take for ever.
   std::uint64_t pages_left = file_.size() / geometry_.page_bytes;
+  // And the slots of a page could share one node, so that a small file would give gigabytes of keys.
+  std::uint64_t bytes_left = file_.size();
+  const auto use_up = [&](std::uint64_t bytes) {
+    if (bytes > bytes_left)
+      fail<SampleError>("LMDB's pages are damaged: they hold more keys than the file has room for.");
+    bytes_left -= bytes;
+  };
   const auto visit_slot = [&](const Page& leaf, std::size_t slot) {
     const Bytes key = leaf.key(slot);
+    use_up(key.size() + kNodeBytes);
     const io::Extent value = leaf.value(slot);
     const auto visit_keys = [&](const Page& values) {
       for (std::size_t each = 0; each < values.size(); ++each) {
-        values.key(each);  // Checks the bounds.
+        // The key is stored once for all its values, and in LMDB 0.9 has up to 511 bytes.
+        use_up(std::max<std::size_t>(values.key(each).size(), 1) + key.size() / 512);
         visit(key, values.key_extent(each));
       }
     };

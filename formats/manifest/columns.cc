@@ -41,7 +41,9 @@ class TableReader {
     RowReader reader(text, dialect.separator, source.limits);
     for (Row row; reader.next(row);) {
       const bool is_comment = row[0].starts_with('#') && !looks_like_path(row[dialect.path_column]);
-      if (row.line >= dialect.first_line && !is_comment) add_row(row);
+      if (row.line < dialect.first_line || is_comment) continue;
+      if (cells_.empty()) make_columns(row, text);
+      add_row(row);
     }
     name_columns();
   }
@@ -63,13 +65,20 @@ class TableReader {
  private:
   std::size_t size() const { return table_.lines.size(); }
 
+  void make_columns(const Row& first, std::string_view text) {
+    const std::size_t count =
+        std::max(dialect_.header.empty() ? first.cells.size() : dialect_.header.size(), dialect_.path_column + 1);
+    if (count > source_.limits.fields)
+      fail<SampleError>("It has {} columns, {}", count, over_limit("fields", source_.limits.fields));
+    // A cell that is written takes a byte at least, but a row may stop short of any number of columns.
+    const auto lines = std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
+    const std::uint64_t cells = static_cast<std::uint64_t>(lines) * count;
+    check_opening_bytes("Noting the cells that its rows lack",
+                        (cells - std::min(cells, text.size())) * 2 * sizeof(std::size_t), source_.limits);
+    cells_.resize(count);
+  }
+
   void add_row(const Row& row) {
-    if (cells_.empty()) {
-      const std::size_t count = dialect_.header.empty() ? row.cells.size() : dialect_.header.size();
-      if (count > source_.limits.fields)
-        fail<SampleError>("It has {} columns, {}", count, over_limit("fields", source_.limits.fields));
-      cells_.resize(std::max(count, dialect_.path_column + 1));
-    }
     if (row.cells.size() > cells_.size()) {
       fail<SampleError>("Line {} has {} cells, and the lines before it {}. Put quotes around a cell that holds '{}'.",
                         row.line, row.cells.size(), cells_.size(), dialect_.separator);

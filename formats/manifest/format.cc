@@ -15,6 +15,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// It stops inside a line that is far too long, which RowReader then refuses.
+std::string read_lines(const io::File& file, const Limits& limits) {
+  constexpr std::uint64_t kPieceBytes = std::uint64_t{4} << 20;
+  std::string text;
+  for (std::size_t line_start = 0; text.size() < file.size();) {
+    const std::size_t start = text.size();
+    text += file.read_text({start, std::min(kPieceBytes, file.size() - start)});
+    if (const std::size_t end = std::string_view(text).substr(start).find_last_of("\r\n"); end != std::string::npos)
+      line_start = start + end + 1;
+    // UTF-16 may shrink to half.
+    if (text.size() < file.size() && (text.size() - line_start) / 4 > limits.line_bytes)
+      return decode_text(std::move(text), true);
+  }
+  return decode_text(std::move(text), false);
+}
+
 Table read_manifest(const Source& source, Warnings& warnings) {
   // A large file of some other text is refused before it is read whole.
   constexpr std::uint64_t kStartBytes = std::uint64_t{256} << 10;
@@ -29,7 +45,7 @@ Table read_manifest(const Source& source, Warnings& warnings) {
         "files, relative to its own folder.",
         source.name);
   }
-  return read_table(decode_text(file.read_text({0, file.size()}), false), *dialect, source, warnings);
+  return read_table(read_lines(file, source.limits), *dialect, source, warnings);
 }
 
 /// Files are numbered by column and row, up to the last column that has any.
@@ -115,14 +131,17 @@ class Reader final : public StoredDataset {
   Field field_of_npy(std::size_t field, const StringList& paths) const {
     constexpr std::size_t kTried = 16;
     Scratch scratch;
-    std::vector<Bytes> files;
-    for (std::size_t index = 0; index < size(); index += divide_up(size(), kTried)) {
-      if (fs::exists(folder_ / paths[index]))
-        files.push_back(files_.read(file_number(index, field), paths[index], scratch));
+    Scratch for_others;
+    std::optional<Bytes> first;
+    bool sizes_differ = false;
+    for (std::size_t index = 0; index < size(); index += divide_up(size(), kTried), for_others.reset()) {
+      if (missing_.contains({index, field})) continue;
+      const Bytes file = files_.read(file_number(index, field), paths[index], first ? for_others : scratch);
+      if (!first) first = file;
+      sizes_differ |= file.size() != first->size();
     }
-    if (files.empty()) fail<SampleError>("Line {}: {}", table_.lines[0], no_such_file(paths[0]));
-    return field_of_arrays(table_.columns[field].field.name, files[0],
-                           std::ranges::any_of(files, [&](Bytes file) { return file.size() != files[0].size(); }));
+    if (!first) fail<SampleError>("Line {}: {}", table_.lines[0], no_such_file(paths[0]));
+    return field_of_arrays(table_.columns[field].field.name, *first, sizes_differ);
   }
 
   Value value_in(const Paths& column, std::size_t field, ReadContext& context) const {

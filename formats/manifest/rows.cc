@@ -45,7 +45,9 @@ std::string decode_text(std::string text, bool is_start) {
     if (is_start && (text[text.size() - high_byte] & 0xFC) == 0xD8) text.resize(text.size() - 2);
     text = to_utf8(text, encoding);
   }
-  while (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
+  std::size_t marks = 0;
+  while (std::string_view(text).substr(marks).starts_with(kUtf8Mark)) marks += kUtf8Mark.size();
+  text.erase(0, marks);
   // The end-of-file mark of DOS.
   if (text.ends_with('\x1A')) text.pop_back();
   return text;
@@ -58,7 +60,7 @@ bool RowReader::next(Row& row) {
     const std::size_t before = rest_.size();
     separator_ == kLastWord || separator_ == kWholeLine ? read_words(row) : read_cells(row);
     if (before - rest_.size() > limits_.line_bytes) {
-      fail<SampleError>("Line {} has {} bytes, {}", row.line, before - rest_.size(),
+      fail<SampleError>("Line {} has at least {} bytes, {}", row.line, before - rest_.size(),
                         over_limit("line_bytes", limits_.line_bytes));
     }
     rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));

@@ -44,6 +44,13 @@ void check_sample_bytes(std::uint64_t bytes, const Limits& limits) {
   }
 }
 
+void check_opening_bytes(std::string_view what, std::uint64_t bytes, const Limits& limits) {
+  constexpr std::uint64_t kAlwaysAllowed = std::uint64_t{64} << 20;
+  if (bytes > std::max(limits.sample_bytes, kAlwaysAllowed)) {
+    fail<SampleError>("{} would take {} bytes, {}", what, bytes, over_limit("sample_bytes", limits.sample_bytes));
+  }
+}
+
 Limits widest(const Limits& a, const Limits& b) {
   Limits result;
   for (const NamedLimit& limit : kLimits) result.*limit.member = std::max(a.*limit.member, b.*limit.member);

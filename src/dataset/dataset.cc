@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/index.h"
+#include "core/limit_checks.h"
 #include "dataset/reading.h"
 #include "formats/format.h"
 #include "transforms/plan.h"
@@ -58,6 +59,11 @@ Tensor Dataset::column(std::string_view name) const {
   const Field& field = schema().fields[position];
   if (field.kind != Kind::kArray || std::ranges::count(field.shape, kVaries) != 0) {
     fail<ArgumentError>("The field '{}' is {}, so it makes no column. Read it sample by sample.", name, type_of(field));
+  }
+  try {
+    check_sample_bytes(field.shape.elements() * size_of(field.dtype), limits());
+  } catch (const SampleError& error) {
+    fail<SampleError>("Each '{}' is {}. {}", name, type_of(field), error.what());
   }
   Shape shape = {static_cast<std::int64_t>(size())};
   for (const std::int64_t length : field.shape) shape.push_back(length);

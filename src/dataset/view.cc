@@ -22,7 +22,10 @@ bool has_field_order(const Dataset& dataset) {
 
 void locate(const Dataset& dataset, const formats::LocateContext& context) {
   if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->locate(context);
-  if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) stored->locate(context);
+  if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) {
+    context.needs.set_largest(stored->limits().sample_bytes);
+    stored->locate(context);
+  }
 }
 
 void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,

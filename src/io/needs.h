@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string_view>
 #include <vector>
 
@@ -23,9 +24,12 @@ struct Need {
 /// names must outlive it.
 class Needs {
  public:
-  /// An extent that does not lie in the file is left for the read to report.
+  /// For the extents that are added from now on.
+  void set_largest(std::uint64_t bytes) { largest_ = bytes; }
+
+  /// An extent that is too large, or does not lie in the file, is left for the read to report.
   void add(const File& file, Extent extent) {
-    if (extent.size != 0 && fits(extent.offset, extent.size, file.size()))
+    if (extent.size != 0 && extent.size <= largest_ && fits(extent.offset, extent.size, file.size()))
       needs_.push_back({.file = &file, .extent = extent});
   }
   void add(const FileSet& set, std::uint64_t number, std::string_view name) {
@@ -37,6 +41,7 @@ class Needs {
 
  private:
   std::vector<Need> needs_;
+  std::uint64_t largest_ = std::numeric_limits<std::uint64_t>::max();
 };
 
 }  // namespace dlfeed::io

@@ -9,9 +9,12 @@
 namespace dlfeed::detail {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// Keeping the order of members copies them by recursion, which deep nesting would take beyond the stack.
+using Json = nlohmann::json;
 
 constexpr std::uint64_t kStateVersion = 1;
+// A state has about 250.
+constexpr std::size_t kMostStateBytes = 65536;
 
 [[noreturn]] void refuse(std::string_view cause) {
   fail<ArgumentError>("This is not the state of a dlfeed loader: {}.", cause);
@@ -40,23 +43,25 @@ std::uint64_t number_in(const Json& json, const char* name, std::uint64_t least 
 
 std::string to_json(const State& state) {
   const samplers::Position& position = state.bookmark.position;
-  Json json = {{"version", kStateVersion},
-               {"samples", state.samples},
-               {"dataset", to_text(state.fingerprint)},
-               {"sampler", state.sampler},
-               {"seed", to_text(position.seed)},
-               {"sampler_seed", to_text(position.deal.seed)},
-               {"epoch", position.deal.epoch},
-               {"epoch_was_set", state.bookmark.is_set_by_hand},
-               {"pass", position.pass},
-               {"place", position.place},
-               {"world_size", position.deal.world_size},
-               {"batch_size", position.deal.batch_size}};
+  nlohmann::ordered_json json = {{"version", kStateVersion},
+                                 {"samples", state.samples},
+                                 {"dataset", to_text(state.fingerprint)},
+                                 {"sampler", state.sampler},
+                                 {"seed", to_text(position.seed)},
+                                 {"sampler_seed", to_text(position.deal.seed)},
+                                 {"epoch", position.deal.epoch},
+                                 {"epoch_was_set", state.bookmark.is_set_by_hand},
+                                 {"pass", position.pass},
+                                 {"place", position.place},
+                                 {"world_size", position.deal.world_size},
+                                 {"batch_size", position.deal.batch_size}};
   if (position.delivered != 0) json["delivered"] = {{"rank", state.rank}, {"indices", to_text(position.delivered)}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 State parse_state(std::string_view text) try {
+  if (text.size() > kMostStateBytes)
+    refuse(fmt::format("it has {} bytes, and a state has at most {}", text.size(), kMostStateBytes));
   const Json json = Json::parse(text);
   if (const std::uint64_t stored = number_in(json, "version", 1); stored > kStateVersion) {
     fail<ArgumentError>("The state has version {}, and dlfeed {} reads up to version {}. Upgrade dlfeed.", stored,

@@ -50,6 +50,12 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
     if (info.out_color_space == JCS_UNKNOWN) {
       fail<SampleError>("The JPEG has {} channels, of unknown colours.", info.num_components);
     }
+    // libjpeg would first take memory for all coefficients. Where damage hides scans from this count, `watch` sees
+    // them.
+    if (jpeg_has_multiple_scans(&info) != 0) {
+      if (const std::uint64_t scans = read_jpeg_markers(job_.file).count_scans(); scans > job_.limits.scans)
+        fail<SampleError>("The JPEG has {} scans, {}", scans, over_limit("scans", job_.limits.scans));
+    }
     jpeg_start_decompress(&info);
   }
 

@@ -7,6 +7,7 @@ namespace dlfeed::image {
 namespace {
 
 constexpr std::string_view kEndMarker = "\xFF\xD9";
+constexpr std::uint8_t kFirstSegment = 0xC0;
 constexpr std::uint8_t kEndOfImage = 0xD9;
 constexpr std::uint8_t kStartOfScan = 0xDA;
 constexpr std::uint8_t kApplication1 = 0xE1;
@@ -29,6 +30,19 @@ void read_frame(std::uint8_t code, Bytes segment, JpegMarkers& markers) {
 bool JpegMarkers::has_end_marker() const {
   // Entropy-coded data cannot hold these two bytes.
   return text_of(scans).ends_with(kEndMarker) || text_of(scans).find(kEndMarker) != std::string_view::npos;
+}
+
+std::uint64_t JpegMarkers::count_scans() const {
+  std::uint64_t count = 1;
+  for (std::size_t at = 0;;) {
+    at = text_of(scans).find_first_not_of('\xFF', text_of(scans).find('\xFF', at));
+    if (at == std::string_view::npos) return count;
+    const auto code = load<std::uint8_t>(scans, at++);
+    if (has_no_segment(code) || code < kFirstSegment) continue;
+    if (code == kEndOfImage || !fits(at, 2, scans.size())) return count;
+    count += code == kStartOfScan ? 1 : 0;
+    at += load_big_endian<std::uint16_t>(scans, at);
+  }
 }
 
 JpegMarkers read_jpeg_markers(Bytes file) {

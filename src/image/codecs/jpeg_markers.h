@@ -17,6 +17,8 @@ struct JpegMarkers {
 
   /// Without one, the file may be cut.
   bool has_end_marker() const;
+  /// Up to the end marker.
+  std::uint64_t count_scans() const;
 };
 
 /// Throws SampleError for a header that is cut, and for the kinds of JPEG that are not supported.
