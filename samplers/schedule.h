@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/bytes.h"
-#include "dlfeed/loader.h"
+#include "dlfeed/last_batch.h"
 #include "samplers/position.h"
 
 namespace dlfeed::samplers {

@@ -8,6 +8,7 @@
 #include "core/cast.h"
 #include "core/encoding.h"
 #include "core/fail.h"
+#include "core/index.h"
 #include "dataset/reading.h"
 #include "image/encode.h"
 #include "tools/survey.h"

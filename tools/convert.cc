@@ -102,7 +102,7 @@ std::vector<fs::path> sources_outside(const fs::path& destination, const std::ve
 }
 
 void print_summary(const Dataset& source, const ConvertSummary& summary, double seconds) {
-  for (const SkippedSample& sample : summary.skipped) fmt::print(stderr, "Skipped {}\n", printable(sample.message));
+  for (const Problem& sample : summary.skipped) fmt::print(stderr, "Skipped {}\n", printable(sample.message));
   const std::size_t classes = source.schema().classes.size();
   fmt::print("{}: {} samples{}, {}, in {:.1f} s", printable(summary.path.string()), summary.samples,
              classes == 0 ? "" : fmt::format(" of {} classes", classes), size_text(summary.bytes_written), seconds);
@@ -113,12 +113,12 @@ void print_summary(const Dataset& source, const ConvertSummary& summary, double 
 
 nlohmann::ordered_json to_json(const Dataset& source, const ConvertSummary& summary, double seconds) {
   auto problems = nlohmann::ordered_json::array();
-  for (const SkippedSample& sample : summary.skipped) {
+  for (const Problem& sample : summary.skipped) {
     problems.push_back({{"index", sample.index}, {"key", sample.key}, {"message", sample.message}});
   }
   return {{"destination", summary.path.string()},
           {"samples", summary.samples},
-          {"classes", source.schema().classes.size()},
+          {"num_classes", source.schema().classes.size()},
           {"recoded", summary.recoded},
           {"skipped", summary.skipped.size()},
           {"bytes_read", summary.bytes_read},
@@ -138,8 +138,8 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
   options.compress = io::compression_named(arguments.compress);
   if (arguments.shard) options.shard = parse_shard(*arguments.shard);
-  std::optional<Progress> progress(std::in_place);
-  options.progress = [&](const ConvertProgress& now) {
+  std::optional<ProgressBar> progress(std::in_place);
+  options.progress = [&](const Progress& now) {
     stop_if_signalled();
     progress->update(now.done, now.total);
   };

@@ -37,9 +37,9 @@ void declare(CLI::App& app, Arguments& arguments) {
 }
 
 std::vector<Problem> find_problems(const Dataset& dataset, std::optional<std::size_t> jobs) {
-  Progress progress;
+  ProgressBar progress;
   return verify(dataset,
-                {.jobs = jobs, .progress = [&](std::uint64_t done) { progress.update(done, dataset.size()); }});
+                {.jobs = jobs, .progress = [&](const Progress& now) { progress.update(now.done, now.total); }});
 }
 
 void inspect(const Program& program, const Arguments& arguments) {

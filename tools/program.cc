@@ -62,8 +62,8 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
 
 OpenOptions Program::open_options() const {
   OpenOptions options = {.layout = layout_};
-  options.progress = [progress = std::make_shared<Progress>()](std::uint64_t entries) {
-    progress->show(fmt::format("Opening: {} entries so far", entries));
+  options.progress = [progress = std::make_shared<ProgressBar>()](const Progress& now) {
+    progress->show(fmt::format("Opening: {} entries so far", now.done));
   };
   for (const std::string& field : fields_) {
     const std::size_t equals = field.find('=');

@@ -7,13 +7,13 @@
 namespace dlfeed::tools {
 
 /// Shows progress on standard error: as a bar on a terminal, and as a line now and then in a log.
-class Progress {
+class ProgressBar {
  public:
-  Progress();
+  ProgressBar();
   /// Wipes the bar.
-  ~Progress();
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
 
   /// Cheap enough to call for every sample.
   void update(std::uint64_t done, std::uint64_t total);

@@ -5,6 +5,7 @@
 
 #include "core/cast.h"
 #include "core/fail.h"
+#include "core/index.h"
 #include "dataset/reading.h"
 #include "formats/format.h"
 #include "image/decode.h"
@@ -85,7 +86,7 @@ void count_classes(const Dataset& dataset, Survey& survey) {
   const std::size_t passes = dataset.blocks().most_at_once ? 1 : divide_up<std::size_t>(indices.size(), 1000);
   std::vector<Value> values(schema.fields.size());
   Scratch scratch;
-  Progress progress;
+  ProgressBar progress;
   for (std::size_t pass = 0; pass < passes && progress.seconds() < kMostSecondsCounting; ++pass) {
     for (std::size_t i = pass; i < indices.size(); i += passes, scratch.reset()) {
       progress.show("Counting the classes");
@@ -120,13 +121,6 @@ void add_warnings(const Opened& opened, Survey& survey) {
 }
 
 }  // namespace
-
-std::vector<std::uint64_t> spread_over(std::uint64_t size, std::uint64_t count) {
-  std::vector<std::uint64_t> indices(std::min(size, count));
-  for (std::size_t i = 0; i < indices.size(); ++i)
-    indices[i] = static_cast<std::uint64_t>(static_cast<__uint128_t>(size) * i / indices.size());
-  return indices;
-}
 
 std::string label_text(const Value& label, const Schema& schema) {
   if (label.kind() == Kind::kText) return std::string(label.as_text());

@@ -43,9 +43,6 @@ struct Survey {
 
 Survey survey(const Opened& opened);
 
-/// Up to `count` indices, evenly spaced and rising.
-std::vector<std::uint64_t> spread_over(std::uint64_t size, std::uint64_t count);
-
 /// The name of the class, or the number or text itself. Empty for a value that is no label.
 std::string label_text(const Value& label, const Schema& schema);
 

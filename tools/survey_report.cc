@@ -93,11 +93,7 @@ std::string as_text(const Survey& survey, std::string_view title, std::size_t co
 std::string as_text(const std::vector<Problem>& problems, std::uint64_t samples, std::size_t columns) {
   if (problems.empty()) return fmt::format("\nAll {} samples are sound.\n", samples);
   std::string text = fmt::format("\n{} of {} samples are bad:\n", problems.size(), samples);
-  for (const Problem& each : problems) {
-    const bool has_own_key = !each.key.empty() && each.key != std::to_string(each.index);
-    text += fmt::format("  sample {}{}\n", each.index, has_own_key ? fmt::format(" ({})", one_line(each.key)) : "") +
-            wrapped(one_line(each.message), columns, "      ");
-  }
+  for (const Problem& each : problems) text += wrapped(one_line(each.message), columns, "  - ");
   return text;
 }
 

@@ -49,7 +49,7 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->option_text("N")
       ->check(CLI::Range(1, 1 << 14));
   add_list("--batch-size", arguments.options.batch_sizes, "Workers are tried with the first [64]", 1, 1 << 30);
-  add_list("--workers", arguments.options.workers, "Try only these [search around the CPUs]", 0, 4096);
+  add_list("--workers", arguments.options.num_workers, "Try only these [search around the CPUs]", 0, 4096);
   app.add_option("--step-ms", arguments.step_ms,
                  "Play a trainer that takes T for a batch, and\nfind the fewest workers that keep it fed")
       ->option_text("T");
@@ -89,11 +89,12 @@ DatasetPtr open_dataset(const Program& program, const Arguments& arguments) {
 }
 
 TuneResult run_trials(const DatasetPtr& dataset, const Arguments& arguments) {
-  Progress progress;
+  ProgressBar progress;
   TuneOptions options = arguments.options;
   options.time = Seconds(arguments.seconds);
   if (arguments.step_ms) options.step = Seconds(*arguments.step_ms / 1000);
-  options.progress = [&](double share, const Settings& settings) {
+  options.progress = [&](const TuneProgress& now) {
+    const auto& [share, settings] = now;
     progress.show(share, fmt::format("trying {} worker(s), {} a batch", settings.num_workers, settings.batch_size));
     return !is_signalled();
   };
@@ -106,7 +107,7 @@ void run_tuning(const Program& program, const Arguments& arguments) {
   const TuneResult result = run_trials(open_dataset(program, arguments), arguments);
   fmt::print("{}", program.wants_json() ? result.json() + "\n" : result.text(columns_of(STDOUT_FILENO)));
   if (!arguments.report.empty()) write_file(arguments.report, result.html(title_of(arguments.paths)));
-  if (result.was_stopped) fail("Interrupted.");
+  if (result.stopped) fail("Interrupted.");
 }
 
 }  // namespace

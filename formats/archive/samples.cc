@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
+#include "formats/archive/class_folders.h"
 #include "formats/candidates.h"
 #include "formats/file_values.h"
 #include "formats/folder/listing.h"
@@ -23,8 +24,11 @@ constexpr std::array<std::string_view, 6> kTextEndings = {"txt", "text", "transc
 
 bool is_clutter(std::string_view path) {
   const std::string name = ascii_lower(last_name(path));
-  if (name.starts_with('.') || name.starts_with("__") || name == "thumbs.db" || name == "desktop.ini") return true;
-  if ((name.starts_with("readme") || name.starts_with("license")) && !is_image_name(name)) return true;
+  if (name.starts_with('.') || name == "thumbs.db" || name == "desktop.ini") return true;
+  const std::string stem = name.substr(0, name.find('.'));
+  const bool is_about_the_rest =
+      stem == "readme" || stem == "license" || (stem.starts_with("__") && stem.ends_with("__"));
+  if (is_about_the_rest && !is_image_name(name)) return true;
   for (std::string_view folder = group_of(path); !folder.empty(); folder = group_of(folder)) {
     if (folder::is_clutter_folder(last_name(folder))) return true;
   }
@@ -46,70 +50,21 @@ std::string ending_of(std::string_view path) {
 bool holds_class_folders(const Archive& archive, const std::vector<std::size_t>& files) {
   std::map<std::string, std::size_t> uses;
   std::size_t images = 0;
-  std::size_t with_fellows = 0;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    const std::string_view name = archive.name(files[i]);
+  std::unordered_set<std::string_view> keys;
+  for (const std::size_t file : files) {
+    const std::string_view name = archive.name(file);
     ++uses[ending_of(name)];
     images += is_image_name(name) ? 1U : 0U;
-    with_fellows += i > 0 && key_of(name) == key_of(archive.name(files[i - 1])) ? 1U : 0U;
+    keys.insert(key_of(name));
   }
   // Images named "cat.1.jpg", "cat.2.jpg" share a key too, but their endings do not repeat as those of fields do.
-  const bool endings_repeat =
-      uses.size() * 2 <= files.size() - with_fellows ||
-      std::ranges::all_of(uses, [&](const auto& use) { return use.second == files.size() - with_fellows; });
+  const bool endings_repeat = uses.size() * 2 <= keys.size() ||
+                              std::ranges::all_of(uses, [&](const auto& use) { return use.second == keys.size(); });
   const bool has_numbered_endings =
       std::ranges::any_of(uses, [](const auto& use) { return use.first.find_first_of("0123456789") == 0; });
-  const bool are_grouped =
-      with_fellows * 3 >= files.size() && (images < files.size() || (endings_repeat && !has_numbered_endings));
+  const bool are_grouped = (files.size() - keys.size()) * 3 >= files.size() &&
+                           (images < files.size() || (endings_repeat && !has_numbered_endings));
   return images * 2 > files.size() && !are_grouped;
-}
-
-/// The folders that hold all images, but for the last, which is a class.
-std::size_t length_of_wrapping(const Archive& archive, const std::vector<std::size_t>& images) {
-  std::string_view shared = group_of(archive.name(images[0]));
-  bool all_in_one = true;
-  for (const std::size_t image : images) {
-    const std::string_view folder = group_of(archive.name(image));
-    all_in_one = all_in_one && folder == shared;
-    while (!shared.empty() &&
-           !(folder.starts_with(shared) && (folder.size() == shared.size() || folder[shared.size()] == '/')))
-      shared = group_of(shared);
-  }
-  if (all_in_one) shared = group_of(shared);
-  return shared.empty() ? 0 : shared.size() + 1;
-}
-
-Samples class_folders(const Archive& archive, std::vector<std::size_t> images, const Source& source,
-                      Warnings& warnings) {
-  std::erase_if(images, [&](std::size_t member) { return !is_image_name(archive.name(member)); });
-  const std::size_t wrapping = length_of_wrapping(archive, images);
-  // A name that was packed twice means the later file, as it does on unpacking.
-  std::unordered_map<std::string_view, std::size_t> members;
-  std::map<std::string_view, folder::Folder> folders;
-  for (const std::size_t image : images) {
-    const std::string_view path = archive.name(image).substr(wrapping);
-    if (members.insert_or_assign(path, image).second) folders[group_of(path)].images.emplace_back(last_name(path));
-  }
-  std::vector<folder::Folder> all;
-  all.reserve(folders.size());
-  for (auto& [path, each] : folders) all.push_back({std::string(path), std::move(each.images)});
-  const folder::Listing listing = folder::arrange(std::move(all), source, warnings);
-
-  std::vector<std::size_t> order(listing.paths.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (archive.is_stream())
-    std::ranges::sort(order, {}, [&](std::size_t index) { return members.at(listing.paths[index]); });
-  Samples samples = {
-      {},
-      {{{"image", Kind::kImage}}, {{.name = "label", .dtype = DType::kInt64}, Column::Encoding::kLabels}},
-      listing.classes};
-  for (const std::size_t index : order) {
-    samples.keys.push_back(listing.paths[index]);
-    samples.columns[0].members.push_back(members.at(listing.paths[index]));
-    samples.columns[1].members.push_back(listing.label(index));
-  }
-  if (listing.classes.empty()) samples.columns.pop_back();
-  return samples;
 }
 
 /// Gathers the files of a WebDataset into columns.

@@ -10,13 +10,18 @@
 namespace dlfeed::formats::folder {
 namespace {
 
-class FileList final : public StoredDataset {
+class ListedImages final : public StoredDataset {
  public:
-  FileList(const Source& from, StringList names, std::vector<std::int64_t> labels)
+  ListedImages(const Source& from, FileList list)
       : StoredDataset(from),
-        names_(std::move(names)),
-        labels_(std::move(labels)),
-        files_(from.path, names_.size(), from.cache, from.limits) {}
+        names_(std::move(list.names)),
+        files_(from.path, names_.size(), from.cache, from.limits),
+        schema_{.fields = {{.name = "image", .kind = Kind::kImage}}, .classes = std::move(list.classes)} {
+    warnings_ = std::move(list.warnings);
+    if (!list.labels) return;
+    labels_ = std::move(*list.labels);
+    schema_.fields.push_back({.name = "label", .dtype = DType::kInt64});
+  }
 
   std::uint64_t size() const override { return names_.size(); }
   const Schema& schema() const override { return schema_; }
@@ -30,7 +35,7 @@ class FileList final : public StoredDataset {
   }
 
   void read(ReadContext& context) const override {
-    context.values[1] = Value::array(std::span(&labels_[context.index], 1), {});
+    if (!labels_.empty()) context.values[1] = Value::array(std::span(&labels_[context.index], 1), {});
     if (std::ranges::count(context.wanted, 0) == 0) return;
     context.values[0] = Value::image(files_.read(context.index, names_[context.index], context.scratch));
     context.bytes_read += context.values[0].data().size();
@@ -44,15 +49,15 @@ class FileList final : public StoredDataset {
   StringList names_;
   std::vector<std::int64_t> labels_;
   io::FileSet files_;
-  Schema schema_ = {.fields = {{.name = "image", .kind = Kind::kImage}, {.name = "label", .dtype = DType::kInt64}}};
+  Schema schema_;
 };
 
 }  // namespace
 
-DatasetPtr open_file_list(const Source& source, StringList names, std::vector<std::int64_t> labels) {
-  if (names.size() != labels.size())
-    fail<ArgumentError>("There are {} files, but {} labels.", names.size(), labels.size());
-  return std::make_shared<FileList>(source, std::move(names), std::move(labels));
+DatasetPtr open_file_list(const Source& source, FileList list) {
+  if (list.labels && list.labels->size() != list.names.size())
+    fail<ArgumentError>("There are {} files, but {} labels.", list.names.size(), list.labels->size());
+  return std::make_shared<ListedImages>(source, std::move(list));
 }
 
 }  // namespace dlfeed::formats::folder

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "core/string_list.h"
@@ -8,8 +10,15 @@
 
 namespace dlfeed::formats::folder {
 
-/// Images that the caller has listed, with the fields `image` and `label`. Each name is absolute, or relative to the
-/// source's path.
-DatasetPtr open_file_list(const Source& source, StringList names, std::vector<std::int64_t> labels);
+struct FileList {
+  /// Each is absolute, or relative to the source's path.
+  StringList names{};
+  std::optional<std::vector<std::int64_t>> labels{};
+  std::vector<std::string> classes{};
+  Warnings warnings{};
+};
+
+/// It has the field `image`, and with labels also `label`.
+DatasetPtr open_file_list(const Source& source, FileList list);
 
 }  // namespace dlfeed::formats::folder

@@ -49,6 +49,9 @@ std::string list_anew(const Source& source, const std::string& path) {
        entry.increment(error)) {
     std::error_code link_error;
     const bool is_folder = entry->is_directory(link_error);
+    // What cannot be asked may be a class, without which all later labels would shift.
+    if (link_error && !io::means_absent(link_error.value()))
+      fail_to_list(source, fs::path(path) / entry->path().filename(), link_error.value());
     names.push_back(is_folder ? kFolder : link_error == std::errc::too_many_symbolic_link_levels ? kLoop : kFile);
     names.append(entry->path().filename()).push_back('\0');
     source.note_entry();

@@ -29,6 +29,7 @@ class Column {
 
   /// Throws unless each sample of `other` belongs with the same sample of this.
   void check_matches(const Column& other) const;
+  bool has_wildcard() const { return !parts_.empty() && !parts_[0].capture.empty(); }
 
   Value read(std::size_t position, ReadContext& context) const;
   void add_needs(const LocateContext& context) const;

@@ -57,7 +57,10 @@ class ForeignReader final : public StoredDataset {
       if (const auto lost = container->size_before_cut() ? column.first_sample_lost() : std::nullopt) {
         fail<SampleError>("The field '{}' is lost from sample {} on.", column.field().name, *lost);
       }
-      if (&column != columns_.data()) columns_[0].check_matches(column);
+      for (const Column* earlier = columns_.data(); earlier != &column; ++earlier) {
+        if (earlier == columns_.data() || (earlier->has_wildcard() && column.has_wildcard()))
+          earlier->check_matches(column);
+      }
     }
     weigh_chunks();
   }

@@ -185,6 +185,9 @@ class Hdf5Writer final : public FormatWriter {
       check_sample_bytes(value.data().size(), limits_);
       if (value.data().size() >> 32 != 0)
         fail<SampleError>("It has {} bytes, and an HDF5 chunk cannot hold 4 GiB or more.", value.data().size());
+      // With the samples' axis, a reader would refuse it.
+      if (value.shape().size() + 1 >= Shape::kMaxRank)
+        fail<ArgumentError>("An array in HDF5 can have at most {} axes. Use LMDB.", Shape::kMaxRank - 2);
       const bool may_be_chunk = value.kind() == Kind::kArray && value.data().size() >= narrowest_chunk(compression_);
       parts[i] = {header_of(value), value.data(),
                   may_be_chunk ? io::compress(value.data(), compression_, scratch).value_or(Bytes()) : Bytes(),

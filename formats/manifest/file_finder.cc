@@ -3,6 +3,7 @@
 #include "core/checksum.h"
 #include "core/encoding.h"
 #include "formats/manifest/columns.h"
+#include "io/retry.h"
 
 namespace dlfeed::formats::manifest {
 
@@ -28,7 +29,15 @@ bool FileFinder::exists(const std::string& path) {
         seen_.insert(checksum(bytes_of(folder + entry->path().filename().string())));
     }
   }
-  return seen_.contains(checksum(bytes_of(path))) || fs::is_regular_file(root_ / path, ignored);
+  if (seen_.contains(checksum(bytes_of(path)))) return true;
+  return io::with_retries([&](bool /*is_retry*/) {
+    std::error_code error;
+    const bool is_file = fs::is_regular_file(root_ / path, error);
+    // Some file systems call a name that they could not hold invalid.
+    const bool is_no_name = error == std::errc::invalid_argument || error == std::errc::illegal_byte_sequence;
+    if (!error || is_no_name || io::means_absent(error.value())) return is_file;
+    throw io::SystemFault("Cannot look for " + (root_ / path).string(), error.value());
+  });
 }
 
 }  // namespace dlfeed::formats::manifest

@@ -55,6 +55,13 @@ std::uint64_t files_to_number(const Table& table) {
   return table.lines.size() * static_cast<std::uint64_t>(table.columns.rend() - last);
 }
 
+Bytes content_of(const StringList& strings) { return bytes_of(strings.text); }
+Bytes content_of(const Paths& paths) { return content_of(paths.paths); }
+template <typename Number>
+Bytes content_of(const std::vector<Number>& numbers) {
+  return std::as_bytes(std::span(numbers));
+}
+
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from)
@@ -77,7 +84,11 @@ class Reader final : public StoredDataset {
   std::uint64_t size() const override { return table_.lines.size(); }
   const Schema& schema() const override { return schema_; }
   std::uint64_t fingerprint() const override {
-    return checksum(bytes_of(table_.keys.text), StoredDataset::fingerprint());
+    std::uint64_t all = StoredDataset::fingerprint();
+    for (const Column& column : table_.columns) {
+      all = checksum(std::visit([](const auto& values) { return content_of(values); }, column.values), all);
+    }
+    return all;
   }
 
   std::string key(std::uint64_t index) const override {

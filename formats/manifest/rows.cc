@@ -90,8 +90,14 @@ void RowReader::read_cells(Row& row) {
   const std::size_t before = rest_.size();
   while (before - rest_.size() <= limits_.line_bytes) {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
+    const std::uint64_t first_line = line_;
     std::string cell = rest_.starts_with('"') ? read_quoted(row) : "";
-    cell += take_until({stops.data(), stops.size()}).substr(0, limits_.line_bytes);
+    const std::string_view after = take_until({stops.data(), stops.size()});
+    if (line_ != first_line && !trim(after).empty()) {
+      fail<SampleError>("Line {} opens a quote that swallows the {} line(s) after it. Close it, or double it.",
+                        row.line, line_ - first_line);
+    }
+    cell += after.substr(0, limits_.line_bytes);
     row.cells.emplace_back(trim(cell));
     if (!rest_.starts_with(separator_)) return;
     rest_.remove_prefix(1);

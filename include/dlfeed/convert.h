@@ -10,14 +10,11 @@
 
 #include "dlfeed/dataset.h"
 #include "dlfeed/on_error.h"
+#include "dlfeed/progress.h"
+#include "dlfeed/verify.h"
 #include "dlfeed/writer.h"
 
 namespace dlfeed {
-
-struct ConvertProgress {
-  std::uint64_t done = 0;
-  std::uint64_t total = 0;
-};
 
 struct Shard {
   /// From 0.
@@ -41,19 +38,12 @@ struct ConvertOptions {
   /// Stores the samples in the random order of this seed.
   std::optional<std::uint64_t> shuffle{};
   /// Called after each sample, on any one thread at a time. Throw from it to stop.
-  std::function<void(const ConvertProgress&)> progress{};
+  std::function<void(const Progress&)> progress{};
   /// Converts only this part of the samples, into a dataset of its own inside `destination`. Once all parts are there,
   /// `destination` opens as one dataset, in the order of an unsharded run.
   std::optional<Shard> shard{};
   /// Stores a seek index beside each JPEG: up to 3% more bytes, for the fastest decoding.
   bool seek_index = true;
-};
-
-struct SkippedSample {
-  /// In the source.
-  std::uint64_t index = 0;
-  std::string key{};
-  std::string message{};
 };
 
 struct ConvertSummary {
@@ -64,7 +54,8 @@ struct ConvertSummary {
   std::uint64_t bytes_written = 0;
   /// Images that were not stored with their original bytes.
   std::uint64_t recoded = 0;
-  std::vector<SkippedSample> skipped{};
+  /// By their indices in the source.
+  std::vector<Problem> skipped{};
 };
 
 /// Copies `source` with its keys and classes, and checks that each image decodes. `destination` appears whole or not at

@@ -15,6 +15,7 @@
 #include "dlfeed/allocator.h"
 #include "dlfeed/batch.h"
 #include "dlfeed/dataset.h"
+#include "dlfeed/last_batch.h"
 #include "dlfeed/on_error.h"
 #include "dlfeed/sampler.h"
 #include "dlfeed/stats.h"
@@ -27,13 +28,6 @@ class Feeder;
 }
 
 using Seconds = std::chrono::duration<double>;
-
-/// What becomes of a last batch that is not full.
-enum class LastBatch : std::uint8_t {
-  kKeep,
-  kDrop,
-  kPad,  ///< Fillers from the start of the order complete it.
-};
 
 struct LoaderOptions {
   std::size_t batch_size = 1;

@@ -10,6 +10,7 @@
 
 #include "dlfeed/dataset.h"
 #include "dlfeed/limits.h"
+#include "dlfeed/progress.h"
 
 namespace dlfeed {
 
@@ -37,7 +38,7 @@ struct OpenOptions {
   std::optional<std::uint64_t> cache_size{};
   /// Called on the calling thread about 20 times a second, with the files, keys or pieces of an index found so far.
   /// Throw from it to stop waiting, as on Ctrl-C.
-  std::function<void(std::uint64_t entries)> progress{};
+  std::function<void(const Progress&)> progress{};
   /// Bytes for remembering where the rows of JPEGs start, about 500 for a photo with no stored seek index. Those that
   /// find no room are scanned each time, which takes about half as long again.
   std::uint64_t seek_memory = std::uint64_t{1} << 30;

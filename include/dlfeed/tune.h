@@ -10,19 +10,19 @@
 namespace dlfeed {
 
 /// The options of a loader that tuning chooses.
-struct Settings {
+struct TuneSettings {
   std::size_t batch_size = 1;
   std::size_t num_workers = 0;
   /// Empty leaves them to the loader.
   std::optional<std::size_t> prefetch{};
   std::optional<std::size_t> io_depth{};
 
-  friend bool operator==(const Settings&, const Settings&) = default;
+  friend bool operator==(const TuneSettings&, const TuneSettings&) = default;
 };
 
 /// What the trials of one choice of settings gave.
 struct Measurement {
-  Settings settings{};
+  TuneSettings settings{};
   /// Samples a second in each trial, and their median.
   std::vector<double> rates{};
   double samples_per_second = 0;
@@ -56,8 +56,8 @@ struct TuneResult {
   std::size_t cpus = 0;
   std::optional<Seconds> step{};
   /// Whether every read went to the storage, and none to the page cache.
-  bool was_cold = false;
-  bool was_stopped = false;
+  bool cold = false;
+  bool stopped = false;
 
   /// A table with bars, the verdict, and the settings to paste, for a terminal of that many columns.
   std::string text(std::size_t columns = 80) const;
@@ -66,9 +66,15 @@ struct TuneResult {
   std::string html(std::string_view title) const;
 };
 
+struct TuneProgress {
+  /// Of the time.
+  double share = 0;
+  TuneSettings under_trial{};
+};
+
 struct TuneOptions {
   /// The counts to try. By default they are searched for, around this rank's share of the CPUs.
-  std::vector<std::size_t> workers{};
+  std::vector<std::size_t> num_workers{};
   /// By default only the loader's own.
   std::vector<std::size_t> batch_sizes{};
   /// Plays a trainer that takes this long for each batch, and so finds the fewest workers that keep it fed.
@@ -78,9 +84,8 @@ struct TuneOptions {
   /// Reads past the page cache, in the whole process while tuning runs. That is also done where the data is found cold,
   /// so that no trial gains from an earlier one's reads.
   bool cold = false;
-  /// Called on the calling thread many times a second, with the share of the time that has gone. Return false to stop,
-  /// and to get what has been measured so far.
-  std::function<bool(double share, const Settings& under_trial)> progress{};
+  /// Called on the calling thread many times a second. Return false to stop, and to get what has been measured so far.
+  std::function<bool(const TuneProgress&)> progress{};
 };
 
 /// Tries `loader` with other settings, in alternating rounds. Its `prefetch` and `io_depth` stay as they are where they

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dlfeed/dataset.h"
+#include "dlfeed/progress.h"
 
 namespace dlfeed {
 
@@ -13,6 +14,7 @@ struct Problem {
   std::uint64_t index = 0;
   /// Empty if it cannot be read either.
   std::string key{};
+  /// It names the file and the sample too.
   std::string message{};
 };
 
@@ -20,11 +22,11 @@ struct VerifyOptions {
   /// Threads; by default one for each CPU. Slow storage wants more.
   std::optional<std::size_t> jobs{};
   /// Called after each sample, on any one thread at a time. Throw from it to stop.
-  std::function<void(std::uint64_t done)> progress{};
+  std::function<void(const Progress&)> progress{};
 };
 
 /// Reads every sample and decodes all of each image. Returns, in order, the samples that cannot be read, have a wrong
-/// checksum or a bad image, or hold NaN or infinity.
+/// checksum or a bad image, or hold NaN or infinity. It throws IoError where the storage goes on failing.
 std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options = {});
 
 }  // namespace dlfeed

@@ -5,10 +5,12 @@ from types import ModuleType
 
 from . import _core, transforms
 from ._callables import rng
-from ._dataset import Dataset, Field, concat, open
+from ._dataset import Dataset, Field, concat
+from ._dataset import open as open
 from ._dataset import zip as zip
 from ._loader import Loader
 from ._samplers import (
+    BatchSampler,
     BlockSampler,
     BucketSampler,
     DistributedRandomSampler,
@@ -16,7 +18,7 @@ from ._samplers import (
     RankSampler,
     WeightedSampler,
 )
-from ._tune import Tuning, tune
+from ._tune import TuneResult, tune
 from ._writer import Writer
 from .errors import ArgumentError, Error, IoError, SampleError
 from .errors import IndexError as IndexError
@@ -24,8 +26,10 @@ from .errors import TimeoutError as TimeoutError
 
 __version__ = _core.version()
 
+# Names that would hide Python's own are left out.
 __all__ = [
     "ArgumentError",
+    "BatchSampler",
     "BlockSampler",
     "BucketSampler",
     "Dataset",
@@ -37,11 +41,10 @@ __all__ = [
     "Loader",
     "RankSampler",
     "SampleError",
-    "Tuning",
+    "TuneResult",
     "WeightedSampler",
     "Writer",
     "concat",
-    "open",
     "rng",
     "transforms",
     "tune",

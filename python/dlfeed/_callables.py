@@ -63,6 +63,12 @@ def join_views(sample: dict[str, Any]) -> dict[str, Any]:
     return joined
 
 
+def checked_sample(result: Any) -> Mapping[str, Any]:
+    if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
+        raise ArgumentError(f"The map must return a dict from field names to values, not {type(result).__name__}.")
+    return result
+
+
 def _split_views(result: Mapping[str, Any], given: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in result.items():
         if f"{name}@0" in given and isinstance(value, list | tuple):
@@ -97,7 +103,5 @@ class StepAdapter(_Adapter):
 
 class MapAdapter(_Adapter):
     def __call__(self, sample: dict[str, Any], seed: int) -> dict[str, Plain]:
-        result = self._run(seed, join_views(sample))
-        if not isinstance(result, Mapping) or not all(isinstance(name, str) for name in result):
-            raise ArgumentError(f"The map must return a dict from field names to values, not {type(result).__name__}.")
+        result = checked_sample(self._run(seed, join_views(sample)))
         return {name: to_plain(f"The map's {name!r}", value) for name, value in _split_views(result, sample)}

@@ -127,7 +127,7 @@ def open(
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
-        patterns = [os.fsdecode(each) for each in sources]
+        patterns = [os.path.expanduser(os.fsdecode(each)) for each in sources]
     except TypeError:
         raise ArgumentError(f"source must be a path or a list of paths, not {source!r}.") from None
     new = [] if fields is None else _arguments.names("fields", fields)

@@ -14,10 +14,9 @@ from ._foreign_sampler import SamplerAdapter
 from ._samplers import RankSampler
 from .errors import ArgumentError
 from .transforms import Transform
-from .transforms._containers import Container, check_step, listed
+from .transforms._containers import Container, Step, check_step, listed
 
 Batch = dict[str, Any]
-Step = Transform | Callable[..., Any]
 Key = tuple[str, ...]
 
 MOST_WORKERS = 4096

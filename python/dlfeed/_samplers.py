@@ -148,12 +148,13 @@ def _block(n: Dataset | int, block_size: int | None, window: int | None, ranks: 
 class DistributedSampler(RankSampler):
     """A permutation that is computed place by place, in constant memory. `n` is a dataset or its length.
 
-    `torch_compatible` gives the indices of PyTorch's sampler instead. Its `num_replicas` and `drop_last` work too.
+    `torch_compatible` gives the indices of PyTorch's sampler instead. Its `dataset`, `num_replicas` and `drop_last`
+    work too.
     """
 
     def __init__(
         self,
-        n: Sized | int,
+        n: Sized | int | None = None,
         *,
         shuffle: bool = True,
         torch_compatible: bool = False,
@@ -163,7 +164,11 @@ class DistributedSampler(RankSampler):
         tail: str = "pad",
         num_replicas: int | None = None,
         drop_last: bool = False,
+        dataset: Sized | None = None,
     ) -> None:
+        n = dataset if n is None else n if dataset is None else None
+        if n is None:
+            raise ArgumentError("DistributedSampler needs one dataset, or its length.")
         if None not in (num_replicas, world_size) and num_replicas != world_size:
             raise ArgumentError(
                 f"num_replicas is PyTorch's name for world_size, but they are {num_replicas} and {world_size}."

@@ -11,7 +11,7 @@ from ._dataset import Dataset, Path
 from ._loader import MOST_WORKERS, Loader
 
 
-class Tuning(dict[str, Any]):
+class TuneResult(dict[str, Any]):
     """What `dl-tune --json` gives. `tuning["best"]` holds options for `Loader`, and `print(tuning)` shows the table."""
 
     text = ""
@@ -35,7 +35,7 @@ def tune(
     cold: bool = False,
     report: Path | None = None,
     **options: Any,
-) -> Tuning:
+) -> TuneResult:
     """Tries a `Loader` that has your `options` with other settings, and names the bottleneck. On Ctrl-C it prints what
     it has so far.
 
@@ -64,7 +64,7 @@ def tune(
             bool(cold),
             interruptions,
         )
-    tuning = Tuning(json.loads(result.json()))
+    tuning = TuneResult(json.loads(result.json()))
     tuning.text = result.text(shutil.get_terminal_size().columns)
     if page is not None:
         page.write_text(result.html(repr(dataset).strip("<>")), encoding="utf-8")

@@ -34,7 +34,9 @@ class Writer:
         limits: Mapping[str, int] | None = None,
         seek_index: bool = True,
     ) -> None:
-        self._path = os.fsdecode(path)
+        self._path = os.fspath(_arguments.path("path", path))
+        if isinstance(classes, str | bytes):
+            raise ArgumentError(f"classes must be a list of names, not {classes!r}.")
         self._is_image = {
             name: _arguments.one_of(f"The kind of {name!r}", kind, ("image", "bytes")) == "image"
             for name, kind in (kinds or {}).items()

@@ -43,9 +43,9 @@ DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::
                          .cache_dir = cache_dir.value_or(""),
                          .cache_size = cache_size,
                          .seek_memory = seek_memory};
-  options.progress = [progress](std::uint64_t entries) {
+  options.progress = [progress](const Progress& now) {
     const Gil gil;
-    call(progress, {nb::int_(entries)});
+    call(progress, {nb::int_(now.done)});
   };
   for (const auto& [name, stored] : fields) options.fields.emplace_back(name, stored);
   return {open(paths, options)};

@@ -5,9 +5,8 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
-#include <sys/mman.h>
 
-#include "core/bytes.h"
+#include "core/pages.h"
 #include "core/stopwatch.h"
 #include "dlfeed/loader.h"
 #include "python/src/bindings.h"
@@ -38,14 +37,6 @@ class TensorAllocator final : public Allocator {
   Borrowed memory_;
   bool pins_;
 };
-
-void advise_huge_pages(std::uintptr_t address, std::size_t bytes) {
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  const std::uintptr_t start = round_up(address, kHugePage);
-  const std::uintptr_t end = (address + bytes) / kHugePage * kHugePage;
-  if (start < end)
-    madvise(reinterpret_cast<void*>(start), end - start, MADV_HUGEPAGE);  // NOLINT(performance-no-int-to-ptr)
-}
 
 nb::tuple tuple_of(const Shape& shape) {
   nb::list lengths;

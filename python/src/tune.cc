@@ -17,9 +17,9 @@ using namespace nb::literals;
 TuneResult tune_until_interrupted(const DatasetHandle& dataset, const LoaderOptions& loader,
                                   const std::vector<std::size_t>& workers, const std::vector<std::size_t>& batch_sizes,
                                   std::optional<double> step, double seconds, bool cold, nb::list interruptions) {
-  TuneOptions options = {.workers = workers, .batch_sizes = batch_sizes, .time = Seconds(seconds), .cold = cold};
+  TuneOptions options = {.num_workers = workers, .batch_sizes = batch_sizes, .time = Seconds(seconds), .cold = cold};
   if (step) options.step = Seconds(*step);
-  options.progress = [&](double /*share*/, const Settings& /*under_trial*/) {
+  options.progress = [&](const TuneProgress& /*now*/) {
     try {
       check_signals();
       return true;

@@ -7,6 +7,10 @@
 
 namespace dlfeed {
 
+/// Also bool.
+inline bool is_whole(DType dtype) { return dtype < DType::kFloat16; }
+inline bool is_half(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBFloat16; }
+
 /// Converts `count` elements as NumPy's `astype` does, at any alignment. Where NumPy leaves the result open, a float is
 /// held to the integer type's range, and NaN becomes 0. Throws ArgumentError from complex to real.
 void cast_elements(const void* from, DType from_dtype, void* to, DType to_dtype, std::size_t count);

@@ -1,5 +1,3 @@
-#include <sys/mman.h>
-
 #include <new>
 
 #include "core/pages.h"
@@ -19,7 +17,7 @@ class PlainAllocator final : public Allocator {
               [](std::byte* memory) { operator delete(memory, kAlignment); }};
     }
     std::byte* const pages = map_pages(bytes);
-    madvise(pages, bytes, MADV_HUGEPAGE);
+    advise_huge_pages(reinterpret_cast<std::uintptr_t>(pages), bytes);
     return {pages, [bytes](std::byte* memory) { unmap_pages(memory, bytes); }};
   }
 };

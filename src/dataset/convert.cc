@@ -1,16 +1,12 @@
 #include "dlfeed/convert.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/parallel_pipeline.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 
 #include "core/checksum.h"
-#include "core/cpus.h"
 #include "core/fail.h"
-#include "core/ranks.h"
+#include "core/fields.h"
 #include "dataset/destination.h"
+#include "dataset/pipeline.h"
 #include "dataset/reading.h"
 #include "dataset/recode.h"
 #include "dataset/shards.h"
@@ -20,11 +16,7 @@
 namespace dlfeed {
 namespace {
 
-// Samples in flight for each thread. More ride out a slow image, or a commit; each holds only its packed bytes.
-constexpr std::size_t kTokensForThread = 8;
-
 void check_options(const ConvertOptions& options) {
-  if (options.jobs == 0U) fail<ArgumentError>("A conversion needs at least 1 job.");
   if (options.max_side.value_or(1) < 1) fail<ArgumentError>("The longest side must be at least 1.");
   if (const int quality = options.quality.value_or(1); quality < 1 || quality > 100) {
     fail<ArgumentError>("The quality must be from 1 to 100, not {}.", quality);
@@ -76,11 +68,8 @@ class Conversion {
     if (order_ && source.blocks().most_at_once) read_in_stored_order();
   }
 
-  ConvertSummary run() {
-    const std::size_t jobs = options_.jobs ? *options_.jobs : share_of_cpus(current_ranks().local_size);
-    // Without this, oneTBB runs no more threads than there are cores, which is too few for slow storage.
-    const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, jobs);
-    tbb::task_arena(static_cast<int>(jobs)).execute([&] { run_pipeline(jobs * kTokensForThread); });
+  ConvertSummary run(const Pipeline& pipeline) {
+    copy_samples(pipeline);
     if (summary_.samples == 0 && !summary_.skipped.empty() && end_ - begin_ == source_.size()) {
       fail("Every sample is bad, so nothing was written. The first: {}", summary_.skipped[0].message);
     }
@@ -109,22 +98,17 @@ class Conversion {
     return {order_ ? order_->index(place) : place, place - begin_};
   }
 
-  void run_pipeline(std::size_t tokens) {
-    std::uint64_t place = begin_;
-    const auto deal = [&](tbb::flow_control& control) {
-      if (place == end_) control.stop();
-      return place++;
-    };
+  void copy_samples(const Pipeline& pipeline) {
     // The samples wait here and not in the pipeline, which does not destroy its tokens when an exception ends it.
-    std::vector<Prepared> in_flight(tokens);
+    std::vector<Prepared> in_flight(pipeline.depth());
     const auto work = [&](std::uint64_t at) {
       const auto [index, turn] = sample_at(at);
-      return &(in_flight[at % tokens] = prepare(index, turn));
+      return &(in_flight[at % in_flight.size()] = prepare(index, turn));
     };
     const auto store = [&](Prepared* sample) { append(*sample); };
-    tbb::parallel_pipeline(tokens, tbb::make_filter<void, std::uint64_t>(tbb::filter_mode::serial_in_order, deal) &
-                                       tbb::make_filter<std::uint64_t, Prepared*>(tbb::filter_mode::parallel, work) &
-                                       tbb::make_filter<Prepared*, void>(tbb::filter_mode::serial_in_order, store));
+    pipeline.run(begin_, end_,
+                 tbb::make_filter<std::uint64_t, Prepared*>(tbb::filter_mode::parallel, work) &
+                     tbb::make_filter<Prepared*, void>(tbb::filter_mode::serial_in_order, store));
   }
 
   Prepared prepare(std::uint64_t index, std::uint64_t turn) {
@@ -201,8 +185,10 @@ class Conversion {
 
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
   check_options(options);
+  for (const Field& field : source.schema().fields) check_field_name(field.name);
+  const Pipeline pipeline(options.jobs);
   return Conversion(source, options.shard ? shard_destination(destination, *options.shard) : destination, options)
-      .run();
+      .run(pipeline);
 }
 
 }  // namespace dlfeed

@@ -8,9 +8,9 @@
 namespace dlfeed {
 namespace {
 
-class FieldView final : public View {
+class FieldView final : public ViewOfOne {
  public:
-  FieldView(DatasetPtr whole, const std::vector<FieldChoice>& choices) : whole_(std::move(whole)) {
+  FieldView(DatasetPtr whole, const std::vector<FieldChoice>& choices) : ViewOfOne(std::move(whole)) {
     schema_.classes = whole_->schema().classes;
     for (const FieldChoice& choice : choices) {
       positions_.push_back(whole_->schema().position_of(choice.stored));
@@ -21,12 +21,7 @@ class FieldView final : public View {
     }
   }
 
-  std::uint64_t size() const override { return whole_->size(); }
   const Schema& schema() const override { return schema_; }
-  Limits limits() const override { return whole_->limits(); }
-  std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
-  Blocks blocks() const override { return whole_->blocks(); }
-  bool is_native() const override { return dlfeed::is_native(*whole_); }
 
   void read(ReadContext& context) const override {
     const std::span<const std::size_t> wanted = in_whole(context.wanted, context.scratch);
@@ -56,9 +51,6 @@ class FieldView final : public View {
     return positions;
   }
 
-  Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
-
-  DatasetPtr whole_;
   Schema schema_;
   std::vector<std::size_t> positions_;  // In the whole's schema.
 };

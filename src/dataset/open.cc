@@ -92,7 +92,7 @@ std::vector<Part> open_parts(const std::vector<fs::path>& sources, const OpenOpt
     for_each_waiting(
         1, 1, [opening](std::size_t /*number*/) { opening->run(); },
         [&] {
-          if (options.progress) options.progress(scan.entries);
+          if (options.progress) options.progress({.done = scan.entries});
         });
   } catch (...) {
     scan.is_abandoned = true;
@@ -136,7 +136,7 @@ Opened open_to_inspect(const std::vector<fs::path>& sources, const OpenOptions& 
 
 DatasetPtr open_files(const fs::path& folder, StringList names, std::vector<std::int64_t> labels) {
   const formats::Source source = {.path = fs::absolute(folder), .name = folder.string(), .format = "a list of images"};
-  return with_seek_memory(formats::folder::open_file_list(source, std::move(names), std::move(labels)),
+  return with_seek_memory(formats::folder::open_file_list(source, {std::move(names), std::move(labels)}),
                           OpenOptions().seek_memory, nullptr);
 }
 

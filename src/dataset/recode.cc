@@ -69,6 +69,7 @@ Value check_and_recode(Bytes file, const ConvertOptions& options, const Limits& 
   const bool shrinks = options.max_side && std::max(encoded.size().width, encoded.size().height) > *options.max_side;
   const bool recodes = shrinks || options.raw || options.quality;
   Value stored = Value::image(recodes ? recode(file, encoded, shrinks, options, scratch) : file);
+  if (recodes && !options.seek_index) return stored;
   const image::jpeg::Survey survey = image::jpeg::survey(stored.data(), scratch);
   // A scan that accepts a JPEG is as good a check as decoding it.
   if (!recodes && !survey.is_accepted) encoded.decode(image::DecodeMode::kUnchanged, scratch);

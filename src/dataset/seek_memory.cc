@@ -65,17 +65,10 @@ class IndexTable {
   std::atomic<std::uint64_t> used_ = 0;
 };
 
-class RememberingDataset final : public View, detail::SeekMemory {
+class RememberingDataset final : public ViewOfOne, detail::SeekMemory {
  public:
   RememberingDataset(DatasetPtr whole, std::uint64_t most_bytes, std::shared_ptr<const io::Cache> cache)
-      : whole_(std::move(whole)), table_(whole_->size(), most_bytes), cache_(std::move(cache)) {}
-
-  std::uint64_t size() const override { return whole_->size(); }
-  const Schema& schema() const override { return whole_->schema(); }
-  Limits limits() const override { return whole_->limits(); }
-  std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
-  Blocks blocks() const override { return whole_->blocks(); }
-  bool is_native() const override { return dlfeed::is_native(*whole_); }
+      : ViewOfOne(std::move(whole)), table_(whole_->size(), most_bytes), cache_(std::move(cache)) {}
 
   void read(ReadContext& context) const override {
     whole_->read(context);
@@ -92,8 +85,6 @@ class RememberingDataset final : public View, detail::SeekMemory {
   static bool may_be_jpeg(Kind kind) { return kind == Kind::kImage || kind == Kind::kBytes; }
 
  private:
-  Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
-
   static std::string name_in_cache(std::uint64_t file_checksum) {
     return fmt::format("row starts {:016x}", file_checksum);
   }
@@ -115,7 +106,6 @@ class RememberingDataset final : public View, detail::SeekMemory {
     if (cache_) cache_->put(name_in_cache(file_checksum), 0, index);
   }
 
-  DatasetPtr whole_;
   mutable IndexTable table_;
   std::shared_ptr<const io::Cache> cache_;
 };

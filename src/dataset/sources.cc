@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/handle.h"
 #include "core/text.h"
+#include "io/retry.h"
 
 namespace dlfeed {
 namespace {
@@ -26,7 +27,13 @@ void add_matches(const fs::path& source, std::vector<fs::path>& paths) {
   }
   glob_t found{};
   const Handle<glob_t, globfree> owner(&found);
-  if (glob(source.c_str(), GLOB_NOSORT, nullptr, &found) != 0) fail<IoError>("Nothing matches '{}'.", source.string());
+  // A folder that is barred to this user, as lost+found is, holds no shards of theirs.
+  const auto stops_at = [](const char* /*folder*/, int code) {
+    return io::means_absent(code) || code == EACCES ? 0 : 1;
+  };
+  const int outcome = glob(source.c_str(), GLOB_NOSORT, stops_at, &found);
+  if (outcome == GLOB_ABORTED) throw io::SystemFault(fmt::format("Cannot list all of '{}'", source.string()), errno);
+  if (outcome != 0) fail<IoError>("Nothing matches '{}'.", source.string());
   for (const char* match : std::span(found.gl_pathv, found.gl_pathc)) paths.emplace_back(match);
 }
 

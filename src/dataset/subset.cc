@@ -4,26 +4,21 @@
 namespace dlfeed {
 namespace {
 
-class Subset final : public View {
+class Subset final : public ViewOfOne {
  public:
   Subset(DatasetPtr whole, std::vector<std::uint64_t> indices)
-      : whole_(std::move(whole)), indices_(std::move(indices)) {
+      : ViewOfOne(std::move(whole)), indices_(std::move(indices)) {
     for (const std::uint64_t index : indices_) check_index(index, whole_->size());
   }
 
   std::uint64_t size() const override { return indices_.size(); }
-  const Schema& schema() const override { return whole_->schema(); }
-  Limits limits() const override { return whole_->limits(); }
   std::uint64_t fingerprint() const override {
     return checksum(std::as_bytes(std::span(indices_)), whole_->fingerprint());
   }
-  Blocks blocks() const override { return whole_->blocks(); }
-  bool is_native() const override { return dlfeed::is_native(*whole_); }
 
  private:
   Origin origin_of(std::uint64_t index) const override { return {*whole_, indices_[index]}; }
 
-  DatasetPtr whole_;
   std::vector<std::uint64_t> indices_;
 };
 

@@ -1,19 +1,16 @@
 #include "dlfeed/verify.h"
 
-#include <tbb/global_control.h>
-#include <tbb/parallel_pipeline.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 
 #include "core/cast.h"
-#include "core/cpus.h"
 #include "core/fail.h"
-#include "core/ranks.h"
+#include "dataset/pipeline.h"
 #include "dataset/reading.h"
 #include "image/decode.h"
+#include "io/retry.h"
 
 namespace dlfeed {
 namespace {
@@ -44,7 +41,11 @@ void check_value(const Field& field, const Value& value, const Limits& limits, S
                pixels.dtype);
 }
 
-std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::size_t> fields, std::uint64_t index) {
+/// A few unreadable files are a finding, but on a dead mount each sample would wait out all its retries.
+constexpr int kMostFaultsInARow = 8;
+
+std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::size_t> fields, std::uint64_t index,
+                                  std::atomic<int>& faults_in_a_row) {
   thread_local Scratch scratch;
   scratch.reset();
   Problem problem = {.index = index};
@@ -52,46 +53,42 @@ std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::s
     try {
       work();
     } catch (const Error& error) {
+      if (dynamic_cast<const io::LastingFault*>(&error) != nullptr && ++faults_in_a_row >= kMostFaultsInARow) throw;
       if (problem.message.empty()) problem.message = error.what();
     }
   };
   attempt([&] {
     const std::span<Value> values = scratch.allocate<Value>(fields.size());
     read_checked(dataset, index, fields, values, scratch);
+    faults_in_a_row = 0;
     for (const std::size_t field : fields)
       check_value(dataset.schema().fields[field], values[field], dataset.limits(), scratch);
   });
+  std::optional<io::NoRetries> impatience;
+  if (!problem.message.empty()) impatience.emplace();
   attempt([&] { problem.key = dataset.key(index); });
-  return problem.message.empty() ? std::nullopt : std::optional(std::move(problem));
+  if (problem.message.empty()) return std::nullopt;
+  problem.message = fmt::format("{}: {}", dataset.describe(index), problem.message);
+  return problem;
 }
 
 }  // namespace
 
 std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options) {
-  if (options.jobs == 0U) fail<ArgumentError>("Verifying needs at least 1 job.");
-  const std::size_t jobs = options.jobs ? *options.jobs : share_of_cpus(current_ranks().local_size);
+  std::atomic<int> faults_in_a_row = 0;
   const std::vector<std::size_t> fields = all_fields(dataset.schema());
   std::mutex mutex;  // Guards these two.
   std::vector<Problem> problems;
   std::uint64_t done = 0;
 
-  // Samples go out in order, for the sake of streams and of chunks that span many.
-  std::uint64_t next = 0;
-  const auto deal = [&](tbb::flow_control& control) {
-    if (next == dataset.size()) control.stop();
-    return next++;
-  };
   const auto check = [&](std::uint64_t index) {
-    std::optional<Problem> problem = problem_of(dataset, fields, index);
+    std::optional<Problem> problem = problem_of(dataset, fields, index, faults_in_a_row);
     const std::lock_guard lock(mutex);
     if (problem) problems.push_back(std::move(*problem));
-    if (options.progress) options.progress(++done);
+    if (options.progress) options.progress({++done, dataset.size()});
   };
-  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, jobs);
-  tbb::task_arena(static_cast<int>(jobs)).execute([&] {
-    tbb::parallel_pipeline(2 * jobs, tbb::make_filter<void, std::uint64_t>(tbb::filter_mode::serial_in_order, deal) &
-                                         tbb::make_filter<std::uint64_t, void>(tbb::filter_mode::parallel, check));
-  });
+  Pipeline(options.jobs)
+      .run(0, dataset.size(), tbb::make_filter<std::uint64_t, void>(tbb::filter_mode::parallel, check));
   std::ranges::sort(problems, {}, &Problem::index);
   return problems;
 }

@@ -65,6 +65,24 @@ bool is_native(const Dataset& dataset);
 /// Whether the file that its first sample comes from gives its fields in an order that someone chose.
 bool has_field_order(const Dataset& dataset);
 
+/// A view of one dataset, which is the same as that unless it says otherwise.
+class ViewOfOne : public View {
+ public:
+  explicit ViewOfOne(DatasetPtr whole) : whole_(std::move(whole)) {}
+
+  std::uint64_t size() const override { return whole_->size(); }
+  const Schema& schema() const override { return whole_->schema(); }
+  Limits limits() const override { return whole_->limits(); }
+  std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
+  Blocks blocks() const override { return whole_->blocks(); }
+  bool is_native() const override { return dlfeed::is_native(*whole_); }
+
+ protected:
+  Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
+
+  DatasetPtr whole_;
+};
+
 /// For a view of several datasets.
 bool are_native(const std::vector<DatasetPtr>& parts);
 std::uint64_t fingerprint_of(const std::vector<DatasetPtr>& parts);

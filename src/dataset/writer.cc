@@ -91,7 +91,11 @@ Writer::~Writer() {
 
 Writer::Writer(Writer&&) noexcept = default;
 
-Writer& Writer::operator=(Writer&&) noexcept = default;
+Writer& Writer::operator=(Writer&& other) noexcept {
+  Writer taken(std::move(other));
+  std::swap(state_, taken.state_);
+  return *this;
+}
 
 Writer::State& Writer::open_state() {
   if (!state_) fail("The writer is closed: it has finished, or an earlier write failed.");

@@ -11,7 +11,7 @@ namespace {
 
 /// Rounds `sums` to the dtype, and holds them to its range.
 void store_sums(std::span<double> sums, DType dtype, void* out) {
-  if (dtype < DType::kFloat16) {
+  if (is_whole(dtype)) {
     for (double& sum : sums) sum = std::round(sum);
   }
   cast_elements(sums.data(), DType::kFloat64, out, dtype, sums.size());

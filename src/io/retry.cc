@@ -44,8 +44,8 @@ void BackOff::wait_after(const SystemFault& fault) {
   if (attempts_++ == 0) start_ = std::chrono::steady_clock::now();
   const Seconds waited = std::chrono::steady_clock::now() - start_;
   if (waited >= patience()) {
-    fail<IoError>("{} It was tried {} time(s) in {:.1f} s; DLFEED_RETRY_SECONDS allows more.", fault.what(), attempts_,
-                  waited.count());
+    fail<LastingFault>("{} It was tried {} time(s) in {:.1f} s; DLFEED_RETRY_SECONDS allows more.", fault.what(),
+                       attempts_, waited.count());
   }
   std::this_thread::sleep_for(std::min({std::max(waited, kFirstWait), kLongestWait, patience() - waited}));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -18,6 +19,17 @@ class SystemFault : public IoError {
  private:
   int code_;
 };
+
+/// A fault of the kind that a network may get over has outlasted all retries.
+class LastingFault : public IoError {
+ public:
+  using IoError::IoError;
+};
+
+/// Whether the code says that a path leads to nothing, and not that the system could not tell.
+inline bool means_absent(int code) {
+  return code == ENOENT || code == ENOTDIR || code == ELOOP || code == ENAMETOOLONG;
+}
 
 /// Waits between attempts, for longer each time, and for 30 s or DLFEED_RETRY_SECONDS in all.
 class BackOff {

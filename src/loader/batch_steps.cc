@@ -18,7 +18,7 @@ std::string default_image(const Schema& schema, std::string_view label) {
 }
 
 bool is_class_number(DType dtype, const Shape& shape) {
-  return dtype < DType::kFloat16 && (shape.empty() || shape == Shape{1});
+  return is_whole(dtype) && (shape.empty() || shape == Shape{1});
 }
 
 }  // namespace

@@ -155,7 +155,7 @@ void Draft::settle(const Recipe& recipe, Pool& pool, Scratch& scratch) {
 }
 
 void Draft::collate(const Recipe& recipe) try {
-  if (!recipe.collate || tally.error) return;
+  if (tally.error) return;
   Rng rng{draw_key, rows[0].place, kCollateDrawKey};
   CollateContext context = {objects, rng};
   collated = recipe.collate(context);

@@ -51,8 +51,7 @@ void Sampling::check_ranks_have_sampler() {
   if (ranks == 1) return;
   const std::string message = fmt::format(
       "There are {0} ranks and no sampler, so each would see all the data. Pass sampler=DistributedSampler(dataset{1}) "
-      "to share "
-      "it out, or DistributedSampler(dataset{1}, rank=0, world_size=1) if each should.",
+      "to share it out, or DistributedSampler(dataset{1}, rank=0, world_size=1) if each should.",
       ranks, dealer_->traits().shuffles ? "" : ", shuffle=False");
   if (dealer_->traits().shuffles) throw ArgumentError(message);
   if (std::exchange(may_warn_of_ranks_, false)) warn(message);
@@ -124,8 +123,8 @@ void Sampling::load(std::string_view json) {
     fail<ArgumentError>(
         "The state is for another dataset: one of {} samples, and this has {}{}. To start its epoch afresh, call "
         "set_epoch({}) instead.",
-        state.samples, dataset_->size(), state.samples == dataset_->size() ? " too, but other ones" : "",
-        position.deal.epoch);
+        state.samples, dataset_->size(),
+        state.samples == dataset_->size() ? " too, but others, or stored otherwise" : "", position.deal.epoch);
   }
   if (state.sampler != sampler_name()) {
     fail<ArgumentError>("The state is for another sampler: {}, and this loader has {}.", state.sampler, sampler_name());

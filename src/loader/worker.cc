@@ -36,13 +36,17 @@ bool Worker::work(bool wait) {
 }
 
 void Worker::work_on_rows(const Claim& claim, Clock::time_point start) {
-  if (place_.queue->finish(claim, make_rows(claim))) settle(*claim.draft);
+  Tally tally = make_rows(claim);
   const std::size_t rows = claim.end - claim.begin;
-  const Seconds length = Clock::now() - start - collating_;
+  const Clock::time_point made = Clock::now();
+  const Seconds length = made - start;
   const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
   rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
+  // Before the rows are handed in, so that the stats of a delivered batch hold its work.
   account_for(length);
   account_.count_rows(rows);
+  if (place_.queue->finish(claim, std::move(tally))) settle(*claim.draft);
+  account_.add(Work::kSteps, Seconds(Clock::now() - made - collating_).count());
 }
 
 void Worker::work_on_stripe(const Claim& claim, Clock::time_point start) {

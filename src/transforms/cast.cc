@@ -1,3 +1,4 @@
+#include "core/cast.h"
 #include "core/fail.h"
 #include "dlfeed/transforms/values.h"
 #include "transforms/outlook.h"
@@ -15,8 +16,7 @@ void Cast::foresee(detail::Outlook& outlook) const {
     if (field.instead && field.instead->kind != Kind::kArray) {
       fail<ArgumentError>("Cast needs an array or an image, but '{}' is {}.", field.name, name_of(field.instead->kind));
     }
-    const bool only_narrows =
-        field.dtype == DType::kFloat32 && (dtype_ == DType::kFloat16 || dtype_ == DType::kBFloat16);
+    const bool only_narrows = field.dtype == DType::kFloat32 && is_half(dtype_);
     if (!field.tensor_since.empty() && !only_narrows && field.dtype != dtype_) field.is_scaled = true;
     field.dtype = dtype_;
   }

@@ -1,4 +1,3 @@
-#include "core/fail.h"
 #include "dlfeed/transforms/values.h"
 #include "transforms/outlook.h"
 #include "transforms/plan.h"
@@ -11,9 +10,7 @@ void Decode::apply(TransformContext& context) const {
 
 void Decode::foresee(detail::Outlook& outlook) const {
   for (detail::Prospect& field : outlook.fields) {
-    if (options_.exif && field.is_decoded) {
-      fail<ArgumentError>("Decode cannot follow the EXIF of '{}', which is decoded by then. Put it first.", field.name);
-    }
+    if (options_.exif && field.is_decoded) detail::fail_on_late_exif(field.name);
     if (field.instead && field.instead->kind == Kind::kBytes) field.instead.reset();
   }
   outlook.expect(name(), Role::kGeometry);

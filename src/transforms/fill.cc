@@ -19,7 +19,7 @@ void check_for_channels(std::string_view step, std::string_view field, std::size
 }
 
 void check_fits(std::string_view step, std::string_view field, std::span<const double> values, DType dtype) {
-  if (dtype >= DType::kFloat16) return;
+  if (!is_whole(dtype)) return;
   for (const double value : values) {
     std::array<std::byte, sizeof(std::int64_t)> stored{};
     double kept = 0;
@@ -33,7 +33,7 @@ void check_fits(std::string_view step, std::string_view field, std::span<const d
 }
 
 void check_erasable(std::string_view step, std::string_view field, std::span<const double> values, DType dtype) {
-  if (values.empty() && dtype < DType::kFloat16) {
+  if (values.empty() && is_whole(dtype)) {
     fail<ArgumentError>(
         "{} draws random values only for floats, and '{}' is {} there. Put it after ToTensor or Normalize.", step,
         field, name_of(dtype));

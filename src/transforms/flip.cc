@@ -28,6 +28,7 @@ RandomVerticalFlip::RandomVerticalFlip(double p)
 
 void RandomVerticalFlip::apply(TransformContext& context) const {
   flip_all(context, name(), p_, &detail::LazyImage::flip_vertically);
+  for (detail::Plan* plan : context.plans) plan->forget_padding();
 }
 
 }  // namespace dlfeed::transforms

@@ -68,11 +68,13 @@ struct Layout {
     constexpr std::int64_t kMostChannels = 4;
     const Shape& shape = form.shape;
     const std::size_t axes = shape.size();
-    const bool is_hwc = axes == 3 && !form.is_tensor && (shape[2] <= kMostChannels || shape[0] > kMostChannels);
+    const bool is_hwc =
+        axes >= 3 && !form.is_tensor && (shape[axes - 1] <= kMostChannels || (axes == 3 && shape[0] > kMostChannels));
     height = static_cast<int>(shape[axes - (is_hwc ? 3 : 2)]);
     width = static_cast<int>(shape[axes - (is_hwc ? 2 : 1)]);
-    const std::size_t others = shape.elements() / height / width;
-    (is_hwc || form.channels_last ? pixel_bytes : planes) *= others;
+    const auto channels = static_cast<std::size_t>(is_hwc ? shape[axes - 1] : form.channels_last ? shape[0] : 1);
+    pixel_bytes *= channels;
+    planes = shape.elements() / height / width / channels;
   }
 
   int height;

@@ -19,6 +19,7 @@ Prospect::Prospect(const Field& field, bool is_a_mask) : name(field.name), is_ma
     if (axes == 2 || field.shape[2] != kVaries) channels = axes == 2 ? 1 : static_cast<int>(field.shape[2]);
   } else {
     instead = field;
+    if (field.kind == Kind::kArray) dtype = field.dtype;
   }
 }
 

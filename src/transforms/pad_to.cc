@@ -2,6 +2,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "dlfeed/transforms/values.h"
+#include "transforms/fill.h"
 #include "transforms/outlook.h"
 #include "transforms/plan.h"
 
@@ -32,6 +33,7 @@ void pad_to(detail::Plan& plan, const PadToOptions& options, Scratch& scratch) {
     fail("PadTo cannot pad axis {} from {} to {}, and cuts nothing off. Raise its length.", axis, length, shape[axis]);
   }
 
+  detail::check_fits("PadTo", plan.field(), {&options.value, 1}, value.dtype());
   const auto earlier = plan.padded();
   if (shape[axis] > length) {
     const std::span<std::byte> padded = scratch.allocate(shape.elements() * size_of(value.dtype()));
@@ -56,6 +58,7 @@ void PadTo::apply(TransformContext& context) const {
 void PadTo::foresee(detail::Outlook& outlook) const {
   BuiltIn::foresee(outlook);
   for (detail::Prospect& field : outlook.fields) {
+    if (field.dtype) detail::check_fits(name(), field.name, {&options_.value, 1}, *field.dtype);
     field.channels.reset();
     field.is_scaled = !field.tensor_since.empty();
   }

@@ -41,6 +41,10 @@ std::span<const float> to_floats(std::span<const double> numbers, Scratch& scrat
 
 }  // namespace
 
+void fail_on_late_exif(std::string_view field) {
+  fail<ArgumentError>("Decode cannot follow the EXIF of '{}', which is decoded by then. Put it first.", field);
+}
+
 void Plan::start(const Value& stored) {
   value_ = stored;
   image_.reset();
@@ -53,7 +57,7 @@ void Plan::start(const Value& stored) {
 
 void Plan::start_from(Plan& trunk) {
   if (trunk.is_tensor_) trunk.value();
-  // Only a mask has no other way to be decoded, and its decoding cannot wait.
+  // A mask decodes whole and at once, so do it once for all views.
   if (trunk.is_mask_) trunk.decode_if_encoded();
   if (trunk.image_) trunk.image_ = trunk.image_->fork();
   *this = trunk;
@@ -104,6 +108,7 @@ void Plan::decode_if_encoded() {
 void Plan::decode(const transforms::DecodeOptions& options) {
   const image::DecodeMode mode = is_mask_ ? image::DecodeMode::kUnchanged : options.mode;
   if (image_ || value_.kind() == Kind::kArray || value_.kind() == Kind::kText) {
+    if (options.exif && is_image_) fail_on_late_exif(field_);
     image_ = LazyImage(image::convert(unscaled_image("Decode").pixels(), mode, *scratch_), *scratch_);
   } else {
     const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_));
@@ -153,20 +158,21 @@ const std::uint8_t* Plan::fill(std::string_view step, const transforms::Fill& fi
 
 void Plan::check_size(std::string_view step, std::int64_t height, std::int64_t width) const {
   constexpr std::int64_t kLongestSide = std::int64_t{1} << 30;
-  if (height > kLongestSide || width > kLongestSide || static_cast<std::uint64_t>(height * width) > limits_->pixels) {
+  if (std::max(height, width) > kLongestSide) {
+    fail<SampleError>("{} would make {}x{} pixels, and no side can be over 2^30.", step, width, height);
+  }
+  if (static_cast<std::uint64_t>(height * width) > limits_->pixels) {
     fail<SampleError>("{} would make {}x{} pixels, {}", step, width, height, over_limit("pixels", limits_->pixels));
   }
 }
 
 void Plan::begin_scaling(std::size_t channels, DType from) {
-  const bool is_half = from == DType::kFloat16 || from == DType::kBFloat16;
-  scaling_ = {is_tensor_ && is_half ? from : DType::kFloat32, scratch_->allocate<double>(channels),
+  scaling_ = {is_tensor_ && is_half(from) ? from : DType::kFloat32, scratch_->allocate<double>(channels),
               scratch_->allocate<double>(channels)};
   std::ranges::fill(scaling_->subtract, 0.0);
-  std::ranges::fill(scaling_->multiply, is_tensor_               ? 1.0
-                                        : from == DType::kUInt8  ? 1.0 / 255
-                                        : from == DType::kUInt16 ? 1.0 / 65535
-                                                                 : 1.0);
+  // A tensor of uint8 still holds levels.
+  const bool is_wide = from == DType::kUInt16 && !is_tensor_;
+  std::ranges::fill(scaling_->multiply, from == DType::kUInt8 ? 1.0 / 255 : is_wide ? 1.0 / 65535 : 1.0);
 }
 
 void Plan::to_tensor(std::string_view step, const transforms::TensorOptions& options) {
@@ -227,7 +233,7 @@ void Plan::paint_erasures(std::byte* to, bool planar) {
 }
 
 void Plan::cast(DType dtype) {
-  if (scaling_ && scaling_->dtype == DType::kFloat32 && (dtype == DType::kFloat16 || dtype == DType::kBFloat16)) {
+  if (scaling_ && scaling_->dtype == DType::kFloat32 && is_half(dtype)) {
     scaling_->dtype = dtype;
     return;
   }

@@ -65,6 +65,8 @@ class Plan {
   /// `values` and `seed` are as an Erasure's.
   void erase(std::string_view step, const image::Rect& rect, std::span<const double> values, std::uint64_t seed);
   void note_padding(const Padded& padded) { padded_ = padded; }
+  /// For a step after which the rows before the padding are no longer just the first ones.
+  void forget_padding() { padded_.reset(); }
 
   std::string_view field() const { return field_; }
   bool is_mask() const { return is_mask_; }
@@ -104,5 +106,7 @@ class Plan {
   bool is_tensor_ = false;           // ToTensor has been called, so the value is CHW.
   bool channels_last_ = false;
 };
+
+[[noreturn]] void fail_on_late_exif(std::string_view field);
 
 }  // namespace dlfeed::detail

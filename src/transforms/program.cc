@@ -117,6 +117,7 @@ void Program::add_views(const std::vector<Steps>& views, const Steps& after, con
     for (const std::size_t trunk : stage.trunk.slots) {
       Slot slot = slots[trunk];
       slot.prospect.is_scaled = !slot.prospect.tensor_since.empty();
+      slot.prospect.is_decoded = slot.prospect.is_decoded || (slot.prospect.is_mask && !slot.prospect.instead);
       run.slots.push_back(slots.size());
       slots_of_[slot.position].push_back(slots.size());
       slots.push_back(std::move(slot));

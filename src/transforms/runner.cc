@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dlfeed/transforms/values.h"
+
 namespace dlfeed::detail {
 
 Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch) : program_(program), scratch_(scratch) {
@@ -17,7 +19,8 @@ Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch) :
 void Runner::add_track(const Program::Run& run) {
   const auto needs_pixels = [](const Step& step) {
     const auto* const ours = dynamic_cast<const BuiltIn*>(&step.transform());
-    return ours == nullptr || (ours->role() != BuiltIn::Role::kFraming && ours->name() != "Decode");
+    return ours == nullptr ||
+           (ours->role() != BuiltIn::Role::kFraming && dynamic_cast<const transforms::Decode*>(ours) == nullptr);
   };
   Track track = {&run, {}, static_cast<std::size_t>(std::ranges::find_if(run.steps, needs_pixels) - run.steps.begin())};
   for (const std::size_t slot : run.slots) track.plans.push_back(&plans_[slot]);

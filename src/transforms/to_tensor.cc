@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/cast.h"
 #include "core/fail.h"
 #include "dlfeed/transforms/values.h"
 #include "transforms/outlook.h"
@@ -11,7 +12,7 @@ namespace {
 
 TensorOptions checked_options(std::string_view step, const TensorOptions& options) {
   const DType dtype = options.dtype.value_or(DType::kFloat32);
-  if (dtype != DType::kFloat32 && dtype != DType::kFloat16 && dtype != DType::kBFloat16) {
+  if (dtype != DType::kFloat32 && !is_half(dtype)) {
     fail<ArgumentError>("{} gives float32, float16 or bfloat16, not {}. Put Cast after it.", step, name_of(dtype));
   }
   return options;
@@ -29,8 +30,7 @@ void foresee_tensor(detail::Outlook& outlook, std::string_view step, const Tenso
         (!field.tensor_since.empty() || field.dtype.value_or(DType::kUInt8) != DType::kUInt8)) {
       fail<ArgumentError>("{} gives uint8 only from an image of uint8. Use Cast for that.", step);
     }
-    const bool stays_half =
-        !field.tensor_since.empty() && (field.dtype == DType::kFloat16 || field.dtype == DType::kBFloat16);
+    const bool stays_half = !field.tensor_since.empty() && field.dtype && is_half(*field.dtype);
     if (options.dtype || !stays_half) field.dtype = options.dtype.value_or(DType::kFloat32);
     if (field.tensor_since.empty()) field.tensor_since = step;
   }

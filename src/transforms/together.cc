@@ -25,6 +25,7 @@ void resize_all(const TransformContext& context, std::string_view step, Size siz
   context.plans.front()->check_size(step, size.height, size.width);
   for (detail::Plan* plan : context.plans) {
     detail::LazyImage& image = plan->image(step);
+    plan->forget_padding();
     image.resize(size, plan->interpolation(interpolation));
   }
 }
@@ -40,6 +41,7 @@ void crop_all(const TransformContext& context, std::string_view step, const imag
                      std::max(window.left + window.width - right, 0), std::max(window.top + window.height - bottom, 0));
   for (detail::Plan* plan : context.plans) {
     detail::LazyImage& image = plan->image(step);
+    plan->forget_padding();
     image.crop({left, top, right - left, bottom - top});
     if (std::max({lack.left, lack.top, lack.right, lack.bottom}) == 0) continue;
     plan->check_size(step, std::int64_t{bottom - top} + lack.top + lack.bottom,
@@ -55,6 +57,7 @@ void warp_all(const TransformContext& context, std::string_view step, const imag
   context.plans.front()->check_size(step, affine.size.height, affine.size.width);
   for (detail::Plan* plan : context.plans) {
     const std::uint8_t* const pixel = plan->fill(step, fill);
+    plan->forget_padding();
     plan->unscaled_image(step).warp(affine, plan->interpolation(interpolation), pixel);
   }
 }

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <thread>
 
+#include "io/retry.h"
 #include "tests/support/catch.h"
 #include "tests/support/datasets.h"
 #include "tests/support/files.h"
@@ -88,4 +89,14 @@ TEST_CASE("a folder opens from C++, and warnings go to the handler") {
   CHECK_THROWS_AS(dataset->at(2, scratch), IndexError);
   REQUIRE(warnings.size() == 1);
   CHECK(has(warnings[0], "stray.ppm"));
+}
+
+TEST_CASE("verifying lists a few unreadable samples, but gives up on storage that stays dead") {
+  const auto unreadable_from = [](std::uint64_t first, std::uint64_t step) {
+    return numbers(100, [=](std::uint64_t index) {
+      if (index >= first && index % step == 0) throw io::LastingFault("The mount is gone.");
+    });
+  };
+  CHECK(verify(*unreadable_from(0, 5), {.jobs = 1}).size() == 20);
+  CHECK(has(message_of<IoError>([&] { verify(*unreadable_from(50, 1), {.jobs = 1}); }), "The mount is gone."));
 }

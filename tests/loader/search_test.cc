@@ -11,7 +11,7 @@ using namespace dlfeed;
 
 namespace {
 
-using Curve = std::function<double(const Settings&)>;
+using Curve = std::function<double(const TuneSettings&)>;
 
 /// Each trial scatters by about 3%, and the machine drifts by 15% up and down. There is time for 48 trials, as in a
 /// default run.
@@ -20,7 +20,7 @@ class Simulation final : public tuning::Bench {
   Simulation(Curve curve, std::uint64_t seed, std::size_t reads = 0)
       : curve_(std::move(curve)), rng_{seed}, phase_(6.3 * uniform()), reads_(reads) {}
 
-  double measure(const Settings& settings) override {
+  double measure(const TuneSettings& settings) override {
     counts_tried.insert(settings.num_workers);
     const double scatter = 0.06 * (uniform() + uniform() + uniform() - 1.5);
     return curve_(settings) * (1 + scatter) * (1 + 0.15 * std::sin(phase_ + static_cast<double>(trials_++) / 40));
@@ -42,7 +42,7 @@ class Simulation final : public tuning::Bench {
 
 /// It rises with the workers up to `knee`, and then loses `fall` with each doubling.
 Curve curve_with(double knee, double fall) {
-  return [=](const Settings& settings) {
+  return [=](const TuneSettings& settings) {
     const double workers = std::max(static_cast<double>(settings.num_workers), 0.9);
     return std::min(workers, knee) * std::pow(1 - fall, std::log2(std::max(workers / knee, 1.0)));
   };
@@ -62,7 +62,7 @@ TEST_CASE("the search comes within 5% of the best, with few workers and few coun
   int cheap = 0;
   for (std::uint64_t seed = 0; seed < kRuns; ++seed) {
     Simulation simulation(curve, seed);
-    Settings chosen;
+    TuneSettings chosen;
     tuning::search({{64, cpus}, cpus}, simulation, chosen);
     good += curve(chosen) >= 0.95 * knee ? 1 : 0;
     cheap += static_cast<double>(chosen.num_workers) <= 2 * knee ? 1 : 0;
@@ -74,12 +74,12 @@ TEST_CASE("the search comes within 5% of the best, with few workers and few coun
 }
 
 TEST_CASE("the search finds the prefetch, the reads in flight and the batch size that matter") {
-  const Curve curve = [](const Settings& settings) {
+  const Curve curve = [](const TuneSettings& settings) {
     return curve_with(2, 0.1)(settings) * (settings.prefetch >= 6U ? 1.3 : 1) * (settings.io_depth >= 32U ? 1.3 : 1) *
            (settings.batch_size >= 128 ? 1.3 : 1);
   };
   Simulation simulation(curve, 0, 16);
-  Settings chosen;
+  TuneSettings chosen;
   tuning::search({{64, 2}, 2, {0, 1, 2}, {64, 32, 128}}, simulation, chosen);
-  CHECK(chosen == Settings{128, 2, 6, 32});
+  CHECK(chosen == TuneSettings{128, 2, 6, 32});
 }

@@ -123,3 +123,17 @@ def test_a_member_that_unpacks_to_too_much_is_refused(tmp_path):
     dataset = dlfeed.open(archive_of(tmp_path, "deflate.zip", {"0.bin": bytes(10**6)}), limits={"sample_bytes": 10**4})
     with pytest.raises(dlfeed.SampleError, match="sample_bytes"):
         dataset[0]
+
+
+def test_a_web_dataset_is_known_also_where_a_samples_files_lie_apart(tmp_path):
+    files = {f"data/{i}.{ending}": IMAGES[2 * i + j] for j, ending in enumerate(["jpg", "seg.png"]) for i in range(3)}
+    dataset = dlfeed.open(archive_of(tmp_path, "tar", files))
+    assert (len(dataset), list(dataset.fields)) == (3, ["image", "seg"])
+    assert plain(dataset[1]["seg"]) == plain(pillow(IMAGES[3]))
+
+
+def test_samples_whose_names_begin_like_clutter_are_kept(tmp_path):
+    keys = ["license_plate", "readme_1", "__x9Qw"]
+    files = {f"{key}.{ending}": data for key in keys for ending, data in [("jpg", IMAGES[0]), ("cls", b"7")]}
+    dataset = dlfeed.open(archive_of(tmp_path, "tar", files | {"LICENSE.txt": b"x", "__meta__.json": b"{}"}))
+    assert {key: label for key, (_, label) in by_key(dataset).items()} == dict.fromkeys(keys, 7)

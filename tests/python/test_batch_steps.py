@@ -89,3 +89,12 @@ def test_a_label_beyond_num_classes_is_an_error_at_its_sample(tmp_path):
     dataset = write(tmp_path / "a.lmdb", [{"image": np.zeros((2, 2), np.float32), "label": i} for i in (0, 5)])
     with pytest.raises(dlfeed.Error, match=r"sample 1.*MixUp has num_classes=5, but the label is 5"):
         list(dlfeed.Loader(dataset, 2, batch_transforms=[T.MixUp(num_classes=5)]))
+
+
+@pytest.mark.parametrize(("shape", "others"), [((4, 16, 20, 3), (0, 3)), ((4, 3, 16, 20), (0, 1))])
+def test_cut_mix_pastes_the_same_rectangle_into_every_frame_and_channel_of_a_clip(tmp_path, shape, others):
+    dataset = write(tmp_path / "a.lmdb", [{"image": np.full(shape, i, np.uint8), "label": i} for i in range(2)])
+    for batch in dlfeed.Loader(dataset.subset([0, 1] * 20), 2, batch_transforms=T.CutMix(9, num_classes=2)):
+        clip = batch["image"][0]
+        assert_array_equal(clip.min(axis=others), clip.max(axis=others))
+        assert 0 < clip.mean() == pytest.approx(batch["label"][0, 1])

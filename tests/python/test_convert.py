@@ -245,3 +245,9 @@ def test_a_terminal_gets_a_bar(photo_folder, tmp_path):
     assert re.sub(rb"^(\rOpening: \d+ entries so far\x1b\[K)+\r\x1b\[K", b"", shown).startswith(b"\r[#   ")
     assert b"1/24 samples" in shown
     assert shown.endswith(b"\r\x1b[K")
+
+
+def test_a_reserved_name_is_refused_before_anything_is_written(tmp_path):
+    np.savez(tmp_path / "a.npz", _id=np.arange(3))
+    assert "reserved" in convert(tmp_path / "a.npz", tmp_path / "a.lmdb", "--field", "_id=_id", status=2).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.npz"]

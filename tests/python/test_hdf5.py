@@ -334,3 +334,12 @@ def test_a_dataset_works_in_a_child_that_was_forked_while_workers_read(path):
             child.start()
             child.join(60)
             assert child.exitcode == 0
+
+
+def test_wildcard_fields_must_pair_off_also_after_a_field_that_has_none(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["labels"] = [0, 1]
+        for path in ["img/a", "img/b", "mask/a", "mask/c"]:
+            file[path] = np.zeros((2, 2))
+    with pytest.raises(dlfeed.Error, match="img/b' has no partner"):
+        dlfeed.open(tmp_path / "a.h5", {"label": "labels", "image": "img/**", "mask": "mask/**"})

@@ -88,7 +88,7 @@ def test_odd_names_stay_text(tmp_path):
     assert (found["classes"][0]["name"], found["problems"][0]["key"]) == (odd, f"{odd}/{odd}.jpg")
     shown = in_terminal("dl-inspect", root, "--verify").replace("\r\033[K", "").replace("\033[K", "")
     for text in (shown, run_program("dl-inspect", root, "--verify", status=1).stdout):
-        assert text.count("<b>\"'\\x1b[2J\\x0a") == 4
+        assert text.count("<b>\"'\\x1b[2J\\x0a") == 5  # The title, the class, and three in the problem.
         assert all(letter in "\r\n" or letter.isprintable() for letter in text)
 
 

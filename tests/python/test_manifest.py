@@ -3,7 +3,7 @@ import os
 
 import numpy as np
 import pytest
-from making import convert, encode, folder_of, photo, pillow
+from making import convert, encode, folder_of, photo, pillow, run_program
 from making_hdf5 import plain, rows, rows_of
 
 import dlfeed
@@ -125,3 +125,23 @@ def test_a_conversion_can_leave_a_missing_file_out(manifest, tmp_path):
 def test_lines_are_limited(manifest):
     with pytest.raises(dlfeed.Error, match=r"Line 3 .*line_bytes"):
         dlfeed.open(manifest(CLEAN), limits={"line_bytes": 12})
+
+
+def test_a_stray_quote_does_not_swallow_rows(manifest):
+    text = 'path\tcaption\na/1.jpg\ta cat\na/1.jpg\t"An owl\nb/3.jpg\ta dog\nb/3.jpg\ta 3" nail\n'
+    with pytest.raises(dlfeed.Error, match="Line 3 opens a quote that swallows the 2 line"):
+        dlfeed.open(manifest(text))
+
+
+def test_a_state_is_refused_after_any_label_has_changed(manifest):
+    lines = ["path,label", *["a/1.jpg,0"] * 40]
+    state = dlfeed.Loader(dlfeed.open(manifest("\n".join(lines)))).state_dict()
+    with pytest.raises(dlfeed.ArgumentError, match="another dataset"):
+        dlfeed.Loader(dlfeed.open(manifest("\n".join([*lines[:-1], "a/1.jpg,1"])))).load_state_dict(state)
+
+
+def test_verify_names_the_line_of_a_bad_file(manifest, tmp_path):
+    path = manifest(CLEAN)
+    (tmp_path / "b/3.jpg").write_bytes(b"no image")
+    [problem] = json.loads(run_program("dl-inspect", "--verify", "--json", path, status=1).stdout)["problems"]
+    assert "line 4" in problem["message"]

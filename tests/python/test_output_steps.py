@@ -134,3 +134,9 @@ def test_to_tensor_can_keep_the_levels_of_uint8(photos):
         assert np.array_equal(ours, image.transpose(2, 0, 1))
     with pytest.raises(dlfeed.ArgumentError, match="uint8 only from an image of uint8"):
         through(photos, T.ToTensor(), T.ToTensor("uint8"))
+
+
+@pytest.mark.parametrize("between", [[], [unchanged], [T.PadTo(multiple=1)]])
+def test_a_tensor_of_levels_is_scaled_whatever_comes_before_normalize(between):
+    floats = decode(DATA, T.ToTensor("uint8"), *between, T.Normalize(0.5, 0.5))
+    np.testing.assert_allclose(floats, pillow(DATA).transpose(2, 0, 1) / 127.5 - 1, atol=1e-6)

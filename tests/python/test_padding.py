@@ -67,3 +67,20 @@ def test_images_of_different_sizes_are_an_error_with_both_sizes(photos):
 def test_images_that_differ_only_in_height_are_not_padded(photos):
     with pytest.raises(dlfeed.Error, match="Resize"):
         next(iter(dlfeed.Loader(photos, 4, transforms={"image": [lambda image: image[:, :10]]})))
+
+
+def test_a_value_that_the_dtype_cannot_hold_is_refused(tmp_path):
+    dataset = write(tmp_path / "a.lmdb", [{"x": np.arange(3, dtype=np.uint16)}])
+    with pytest.raises(dlfeed.ArgumentError, match=r"PadTo cannot put -100 into 'x', which is uint16.* Cast"):
+        dlfeed.Loader(dataset, transforms={"x": T.PadTo(5, value=-100)})
+    with pytest.raises(dlfeed.ArgumentError, match="PadTo cannot put -100"):
+        list(dlfeed.Loader(dataset, transforms={"x": [np.copy, T.PadTo(5, value=-100)]}))
+    [batch] = dlfeed.Loader(dataset, transforms={"x": [T.Cast("int64"), T.PadTo(5, value=-100)]})
+    assert batch["x"].tolist() == [[0, 1, 2, -100, -100]]
+
+
+@pytest.mark.parametrize("step", [T.Resize((4, 4)), T.CenterCrop(4), T.RandomVerticalFlip(1), T.RandomRotation(9)])
+def test_no_length_is_given_once_the_rows_have_moved(tmp_path, step):
+    dataset = write(tmp_path / "a.lmdb", [{"x": np.ones((5, 6), np.uint8)}])
+    assert list(next(iter(dlfeed.Loader(dataset, transforms={"x": T.PadTo(8)})))) == ["x", "x_length"]
+    assert list(next(iter(dlfeed.Loader(dataset, transforms={"x": [T.PadTo(8), step]})))) == ["x"]

@@ -141,6 +141,7 @@ MIX = T.MixUp(num_classes=3)
         (on_image(T.Grayscale(), NORMALIZE), "Normalize has 3 values, but 'image' has 1"),
         (on_image(T.RandomApply([T.ToTensor()])), "RandomApply would make only some"),
         (on_image(T.RandomInvert(), T.Decode(exif=True)), "Decode cannot follow the EXIF .* Put it first"),
+        (on_pair(T.Views(T.Decode(exif=True))), "Decode cannot follow the EXIF of 'mask'"),
         (on_image(NORMALIZE, T.Decode()), "Decode .* before ToTensor"),
         (on_image(T.RandomErasing(value="random")), "RandomErasing"),
         (on_image(NORMALIZE, T.RandomErasing(value=(1, 2))), "RandomErasing has 2 values"),
@@ -168,3 +169,8 @@ MIX = T.MixUp(num_classes=3)
 def test_an_order_that_cannot_work_is_refused_when_the_loader_is_built(dataset, options, message):
     with pytest.raises(dlfeed.ArgumentError, match=message):
         dlfeed.Loader(dataset, **options)
+
+
+def test_exif_is_not_passed_over_in_silence_after_a_step_of_ones_own(dataset):
+    with pytest.raises(dlfeed.ArgumentError, match="Decode cannot follow the EXIF"):
+        list(dlfeed.Loader(dataset, **on_image(np.copy, T.Decode(exif=True))))

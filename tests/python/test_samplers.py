@@ -246,3 +246,7 @@ def test_a_loader_refuses_a_sampler_that_does_not_fit(numbers):
         dlfeed.Loader(numbers, sampler=dlfeed.DistributedSampler(9))
     with pytest.raises(dlfeed.ArgumentError, match="multiple of 4"):
         dlfeed.Loader(numbers, 6, sampler=dlfeed.BucketSampler([1] * 10, multiple=4))
+
+
+def test_pytorchs_name_for_the_first_argument_works():
+    assert list(dlfeed.DistributedSampler(dataset=range(4), shuffle=False, num_replicas=2, rank=1)) == [1, 3]

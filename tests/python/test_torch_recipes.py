@@ -127,3 +127,66 @@ def test_views_take_torchvisions_steps_and_come_as_a_list(photo_folder, collate_
     assert all(report.native for report in ours.steps)
     theirs = torch.utils.data.DataLoader(ImageFolder(photo_folder, lambda image: [first(image), second(image)]), 5)
     assert_same(list(ours), list(theirs))
+
+
+def collate(samples):
+    return torch.utils.data.default_collate(samples)
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    return write(tmp_path / "a.lmdb", [{"image": encode(photo(9, 8), "PNG"), "mask": encode(mask_of(9, 8), "PNG")}] * 2)
+
+
+def test_python_steps_under_a_later_key_run_on_each_view(pairs):
+    transforms = {KEY: T.Views([], T.CenterCrop(4)), "image": [v2.PILToTensor(), lambda image: image.shape[1]]}
+    with pytest.warns(UserWarning, match="lambda"):
+        [(heights, _)] = DataLoader(pairs, 2, transforms=transforms, masks=["mask"])
+    assert [each.tolist() for each in heights] == [[8, 8], [4, 4]]
+
+
+def test_a_masks_dtype_holds_for_the_views_after_it_and_views_must_agree(pairs):
+    widen = v2.ToDtype({tv_tensors.Mask: torch.int64, "others": None})
+    [(_, masks)] = DataLoader(pairs, 2, transforms={KEY: [v2.ToImage(), widen, T.Views([], [])]}, masks=["mask"])
+    assert [each.dtype for each in masks] == [torch.int64] * 2
+    with pytest.raises(dlfeed.ArgumentError, match="ToDtype must give all views"):
+        DataLoader(pairs, 2, transforms={KEY: [v2.ToImage(), T.Views([], widen)]}, masks=["mask"])
+
+
+def test_a_map_comes_after_the_steps_that_run_in_python_and_after_the_target_transform(photo_folder):
+    steps = tv.Compose([tv.Resize(SIZE), tv.Lambda(lambda image: image.rotate(180)), tv.ToTensor()])
+    dataset = ImageFolder(photo_folder, steps, lambda label: label + 10)
+    with pytest.warns(UserWarning, match="Lambda"):
+        loader = DataLoader(dataset, 24, map=lambda sample: {"x": sample["image"][::-1], "y": sample["label"] * 2})
+    [(images, labels)] = torch.utils.data.DataLoader(dataset, 24)
+    assert_same(list(loader), [[images.flip(1), labels * 2]])
+
+
+def test_a_mix_takes_the_classes_of_an_image_folder(photo_folder):
+    [(_, labels)] = DataLoader(ImageFolder(photo_folder, T.Resize(SIZE)), 24, batch_transforms=T.CutMix())
+    assert labels.sum(0).tolist() == pytest.approx([8, 8, 8])
+
+
+def test_a_python_batch_step_gets_each_field_of_a_list_or_a_tuple(photos):
+    def double(*fields):
+        return 2 * fields[0] if len(fields) == 1 else [2 * field for field in fields]
+
+    with pytest.warns(UserWarning, match="double"):
+        [[one]] = DataLoader(photos, 24, fields=["label"], batch_transforms=double)
+    with pytest.warns(UserWarning, match="double"):
+        [[both, _]] = DataLoader(
+            photos,
+            24,
+            fields=["label", "_index"],
+            collate_fn=lambda rows: tuple(collate(rows)),
+            batch_transforms=double,
+        )
+    assert one.tolist() == both.tolist() == [0] * 8 + [2] * 8 + [4] * 8
+
+
+def test_lengths_are_never_those_after_padding_and_another_axis_does_not_pad_the_first(tmp_path):
+    dataset = write(tmp_path / "a.lmdb", [{"x": torch.ones(rows, 2).numpy()} for rows in (2, 3)])
+    with pytest.raises(dlfeed.ArgumentError, match="'x_length' is lost"):
+        DataLoader(dataset, 2, transforms={"x": T.PadTo(8)}, fields=["x", "x_length"], collate_fn=collate)
+    with pytest.raises(dlfeed.Error, match="equal size"):
+        list(DataLoader(dataset, 2, transforms={"x": T.PadTo(8, axis=1)}))

@@ -183,3 +183,8 @@ def test_the_report_in_a_browser(photo_folder, tmp_path):
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         browser.close()
+
+
+def test_the_best_settings_go_with_the_callers_timeout(numbers):
+    result = dlfeed.tune(numbers, 2, timeout=60, step_ms=5, seconds=0.5)
+    assert min(each["num_workers"] for each in result["results"]) == 1

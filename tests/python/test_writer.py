@@ -143,3 +143,24 @@ def test_limits_hold_for_writing_and_for_reading(path):
     stored = 800_008 if path.is_dir() else 800_000  # LMDB has the shape too.
     with pytest.raises(dlfeed.SampleError, match=f"{stored} bytes, more than the limit `sample_bytes` of 5000"):
         dlfeed.open(path, limits={"sample_bytes": 5000})[0]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with dlfeed.Writer("~/a.lmdb") as writer:
+        writer.write({"x": 4})
+    assert (tmp_path / "a.lmdb").is_dir()
+    assert dlfeed.open("~/*.lmdb")[0]["x"] == 4
+
+
+def test_one_string_is_no_list_of_classes(tmp_path):
+    with pytest.raises(dlfeed.ArgumentError, match="list of names"):
+        dlfeed.Writer(tmp_path / "a.lmdb", classes="cat")
+
+
+def test_hdf5_takes_only_as_many_axes_as_open_again(tmp_path):
+    with dlfeed.Writer(tmp_path / "a.h5") as writer:
+        with pytest.raises(dlfeed.ArgumentError, match="at most 14 axes"):
+            writer.write({"x": np.ones((1,) * 15)})
+        writer.write({"x": np.ones((1,) * 14)})
+    assert dlfeed.open(tmp_path / "a.h5")[0]["x"].shape == (1,) * 14

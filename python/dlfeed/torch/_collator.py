@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.utils.data._utils.pin_memory import pin_memory
 
-from .._callables import call_with_draws, join_views
+from .._callables import call_with_draws, checked_sample, join_views
 from ..errors import ArgumentError, _from_callable
 from ._recipe import Recipe
 
@@ -17,6 +17,10 @@ MakeSample = Callable[[Fields, int, bool], Any]
 
 
 def samples_of_ours(recipe: Recipe, fields: Sequence[str] | None, as_dict: bool) -> MakeSample:
+    for name in fields or ():
+        if name.endswith("_length") and recipe.pads(name.removesuffix("_length")):
+            raise ArgumentError(f"{name!r} is lost where PadTo pads samples that are collated in Python. Pad there.")
+
     def make(given: Fields, index: int, is_valid: bool) -> Any:
         sample = {}
         for name, (value, is_bfloat16) in given.items():
@@ -24,11 +28,27 @@ def samples_of_ours(recipe: Recipe, fields: Sequence[str] | None, as_dict: bool)
                 value = torch.as_tensor(value).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(value)
             sample[name] = value
         sample = recipe.to_python(join_views(sample), index)
+        if recipe.late_map is not None:
+            sample = _mapped(recipe.late_map, sample)
         if fields is not None:
             sample = {name: _field(sample | {"_index": index, "_valid": is_valid}, name) for name in fields}
         return sample if as_dict else tuple(sample.values())
 
     return make
+
+
+def _mapped(function: Callable[[dict[str, Any]], Any], sample: dict[str, Any]) -> dict[str, Any]:
+    """As in a Loader, a map has NumPy's arrays."""
+
+    def convert(value: Any, to_numpy: bool) -> Any:
+        if type(value) is list:
+            return [convert(each, to_numpy) for each in value]
+        if to_numpy:
+            return value.numpy() if isinstance(value, torch.Tensor) and value.dtype != torch.bfloat16 else value
+        return torch.from_numpy(np.require(value, requirements=("C", "W"))) if isinstance(value, np.ndarray) else value
+
+    result = checked_sample(function({name: convert(value, to_numpy=True) for name, value in sample.items()}))
+    return {name: convert(value, to_numpy=False) for name, value in result.items()}
 
 
 def _field(sample: dict[str, Any], name: str) -> Any:

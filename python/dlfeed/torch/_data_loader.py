@@ -12,7 +12,8 @@ from .. import _arguments
 from .._dataset import Path
 from ..errors import ArgumentError, _warn
 from ._device import OnDevice
-from ._engines import Engine, InPyTorch, Model, OnOurWorkers
+from ._in_pytorch import InPyTorch, Model
+from ._on_our_workers import OnOurWorkers
 from ._sources import NotNativeError
 from ._steps import StepReport
 
@@ -188,7 +189,9 @@ class DataLoader(Generic[Sample]):
         return self.__dict__ | {"_side": None}
 
 
-def _choose_engine(dataset: Any, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> Engine:
+def _choose_engine(
+    dataset: Any, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool
+) -> InPyTorch | OnOurWorkers:
     # PyTorch's own class checks its arguments, so we refuse what it refuses.
     model = Model(dataset, **theirs)
     try:

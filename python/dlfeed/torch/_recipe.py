@@ -7,9 +7,9 @@ import numpy as np
 
 from .. import transforms as T
 from .._dataset import Dataset
-from .._loader import Key, Step, by_key, mask_names
+from .._loader import Key, by_key, mask_names
 from ..errors import ArgumentError
-from ..transforms._containers import all_within
+from ..transforms._containers import Step, all_within
 from . import _torchvision
 from ._batch_steps import BatchSteps
 from ._sources import Unwrapped
@@ -60,7 +60,10 @@ class Recipe:
             or relabels_early
             or any(chain.rest or (keeps_pillow and chain.form.kind == "pillow") for chain, keeps_pillow in self._ends())
         )
-        self.batch_steps = BatchSteps(options["batch_transforms"], self.has_objects)
+        # The map comes after all steps, also those that are finished in Python.
+        self.late_map = options["map"] if self.has_objects and (self.chains or relabels_early) else None
+        classes = max(leaf.num_classes for leaf in unwrapped.leaves)
+        self.batch_steps = BatchSteps(options["batch_transforms"], self.has_objects, classes)
 
     def signature(self) -> list[Any]:
         """Equal for recipes that do the same."""
@@ -95,7 +98,14 @@ class Recipe:
         return any(leaf.target_transform is not None for leaf in self.unwrapped.leaves)
 
     def pads(self, field: str) -> bool:
-        return any(isinstance(step, T.PadTo) for step in self._steps_of(field))
+        """Whether a step pads the first axis."""
+        return any(isinstance(step, T.PadTo) and step.axis == 0 for step in self._steps_of(field))
+
+    def mask_dtype(self, key: Key) -> Any:
+        dtypes = {end.mask_dtype for chain in self.chains.get(key, ()) for end in chain.ends()}
+        if len(dtypes) > 1 and set(key) & set(self.masks):
+            raise ArgumentError(f"ToDtype must give all views of the masks in {key} one dtype. Put it after Views.")
+        return next(iter(dtypes), None)
 
     def outputs_of(self, field: str) -> int:
         return max((len(step.transforms) for step in self._steps_of(field) if isinstance(step, T.Views)), default=1)
@@ -111,12 +121,13 @@ class Recipe:
         if is_folder and isinstance(sample.get("label"), np.generic):
             sample["label"] = self.target(sample["label"].item(), index)
         for key, chains in self.chains.items():
-            chain, values = chains[leaf], [sample.get(name) for name in key]
-            if chain.views and all(isinstance(value, list) for value in values):
-                views = zip(chain.views, zip(*values, strict=True), strict=True)
+            chain, values = chains[leaf], [sample[name] for name in key]
+            if all(isinstance(value, list) for value in values):
+                # The views may also be those of an earlier key.
+                views = zip(chain.views or [chain] * len(values[0]), zip(*values, strict=True), strict=True)
                 finished = [_finished(view, list(each), keeps_pillow=False) for view, each in views]
                 sample.update(zip(key, map(list, zip(*finished, strict=True)), strict=True))
-            elif all(hasattr(value, "permute") for value in values):
+            else:
                 sample.update(zip(key, _finished(chain, values, is_folder and not _has_ours(chain)), strict=True))
         return sample
 

@@ -29,6 +29,7 @@ class Leaf:
     is_image_folder: bool = False
     transform: Any = None
     target_transform: Any = None
+    num_classes: int = 0
 
 
 @dataclasses.dataclass
@@ -112,7 +113,7 @@ def unwrap(dataset: Any) -> Unwrapped:
     uses_pillow = dataset.loader is folders.default_loader and sys.modules["torchvision"].get_image_backend() == "PIL"
     if not uses_pillow and dataset.loader is not folders.pil_loader:
         raise NotNativeError("its ImageFolder has a loader of its own")
-    leaf = Leaf(True, dataset.transform, dataset.target_transform)
+    leaf = Leaf(True, dataset.transform, dataset.target_transform, len(dataset.classes))
     return Unwrapped(_Files(os.fsdecode(dataset.root), list(dataset.samples)), [leaf])
 
 
@@ -124,7 +125,7 @@ def _join(parts: list[tuple[Unwrapped, int]]) -> Unwrapped:
         leaves += part.leaves
     source = _Joined([part.source for part, _ in parts])
     if len({(leaf.is_image_folder, id(leaf.transform), id(leaf.target_transform)) for leaf in leaves}) == 1:
-        return Unwrapped(source, leaves[:1])
+        return Unwrapped(source, [max(leaves, key=lambda leaf: leaf.num_classes)])
     return Unwrapped(source, leaves, np.concatenate(leaf_of).astype(np.uint32))
 
 

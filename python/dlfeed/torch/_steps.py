@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from .. import transforms as T
-from .._loader import Key, Step
+from .._loader import Key
 from ..errors import ArgumentError
-from ..transforms._containers import Container, check_step, listed
+from ..transforms._containers import Container, Step, check_step, listed
 from . import _equivalents, _torchvision
 from ._form import Form, tv_tensors
 from ._torchvision import NotHonouredError
@@ -28,7 +28,7 @@ class StepReport(NamedTuple):
     reason: str | None = None
 
 
-def _call(step: Callable[..., Any], values: list[Any]) -> list[Any]:
+def call_on_all(step: Callable[..., Any], values: list[Any]) -> list[Any]:
     result = step(*values)
     return [result] if len(values) == 1 else list(result)
 
@@ -43,7 +43,7 @@ class _InPython:
 
     def __call__(self, *arrays: Any) -> Any:
         given = map(self.form.to_torchvision, map(torch.from_numpy, arrays), self.masks)
-        results = [*map(np.asarray, map(self.form.to_ours, _call(self.step, list(given)), self.masks))]
+        results = [*map(np.asarray, map(self.form.to_ours, call_on_all(self.step, list(given)), self.masks))]
         return results[0] if len(arrays) == 1 else results
 
     def __repr__(self) -> str:
@@ -70,7 +70,9 @@ class Chain:
         for step in (remaining := iter(given)):
             self._report(step, self._add(step, remaining))
         self._flush()
-        self.reports += [report for view in self.views for report in view.reports]
+        for view in self.views:
+            self.reports += view.reports
+            view.mask_dtype = view.mask_dtype or self.mask_dtype
 
     def signature(self) -> list[Any]:
         """Equal for chains that do the same."""
@@ -89,7 +91,7 @@ class Chain:
     def finish(self, ours: list[torch.Tensor]) -> list[Any]:
         values = [*map(self.form.to_torchvision, ours, self.masks)]
         for step in self.rest:
-            values = _call(step, values)
+            values = call_on_all(step, values)
         return values
 
     def _report(self, step: Any, reason: str | None) -> None:
@@ -159,7 +161,7 @@ class Chain:
                 ours.transforms.append(each)
                 continue
             inner = Chain(self.key, self.masks, steps, self.form)
-            if inner.rest or inner.views or inner.form != self.form:
+            if inner.rest or inner.views or inner.form != self.form or (inner.mask_dtype and any(self.masks)):
                 raise ArgumentError(f"{name_of(container)} cannot hold {each!r}, which may give another kind of image.")
             ours.transforms.append(inner.steps)
             self.reports += inner.reports

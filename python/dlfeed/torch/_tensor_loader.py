@@ -50,12 +50,13 @@ class TensorLoader(Loader):
         if self._make_sample is not None:
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
             options["fields"] = ["_valid"] if "_valid" in (self._asked or ()) else None
+            options["map"] = None if recipe.late_map is not None else options["map"]
         elif relabels:
             options["fields"] = list(dict.fromkeys([*(self._asked or dataset.fields), "_index"]))
         super().__init__(dataset, **options)
-        self._memory.most_spare = (self._options.prefetch or 3) * max(
-            sum(map(recipe.outputs_of, dataset.fields)), 1
-        ) + 1
+        workers = _core.default_workers() if self._options.num_workers is None else self._options.num_workers
+        prefetch = self._options.prefetch or _core.default_prefetch(workers, self.batch_size)
+        self._memory.most_spare = prefetch * max(sum(map(recipe.outputs_of, dataset.fields)), 1) + 1
 
     def __iter__(self) -> Iterator[Any]:
         return _Iteration(self)
@@ -72,7 +73,7 @@ class TensorLoader(Loader):
         recipe = self._recipe
         for key in recipe.keys:
             yield key, self._native_chains(key) if key in recipe.chains else self._native_steps(recipe.plain[key])
-            dtype = recipe.chains[key][0].ends()[0].mask_dtype if key in recipe.chains else None
+            dtype = recipe.mask_dtype(key)
             yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in recipe.masks)
 
     def _complete(self, options: _core.LoaderOptions) -> None:

@@ -9,7 +9,7 @@ from .. import _arguments, _core
 from ..errors import ArgumentError
 from ._base import Transform
 
-Step = Transform | Callable[[Any], Any]
+Step = Transform | Callable[..., Any]
 MakeNative = Callable[[Any], _core.Step]
 
 

@@ -52,8 +52,8 @@ std::vector<Measurement> sweep_of(const TuneResult& result) {
   for (const Measurement& one : result.results) {
     std::vector<Measurement> sweep;
     std::ranges::copy_if(result.results, std::back_inserter(sweep), [&](const Measurement& each) {
-      return each.settings ==
-             Settings{one.settings.batch_size, each.settings.num_workers, one.settings.prefetch, one.settings.io_depth};
+      return each.settings == TuneSettings{one.settings.batch_size, each.settings.num_workers, one.settings.prefetch,
+                                           one.settings.io_depth};
     });
     if (sweep.size() > longest.size()) longest = sweep;
   }
@@ -127,7 +127,7 @@ std::string table_of(const TuneResult& result) {
   std::string html =
       R"(<div class="wide"><table><tr><th>Batch<th>Workers<th>Prefetch<th>Reads<th>Samples/s<th>Spread<th>Trials<th>Wait<th>Memory)";
   for (const Measurement& each : result.results) {
-    const Settings& settings = each.settings;
+    const TuneSettings& settings = each.settings;
     html += fmt::format("\n<tr{}><td>{}<td>{}<td>{}<td>{}<td>{:.0f}<td>{}<td>{}<td>{}<td>{}",
                         settings == result.best->settings ? R"( class="best")" : "", settings.batch_size,
                         settings.num_workers, prefetch_of(settings),

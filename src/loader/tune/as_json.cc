@@ -7,7 +7,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json json_of(const Settings& settings) {
+Json json_of(const TuneSettings& settings) {
   Json json = {{"batch_size", settings.batch_size},
                {"num_workers", settings.num_workers},
                {"prefetch", tuning::prefetch_of(settings)}};
@@ -37,8 +37,8 @@ std::string TuneResult::json() const {
               {"bottleneck", best ? Json(name_of(bottleneck)) : Json()},
               {"advice", Json::array()},
               {"cpus", cpus},
-              {"cold", was_cold},
-              {"stopped", was_stopped}};
+              {"cold", cold},
+              {"stopped", stopped}};
   for (const Measurement& each : results) all["results"].push_back(json_of(each));
   for (const Advice& each : advice)
     all["advice"].push_back({{"kind", each.kind}, {"text", each.text}, {"gain", each.gain}});

@@ -16,7 +16,7 @@ std::string table_of(const TuneResult& result, std::size_t columns) {
   const std::size_t room = std::clamp(columns, heading.size() + 5, heading.size() + 41) - heading.size() - 1;
   std::string table = heading.substr(0, heading.size() - 2) + "\n";
   for (const Measurement& each : result.results) {
-    const Settings& settings = each.settings;
+    const TuneSettings& settings = each.settings;
     table +=
         fmt::format("{} {:5} {:7} {:8} {:>5} {:9.0f} {:>6} {:>8}  {}\n", settings == result.best->settings ? '>' : ' ',
                     settings.batch_size, settings.num_workers, prefetch_of(settings),

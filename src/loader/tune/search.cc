@@ -26,12 +26,12 @@ constexpr Tolerance kReluctant = {0.045, 1};
 class Race {
  public:
   /// From the cheapest up.
-  explicit Race(const std::vector<Settings>& candidates) {
-    for (const Settings& settings : candidates) runners_.push_back({settings});
+  explicit Race(const std::vector<TuneSettings>& candidates) {
+    for (const TuneSettings& settings : candidates) runners_.push_back({settings});
   }
 
   /// Until the share `until` of the time has gone.
-  void run(Bench& bench, double until, Tolerance forgiven, Settings& chosen) {
+  void run(Bench& bench, double until, Tolerance forgiven, TuneSettings& chosen) {
     for (std::size_t round = 0; round < kMostRounds; ++round) {
       const double start = bench.time_used();
       for (std::size_t i = 0; i < runners_.size(); ++i) {
@@ -60,7 +60,7 @@ class Race {
     }
   }
 
-  const Settings& fastest() const { return fastest_; }
+  const TuneSettings& fastest() const { return fastest_; }
   /// These two are from the first round, so that drift does not come between them.
   double best_rate() const { return best_rate_; }
   /// What a worker makes where it has all that it needs, or 0.
@@ -68,7 +68,7 @@ class Race {
 
  private:
   struct Runner {
-    Settings settings;
+    TuneSettings settings;
     std::vector<double> logs{};
     double mean() const { return std::accumulate(logs.begin(), logs.end(), 0.0) / static_cast<double>(logs.size()); }
   };
@@ -89,14 +89,14 @@ class Race {
   }
 
   std::vector<Runner> runners_;
-  Settings fastest_;
+  TuneSettings fastest_;
   double best_rate_ = 0;
   double rate_of_one_ = 0;
 };
 
 template <typename Member, typename Values>
-std::vector<Settings> varying(const Settings& base, Member member, const Values& values) {
-  std::vector<Settings> candidates(values.size(), base);
+std::vector<TuneSettings> varying(const TuneSettings& base, Member member, const Values& values) {
+  std::vector<TuneSettings> candidates(values.size(), base);
   auto candidate = candidates.begin();
   for (const auto& value : values) (*candidate++).*member = value;
   return candidates;
@@ -104,7 +104,8 @@ std::vector<Settings> varying(const Settings& base, Member member, const Values&
 
 class Search {
  public:
-  Search(const SearchSpace& space, Bench& bench, Settings& chosen) : space_(space), bench_(bench), chosen_(chosen) {}
+  Search(const SearchSpace& space, Bench& bench, TuneSettings& chosen)
+      : space_(space), bench_(bench), chosen_(chosen) {}
 
   void run() {
     chosen_ = space_.start;
@@ -114,19 +115,19 @@ class Search {
       race_workers({space_.workers.begin(), space_.workers.end()}, 0.7);
     }
     const std::set<std::size_t> sizes(space_.batch_sizes.begin(), space_.batch_sizes.end());
-    if (sizes.size() > 1) Race(varying(chosen_, &Settings::batch_size, sizes)).run(bench_, 0.85, kUsual, chosen_);
+    if (sizes.size() > 1) Race(varying(chosen_, &TuneSettings::batch_size, sizes)).run(bench_, 0.85, kUsual, chosen_);
     if (chosen_.num_workers == 0) return;
     if (!chosen_.io_depth && bench_.reads_in_flight() != 0 && bench_.time_used() < 1) {
       const std::size_t found = bench_.reads_in_flight();
       const std::vector<std::optional<std::size_t>> depths = {std::nullopt, std::max<std::size_t>(found / 4, 1),
                                                               2 * found};
-      Race(varying(chosen_, &Settings::io_depth, depths)).run(bench_, 0.9, kReluctant, chosen_);
+      Race(varying(chosen_, &TuneSettings::io_depth, depths)).run(bench_, 0.9, kReluctant, chosen_);
     }
     if (!chosen_.prefetch && bench_.time_used() < 1) {
       const std::size_t usual = detail::default_prefetch(chosen_.num_workers, chosen_.batch_size);
       const std::vector<std::optional<std::size_t>> depths = {usual - 1, std::nullopt, 2 * usual};
       // A short trial cannot show the stalls that prefetching hides, so less is measured and never chosen.
-      Race(varying(chosen_, &Settings::prefetch, depths)).run(bench_, 1, kReluctant, chosen_);
+      Race(varying(chosen_, &TuneSettings::prefetch, depths)).run(bench_, 1, kReluctant, chosen_);
       if (chosen_.prefetch < usual) chosen_.prefetch.reset();
     }
   }
@@ -134,7 +135,7 @@ class Search {
  private:
   /// Returns the fastest.
   std::size_t race_workers(const std::set<std::size_t>& counts, double until, Tolerance forgiven = kUsual) {
-    Race race(varying(chosen_, &Settings::num_workers, counts));
+    Race race(varying(chosen_, &TuneSettings::num_workers, counts));
     race.run(bench_, until, forgiven, chosen_);
     rate_of_one_ = std::max(rate_of_one_, race.rate_of_one());
     best_rate_ = race.best_rate();
@@ -144,7 +145,7 @@ class Search {
   void find_workers() {
     const std::size_t cpus = space_.cpus;
     std::size_t top = cpus + std::max<std::size_t>(cpus / 2, 1);
-    std::set<std::size_t> ladder = {0, cpus, top};
+    std::set<std::size_t> ladder = {space_.fewest_workers, cpus, top};
     for (std::size_t count = 1; count < cpus; count *= 2) ladder.insert(count);
     std::size_t fastest = race_workers(ladder, cpus <= 4 ? 0.6 : 0.35);
 
@@ -168,13 +169,13 @@ class Search {
 
   const SearchSpace& space_;
   Bench& bench_;
-  Settings& chosen_;
+  TuneSettings& chosen_;
   double rate_of_one_ = 0;
   double best_rate_ = 0;
 };
 
 }  // namespace
 
-void search(const SearchSpace& space, Bench& bench, Settings& chosen) { Search(space, bench, chosen).run(); }
+void search(const SearchSpace& space, Bench& bench, TuneSettings& chosen) { Search(space, bench, chosen).run(); }
 
 }  // namespace dlfeed::tuning

@@ -12,7 +12,7 @@ class Bench {
  public:
   virtual ~Bench() = default;
   /// One trial: samples a second.
-  virtual double measure(const Settings& settings) = 0;
+  virtual double measure(const TuneSettings& settings) = 0;
   /// The share of the search's time that has gone.
   virtual double time_used() const = 0;
   /// The most reads that a trial has had in flight; 0 where the data is in the page cache.
@@ -21,14 +21,16 @@ class Bench {
 
 struct SearchSpace {
   /// Of these, `prefetch` and `io_depth` are searched where they are empty.
-  Settings start;
+  TuneSettings start;
   std::size_t cpus;
   std::vector<std::size_t> workers{};
   std::vector<std::size_t> batch_sizes{};
+  /// Of the counts that are searched for.
+  std::size_t fewest_workers = 0;
 };
 
 /// Settles one option after another. After each round, `chosen` has the cheapest settings that cannot be told from the
 /// best, so it is of use even where the bench throws.
-void search(const SearchSpace& space, Bench& bench, Settings& chosen);
+void search(const SearchSpace& space, Bench& bench, TuneSettings& chosen);
 
 }  // namespace dlfeed::tuning

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/index.h"
 #include "core/seek_aids.h"
 #include "dataset/reading.h"
 #include "dataset/recode.h"
@@ -54,8 +55,9 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
   std::vector<Value> values(dataset.schema().fields.size());
   Scratch scratch;
   const Clock::time_point start = Clock::now();
-  for (std::uint64_t index = 0; index < dataset.size() && Clock::now() - start < kMostTime;
-       index += divide_up(dataset.size(), kMostSamples), scratch.reset()) {
+  for (const std::uint64_t index : spread_over(dataset.size(), kMostSamples)) {
+    if (Clock::now() - start >= kMostTime) break;
+    scratch.reset();
     read_checked(dataset, index, all_fields(dataset.schema()), values, scratch);
     // Both get seek indices, so that the gain is that of the size alone.
     for (const bool shrinks : {false, true}) {

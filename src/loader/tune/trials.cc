@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "core/index.h"
 #include "dlfeed/samplers.h"
 #include "loader/prefetcher.h"
+#include "loader/tune/wording.h"
 
 namespace dlfeed::tuning {
 namespace {
@@ -105,18 +107,17 @@ Trials::Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& opti
   if (options.cold) cold_.emplace();
 }
 
-void Trials::report_progress(const Settings& settings) const {
-  if (options_.progress && !options_.progress(std::min(time_used(), 1.0), settings)) throw Stopped();
+void Trials::report_progress(const TuneSettings& settings) const {
+  if (options_.progress && !options_.progress({std::min(time_used(), 1.0), settings})) throw Stopped();
 }
 
-LoaderOptions Trials::options_for(const Settings& settings) {
+LoaderOptions Trials::options_for(const TuneSettings& settings) {
   LoaderOptions options = loader_;
   options.batch_size = settings.batch_size;
   options.num_workers = settings.num_workers;
   options.prefetch = settings.prefetch;
   options.io_depth = settings.io_depth;
   options.while_waiting = [this, settings] { report_progress(settings); };
-  if (settings.num_workers == 0) options.timeout.reset();
   if (!options.sampler) {
     const RankOptions alone = {.seed = ++trials_, .rank = 0, .world_size = 1};
     options.sampler = std::make_shared<DistributedSampler>(
@@ -127,14 +128,13 @@ LoaderOptions Trials::options_for(const Settings& settings) {
 
 Stats Trials::run(Record& record) {
   Measurement& sum = record.measurement;
-  const Settings& settings = sum.settings;
+  const TuneSettings& settings = sum.settings;
   Loader loader(dataset_, options_for(settings));
   Iteration iteration = loader.iterate();
   const Seconds least = options_.time / kTrialsInTime;
 
   // With no steps in between, the workers cannot get ahead, and so the timed batches are not from a store.
-  const std::size_t prefetch =
-      settings.prefetch.value_or(detail::default_prefetch(settings.num_workers, settings.batch_size));
+  const std::size_t prefetch = prefetch_of(settings);
   const Clock::time_point opened = Clock::now();
   for (std::size_t taken = 0;
        taken == 0 || (taken < prefetch && Clock::now() - opened < least) || Clock::now() - opened < least / 8;
@@ -183,7 +183,7 @@ Stats Trials::run(Record& record) {
   return after;
 }
 
-void Trials::prepare(const Settings& settings) {
+void Trials::prepare(const TuneSettings& settings) {
   Record probe = {{.settings = settings}};
   const Stats stats = run(probe);
   if (stats.cache) {
@@ -195,18 +195,16 @@ void Trials::prepare(const Settings& settings) {
 }
 
 /// Later epochs come from the cache, so the trials should too.
-void Trials::keep_to_cached_samples(const Settings& settings, double rate) {
+void Trials::keep_to_cached_samples(const TuneSettings& settings, double rate) {
   const auto count =
       std::min(std::max(static_cast<std::uint64_t>(rate * options_.time.count() / 10), 4 * settings.batch_size),
                dataset_->size());
-  std::vector<std::uint64_t> indices(count);
-  for (std::uint64_t i = 0; i < count; ++i) indices[i] = dataset_->size() / count * i;
-  dataset_ = subset(dataset_, std::move(indices));
+  dataset_ = subset(dataset_, spread_over(dataset_->size(), count));
   loader_.shuffle = loader_.shuffle || std::exchange(loader_.sampler, nullptr) != nullptr;
   for ([[maybe_unused]] const Batch& batch : Loader(dataset_, options_for(settings))) report_progress(settings);
 }
 
-double Trials::measure(const Settings& settings) {
+double Trials::measure(const TuneSettings& settings) {
   auto record = std::ranges::find(records_, settings, [](const Record& each) { return each.measurement.settings; });
   if (record == records_.end()) record = records_.insert(record, {{.settings = settings}});
   run(*record);
@@ -225,7 +223,7 @@ std::vector<Measurement> Trials::results() const {
         std::min(std::accumulate(record.waits.begin(), record.waits.end(), Seconds()) / record.length, 1.0);
   }
   std::ranges::sort(results, {}, [](const Measurement& each) {
-    const Settings& settings = each.settings;
+    const TuneSettings& settings = each.settings;
     return std::tuple(settings.batch_size, settings.num_workers, settings.io_depth, settings.prefetch);
   });
   return results;

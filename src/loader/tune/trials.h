@@ -16,9 +16,9 @@ class Trials final : public Bench {
   Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options);
 
   /// Runs a trial that does not count, and arranges that all later ones meet the storage in the same state.
-  void prepare(const Settings& settings);
+  void prepare(const TuneSettings& settings);
 
-  double measure(const Settings& settings) override;
+  double measure(const TuneSettings& settings) override;
   double time_used() const override { return (Clock::now() - start_) / options_.time; }
   std::size_t reads_in_flight() const override { return reads_in_flight_; }
 
@@ -27,7 +27,7 @@ class Trials final : public Bench {
   /// The longer side of the images in a batch, or 0.
   std::int64_t side_in_batch() const { return side_in_batch_; }
   /// Throws Stopped.
-  void report_progress(const Settings& settings) const;
+  void report_progress(const TuneSettings& settings) const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -37,10 +37,10 @@ class Trials final : public Bench {
     Seconds length{};
   };
 
-  LoaderOptions options_for(const Settings& settings);
+  LoaderOptions options_for(const TuneSettings& settings);
   /// Returns the loader's stats from its start.
   Stats run(Record& record);
-  void keep_to_cached_samples(const Settings& settings, double rate);
+  void keep_to_cached_samples(const TuneSettings& settings, double rate);
 
   DatasetPtr dataset_;
   LoaderOptions loader_;

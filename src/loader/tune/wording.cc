@@ -9,7 +9,7 @@ namespace dlfeed::tuning {
 namespace {
 
 /// `each` formats a name and a number.
-std::string options_of(const Settings& settings, fmt::format_string<const char*&, std::size_t&> each) {
+std::string options_of(const TuneSettings& settings, fmt::format_string<const char*&, std::size_t&> each) {
   std::vector<std::pair<const char*, std::size_t>> options = {{"batch_size", settings.batch_size},
                                                               {"num_workers", settings.num_workers}};
   if (settings.prefetch) options.emplace_back("prefetch", *settings.prefetch);
@@ -25,7 +25,7 @@ double share_of(const Stage& stage, const StageSeconds& seconds) {
   return seconds.*stage.seconds / std::max(seconds.busy() + seconds.idle, 1e-9);
 }
 
-std::size_t prefetch_of(const Settings& settings) {
+std::size_t prefetch_of(const TuneSettings& settings) {
   return settings.prefetch.value_or(detail::default_prefetch(settings.num_workers, settings.batch_size));
 }
 
@@ -44,12 +44,11 @@ std::string time_text(Seconds time) {
 std::string conditions_of(const TuneResult& result) {
   return fmt::format(
       "This rank has {} CPU(s). {} {}{}", result.cpus,
-      result.was_cold
-          ? "Every read went past the page cache; where the data fits in memory, later epochs may be faster."
-          : "The data was in memory, or in the cache.",
+      result.cold ? "Every read went past the page cache; where the data fits in memory, later epochs may be faster."
+                  : "The data was in memory, or in the cache.",
       result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
                   : "Batches were taken as fast as they came.",
-      result.was_stopped ? " Tuning was stopped early." : "");
+      result.stopped ? " Tuning was stopped early." : "");
 }
 
 std::string verdict_of(const TuneResult& result) {
@@ -59,11 +58,11 @@ std::string verdict_of(const TuneResult& result) {
                      result.best->settings.num_workers);
 }
 
-std::string python_for(const Settings& settings) {
+std::string python_for(const TuneSettings& settings) {
   return fmt::format("dlfeed.Loader(dataset, {})", options_of(settings, "{}={}"));
 }
 
-std::string cpp_for(const Settings& settings) {
+std::string cpp_for(const TuneSettings& settings) {
   return fmt::format("dlfeed::Loader loader(dataset, {{{}}});", options_of(settings, ".{} = {}"));
 }
 

@@ -24,7 +24,7 @@ inline constexpr std::array<Stage, 6> kStages = {{
 
 /// From 0 to 1.
 double share_of(const Stage& stage, const StageSeconds& seconds);
-std::size_t prefetch_of(const Settings& settings);
+std::size_t prefetch_of(const TuneSettings& settings);
 /// "±3%": half the range of its trials. Empty for one trial.
 std::string spread_of(const Measurement& measurement);
 /// "4.2 ms"
@@ -33,7 +33,7 @@ std::string time_text(Seconds time);
 /// How the trials were made.
 std::string conditions_of(const TuneResult& result);
 std::string verdict_of(const TuneResult& result);
-std::string python_for(const Settings& settings);
-std::string cpp_for(const Settings& settings);
+std::string python_for(const TuneSettings& settings);
+std::string cpp_for(const TuneSettings& settings);
 
 }  // namespace dlfeed::tuning

@@ -1,4 +1,4 @@
-"""The two that can do a DataLoader's work: our workers, and PyTorch's loader."""
+"""A DataLoader's work on our workers."""
 
 import functools
 import sys
@@ -10,60 +10,13 @@ import torch.utils.data
 
 from .. import _core
 from .._dataset import Dataset
-from .._samplers import BatchSampler, RankSampler
+from .._samplers import BatchSampler
 from ..errors import ArgumentError, _warn
+from ._in_pytorch import Model
 from ._recipe import Recipe
 from ._sources import Leaf, NotNativeError, Source, Unwrapped, blanks, unwrap
 from ._steps import StepReport
 from ._tensor_loader import TensorLoader, Wishes
-
-
-class Model(torch.utils.data.DataLoader[Any]):
-    """It never runs. It checks PyTorch's arguments, and has the attributes that follow from them."""
-
-    def __init__(self, dataset: Any, num_workers: int | None, **arguments: Any) -> None:
-        super().__init__(
-            dataset, num_workers=_core.default_workers() if num_workers is None else num_workers, **arguments
-        )
-
-    def check_worker_number_rationality(self) -> None:
-        pass
-
-
-class InPyTorch:
-    def __init__(self, dataset: Any, arguments: dict[str, Any]) -> None:
-        # Processes that nobody asked for could break a script, so by default there are none, unless others need them.
-        needs_workers = any(
-            arguments[name] for name in ("prefetch_factor", "persistent_workers", "timeout", "multiprocessing_context")
-        )
-        default = _core.default_workers() if needs_workers else 0
-        workers = default if arguments["num_workers"] is None else arguments["num_workers"]
-        arguments = arguments | {"num_workers": workers}
-        self.model = torch.utils.data.DataLoader(dataset, **arguments)
-        self._epoch = 0
-
-    def iterate(self) -> Iterator[Any]:
-        return iter(self.model)
-
-    def size(self) -> int:
-        return len(self.model)
-
-    def steps(self) -> list[StepReport]:
-        return []
-
-    def epoch(self) -> int:
-        return self._epoch
-
-    def set_epoch(self, epoch: int) -> None:
-        self._epoch = epoch
-        batches = self.model.batch_sampler
-        for sampler in (batches, getattr(batches, "sampler", None), self.model.sampler):
-            if sampler is not None and hasattr(sampler, "set_epoch"):
-                sampler.set_epoch(epoch)
-                return
-
-    def close(self) -> None:
-        self.model._iterator = None
 
 
 def _only(collate: Callable[[Any], Any], samples: list[Any]) -> Any:
@@ -109,7 +62,7 @@ class OnOurWorkers:
     """PyTorch's loader sees each epoch what has been changed in its dataset, such as a larger crop, and draws its seed
     only then. So this makes its TensorLoader anew whenever an iteration finds it out of date."""
 
-    _last_begun: int | None  # The epoch of the latest iteration.
+    _has_begun: bool  # An iteration has been asked for.
 
     def __init__(self, model: Model, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> None:
         self.model = model
@@ -125,12 +78,12 @@ class OnOurWorkers:
             )
 
     def iterate(self) -> Iterator[Any]:
-        if not (self.model.persistent_workers and self._last_begun is not None):
+        if not (self.model.persistent_workers and self._has_begun):
             # Also where it is not needed, so that the generator goes on as under PyTorch's loader.
             drawn = self._draw_seed()
             self._seed = drawn if self._seed is None else self._seed
         loader = self._update()
-        self._last_begun = loader.epoch
+        self._has_begun, self._is_just_loaded = True, False
         return iter(loader)
 
     def size(self) -> int:
@@ -144,7 +97,6 @@ class OnOurWorkers:
 
     def set_epoch(self, epoch: int) -> None:
         self._current().set_epoch(epoch)
-        self._is_set_by_hand = True
 
     def stats(self) -> dict[str, Any]:
         return self._current().stats()
@@ -158,6 +110,7 @@ class OnOurWorkers:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._update().load_state_dict(state)
         self._seed = self._seed_of_loader
+        self._is_just_loaded = True
 
     def close(self) -> None:
         self._current().close()
@@ -175,8 +128,8 @@ class OnOurWorkers:
         self._opened: tuple[Source, Dataset] | None = None
         self._signature: list[Any] = []
         self._seed_of_loader = 0
-        self._last_begun = None
-        self._is_set_by_hand = False
+        self._has_begun = False
+        self._is_just_loaded = False
         self._is_closed = False
 
     def _draw_seed(self) -> int:
@@ -227,19 +180,19 @@ class OnOurWorkers:
         self._warn_once(recipe.warning())
         self._warn_once(_warning_of_cut_files(unwrapped.leaves))
         if old is not None:
-            self._hand_over(old, loader)
+            self._hand_over(old, loader, keeps_seeds=seed == self._seed_of_loader)
         self._loader, self._signature, self._seed_of_loader = loader, signature, seed
         return loader
 
-    def _hand_over(self, old: TensorLoader, new: TensorLoader) -> None:
-        if self._is_set_by_hand:
-            new.set_epoch(old.epoch)
-        elif (
-            self._last_begun is not None
-            and isinstance(new.sampler, RankSampler | None)
-            and self._wishes.batch_sampler is None
-        ):
-            new.set_epoch(max(old.epoch, self._last_begun + 1))  # Otherwise it would repeat the first epoch's order.
+    def _hand_over(self, old: TensorLoader, new: TensorLoader, keeps_seeds: bool) -> None:
+        """The new one goes on where the old one would have."""
+        state = old.state_dict()
+        # A place that has just been loaded goes over whole, and is refused if the samples have changed.
+        if not (self._is_just_loaded and state["place"] > 0):
+            carried = ["epoch", "epoch_was_set", *(["seed", "sampler_seed"] if keeps_seeds else [])]
+            next_pass = state["pass"] + (state["place"] > 0)
+            state = new.state_dict() | {name: state[name] for name in carried} | {"pass": next_pass}
+        new.load_state_dict(state)
         old.close()
 
 
@@ -248,6 +201,3 @@ def _warning_of_cut_files(leaves: list[Leaf]) -> str | None:
     if not is_lenient or not any(leaf.is_image_folder for leaf in leaves):
         return None
     return 'dlfeed does not follow Pillow\'s LOAD_TRUNCATED_IMAGES: a cut file is an error, unless on_error="skip".'
-
-
-Engine = InPyTorch | OnOurWorkers
