@@ -121,7 +121,7 @@ def hdf5(folder, fill):
 
 
 def zstd_bomb():
-    return zstandard.compress(bytes(2**24)) * 256
+    return zstandard.compress(bytes(2**24)) * 128
 
 
 def chunk_bomb(file, stream, dtype="u1", **options):
