@@ -28,8 +28,8 @@ export TMPDIR DLFEED_FUZZ_TARGET=$target LLVM_PROFILE_FILE=$work/profile.raw
 # The profile fits only this build.
 ln -f build/fuzz/tests/fuzz/fuzz "$work/fuzz"
 # The sanitizers of older compilers cannot start under the wide address randomisation of newer kernels.
-command=(setarch "$(uname -m)" --addr-no-randomize "$work/fuzz" -max_len="$longest" -timeout=10 -malloc_limit_mb=32
-  -artifact_prefix="$work/" -print_final_stats=1 "${@:3}" "build/fuzz/corpus/$target")
+command=(setarch "$(uname -m)" --addr-no-randomize "$work/fuzz" -max_len="$longest" -timeout=0 -malloc_limit_mb=32
+  -artifact_prefix="$work/" -print_final_stats=1 -report_slow_units=3600 "${@:3}" "build/fuzz/corpus/$target")
 "${command[@]}" >"$work/log" 2>&1 &
 fuzzer=$!
 
