@@ -197,8 +197,7 @@ Contents Cursor::list(const Limits& limits, const std::function<void()>& after_e
     } else if (archive_entry_filetype(entry_) != AE_IFREG) {
       continue;
     }
-    contents.names.push_back(name);
-    contents.members.push_back(current_member());
+    contents.add(name, current_member());
   }
   // The checksum comes after the tar's end.
   while (gzip_ && fetch() != 0) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/string_list.h"
@@ -30,6 +32,13 @@ struct Member {
 struct Contents {
   StringList names;
   std::vector<Member> members;
+
+  /// "a//b" becomes "a/b", as it does on unpacking.
+  void add(std::string name, const Member& member) {
+    name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '/' && b == '/'; }), name.end());
+    names.push_back(name);
+    members.push_back(member);
+  }
 };
 
 }  // namespace dlfeed::formats::archive

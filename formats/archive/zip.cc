@@ -131,10 +131,7 @@ Contents list_zip(const io::File& file) {
                      true};
     widen_numbers(entry.subspan(kEntryBytes + name_size, extra_size), member);
     if (member.method == Member::Method::kPlain && member.size != member.stored_size) fail_on_damage();
-    if (!name.ends_with('/')) {
-      contents.names.push_back(name);
-      contents.members.push_back(member);
-    }
+    if (!name.ends_with('/')) contents.add(std::string(name), member);
     directory.skip(size);
   }
   return contents;

@@ -61,6 +61,15 @@ def test_an_archive_opens_in_the_order_of_its_folder(tmp_path, ending):
     assert list(by_key(packed).items()) == list(by_key(unpacked).items())
 
 
+@pytest.mark.parametrize("ending", ["tar", "zip"])
+def test_a_doubled_slash_counts_as_one(tmp_path, ending):
+    files = {"photos/cat//a.jpg": IMAGES[0], "photos//dog/b.png": IMAGES[1]}
+    dataset = dlfeed.open(archive_of(tmp_path, ending, files))
+    assert dataset.classes == ["cat", "dog"]
+    assert by_key(dataset) == {"cat/a.jpg": (plain(pillow(IMAGES[0])), 0), "dog/b.png": (plain(pillow(IMAGES[1])), 1)}
+    assert dlfeed.open(archive_of(tmp_path, ending, {"photos/cat//a.jpg": IMAGES[0]}, "one")).key(0) == "cat/a.jpg"
+
+
 def webdataset(numbers):
     files = {}
     for i in numbers:
