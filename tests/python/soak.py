@@ -1,5 +1,6 @@
 """Runs random jobs for a long time, with breaks, resumes, kept batches and faults, and checks every batch against a
-loader with no threads. It fails at the first difference, and if threads, descriptors or memory grow.
+loader with no threads. It fails at the first difference, and if threads, descriptors or memory grow. SIGTERM ends
+it early, with its figures.
 
     LD_PRELOAD=build/python/tests/libfaults.so build/venv/bin/python tests/python/soak.py --seconds 3600
 """
@@ -14,9 +15,11 @@ import json
 import os
 import random
 import shutil
+import signal
 import statistics
 import sys
 import tempfile
+import threading
 import time
 import warnings
 from pathlib import Path
@@ -172,16 +175,17 @@ def spread(censuses):
     return {name: [f(each[name] for each in censuses) for f in (min, statistics.median, max)] for name in censuses[0]}
 
 
-def run(root, seconds, seed=0, cores=None, log=None):
+def run(root, seconds, seed, cores):
     """Returns the figures. Those of resources are the least, the median and the most."""
     before = census(sys.maxsize)
     soak, censuses = Soak(root, seed, cores), []
     lasting = Trainer(soak, Job.lasting(), **LASTING)
-    while not censuses or soak.seconds < seconds:
+    stopped = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopped.set())
+    while not censuses or (soak.seconds < seconds and not stopped.is_set()):
         soak.run_jobs(lasting)
         censuses.append(census(before["threads"] + sum(LASTING.values())))
-        if log:
-            print(f"{soak.seconds:.0f} s, {soak.counts['batches']} batches: {censuses[-1]}", file=log, flush=True)
+        print(f"{soak.seconds:.0f} s, {soak.counts['batches']} batches: {censuses[-1]}", file=sys.stderr)
     lasting.finish()
     del lasting
     soak.close()
@@ -209,7 +213,7 @@ def main():
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", EXPECTED_WARNINGS)
     with tempfile.TemporaryDirectory() as folder:
-        figures = run(Path(folder), arguments.seconds, arguments.seed, arguments.cores, sys.stderr)
+        figures = run(Path(folder), arguments.seconds, arguments.seed, arguments.cores)
     print(json.dumps(figures))
 
 
