@@ -101,7 +101,7 @@ void print_trivial_work(Seconds photo_time) {
 
 void print_sleeping_workers(const std::vector<Seconds>& times, Seconds mean) {
   std::puts("| Batch | Prefetch | Busy of 16 workers | of 64 | of 128 |");
-  for (const auto& [rows, prefetch] : {std::pair(64U, 0U), {256U, 0U}, {64U, 32U}, {256U, 8U}}) {
+  for (const auto& [rows, prefetch] : {std::pair(32U, 0U), {64U, 0U}, {256U, 0U}, {64U, 3U}}) {
     std::printf("| %u | %s |", rows, prefetch == 0 ? "default" : std::to_string(prefetch).c_str());
     for (const std::size_t workers : {16, 64, 128}) {
       dlfeed::LoaderOptions options = {.batch_size = rows, .num_workers = workers};

@@ -45,7 +45,7 @@ struct LoaderOptions {
   /// By default this rank's share of the CPUs. 0 works in the calling thread.
   std::optional<std::size_t> num_workers{};
   /// Batches being filled or waiting for the trainer. More hides longer stalls; each one costs a batch of memory. By
-  /// default 3, or enough for two samples a worker.
+  /// default 3, or enough for two samples a worker, and more from 24 workers on.
   std::optional<std::size_t> prefetch{};
   LastBatch last_batch = LastBatch::kKeep;
   /// `kSkip` puts the next good sample of the dataset in a bad one's row, warns and counts. 100 bad samples in a row

@@ -52,7 +52,8 @@ class Loader:
         map: A function from one sample's dict, after the steps, to another.
         fields: What to deliver. `_index` and `_valid` can be asked for too.
         num_workers: Threads; by default this rank's share of the CPUs. 0 works in the calling thread.
-        prefetch: Batches being filled or ready; by default 3, or enough for two samples a worker.
+        prefetch: Batches being filled or ready; by default 3, or enough for two samples a worker, and
+            more from 24 workers on.
         io_depth: Reads in flight where the storage is slow; by default found from its latency.
         last_batch: "keep", "drop", or "pad" with fillers.
         on_error: "raise", or "skip" to put a filler in a bad sample's row.

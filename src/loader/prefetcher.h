@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <exception>
 #include <memory>
@@ -10,9 +11,12 @@
 
 namespace dlfeed::detail {
 
-/// Three, or enough for two samples a worker.
+/// Three, or enough for two samples a worker. Many workers get through that while one slow photo holds up the oldest
+/// batch, so they have up to ten each. Small batches may be of huge samples, so that takes six workers for each batch.
 inline std::size_t default_prefetch(std::size_t num_workers, std::size_t batch_size) {
-  return num_workers == 0 ? 1 : std::max<std::size_t>(3, divide_up(2 * num_workers, batch_size));
+  if (num_workers == 0) return 1;
+  const std::size_t for_many = std::min(divide_up(10 * num_workers, batch_size), num_workers / 6);
+  return std::max({std::size_t{3}, divide_up(2 * num_workers, batch_size), for_many});
 }
 
 /// Keeps the work queue full: with the batches of the current iteration, and then with those of the one that will
