@@ -59,9 +59,9 @@ test_package() {
   "$work/example/libtorch-trainer" "$work/digits/train" 200 --overfit | loss_falls 0.05
 }
 
-# Debian 12 has no package of such a Python, or of micromamba. A run that names the stage fails without them.
+# Debian 12 has no package of such a Python, or of micromamba. CI, and a run that names the stage, fail without them.
 test_free_threaded() {
-  if (($# > 0)) || command -v python3.14t python3.13t micromamba >/dev/null; then
+  if (($# > 0)) || [[ -n ${CI:-} ]] || command -v python3.14t python3.13t micromamba >/dev/null; then
     scripts/test_free_threaded.sh
   else
     left_out=", but free-threaded did not run: it needs python3.14t, or micromamba to fetch it"
