@@ -8,4 +8,6 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+      # It fetches a Python that has no GIL.
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

@@ -1,0 +1,117 @@
+"""The manual's Python examples run as they are printed, and its links lead somewhere. Those of `format.md` run in the
+tests of the formats."""
+
+import functools
+import re
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+from making import convert, encode, photo, write
+from torchvision import transforms as tv
+from torchvision.datasets import ImageFolder
+
+import dlfeed
+from dlfeed import transforms as T
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "THIRD_PARTY.md", *sorted((ROOT / "docs").glob("*.md"))]
+SMALL = [T.Resize((8, 8))]
+
+
+@pytest.fixture
+def run(photo_folder, tmp_path, monkeypatch):
+    """Runs the one example of a page that has these words, and returns its variables."""
+    monkeypatch.chdir(tmp_path)
+    Path("train").symlink_to(photo_folder)
+    convert("train", "train.lmdb")
+
+    def run(page, words, **given):
+        examples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+        [example] = [each for each in examples if words in each]
+        names = {"dlfeed": dlfeed, "T": T, "mean": [0.5] * 3, "std": [0.25] * 3} | given
+        exec(example.replace("/mnt/nfs/", "").replace("/local/", ""), names)
+        return names
+
+    return run
+
+
+def test_the_readme_trains(run):
+    shapes = []
+    run("README.md", "import dlfeed", step=lambda images, labels: shapes.append((images.shape, labels.shape)))
+    assert shapes == 90 * [((24, 3, 224, 224), (24,))]
+
+
+def test_the_writer_writes(run):
+    run("docs/api.md", "Writer", array=np.arange(3), jpeg_bytes=encode(photo(9, 7), "JPEG"))
+    [batch] = dlfeed.Loader(dlfeed.open("a.lmdb"))
+    assert (batch["x"].tolist(), batch["caption"], batch["image"].shape) == ([[0, 1, 2]], ["a cat"], (1, 7, 9, 3))
+
+
+def test_a_run_resumes_from_its_checkpoint(run, photos):
+    def train(checkpoint):
+        labels, saved = [], []
+        given = {"step": lambda batch: labels.append(batch["label"].tolist()), "save": saved.append, "model": Mock()}
+        run(
+            "docs/distributed.md", "load_state", train=photos, steps=SMALL, checkpoint=checkpoint, it_is_time=1, **given
+        )
+        return labels, saved
+
+    labels, saved = train(None)
+    assert len(labels) == 90
+    assert train(saved[79])[0] == labels[80:]
+
+
+def test_stats_are_printed_and_logged(run, photos, capsys):
+    loader, writer, wandb = dlfeed.Loader(photos, 8, transforms={"image": SMALL}), Mock(), Mock()
+    list(loader)
+    run("docs/idle-gpu.md", "wait_fraction", loader=loader)
+    assert "'steps': " in capsys.readouterr().out
+    run("docs/idle-gpu.md", "def flat", loader=loader, writer=writer, wandb=wandb, step=7)
+    writer.add_scalar.assert_any_call("data/samples", 24, 7)
+    assert wandb.log.call_args.args[0]["data/samples"] == 24
+
+
+def test_the_tuned_settings_make_a_loader(run, photos, monkeypatch):
+    monkeypatch.setattr(dlfeed, "tune", functools.partial(dlfeed.tune, seconds=1, num_workers=1))
+    [batch] = run("docs/idle-gpu.md", "dlfeed.tune", dataset=photos, my_transforms={"image": SMALL})["loader"]
+    assert batch["image"].shape == (24, 8, 8, 3)
+
+
+def test_the_pytorch_script_loads(run):
+    transform = tv.Compose([tv.Resize((8, 8)), tv.ToTensor()])
+    assert run("docs/pytorch.md", "in place of", ImageFolder=ImageFolder, transform=transform)["images"].shape[0] == 24
+
+
+def test_the_steps_give_their_shapes(run, photos):
+    [batch] = run("docs/steps.md", "MixUp", dataset=photos)["loader"]
+    assert (batch["image"].shape, batch["label"].shape) == ((24, 3, 176, 176), (24, 3))
+
+    [batch] = dlfeed.Loader(photos, 24, transforms={"image": run("docs/steps.md", "add_noise")["steps"]})
+    assert batch["image"].min() < 0
+
+    pair = {"image": encode(photo(9, 7), "JPEG"), "mask": encode(photo(9, 7).convert("L"), "PNG")}
+    write("pairs.lmdb", [pair])
+    loaders = Mock(wraps=dlfeed)
+    run("docs/steps.md", "masks=", dlfeed=loaders, dataset=dlfeed.open("pairs.lmdb"))
+    [batch] = dlfeed.Loader(*loaders.Loader.call_args.args, **loaders.Loader.call_args.kwargs)
+    assert (batch["mask"].shape, batch["mask"].dtype, batch["mask"].max()) == ((1, 480, 480), np.int64, 255)
+
+
+def test_the_cache_fills(run):
+    list(dlfeed.Loader(run("docs/storage.md", "cache_dir")["dataset"]))
+    assert any(Path("cache").iterdir())
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
