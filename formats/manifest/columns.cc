@@ -45,6 +45,7 @@ class TableReader {
       if (cells_.empty()) make_columns(row, text);
       add_row(row);
     }
+    if (cells_.empty()) fail<SampleError>("It lists no samples: a line that starts with '#' is a comment.");
     name_columns();
   }
 

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ import dlfeed
 
 # Tests run side by side, and PyTorch's idle threads would spin on each other's cores.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# A shell starts its background jobs with Ctrl-C ignored, and the tests that press it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure(config):

@@ -145,3 +145,9 @@ def test_verify_names_the_line_of_a_bad_file(manifest, tmp_path):
     (tmp_path / "b/3.jpg").write_bytes(b"no image")
     [problem] = json.loads(run_program("dl-inspect", "--verify", "--json", path, status=1).stdout)["problems"]
     assert "line 4" in problem["message"]
+
+
+def test_a_manifest_whose_only_path_is_in_a_comment_is_refused(tmp_path):
+    folder_of(tmp_path, {"c": encode(photo(8, 8), "PNG"), "list.csv": b"#path;label;c\n"})
+    with pytest.raises(dlfeed.Error, match=r"list\.csv.*lists no samples"):
+        dlfeed.open(tmp_path / "list.csv")
