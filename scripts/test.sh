@@ -77,7 +77,23 @@ test_sanitized() {
   "${fixed_addresses[@]}" ctest --preset "$1" --parallel "$(nproc)"
 }
 
+# The linters take the CPU time that the other stages leave. `timeout` passes a signal on to all that they have started.
+start_linting() {
+  nice -n 19 timeout 1d scripts/lint.sh >build/lint.txt 2>&1 &
+  linting=$!
+  trap 'kill "$linting" 2>/dev/null || true' EXIT
+}
+
+finish_linting() {
+  local status=0
+  wait "$linting" || status=$?
+  trap - EXIT
+  cat build/lint.txt
+  return "$status"
+}
+
 set_up
+if [[ " ${stages[*]} " == *" lint "* ]]; then start_linting; fi
 for stage in "${stages[@]}"; do
   echo "== $stage, after $SECONDS s"
   case $stage in
@@ -86,7 +102,7 @@ for stage in "${stages[@]}"; do
     package) test_package ;;
     free-threaded) test_free_threaded "$@" ;;
     asan | tsan) test_sanitized "$stage" ;;
-    lint) scripts/lint.sh ;;
+    lint) finish_linting ;;
   esac
 done
 echo "== All passed, after $SECONDS s${left_out:-}"

@@ -74,7 +74,8 @@ void bind_options(nb::module_& module) {
           "sampler"_a)
       .def(
           "add_steps",
-          [](LoaderOptions& self, std::vector<std::string> key, const Steps& steps) { std::ranges::copy(steps, std::back_inserter(self.transforms[std::move(key)]));
+          [](LoaderOptions& self, std::vector<std::string> key, const Steps& steps) {
+            std::ranges::copy(steps, std::back_inserter(self.transforms[std::move(key)]));
           },
           "key"_a, "steps"_a)
       .def("skip_bad_samples", [](LoaderOptions& self) { self.on_error = OnError::kSkip; })

@@ -16,8 +16,7 @@ class DepthControl {
   void start(double latency, double demand) {
     // Latencies scatter, and the samples are needed in order.
     constexpr double kMargin = 2;
-    depth_ = static_cast<std::size_t>(
-        std::clamp<double>(kMargin * latency * demand, static_cast<double>(depth_), kMost / 4.0));
+    depth_ = std::max(depth_, static_cast<std::size_t>(std::min(kMost / 4.0, kMargin * latency * demand)));
   }
 
   /// After a period of many reads. `latency` is their mean.

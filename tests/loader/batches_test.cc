@@ -82,7 +82,8 @@ TEST_CASE("workers run on into the next epoch, and that work is used") {
   for (int i = 0; i < 4; ++i) writer.write({{"text", Value::text(std::string(kSampleBytes, 'a'))}});
   writer.commit();
   const bool sets_epochs = GENERATE(false, true);
-  Loader loader(open(folder / "a.lmdb"), {.shuffle = true, .num_workers = 2, .prefetch = 3});
+  // On a busy machine reads seem slow, and reading ahead would add to what the workers read.
+  Loader loader(open(folder / "a.lmdb"), {.shuffle = true, .num_workers = 2, .prefetch = 3, .io_depth = 0});
 
   const std::uint64_t before = bytes_read_so_far();
   const auto samples_read = [&] { return (bytes_read_so_far() - before) / kSampleBytes; };

@@ -91,3 +91,12 @@ TEST_CASE("the depth does not run away where the bandwidth is the limit") {
   CHECK(depths[90] == 16);
   CHECK(depths.back() == 32);
 }
+
+TEST_CASE("reading ahead that wakes again starts from the depth that it had reached") {
+  detail::DepthControl control;
+  control.start(1, 1000);
+  control.update(1, true);
+  REQUIRE(control.depth() == 128);
+  control.start(1, 1000);
+  CHECK(control.depth() == 128);
+}

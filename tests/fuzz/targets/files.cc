@@ -6,6 +6,15 @@
 namespace dlfeed::fuzz {
 namespace {
 
+/// Its decompressors take the window that the file states, which no limit of ours covers.
+bool is_left_to_libarchive(const std::filesystem::path& path) try {
+  using formats::archive::Member;
+  const std::vector<Member> members = formats::archive::list_zip(io::File(path)).members;
+  return std::ranges::count(members, Member::Method::kStream, &Member::method) != 0;
+} catch (const SampleError&) {
+  return false;
+}
+
 bool put_listed_files() {
   const std::string array =
       std::string("\x93NUMPY\1\0\x38\0", 10) + "{'descr': '<i2', 'fortran_order': False, 'shape': (2,)}\n" + "1234";
@@ -37,7 +46,8 @@ bool arrays(Bytes input) {
   const std::string_view file = text_of(parts[0]);
   if (!file.starts_with(formats::numpy::kMagic) && !formats::archive::starts_like_zip(file)) return false;
   const BlindChecksums blind;
-  return reads_whole(put_file("arrays", parts[0]), text_of(parts[1]));
+  const std::filesystem::path path = put_file("arrays", parts[0]);
+  return !is_left_to_libarchive(path) && reads_whole(path, text_of(parts[1]));
 }
 
 }  // namespace dlfeed::fuzz
