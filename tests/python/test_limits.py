@@ -133,7 +133,8 @@ def test_a_size_that_cannot_be_true_is_damage(case, tmp_path):
     assert message in refusal(build(tmp_path))
 
 
-def test_a_window_that_libarchive_cannot_have_is_an_error(tmp_path):
+def test_a_window_that_libarchive_cannot_have_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONWARNINGS", f"ignore:{tmp_path}/a.zip is compressed as a whole")
     path = make.zip_of(tmp_path, {"0.bin": b"x"}, zipfile.ZIP_LZMA)
     # LZMA's properties, which end with the size of the window.
     path.write_bytes(make.replaced(path.read_bytes(), b"\x5d\0\0\x80\0", b"\x5d" + struct.pack("<I", 3 * GB)))
