@@ -36,9 +36,9 @@ Pixels resample_rows(const Pixels& pixels, const Taps& taps, Scratch& scratch) {
     for (std::size_t i = 0; i < sums.size(); ++i) {
       std::size_t at = static_cast<std::size_t>(taps.first[i / channels]) * channels + i % channels;
       sums[i] = 0;
-      for (const double weight : taps.weights_of(i / channels)) {
+      for (std::size_t tap = 0; tap < taps.count; ++tap, at += channels) {
+        const double weight = taps.weights_at(tap)[i / channels];
         if (weight != 0) sums[i] += weight * values[at];  // A NaN must not spread through a tap that is not needed.
-        at += channels;
       }
     }
     store_sums(sums, pixels.dtype, canvas.writable_row(y));
@@ -58,7 +58,8 @@ Pixels resample_columns(const Pixels& pixels, const Taps& taps, Scratch& scratch
       continue;
     }
     std::ranges::fill(sums, 0.0);
-    for (const double weight : taps.weights_of(static_cast<std::size_t>(y))) {
+    for (std::size_t tap = 0; tap < taps.count; ++tap) {
+      const double weight = taps.weights_at(tap)[static_cast<std::size_t>(y)];
       cast_elements(pixels.row(row++), pixels.dtype, values.data(), DType::kFloat64, values.size());
       for (std::size_t i = 0; weight != 0 && i < sums.size(); ++i) sums[i] += weight * values[i];
     }

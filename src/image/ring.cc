@@ -28,7 +28,7 @@ Reach reach_for(const Taps& taps, const Kernels& kernels) {
   return Reach::kAnywhere;
 }
 
-/// Lays the taps out for vectors. Lanes beyond the last output repeat it.
+/// Lays the taps out for vectors. Lanes beyond the last output read where it does, with no weight.
 ColumnTaps column_taps(const Taps& taps, const Kernels& kernels, Scratch& scratch) {
   const std::size_t lanes = kernels.lanes;
   const std::size_t groups = divide_up(taps.outputs(), lanes);
@@ -37,13 +37,12 @@ ColumnTaps column_taps(const Taps& taps, const Kernels& kernels, Scratch& scratc
   const std::size_t count = round_up(taps.count, kernels.taps_at_once);
   const std::span<std::int32_t> weights = scratch.allocate<std::int32_t>(groups * lanes * count);
   std::ranges::fill(weights, 0);
+  std::fill(std::ranges::copy(taps.first, offsets.begin()).out, offsets.end(), taps.first.back());
   for (std::size_t group = 0; group < groups; ++group) {
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const std::size_t output = std::min(group * lanes + lane, taps.outputs() - 1);
-      offsets[group * lanes + lane] = taps.first[output];
-      for (std::size_t tap = 0; tap < taps.count; ++tap) {
-        weights[(group * count + tap) * lanes + lane] = fixed_point(taps.weights[output * taps.count + tap]);
-      }
+    const std::size_t used = std::min(lanes, taps.outputs() - group * lanes);
+    for (std::size_t tap = 0; tap < taps.count; ++tap) {
+      std::ranges::transform(taps.weights_at(tap).subspan(group * lanes, used), &weights[(group * count + tap) * lanes],
+                             [](double weight) { return fixed_point(weight); });
     }
   }
 
@@ -79,7 +78,7 @@ Ring::Ring(std::size_t channels, const Resampling& taps, const Kernels& kernels,
 }
 
 void Ring::prepare(std::size_t output, const Band& band, int top, VerticalJob& job) {
-  std::ranges::transform(taps_.y.weights_of(output), weights_.begin(), fixed_point);
+  for (std::size_t tap = 0; tap < weights_.size(); ++tap) weights_[tap] = fixed_point(taps_.y.weights_at(tap)[output]);
   const int first = taps_.y.first[output];
   taps_.height_first ? blend_rows(band.row(first - top), band) : fetch_rows(first, band, top);
   job.rows = rows_.data();

@@ -6,7 +6,11 @@
 namespace dlfeed::image {
 namespace {
 
-double triangle(double x) { return std::max(1.0 - std::fabs(x), 0.0); }
+/// Without a comparison, which GCC would not vectorise.
+double triangle(double x) {
+  const double height = 1.0 - std::fabs(x);
+  return (height + std::fabs(height)) * 0.5;
+}
 
 /// Keys' cubic, with a = -0.5.
 double cubic(double x) {
@@ -15,106 +19,113 @@ double cubic(double x) {
   return x < 2.0 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0.0;
 }
 
-/// Taps that each have their own count, within the axis's source span and before any mirroring.
-struct Ragged {
-  Ragged(std::size_t outputs, std::size_t most_taps, Scratch& scratch)
-      : room(most_taps),
-        first(scratch.allocate<int>(outputs)),
-        counts(scratch.allocate<int>(outputs)),
-        sums(scratch.allocate<double>(outputs)),
-        weights(scratch.allocate<double>(outputs * most_taps)) {}
+/// For each output, the positions within the axis's source span that it needs, before that is mirrored.
+struct Footprints {
+  Footprints(const Axis& axis, Scratch& scratch)
+      : first(scratch.allocate<int>(static_cast<std::size_t>(axis.length()))),
+        end(scratch.allocate<int>(first.size())) {}
 
-  std::span<double> weights_of(std::size_t output) const {
-    return weights.subspan(output * room, static_cast<std::size_t>(counts[output]));
-  }
-
-  std::size_t room;
   std::span<int> first;
-  std::span<int> counts;
-  /// What each output's weights are still to be divided by.
-  std::span<double> sums;
-  std::span<double> weights;
+  std::span<int> end;
 };
 
-Ragged nearest_taps(const Axis& axis, Scratch& scratch) {
-  const Ragged taps(static_cast<std::size_t>(axis.length()), 1, scratch);
-  std::ranges::fill(taps.counts, 1);
-  std::ranges::fill(taps.sums, 1.0);
-  std::ranges::fill(taps.weights, 1.0);
+/// With `first` counted from the start of the source span, and the weights still to be set.
+Taps taps_covering(const Footprints& needed, Scratch& scratch) {
+  const std::size_t outputs = needed.first.size();
+  const int start = std::ranges::min(needed.first);
+  const int end = std::ranges::max(needed.end);
+  int count = 0;
+  for (std::size_t i = 0; i < outputs; ++i) count = std::max(count, needed.end[i] - needed.first[i]);
+
+  const Taps taps = {.start = start,
+                     .length = end - start,
+                     .count = static_cast<std::size_t>(count),
+                     .first = scratch.allocate<int>(outputs),
+                     .weights = scratch.allocate<double>(outputs * static_cast<std::size_t>(count))};
+  // Near the end, the unneeded taps go in front, so that none lies outside.
+  std::ranges::transform(needed.first, taps.first.begin(), [&](int first) { return std::min(first, end - count); });
+  return taps;
+}
+
+Taps nearest_taps(const Axis& axis, Scratch& scratch) {
+  const Footprints needed(axis, scratch);
   // Pillow adds the step again and again, and the rounding of that sum decides the ties.
   const double step = static_cast<double>(axis.source().length) / axis.resized_length();
   double position = step * 0.5;
   for (int i = 0; i < axis.window().start; ++i) position += step;
-  for (int& first : taps.first) {
-    first = std::min(static_cast<int>(position), axis.source().length - 1);
-    position += step;
+  for (std::size_t i = 0; i < needed.first.size(); ++i, position += step) {
+    needed.first[i] = std::min(static_cast<int>(position), axis.source().length - 1);
+    needed.end[i] = needed.first[i] + 1;
   }
+  const Taps taps = taps_covering(needed, scratch);
+  std::ranges::fill(taps.weights, 1.0);
   return taps;
 }
 
 /// The filter is stretched by the reduction, which is what antialiases.
 template <double (*Filter)(double)>
-Ragged filtered_taps(const Axis& axis, double radius, Scratch& scratch) {
+Taps filtered_taps(const Axis& axis, double radius, Scratch& scratch) {
   const int length = axis.source().length;
   const double step = static_cast<double>(length) / axis.resized_length();
   const double stretch = std::max(step, 1.0);
   const double support = radius * stretch;
   const double shrink = 1.0 / stretch;
-  const Ragged taps(static_cast<std::size_t>(axis.length()), 2 * static_cast<std::size_t>(std::ceil(support)) + 1,
-                    scratch);
-  for (std::size_t output = 0; output < taps.first.size(); ++output) {
-    const double centre = (axis.window().start + static_cast<double>(output) + 0.5) * step;
-    const auto weight_at = [&](int position) { return Filter((position - centre + 0.5) * shrink); };
-    // Halves round up, as in Pillow. A tap of weight 0 at either end would only cost time.
-    int first = std::max(static_cast<int>(centre - support + 0.5), 0);     // NOLINT(bugprone-incorrect-roundings)
-    int end = std::min(static_cast<int>(centre + support + 0.5), length);  // NOLINT(bugprone-incorrect-roundings)
-    while (weight_at(first) == 0.0) ++first;
-    while (weight_at(end - 1) == 0.0) --end;
-    taps.first[output] = first;
-    taps.counts[output] = end - first;
+  const Footprints needed(axis, scratch);
+  const std::span<double> centres = scratch.allocate<double>(needed.first.size());
+  const auto weight_at = [&](std::size_t i, int position) { return Filter((position - centres[i] + 0.5) * shrink); };
+  // All loops run along the outputs, so that the compiler can vectorise them.
+  for (int i = 0, start = axis.window().start, outputs = axis.length(); i < outputs; ++i) {
+    centres[i] = (start + i + 0.5) * step;
+    // NOLINTBEGIN(bugprone-incorrect-roundings): halves round up, as in Pillow.
+    needed.first[i] = std::max(static_cast<int>(centres[i] - support + 0.5), 0);
+    needed.end[i] = std::min(static_cast<int>(centres[i] + support + 0.5), length);
+    // NOLINTEND(bugprone-incorrect-roundings)
+  }
+  // A tap of weight 0 at either end would only cost time.
+  for (std::size_t i = 0; i < centres.size(); ++i) {
+    while (weight_at(i, needed.first[i]) == 0.0) ++needed.first[i];
+    while (weight_at(i, needed.end[i] - 1) == 0.0) --needed.end[i];
+  }
 
-    double sum = 0.0;
-    for (double& weight : taps.weights_of(output)) sum += weight = weight_at(first++);
-    taps.sums[output] = sum;
+  const Taps taps = taps_covering(needed, scratch);
+  const std::span<double> sums = scratch.allocate<double>(centres.size());
+  std::ranges::fill(sums, 0.0);
+  for (std::size_t tap = 0; tap < taps.count; ++tap) {
+    const std::span<double> weights = taps.weights_at(tap);
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      const int position = taps.first[i] + static_cast<int>(tap);
+      const int is_needed = static_cast<int>(position >= needed.first[i]) & static_cast<int>(position < needed.end[i]);
+      sums[i] += weights[i] = weight_at(i, position) * is_needed;
+    }
+  }
+  for (std::size_t tap = 0; tap < taps.count; ++tap) {
+    const std::span<double> weights = taps.weights_at(tap);
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] /= sums[i];
   }
   return taps;
 }
 
-Ragged ragged_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch) {
+Taps unmirrored_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch) {
   if (!axis.is_resized() || interpolation == Interpolation::kNearest) return nearest_taps(axis, scratch);
   if (interpolation == Interpolation::kBilinear) return filtered_taps<triangle>(axis, 1.0, scratch);
   return filtered_taps<cubic>(axis, 2.0, scratch);
 }
 
 Taps make_taps(const Axis& axis, Interpolation interpolation, Scratch& scratch) {
-  const Ragged ragged = ragged_taps(axis, interpolation, scratch);
-  const std::size_t outputs = ragged.first.size();
-  int start = axis.source().length;
-  int end = 0;
-  for (std::size_t i = 0; i < outputs; ++i) {
-    if (axis.source().mirrored) {
-      ragged.first[i] = axis.source().length - ragged.first[i] - ragged.counts[i];
-      std::ranges::reverse(ragged.weights_of(i));
+  Taps taps = unmirrored_taps(axis, interpolation, scratch);
+  for (int& first : taps.first) first -= taps.start;
+  if (axis.source().mirrored) {
+    taps.start = axis.source().length - taps.start - taps.length;
+    for (int& first : taps.first) first = taps.length - first - static_cast<int>(taps.count);
+    for (std::size_t tap = 0; tap < taps.count / 2; ++tap) {
+      std::ranges::swap_ranges(taps.weights_at(tap), taps.weights_at(taps.count - 1 - tap));
     }
-    start = std::min(start, ragged.first[i]);
-    end = std::max(end, ragged.first[i] + ragged.counts[i]);
   }
-
-  const int count = *std::ranges::max_element(ragged.counts);
-  const Taps taps = {.start = axis.source().start + start,
-                     .length = end - start,
-                     .count = static_cast<std::size_t>(count),
-                     .first = scratch.allocate<int>(outputs),
-                     .weights = scratch.allocate<double>(outputs * static_cast<std::size_t>(count))};
-  std::ranges::fill(taps.weights, 0.0);
-  for (std::size_t output = 0; output < outputs; ++output) {
-    const std::size_t i = axis.window().mirrored ? outputs - 1 - output : output;
-    // Near the end, the unneeded taps go in front, so that none lies outside.
-    const int first = std::min(ragged.first[i], end - count);
-    taps.first[output] = first - start;
-    double* to = &taps.weights[output * taps.count] + (ragged.first[i] - first);
-    for (const double weight : ragged.weights_of(i)) *to++ = weight / ragged.sums[i];
+  if (axis.window().mirrored) {
+    std::ranges::reverse(taps.first);
+    for (std::size_t tap = 0; tap < taps.count; ++tap) std::ranges::reverse(taps.weights_at(tap));
   }
+  taps.start += axis.source().start;
   return taps;
 }
 

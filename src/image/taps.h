@@ -20,7 +20,8 @@ struct Taps {
   std::span<double> weights;
 
   std::size_t outputs() const { return first.size(); }
-  std::span<const double> weights_of(std::size_t output) const { return weights.subspan(output * count, count); }
+  /// One for each output.
+  std::span<double> weights_at(std::size_t tap) const { return weights.subspan(tap * outputs(), outputs()); }
 
   /// Whether output i is just position i.
   bool is_identity() const;

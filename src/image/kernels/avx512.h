@@ -43,17 +43,19 @@ class HorizontalByDigits {
 
  private:
   static constexpr std::size_t kLanes = 16;
+  /// As in `vectorised.h`: the other counts are for sums that do not overshoot.
+  static constexpr std::size_t kAnyCount = 0;
 
   template <std::size_t kPlanes>
   static void run_on(const HorizontalJob& job, std::size_t first) {
-    if (job.columns.reach == Reach::kAnywhere) return resample<kPlanes, true, false>(job, job.columns, first);
-    const bool is_usual = job.columns.taps == kTapsAtOnce && !job.may_overshoot;
-    is_usual ? resample<kPlanes, false, true>(job, job.columns, first)
-             : resample<kPlanes, false, false>(job, job.columns, first);
+    if (job.columns.reach == Reach::kAnywhere) return resample<kPlanes, true, kAnyCount>(job, job.columns, first);
+    const std::size_t taps = job.may_overshoot ? kAnyCount : job.columns.taps;
+    if (taps == 4) return resample<kPlanes, false, 4>(job, job.columns, first);
+    if (taps == 8) return resample<kPlanes, false, 8>(job, job.columns, first);
+    resample<kPlanes, false, kAnyCount>(job, job.columns, first);
   }
 
-  /// The usual case has four taps, and no sum that overshoots.
-  template <std::size_t kPlanes, bool kGathers, bool kIsUsual>
+  template <std::size_t kPlanes, bool kGathers, std::size_t kTaps>
   static void resample(const HorizontalJob job, const ColumnTaps columns, std::size_t first) {
     const __m512i low_bytes = _mm512_broadcast_i32x4(_mm_setr_epi32(0, 0x04040404, 0x08080808, 0x0C0C0C0C));
     const std::int32_t* weights = columns.weights;
@@ -61,7 +63,7 @@ class HorizontalByDigits {
       const __m512i offsets = _mm512_loadu_si512(columns.offsets + group * kLanes);
       const __m512i four_on = _mm512_add_epi32(_mm512_shuffle_epi8(offsets, low_bytes), _mm512_set1_epi32(0x03020100));
       __m512i sums[kPlanes];
-      for (std::size_t tap = 0; tap < (kIsUsual ? kTapsAtOnce : columns.taps);
+      for (std::size_t tap = 0; tap < (kTaps != kAnyCount ? kTaps : columns.taps);
            tap += kTapsAtOnce, weights += kTapsAtOnce * kLanes) {
         for (std::size_t p = 0; p < kPlanes; ++p) {
           const std::uint8_t* const row = job.planes + (first + p) * job.plane_stride + tap;
@@ -79,7 +81,7 @@ class HorizontalByDigits {
       }
       for (std::size_t p = 0; p < kPlanes; ++p) {
         __m512i values = _mm512_srai_epi32(sums[p], kWeightBits);
-        if (!kIsUsual)
+        if (kTaps == kAnyCount)
           values = _mm512_min_epi32(_mm512_max_epi32(values, _mm512_setzero_si512()), _mm512_set1_epi32(255));
         _mm512_storeu_si512(job.out + (first + p) * job.out_stride + group * kLanes, values);
       }
