@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
+#include "formats/archive/window.h"
 #include "formats/archive/zip.h"
 
 namespace dlfeed::formats::archive {
@@ -15,9 +16,11 @@ constexpr std::uint64_t kMostEntriesBehind = 8192;
 bool is_in_stream(const Member& member) { return member.method == Member::Method::kStream; }
 
 Contents list(const Source& source) {
-  if (starts_like_zip(source.file->read_text({0, std::min<std::uint64_t>(source.file->size(), 4)}))) {
+  const std::string start = source.file->read_text({0, std::min(source.file->size(), kWindowHeaderBytes)});
+  check_window(Packing::kXz, bytes_of(start), source.limits);
+  if (starts_like_zip(start)) {
     Contents contents = list_zip(*source.file);
-    if (std::ranges::none_of(contents.members, is_in_stream)) return contents;
+    if (!needs_libarchive(*source.file, contents, source.limits)) return contents;
   }
   return Cursor(*source.file).list(source.limits, [&] { source.note_entry(); });
 }

@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
+#include "formats/archive/window.h"
 #include "io/compression.h"
 #include "io/inflater.h"
 
@@ -99,6 +100,20 @@ Member::Method method_of(Bytes entry) {
   return method == 0 ? Member::Method::kPlain : method == 8 ? Member::Method::kDeflate : Member::Method::kStream;
 }
 
+std::uint64_t length_of_local_header(Bytes header) {
+  return kLocalHeaderBytes + load<std::uint16_t>(header, 26) + load<std::uint16_t>(header, 28);
+}
+
+/// libarchive goes by the method in the local header, and not by the directory's.
+void check_window_of(const io::File& file, const Member& member, const Limits& limits) {
+  const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader);
+  const auto method = load<std::uint16_t>(bytes_of(header), 8);
+  if (method != 14 && method != 95 && method != 98) return;
+  const Packing packing = method == 14 ? Packing::kLzmaInZip : method == 95 ? Packing::kXz : Packing::kPpmdInZip;
+  const std::uint64_t start = std::min(member.offset + length_of_local_header(bytes_of(header)), file.size());
+  check_window(packing, bytes_of(file.read_text({start, std::min(kWindowHeaderBytes, file.size() - start)})), limits);
+}
+
 }  // namespace
 
 bool starts_like_zip(std::string_view start) { return start.starts_with(kLocalHeader) || start.starts_with(kEnd); }
@@ -137,12 +152,17 @@ Contents list_zip(const io::File& file) {
   return contents;
 }
 
+bool needs_libarchive(const io::File& file, const Contents& contents, const Limits& limits) {
+  if (std::ranges::count(contents.members, Member::Method::kStream, &Member::method) == 0) return false;
+  for (const Member& member : contents.members) check_window_of(file, member, limits);
+  return true;
+}
+
 Member past_header(const io::File& file, Member member) {
   if (member.method == Member::Method::kStream) fail<SampleError>("It is compressed in another way than by deflate.");
   if (std::exchange(member.has_header, false)) {
     const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader);
-    member.offset +=
-        kLocalHeaderBytes + load<std::uint16_t>(bytes_of(header), 26) + load<std::uint16_t>(bytes_of(header), 28);
+    member.offset += length_of_local_header(bytes_of(header));
   }
   if (!fits(member.offset, member.stored_size, file.size()))
     fail<SampleError>("The archive is cut: it ends inside this file.");

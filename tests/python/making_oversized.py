@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import struct
 import tarfile
 import zipfile
@@ -74,6 +75,25 @@ def zip_of(folder, members, method=zipfile.ZIP_STORED, **claims):
             for member, value in claims.items():
                 setattr(file.getinfo(name), member, value)
     return folder / "a.zip"
+
+
+def zip_packed_by(folder, method, stream):
+    path = zip_of(folder, {"0.bin": stream}, compress_type=method)
+    path.write_bytes(path.read_bytes()[:8] + struct.pack("<H", method) + path.read_bytes()[10:])
+    return path
+
+
+def xz_with_window(data, code, before=()):
+    """The window is 2 or 3, as `code` is even or odd, times 2 ** (code // 2 + 11). `before` are more filters."""
+    stream = lzma.compress(data, filters=[*before, {"id": lzma.FILTER_LZMA2, "dict_size": 4096}])
+    end = 12 + 4 * stream[12]
+    header = replaced(stream[12:end], b"\x21\1\0", b"\x21\1" + bytes([code]))
+    return stream[:12] + header + struct.pack("<I", zlib.crc32(header)) + stream[end + 4 :]
+
+
+def tar_with_window(folder, code, before=()):
+    (folder / "a.tar.xz").write_bytes(xz_with_window(tar_header("0.bin", 1) + b"x" + bytes(1535), code, before))
+    return folder / "a.tar.xz"
 
 
 def zip_with_long_directory(folder):

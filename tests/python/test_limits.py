@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import struct
 import zipfile
 import zlib
@@ -64,6 +65,10 @@ OVERSIZED = {
         "in a zstd tar": lambda to: make.compressed_tar(to, zstandard.compress),
         "in a zip": lambda to: make.zip_of(to, {"0.bin": b"x"}, zipfile.ZIP_DEFLATED, file_size=3 * GB),
         "in a zip, as stored": make.zip_with_long_stream,
+        "the window of a tar": lambda to: make.tar_with_window(to, 39),
+        "that after a filter": lambda to: make.tar_with_window(to, 40, [{"id": lzma.FILTER_DELTA}]),
+        "that of xz in a zip": lambda to: make.zip_packed_by(to, 95, make.xz_with_window(b"x", 39)),
+        "that of LZMA": lambda to: make.zip_packed_by(to, 14, b"\x09\4\5\0\x5d" + struct.pack("<I", 3 * GB)),
         "a gzipped member": lambda to: make.zip_of(to, {"0.bin.gz": make.gzip_file(3 * GB)}),
         "members that are missing": lambda to: make.zip_of(to, {f"{i}.e{i % 10_000}": b"" for i in range(30_000)}),
         "a row of .npy": lambda to: make.npy(to, (1, 3 * GB)),
@@ -133,11 +138,24 @@ def test_a_size_that_cannot_be_true_is_damage(case, tmp_path):
     assert message in refusal(build(tmp_path))
 
 
+@pytest.mark.filterwarnings("ignore:.*compressed as a whole")
+def test_a_window_opens_once_the_limit_is_raised_to_it(tmp_path):
+    path, window = make.tar_with_window(tmp_path, 29), 96 * 2**20
+    with pytest.raises(dlfeed.Error, match=f"would take {window} bytes"):
+        dlfeed.open(path, limits={"sample_bytes": window - 1})
+    assert dlfeed.open(path, limits={"sample_bytes": window})[0] == {"bin": b"x"}
+
+
+def test_the_memory_of_ppmd_keeps_to_the_limit(tmp_path):
+    path = make.zip_packed_by(tmp_path, 98, struct.pack("<H", 199 << 4 | 7))
+    assert f"would take {200 * 2**20} bytes" in refusal(path, limits={"sample_bytes": 10**8})
+
+
 def test_a_window_that_libarchive_cannot_have_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONWARNINGS", f"ignore:{tmp_path}/a.zip is compressed as a whole")
     path = make.zip_of(tmp_path, {"0.bin": b"x"}, zipfile.ZIP_LZMA)
     # LZMA's properties, which end with the size of the window.
-    path.write_bytes(make.replaced(path.read_bytes(), b"\x5d\0\0\x80\0", b"\x5d" + struct.pack("<I", 3 * GB)))
+    path.write_bytes(make.replaced(path.read_bytes(), b"\x5d\0\0\x80\0", b"\x5d" + struct.pack("<I", 2 * GB)))
     assert "The archive is cut, damaged" in refusal(path)
 
 

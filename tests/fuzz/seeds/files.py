@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import json
+import lzma
 import struct
 import zipfile
 from collections.abc import Iterator
@@ -69,6 +70,8 @@ def arrays() -> Iterator[bytes]:
         yield zip_of({"r/cat/a.jpg": IMAGE, "r/dog/é.png": IMAGE, "r/dog/": b"", "README": b""}, method)
         sample = {".cls": b"1", ".npy": x, ".jpg": IMAGE, ".txt.gz": gzip.compress(b"text", mtime=0)}
         yield zip_of({key + ending: content for key in "01" for ending, content in sample.items()}, method)
+    # One changed byte for the method makes this an xz member, whose window is checked.
+    yield zip_of({"0.bin": lzma.compress(b"x")}, zipfile.ZIP_STORED)
 
 
 def state() -> Iterator[bytes]:

@@ -6,11 +6,10 @@
 namespace dlfeed::fuzz {
 namespace {
 
-/// Its decompressors take the window that the file states, which no limit of ours covers.
+/// Its parsers are not ours, and a window of the 64 MiB that are always allowed would count as a find.
 bool is_left_to_libarchive(const std::filesystem::path& path) try {
-  using formats::archive::Member;
-  const std::vector<Member> members = formats::archive::list_zip(io::File(path)).members;
-  return std::ranges::count(members, Member::Method::kStream, &Member::method) != 0;
+  const io::File file(path);
+  return formats::archive::needs_libarchive(file, formats::archive::list_zip(file), {});
 } catch (const SampleError&) {
   return false;
 }

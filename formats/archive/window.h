@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/bytes.h"
+#include "dlfeed/limits.h"
+
+namespace dlfeed::formats::archive {
+
+/// The decompressors that take as much memory as the start of their input asks for. libarchive cannot bound that.
+enum class Packing : std::uint8_t { kXz, kLzmaInZip, kPpmdInZip };
+
+/// So many bytes of a stream hold what it asks for.
+inline constexpr std::size_t kWindowHeaderBytes = 128;
+
+/// Throws SampleError if the window is over the limit. Damage is left for the decompressor to find.
+void check_window(Packing packing, Bytes start, const Limits& limits);
+
+}  // namespace dlfeed::formats::archive
