@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 #include <unordered_map>
-#include <unordered_set>
 
+#include "core/checksum.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
@@ -50,19 +50,21 @@ std::string ending_of(std::string_view path) {
 bool holds_class_folders(const Archive& archive, const std::vector<std::size_t>& files) {
   std::map<std::string, std::size_t> uses;
   std::size_t images = 0;
-  std::unordered_set<std::string_view> keys;
+  std::vector<std::uint64_t> keys;
   for (const std::size_t file : files) {
     const std::string_view name = archive.name(file);
     ++uses[ending_of(name)];
     images += is_image_name(name) ? 1U : 0U;
-    keys.insert(key_of(name));
+    keys.push_back(checksum(bytes_of(key_of(name))));
   }
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   // Images named "cat.1.jpg", "cat.2.jpg" share a key too, but their endings do not repeat as those of fields do.
   const bool endings_repeat = uses.size() * 2 <= keys.size() ||
                               std::ranges::all_of(uses, [&](const auto& use) { return use.second == keys.size(); });
   const bool has_numbered_endings =
       std::ranges::any_of(uses, [](const auto& use) { return use.first.find_first_of("0123456789") == 0; });
-  const bool are_grouped = (files.size() - keys.size()) * 3 >= files.size() &&
+  const bool are_grouped = uses.size() > 1 && (files.size() - keys.size()) * 3 >= files.size() &&
                            (images < files.size() || (endings_repeat && !has_numbered_endings));
   return images * 2 > files.size() && !are_grouped;
 }

@@ -71,6 +71,9 @@ std::string printable(std::string_view text) {
 }
 
 bool python_less(std::string_view a, std::string_view b) {
+  // Where both go on with ASCII after their common start, that start is the same characters in both.
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  if (in_a != a.end() && in_b != b.end() && ((*in_a | *in_b) & 0x80) == 0) return *in_a < *in_b;
   while (!a.empty() && !b.empty()) {
     const char32_t from_a = take_character(a);
     const char32_t from_b = take_character(b);

@@ -62,6 +62,15 @@ def test_an_archive_opens_in_the_order_of_its_folder(tmp_path, ending):
 
 
 @pytest.mark.parametrize("ending", ["tar", "zip"])
+def test_a_name_that_was_packed_twice_means_the_later_file(tmp_path, ending):
+    names = ["cat/b.jpg", "cat/a.jpg", "./cat/b.jpg", "cat/é.jpg", "dog/b.jpg", "cat//b.jpg"]
+    dataset = dlfeed.open(archive_of(tmp_path, ending, dict(zip(names, IMAGES, strict=True))))
+    expected = [("cat/a.jpg", 1, 0), ("cat/b.jpg", 5, 0), ("cat/é.jpg", 3, 0), ("dog/b.jpg", 4, 1)]
+    assert list(by_key(dataset).items()) == [(key, (plain(pillow(IMAGES[i])), label)) for key, i, label in expected]
+    assert len(dataset) == 4
+
+
+@pytest.mark.parametrize("ending", ["tar", "zip"])
 def test_a_doubled_slash_counts_as_one(tmp_path, ending):
     files = {"photos/cat//a.jpg": IMAGES[0], "photos//dog/b.png": IMAGES[1]}
     dataset = dlfeed.open(archive_of(tmp_path, ending, files))
