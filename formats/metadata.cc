@@ -88,6 +88,13 @@ OrderedJson field_to_json(const Field& field) {
   return json;
 }
 
+Kind kind_named(std::string_view name) {
+  for (const Kind kind : {Kind::kArray, Kind::kImage, Kind::kText, Kind::kBytes}) {
+    if (name_of(kind) == name) return kind;
+  }
+  fail<ArgumentError>("there is no kind of field '{}'.", name);
+}
+
 Field field_from_json(const Json& json) {
   Field field = {.name = json.at("name").get<std::string>(), .kind = kind_named(json.at("kind").get<std::string>())};
   check_field_name(field.name);

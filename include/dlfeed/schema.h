@@ -22,9 +22,6 @@ enum class Kind : std::uint8_t {
 /// "array", "image", "text" or "bytes".
 std::string_view name_of(Kind kind);
 
-/// Throws ArgumentError for a name that `name_of` never gives.
-Kind kind_named(std::string_view name);
-
 struct Field {
   std::string name{};
   Kind kind = Kind::kArray;

@@ -14,14 +14,6 @@ constexpr std::array<std::string_view, 4> kKindNames = {"array", "image", "text"
 
 std::string_view name_of(Kind kind) { return kKindNames[static_cast<std::size_t>(kind)]; }
 
-Kind kind_named(std::string_view name) {
-  for (std::size_t i = 0; i < kKindNames.size(); ++i) {
-    if (kKindNames[i] == name) return static_cast<Kind>(i);
-  }
-  fail<ArgumentError>("There is no kind of field '{}'. The kinds are {}.", name,
-                      quoted_list(kKindNames, std::identity()));
-}
-
 std::optional<std::size_t> Schema::find(std::string_view name) const {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].name == name) return i;

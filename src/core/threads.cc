@@ -43,25 +43,29 @@ struct Tasks {
 
 }  // namespace
 
-bool LooseThreads::start(const char* name, std::function<void()> work) try {
-  threads_.reserve(threads_.size() + 1);
+LooseThread::LooseThread(const char* name, std::function<void()> work) {
   std::promise<void> promise;
-  std::future<void> ended = promise.get_future();
-  std::thread thread([name, work = std::move(work), promise = std::move(promise)]() mutable {
+  ended_ = promise.get_future();
+  thread_ = std::thread([name, work = std::move(work), promise = std::move(promise)]() mutable {
     pthread_setname_np(pthread_self(), name);
     std::exchange(work, nullptr)();
     promise.set_value();
   });
-  threads_.emplace_back(std::move(thread), std::move(ended));
+}
+
+LooseThread::~LooseThread() {
+  if (thread_.joinable()) wait_until({}) ? thread_.join() : thread_.detach();
+}
+
+bool LooseThreads::start(const char* name, std::function<void()> work) try {
+  threads_.emplace_back(name, std::move(work));
   return true;
 } catch (const std::system_error&) {
   return false;
 }
 
 void LooseThreads::dismiss(std::chrono::steady_clock::time_point deadline) {
-  for (auto& [thread, ended] : std::exchange(threads_, {})) {
-    ended.wait_until(deadline) == std::future_status::ready ? thread.join() : thread.detach();
-  }
+  for (const LooseThread& thread : std::exchange(threads_, {})) thread.wait_until(deadline);
 }
 
 void for_each_waiting(std::size_t count, std::size_t threads, std::function<void(std::size_t)> work,

@@ -8,16 +8,32 @@
 
 namespace dlfeed {
 
-/// Threads that wait for something outside the process, and may never come back. Each must share in owning all that it
-/// touches. It serves one thread at a time.
+/// A thread that waits for something outside the process, and may never come back. It must share in owning all that it
+/// touches.
+class LooseThread {
+ public:
+  /// Throws std::system_error if the system has no more threads to give. `work` must not throw.
+  LooseThread(const char* name, std::function<void()> work);
+  /// Joins it if it has ended, and otherwise leaves it behind.
+  ~LooseThread();
+  LooseThread(LooseThread&&) = default;
+  LooseThread& operator=(LooseThread&&) = delete;
+
+  /// Whether it has ended by then.
+  bool wait_until(std::chrono::steady_clock::time_point deadline) const {
+    return ended_.wait_until(deadline) == std::future_status::ready;
+  }
+  bool is_this_thread() const { return thread_.get_id() == std::this_thread::get_id(); }
+
+ private:
+  std::future<void> ended_;
+  std::thread thread_;
+};
+
+/// Several of those. It serves one thread at a time.
 class LooseThreads {
  public:
-  LooseThreads() = default;
-  ~LooseThreads() { dismiss({}); }
-  LooseThreads(LooseThreads&&) = default;
-  LooseThreads& operator=(LooseThreads&&) = delete;
-
-  /// False if the system has no more threads to give. `work` must not throw.
+  /// False if the system has no more threads to give.
   bool start(const char* name, std::function<void()> work);
   std::size_t size() const { return threads_.size(); }
 
@@ -25,7 +41,7 @@ class LooseThreads {
   void dismiss(std::chrono::steady_clock::time_point deadline);
 
  private:
-  std::vector<std::pair<std::thread, std::future<void>>> threads_;
+  std::vector<LooseThread> threads_;
 };
 
 /// Calls `work` for 0 to `count` - 1 on up to `threads` threads, for work that mostly waits for storage. Meanwhile this

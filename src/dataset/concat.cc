@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/fields.h"
-#include "core/limit_checks.h"
 #include "dataset/field_view.h"
 #include "dataset/view.h"
 
@@ -21,9 +20,10 @@ bool same_fields(const Schema& a, const Schema& b) {
          });
 }
 
-class Concatenation final : public View {
+class Concatenation final : public ViewOfSeveral {
  public:
-  Concatenation(std::vector<DatasetPtr> parts, const std::vector<std::string>& names) : limits_(parts[0]->limits()) {
+  Concatenation(std::vector<DatasetPtr> parts, const std::vector<std::string>& names)
+      : ViewOfSeveral(parts[0]->limits()) {
     // A dataset that was written with no samples has no fields either, and fits anywhere.
     const auto has_fields = [](const DatasetPtr& part) { return !part->schema().fields.empty(); };
     const auto first = static_cast<std::size_t>(std::ranges::find_if(parts, has_fields) - parts.begin()) % parts.size();
@@ -42,11 +42,6 @@ class Concatenation final : public View {
   }
 
   std::uint64_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
-  const Schema& schema() const override { return schema_; }
-  Limits limits() const override { return limits_; }
-  std::uint64_t fingerprint() const override { return fingerprint_of(parts_); }
-  Blocks blocks() const override { return costliest_blocks(parts_); }
-  bool is_native() const override { return are_native(parts_); }
 
  private:
   void add(DatasetPtr part, const std::string& name) {
@@ -60,9 +55,8 @@ class Concatenation final : public View {
           name, label);
     }
     for (std::size_t i = 0; i < schema.fields.size(); ++i) widen(schema_.fields[i], schema.fields[i].shape);
-    limits_ = widest(limits_, part->limits());
     ends_.push_back(size() + part->size());
-    parts_.push_back(std::move(part));
+    add_part(std::move(part));
   }
 
   Origin origin_of(std::uint64_t index) const override {
@@ -70,10 +64,7 @@ class Concatenation final : public View {
     return {*parts_[part], index - (part == 0 ? 0 : ends_[part - 1])};
   }
 
-  std::vector<DatasetPtr> parts_;
   std::vector<std::uint64_t> ends_;
-  Schema schema_;
-  Limits limits_;
 };
 
 }  // namespace

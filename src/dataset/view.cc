@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/checksum.h"
+#include "core/limit_checks.h"
 #include "formats/format.h"
 
 namespace dlfeed {
@@ -37,22 +38,27 @@ void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<c
   // What was added so far is still of use.
 }
 
-bool are_native(const std::vector<DatasetPtr>& parts) {
-  return std::ranges::all_of(parts, [](const DatasetPtr& part) { return is_native(*part); });
+void ViewOfSeveral::add_part(DatasetPtr part) {
+  limits_ = widest(limits_, part->limits());
+  parts_.push_back(std::move(part));
 }
 
-std::uint64_t fingerprint_of(const std::vector<DatasetPtr>& parts) {
+bool ViewOfSeveral::is_native() const {
+  return std::ranges::all_of(parts_, [](const DatasetPtr& part) { return dlfeed::is_native(*part); });
+}
+
+std::uint64_t ViewOfSeveral::fingerprint() const {
   std::uint64_t all = 0;
-  for (const DatasetPtr& part : parts) all = chain_checksum(all, part->fingerprint());
+  for (const DatasetPtr& part : parts_) all = chain_checksum(all, part->fingerprint());
   return all;
 }
 
-Blocks costliest_blocks(const std::vector<DatasetPtr>& parts) {
-  if (parts.empty()) return {};
+Blocks ViewOfSeveral::blocks() const {
+  if (parts_.empty()) return {};
   const auto at_once = [](const DatasetPtr& part) {
     return part->blocks().most_at_once.value_or(std::numeric_limits<std::uint64_t>::max());
   };
-  return (*std::ranges::min_element(parts, {}, at_once))->blocks();
+  return (*std::ranges::min_element(parts_, {}, at_once))->blocks();
 }
 
 }  // namespace dlfeed

@@ -83,9 +83,26 @@ class ViewOfOne : public View {
   DatasetPtr whole_;
 };
 
-/// For a view of several datasets.
-bool are_native(const std::vector<DatasetPtr>& parts);
-std::uint64_t fingerprint_of(const std::vector<DatasetPtr>& parts);
-Blocks costliest_blocks(const std::vector<DatasetPtr>& parts);
+class ViewOfSeveral : public View {
+ public:
+  const Schema& schema() const override { return schema_; }
+  /// The widest of the parts'.
+  Limits limits() const override { return limits_; }
+  std::uint64_t fingerprint() const override;
+  /// The costliest of the parts'.
+  Blocks blocks() const override;
+  bool is_native() const override;
+
+ protected:
+  explicit ViewOfSeveral(const Limits& limits) : limits_(limits) {}
+
+  void add_part(DatasetPtr part);
+
+  std::vector<DatasetPtr> parts_;
+  Schema schema_;
+
+ private:
+  Limits limits_;
+};
 
 }  // namespace dlfeed

@@ -1,16 +1,17 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/limit_checks.h"
+#include "core/fail.h"
 #include "dataset/view.h"
 
 namespace dlfeed {
 namespace {
 
-class Zip final : public View {
+class Zip final : public ViewOfSeveral {
  public:
-  explicit Zip(std::vector<DatasetPtr> parts) : parts_(std::move(parts)), limits_(parts_[0]->limits()) {
-    for (std::size_t i = 0; i < parts_.size(); ++i) {
+  explicit Zip(const std::vector<DatasetPtr>& parts) : ViewOfSeveral(parts[0]->limits()) {
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      add_part(parts[i]);
       const Schema& schema = parts_[i]->schema();
       if (parts_[i]->size() != size()) {
         fail<ArgumentError>(
@@ -27,16 +28,10 @@ class Zip final : public View {
       }
       // The names of the classes belong with the labels.
       if (schema_.classes.empty() || schema.find("label")) schema_.classes = schema.classes;
-      limits_ = widest(limits_, parts_[i]->limits());
     }
   }
 
   std::uint64_t size() const override { return parts_[0]->size(); }
-  const Schema& schema() const override { return schema_; }
-  Limits limits() const override { return limits_; }
-  std::uint64_t fingerprint() const override { return fingerprint_of(parts_); }
-  Blocks blocks() const override { return costliest_blocks(parts_); }
-  bool is_native() const override { return are_native(parts_); }
 
   void read(ReadContext& context) const override {
     for_each_part(context.wanted, context.scratch,
@@ -82,10 +77,6 @@ class Zip final : public View {
   }
 
   Origin origin_of(std::uint64_t index) const override { return {*parts_[0], index}; }
-
-  std::vector<DatasetPtr> parts_;
-  Schema schema_;
-  Limits limits_;
 };
 
 using Keys = std::vector<std::string>;
@@ -153,7 +144,7 @@ DatasetPtr zip(std::vector<DatasetPtr> datasets, ZipBy by) {
   if (datasets.empty() || std::ranges::count(datasets, nullptr) != 0)
     fail<ArgumentError>("zip needs at least one dataset, and no null.");
   if (by == ZipBy::kKey) pair_by_key(datasets);
-  return std::make_shared<Zip>(std::move(datasets));
+  return std::make_shared<Zip>(datasets);
 }
 
 }  // namespace dlfeed

@@ -1,7 +1,5 @@
 #include "loader/crew.h"
 
-#include <pthread.h>
-
 #include <array>
 
 #include "core/fail.h"
@@ -26,16 +24,12 @@ void Crew::start(std::size_t size, const Workplace& place) {
   members_.reserve(size);
   while (!dismissed_ && members_.size() < size) {
     auto worker = std::make_shared<Worker>(place, members_.size());
-    std::promise<void> promise;
-    std::future<void> ended = promise.get_future();
+    const auto work = [worker] {
+      while (worker->work(true)) {
+      }
+    };
     try {
-      std::thread thread([worker, promise = std::move(promise)]() mutable {
-        pthread_setname_np(pthread_self(), "dlfeed-worker");
-        while (worker->work(true)) {
-        }
-        promise.set_value();
-      });
-      members_.push_back({worker, std::move(ended), std::move(thread)});
+      members_.push_back({worker, LooseThread("dlfeed-worker", work)});
     } catch (const std::system_error& error) {
       fail("Cannot start worker {} of {}: {}. Lower num_workers.", members_.size() + 1, size, error.what());
     }
@@ -55,11 +49,10 @@ void Crew::dismiss(std::optional<Seconds> patience) {
       const bool reads = member.worker->activity().stage == Activity::Stage::kReading;
       // A step can close its own loader, and cannot wait for itself.
       return (reads && waited >= kPatienceWithStorage) || (patience && waited >= *patience) ||
-             member.thread.get_id() == std::this_thread::get_id();
+             member.thread.is_this_thread();
     };
-    while (!gives_up() && member.ended.wait_for(10ms) == std::future_status::timeout) {
+    while (!gives_up() && !member.thread.wait_until(WorkQueue::Clock::now() + 10ms)) {
     }
-    member.ended.wait_for(0s) == std::future_status::ready ? member.thread.join() : member.thread.detach();
   }
 }
 

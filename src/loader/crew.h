@@ -1,13 +1,12 @@
 #pragma once
 
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
+#include "core/threads.h"
 #include "loader/worker.h"
 
 namespace dlfeed::detail {
@@ -30,8 +29,7 @@ class Crew {
  private:
   struct Member {
     std::shared_ptr<Worker> worker;
-    std::future<void> ended;
-    std::thread thread;
+    LooseThread thread;
   };
 
   mutable std::mutex mutex_;  // Guards these two, and is not held while waiting.

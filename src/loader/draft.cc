@@ -113,11 +113,13 @@ std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example)
       fmt::format("{} samples in a row are bad, which is too many to skip. One of them:\n{}", count, example)));
 }
 
-void Tally::add(Tally&& other) {
+void Tally::add(Tally& other) {
   bytes_read += other.bytes_read;
   jpeg += other.jpeg;
   skipped.merge(other.skipped);
-  if (other.error) fail_at(other.error_row, other.error);
+  if (!other.error || (error && error_row <= other.error_row)) return;
+  std::swap(error, other.error);
+  error_row = other.error_row;
 }
 
 void Tally::fail_at(std::size_t row, std::exception_ptr cause) {
@@ -151,7 +153,9 @@ Tally Draft::mix(const Recipe& recipe, Stripe stripe, Scratch& scratch) const {
 }
 
 void Draft::settle(const Recipe& recipe, Pool& pool, Scratch& scratch) {
-  if (settle_columns(recipe, &pool)) tally.add(mix(recipe, {}, scratch));
+  if (!settle_columns(recipe, &pool)) return;
+  Tally mixed = mix(recipe, {}, scratch);
+  tally.add(mixed);
 }
 
 void Draft::collate(const Recipe& recipe) try {

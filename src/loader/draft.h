@@ -24,7 +24,8 @@ std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example)
 
 /// What happened in some rows of a batch. It reaches the trainer with that batch, or never.
 struct Tally {
-  void add(Tally&& other);
+  /// Leaves in `other` the error that is not kept, if any.
+  void add(Tally& other);
   /// Keeps the error of the lowest row, so that timing does not choose among them.
   void fail_at(std::size_t row, std::exception_ptr cause);
 

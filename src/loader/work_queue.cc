@@ -54,14 +54,9 @@ void WorkQueue::give_columns(Draft& draft) const {
 
 bool WorkQueue::finish(const Claim& claim, Tally&& tally) {
   Draft& draft = *claim.draft;
-  // Letting go of a user's exception runs the user's code, so one that is displaced must outlive the lock.
-  // One that is kept is let go under it, so that the trainer's thread is the last to hold what it catches.
-  std::exception_ptr earlier;
   const std::lock_guard lock(mutex_);
-  earlier = draft.tally.error;
-  std::exception_ptr& offered = tally.error;
-  draft.tally.add(std::move(tally));
-  (earlier == draft.tally.error ? earlier : offered) = nullptr;
+  // Letting go of a user's exception runs the user's code. One that is displaced outlives the lock in `tally`.
+  draft.tally.add(tally);
   if (claim.stripe) return ++draft.stripes_done == draft.stripes && !draft.cancelled;
   draft.rows_done += claim.end - claim.begin;
   if (draft.tally.error) {  // Rows go out in order, so none of the rest can hold an earlier fault.
