@@ -75,6 +75,20 @@ TEST_CASE("a dataset larger than several transactions is whole, with the same by
         std::vector{std::string(200'000, 'a'), std::string(1796, 'a')});
 }
 
+TEST_CASE("a writer that is assigned to discards its own samples, and goes on with the other's") {
+  const TemporaryFolder folder;
+  Scratch scratch;
+  Writer writer(folder / "discarded.lmdb");
+  Writer other(folder / "kept.lmdb");
+  writer.write({{"x", Value::scalar(std::int64_t{1}, scratch)}});
+  other.write({{"x", Value::scalar(std::int64_t{2}, scratch)}});
+  writer = std::move(other);
+  writer.write({{"x", Value::scalar(std::int64_t{3}, scratch)}});
+  writer.commit();
+  CHECK(column_of(*open(folder / "kept.lmdb"), "x") == Values{2, 3});
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+}
+
 TEST_CASE("a folder opens from C++, and warnings go to the handler") {
   const TemporaryFolder folder;
   for (const char* name : {"dog/b.ppm", "cat/a.pgm", "stray.ppm"}) write_file(folder / name, "P5 1 1 255\nA");

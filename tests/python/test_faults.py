@@ -1,12 +1,15 @@
 import errno
 import os
 import shutil
+import tempfile
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from faults import ARRAYS, KINDS, SAMPLES, check, loader_of, make_source
+from making import folder_of, run_python
 
 import dlfeed
 
@@ -143,3 +146,34 @@ def test_a_hung_mount_gives_a_timeout_and_blocks_neither_ctrl_c_nor_close(tmp_pa
     faults.is_hung = 0
     while faults.in_flight:
         time.sleep(0.01)
+
+
+# Root may look anywhere, so it becomes another user.
+OPEN_WITHOUT_RIGHTS = """
+    import os, sys, dlfeed
+    if os.geteuid() == 0:
+        os.seteuid(65534)
+    try:
+        print(len(dlfeed.open(sys.argv[1])))
+    except dlfeed.IoError as error:
+        print(error)
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "message"), [("photos", "Cannot list {}/photos/bird"), ("list.csv", "Cannot look for {}/photos/bird/a")]
+)
+def test_what_cannot_be_asked_is_not_taken_for_absent(source, message):
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name).resolve()
+        folder_of(root, dict.fromkeys(["photos/cat/a.pgm", "locked/bird/a.pgm"], b"P5 1 1 255 x"))
+        (root / "photos/bird").symlink_to(root / "locked/bird")
+        (root / "list.csv").write_text("photos/bird/a.pgm,0\nphotos/cat/a.pgm,1\n")
+        for path in [root, *root.rglob("*")]:
+            path.chmod(0o755)
+        assert run_python(OPEN_WITHOUT_RIGHTS, root / source) == "2\n"
+        (root / "locked").chmod(0)
+        error = run_python(OPEN_WITHOUT_RIGHTS, root / source)
+        (root / "locked").chmod(0o755)
+    assert message.format(root) in error
+    assert "Permission denied" in error
