@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
+from svg import save_svg
 
 # A bar shows the fastest of its contenders, so that each peer stands at its best.
 OURS = {
@@ -40,8 +40,7 @@ def draw(bars: dict[str, float], cores: int, path: Path) -> None:
     axes.invert_yaxis()
     axes.tick_params(length=0)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+    save_svg(figure, path)
 
 
 def main() -> None:

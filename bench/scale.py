@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,8 @@ import scale_data
 
 JOBS = ["open", "convert", "epoch"]
 Costs = dict[str, list[float]]
+MOST_RUNS = 5
+ENOUGH_SECONDS = 4
 
 
 @dataclasses.dataclass
@@ -52,7 +55,7 @@ CASES = [
 ]
 
 
-def run_job(*arguments: str | Path) -> Costs:
+def run_once(*arguments: str | Path) -> Costs:
     path = f"{os.environ['PATH']}:{Path(sys.executable).parent}"
     command = [sys.executable, Path(__file__).with_name("scale_job.py"), *arguments]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path})
@@ -60,6 +63,14 @@ def run_job(*arguments: str | Path) -> Costs:
         sys.exit(result.stderr)
     costs: Costs = json.loads(result.stdout)
     return costs
+
+
+def run_job(*arguments: str | Path) -> Costs:
+    """Short jobs scatter the most, so they are repeated. Each figure is a median."""
+    runs: list[Costs] = []
+    while len(runs) < MOST_RUNS and sum(cost[0] for run in runs for cost in run.values()) < ENOUGH_SECONDS:
+        runs.append(run_once(*arguments))
+    return {job: [statistics.median(run[job][figure] for run in runs) for figure in (0, 1)] for job in runs[0]}
 
 
 def measure(case: Case, size: int, parent: Path) -> dict[str, Costs]:

@@ -43,7 +43,7 @@ def load(source: str) -> dict[str, Cost]:
 
 
 def convert(source: str, destination: str) -> dict[str, Cost]:
-    subprocess.run(["dl-convert", "-j", "2", source, destination], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(["dl-convert", "-j", "2", "--overwrite", source, destination], check=True, stdout=subprocess.DEVNULL)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return {"convert": (usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss)}
 

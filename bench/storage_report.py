@@ -5,8 +5,8 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from matplotlib import rc_context
 from matplotlib.figure import Figure
+from svg import save_svg
 
 Records = list[dict[str, Any]]
 
@@ -83,5 +83,4 @@ def draw_chart(records: Records, path: Path) -> None:
         axes.set(title=format, ylabel="samples a second")
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+    save_svg(figure, path)
