@@ -5,6 +5,22 @@
 namespace dlfeed::samplers {
 namespace {
 
+/// Calls `visit(i, turn, index)` for `count` of a share's turns, from `first` on.
+template <typename Visit>
+void for_each_turn(const Share& share, const Order& order, std::uint64_t first, std::size_t count, Visit visit) {
+  const auto* const permutation = dynamic_cast<const Permutation*>(&order);
+  std::array<Share::Turn, Share::kTurnsAtOnce> turns;
+  std::array<std::uint64_t, Share::kTurnsAtOnce> indices;
+  for (std::size_t done = 0; done < count; done += turns.size()) {
+    const std::size_t some = std::min(turns.size(), count - done);
+    share.read(first + done, std::span(turns).first(some));
+    for (std::size_t i = 0; i < some; ++i)
+      indices[i] = permutation != nullptr ? turns[i].source : order.index(turns[i].source);
+    if (permutation != nullptr) permutation->look_up(std::span(indices).first(some));
+    for (std::size_t i = 0; i < some; ++i) visit(done + i, turns[i], indices[i]);
+  }
+}
+
 /// Rank r takes samples r, r + W, …, and cuts its batches from those.
 class BySample final : public Schedule {
  public:
@@ -16,10 +32,10 @@ class BySample final : public Schedule {
     const std::uint64_t first = batches_given_++ * batching_.batch_size;
     rows.resize(batching_.last_batch == LastBatch::kPad ? batching_.batch_size
                                                         : std::min(batching_.batch_size, share_.turns() - first));
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const Share::Turn turn = share_.turn(first + i);
-      rows[i] = {hand_.layout->order->index(turn.source), turn.place, turn.valid};
-    }
+    for_each_turn(share_, *hand_.layout->order, first, rows.size(),
+                  [&](std::size_t i, const Share::Turn& turn, std::uint64_t index) {
+                    rows[i] = {index, turn.place, turn.valid};
+                  });
     return true;
   }
 
@@ -86,6 +102,13 @@ class SharedOrder final : public Order {
 
   std::uint64_t size() const override { return share_.turns(); }
   std::uint64_t index(std::uint64_t place) const override { return layout_->order->index(share_.turn(place).source); }
+
+  std::size_t read(std::uint64_t place, std::span<std::uint64_t> indices) const override {
+    const std::size_t count = std::min(indices.size(), size() - std::min(place, size()));
+    for_each_turn(share_, *layout_->order, place, count,
+                  [&](std::size_t i, const Share::Turn& /*turn*/, std::uint64_t index) { indices[i] = index; });
+    return count;
+  }
 
  private:
   std::shared_ptr<const Layout> layout_;

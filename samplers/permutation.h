@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "dlfeed/random.h"
@@ -16,8 +17,14 @@ class Feistel {
   Feistel(std::uint64_t size, Rng rng);
 
   std::uint64_t index(std::uint64_t place) const;
+  /// Replaces each place by its index, several times as fast as `index` would.
+  void look_up(std::span<std::uint64_t> places) const;
 
  private:
+  /// A place's rounds wait for each other, so several places go through side by side.
+  template <std::size_t kCount>
+  void run_rounds(std::uint64_t* places) const;
+
   std::uint64_t size_;
   /// Places are laid out in a grid that is nearly square, and but for small sizes nearly full.
   std::uint64_t columns_;
@@ -34,6 +41,8 @@ class Permutation final : public Order {
   std::uint64_t index(std::uint64_t place) const override {
     return table_.empty() ? network_.index(place) : table_[place];
   }
+  /// As Feistel's.
+  void look_up(std::span<std::uint64_t> places) const;
 
  private:
   std::uint64_t size_;

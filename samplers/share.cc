@@ -23,19 +23,37 @@ Share::Share(std::uint64_t places, std::uint64_t steps_together, const Position&
 }
 
 Share::Turn Share::turn(std::uint64_t number) const {
-  const std::uint64_t in_sequence = start_ + number * ranks_.world_size + ranks_.rank;
-  if (in_sequence >= end_) return {places_ + in_sequence - end_, (in_sequence - end_) % places_, false};
-  const std::uint64_t place = runs_ ? shuffled(in_sequence) : in_sequence;
-  return {place, place, true};
+  Turn one{};
+  read(number, {&one, 1});
+  return one;
 }
 
-std::uint64_t Share::shuffled(std::uint64_t place) const {
+void Share::read(std::uint64_t first, std::span<Turn> turns) const {
+  for (Turn& each : turns) each = turn_in_sequence(first++);
+  if (!runs_) return;
+  std::array<std::uint64_t, kTurnsAtOnce> runs;
+  const std::uint64_t last_run = std::max<std::uint64_t>(runs_->size(), 1) - 1;
+  for (std::size_t i = 0; i < turns.size(); ++i)
+    runs[i] = std::min(turns[i].place / step_width_ / steps_together_, last_run);
+  if (runs_->size() != 0) runs_->look_up(std::span(runs).first(turns.size()));
+  for (std::size_t i = 0; i < turns.size(); ++i) {
+    if (turns[i].valid) turns[i].source = turns[i].place = shuffled(turns[i].place, runs[i]);
+  }
+}
+
+Share::Turn Share::turn_in_sequence(std::uint64_t number) const {
+  const std::uint64_t in_sequence = start_ + number * ranks_.world_size + ranks_.rank;
+  if (in_sequence >= end_) return {places_ + in_sequence - end_, (in_sequence - end_) % places_, false};
+  return {in_sequence, in_sequence, true};
+}
+
+std::uint64_t Share::shuffled(std::uint64_t place, std::uint64_t new_run) const {
   const std::uint64_t whole_steps = places_ / step_width_;
   const std::uint64_t step = place / step_width_;
   if (step == whole_steps) return place;
   // A last run that is short stays last.
   const std::uint64_t run = step / steps_together_;
-  const std::uint64_t first = (run < runs_->size() ? runs_->index(run) : run) * steps_together_;
+  const std::uint64_t first = (run < runs_->size() ? new_run : run) * steps_together_;
   const std::uint64_t length = std::min(steps_together_, whole_steps - first);
   const std::uint64_t within = length == 1 ? 0 : Feistel(length, Rng{key_, run}).index(step % steps_together_);
   return (first + within) * step_width_ + place % step_width_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "core/ranks.h"
 #include "dlfeed/samplers.h"
@@ -32,6 +33,9 @@ class Share {
   std::uint64_t turns() const { return turns_; }
   /// From `turns` on there are only fillers.
   Turn turn(std::uint64_t number) const;
+  /// The same for up to kTurnsAtOnce that follow each other, and faster.
+  void read(std::uint64_t first, std::span<Turn> turns) const;
+  static constexpr std::size_t kTurnsAtOnce = 32;
 
   /// The sequence's places that are behind all ranks once each has had `turns`.
   std::uint64_t place_after(std::uint64_t turns) const;
@@ -39,7 +43,9 @@ class Share {
   std::uint64_t delivered() const { return end_ - start_; }
 
  private:
-  std::uint64_t shuffled(std::uint64_t place) const;
+  Turn turn_in_sequence(std::uint64_t number) const;
+  /// `new_run` is where its run goes, if that is a whole one.
+  std::uint64_t shuffled(std::uint64_t place, std::uint64_t new_run) const;
 
   std::uint64_t places_;
   std::uint64_t start_;

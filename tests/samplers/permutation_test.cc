@@ -144,3 +144,15 @@ TEST_CASE("all 24 orders of four samples come equally often") {
   CHECK(counts.size() == 24);
   for (const auto& [order, count] : counts) CHECK(std::abs(count - 1000) < 130);  // Four standard deviations.
 }
+
+TEST_CASE("looking up many places at once gives what each gives alone") {
+  for (const std::uint64_t size : {1U, 37U, 4096U, 4097U, 5003U, 10'001U}) {
+    const samplers::Permutation order(size, Rng{size});
+    Indices together(size);
+    std::iota(together.begin(), together.end(), 0);
+    Indices alone = together;
+    for (std::uint64_t& place : alone) place = order.index(place);
+    order.look_up(together);
+    CHECK((together == alone));
+  }
+}
