@@ -15,7 +15,7 @@ case $target in
   caffe) longest=500 parsers=(formats/lmdb/caffe.cc) ;;
   hdf5) longest=1500 parsers=(formats/hdf5/{filters,heap,old_header}.cc) ;;
   manifest) longest=1000 parsers=(formats/manifest/*.cc) ;;
-  arrays) longest=3000 parsers=(formats/numpy/*.cc formats/archive/{zip,samples}.cc) ;;
+  arrays) longest=3000 parsers=(formats/numpy/*.cc formats/archive/{zip,window,samples,class_folders}.cc) ;;
   state) longest=600 parsers=(src/loader/{state,sampling}.cc) ;;
   cache) longest=400 parsers=(src/io/{cache,mirror}.cc) ;;
   *) echo "There is no target '$target'." >&2 && exit 2 ;;
