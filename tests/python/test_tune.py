@@ -154,7 +154,8 @@ def test_wrong_usage_exits_2(photo_folder, arguments):
     assert run_program("dl-tune", photo_folder, *arguments, status=2).stdout == ""
 
 
-def test_the_report_in_a_browser(photo_folder, tmp_path):
+def test_the_report_in_a_browser(photo_folder, photos, tmp_path):
+    list(photos)  # Outside the page cache, the verdict would rightly be the storage.
     odd = tmp_path / "<img src=x onerror=alert(1)>\"'&amp;\x1b[2J\n"
     odd.symlink_to(photo_folder)
     tuning = tune(odd, *QUICK, "--workers", "0,1,2", "--report", tmp_path / "report.html")
