@@ -45,7 +45,8 @@ Folders folders_of(const Archive& archive, const std::vector<std::size_t>& image
     std::ranges::stable_sort(each, python_less, &Image::name);
     // A name that was packed twice means the later file, as it does on unpacking.
     std::ranges::reverse(each);
-    each.erase(std::ranges::unique(each, {}, &Image::name).begin(), each.end());
+    const auto is_same = [](const Image& a, const Image& b) { return a.name == b.name; };
+    each.erase(std::unique(each.begin(), each.end(), is_same), each.end());
   }
   return folders;
 }
