@@ -17,7 +17,7 @@ class Feistel {
   Feistel(std::uint64_t size, Rng rng);
 
   std::uint64_t index(std::uint64_t place) const;
-  /// Replaces each place by its index, several times as fast as `index` would.
+  /// Replaces each place by its index, faster than `index` would.
   void look_up(std::span<std::uint64_t> places) const;
 
  private:

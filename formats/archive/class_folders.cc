@@ -65,6 +65,7 @@ Samples class_folders(const Archive& archive, std::vector<std::size_t> images, c
   }
   const folder::Listing listing = folder::arrange(std::move(all), source, warnings);
 
+  // The listing has all of a folder's images or none, so each is the last that its folder has left.
   std::vector<std::size_t> members(listing.paths.size());
   for (std::size_t index = 0; index < members.size(); ++index) {
     std::vector<Image>& left = folders.at(group_of(listing.paths[index]));
