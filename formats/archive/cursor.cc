@@ -12,6 +12,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
+#include "formats/archive/window.h"
 #include "formats/archive/zip.h"
 
 namespace dlfeed::formats::archive {
@@ -72,7 +73,7 @@ void follow_links(const std::map<std::size_t, std::string>& links, Contents& con
 bool starts_like_tar(std::string_view start) { return start.size() >= 512 && start.substr(257, 5) == "ustar"; }
 
 bool starts_like_compressed(std::string_view start) {
-  constexpr std::array<std::string_view, 5> kMagics = {kGzipMagic, "BZh9", "\xFD\x37zXZ", "\x28\xB5\x2F\xFD",
+  constexpr std::array<std::string_view, 5> kMagics = {kGzipMagic, "BZh9", kXzMagic, "\x28\xB5\x2F\xFD",
                                                        "\x04\x22\x4D\x18"};
   return std::ranges::any_of(kMagics, [&](std::string_view magic) { return start.starts_with(magic); }) ||
          (start.starts_with("BZh") && start.find("1AY&SY") == 4);

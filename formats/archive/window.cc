@@ -13,7 +13,7 @@ std::uint64_t xz_window(Bytes start) {
   constexpr unsigned kLargest = 40;
   std::size_t at = 12;
   const auto next = [&] { return at < start.size() ? load<std::uint8_t>(start, at++) : std::uint8_t{0}; };
-  if (!text_of(start).starts_with("\xFD\x37zXZ") || next() == 0) return 0;
+  if (!text_of(start).starts_with(kXzMagic) || next() == 0) return 0;
   const unsigned flags = next();
   for (const unsigned has_size : {flags & 0x40, flags & 0x80}) {
     while (has_size != 0 && next() >= 0x80) {

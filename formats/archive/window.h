@@ -2,11 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "core/bytes.h"
 #include "dlfeed/limits.h"
 
 namespace dlfeed::formats::archive {
+
+inline constexpr std::string_view kXzMagic = "\xFD\x37zXZ";
 
 /// The decompressors that take as much memory as the start of their input asks for. libarchive cannot bound that.
 enum class Packing : std::uint8_t { kXz, kLzmaInZip, kPpmdInZip };
