@@ -130,6 +130,7 @@ std::string to_json(const Metadata& metadata) {
                       {"classes", OrderedJson::array()}};
   for (const Field& field : metadata.schema.fields) json["fields"].push_back(field_to_json(field));
   for (const std::string& name : metadata.schema.classes) json["classes"].push_back(class_to_json(name));
+  if (metadata.seals != 0) json["seals"] = fmt::format("{:016x}", metadata.seals);
   if (const auto& shard = metadata.shard) {
     json["shard"] = {
         {"index", shard->index}, {"count", shard->count}, {"conversion", fmt::format("{:016x}", shard->conversion)}};
@@ -157,6 +158,7 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
   Metadata metadata = {.samples = count_in(json, "samples"), .content = checksum_in(json.at("content"))};
   for (const Json& field : json.at("fields")) metadata.schema.fields.push_back(field_from_json(field));
   for (const Json& name : json.at("classes")) metadata.schema.classes.push_back(class_from_json(name));
+  if (json.contains("seals")) metadata.seals = checksum_in(json.at("seals"));
   if (json.contains("shard")) {
     const Json& shard = json.at("shard");
     metadata.shard = {count_in(shard, "index"), count_in(shard, "count"), checksum_in(shard.at("conversion"))};

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/checksum.h"
 #include "formats/format.h"
 
 namespace dlfeed::formats {
@@ -12,10 +13,18 @@ namespace dlfeed::formats {
 struct Metadata {
   std::uint64_t samples = 0;
   Schema schema{};
-  /// A checksum of all samples, in order.
+  /// The chain of the samples' checksums, each of which is the chain of `checksum_of` its values. A loader's state
+  /// knows its dataset by this, so it must not depend on the container, the compression or an aid to speed.
   std::uint64_t content = 0;
+  /// For LMDB, the chain of the records' seals, which does depend on those.
+  std::uint64_t seals = 0;
   std::optional<ShardMark> shard{};
 };
+
+inline std::uint64_t checksum_of(const Value& value) {
+  const std::size_t rank = value.kind() == Kind::kArray ? value.shape().size() : 0;
+  return checksum(value.data(), checksum(std::as_bytes(std::span(value.shape().begin(), rank))));
+}
 
 std::string to_json(const Metadata& metadata);
 

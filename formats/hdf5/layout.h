@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "core/checksum.h"
 #include "dlfeed/value.h"
 
 /// What the reader and the writer of our own HDF5 files agree on. `docs/format.md` describes it.
@@ -35,12 +34,6 @@ inline std::string array_name(std::string_view field) {
 /// Whether the values lie end to end in an array of one axis, and not in a row each.
 inline bool is_flat(Kind kind, const Shape& shape) {
   return kind != Kind::kArray || std::ranges::any_of(shape, [](std::int64_t length) { return length <= 0; });
-}
-
-/// What is stored is this, chained with the sample's index.
-inline std::uint64_t checksum_of(const Value& value) {
-  const std::size_t rank = value.kind() == Kind::kArray ? value.shape().size() : 0;
-  return checksum(value.data(), checksum(std::as_bytes(std::span(value.shape().begin(), rank))));
 }
 
 }  // namespace dlfeed::formats::hdf5

@@ -76,8 +76,7 @@ class FieldWriter {
     }
   }
 
-  /// Returns the stored checksum.
-  std::uint64_t append(const Header& header, Bytes value, Bytes packed, Bytes index) {
+  void append(const Header& header, Bytes value, Bytes packed, Bytes index) {
     if (!seek_ && !index.empty()) seek_.emplace(file_, samples_);
     if (seek_) seek_->append(index);
     if (!ends_ && header.shape != first_.shape) flatten();
@@ -88,9 +87,7 @@ class FieldWriter {
     } else {
       values_->append(value);
     }
-    const std::uint64_t stored = chain_checksum(header.checksum, samples_++);
-    checksums_.append(bytes_of_number(stored));
-    return stored;
+    checksums_.append(bytes_of_number(chain_checksum(header.checksum, samples_++)));
   }
 
   /// `field` may allow more shapes than were met.
@@ -208,6 +205,8 @@ class Hdf5Writer final : public FormatWriter {
   }
 
   void append(std::span<std::byte> packed) override {
+    const bool has_key = packed[0] != std::byte{0};
+    std::uint64_t sample_checksum = 0;
     writing([&] {
       std::size_t field = 0;
       for (Bytes rest = packed.subspan(1); !rest.empty(); ++field) {
@@ -217,12 +216,15 @@ class Hdf5Writer final : public FormatWriter {
         const Bytes value = take(header.size);
         const Bytes compressed = take(header.packed_size);
         append_value(field, header, value, compressed, take(header.index_size));
+        const bool is_key = has_key && rest.empty();
+        if (!is_key) sample_checksum = chain_checksum(sample_checksum, header.checksum);
       }
-      if (packed[0] == std::byte{0}) {
+      if (!has_key) {
         const std::string index = std::to_string(metadata_.samples);
         append_value(field, header_of(Value::text(index)), bytes_of(index), {}, {});
       }
     });
+    metadata_.content = chain_checksum(metadata_.content, sample_checksum);
     ++metadata_.samples;
   }
 
@@ -252,7 +254,7 @@ class Hdf5Writer final : public FormatWriter {
 
   void append_value(std::size_t field, const Header& header, Bytes value, Bytes packed, Bytes index) {
     if (field == fields_.size()) fields_.emplace_back(file_, header, compression_);
-    metadata_.content = chain_checksum(metadata_.content, fields_[field].append(header, value, packed, index));
+    fields_[field].append(header, value, packed, index);
   }
 
   std::filesystem::path path_;

@@ -18,7 +18,7 @@ constexpr std::size_t kEntriesInPage = 255;
 constexpr std::size_t kMostPagesKept = 8192;
 std::atomic<std::size_t> pages_kept = 0;
 
-std::uint64_t stamp_of(const Tree& tree, std::uint64_t content) { return chain_checksum(tree.stamp(), content); }
+std::uint64_t stamp_of(const Tree& tree, std::uint64_t all_seals) { return chain_checksum(tree.stamp(), all_seals); }
 
 }  // namespace
 
@@ -40,7 +40,7 @@ struct OffsetTable::Page {
 };
 
 void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, const io::File& seals,
-                        std::uint64_t content) {
+                        std::uint64_t all_seals) {
   const std::uint64_t samples = seals.size() / sizeof(std::uint32_t);
   io::OutputFile file(path);
   Page page{};
@@ -56,7 +56,7 @@ void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, con
     }
     page.entries[slot] = {value.offset, static_cast<std::uint32_t>(value.size), page_seals[slot]};
     if (++index == samples || slot + 1 == kEntriesInPage) {
-      page.stored_checksum = page.true_checksum(stamp_of(tree, content));
+      page.stored_checksum = page.true_checksum(stamp_of(tree, all_seals));
       file.write(page.bytes());
     }
   });
@@ -65,9 +65,9 @@ void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, con
 }
 
 std::unique_ptr<OffsetTable> OffsetTable::open(const io::File& data, const std::filesystem::path& path,
-                                               const Tree& tree, std::uint64_t content) {
+                                               const Tree& tree, std::uint64_t all_seals) {
   try {
-    auto table = std::make_unique<OffsetTable>(data.fellow(path), stamp_of(tree, content));
+    auto table = std::make_unique<OffsetTable>(data.fellow(path), stamp_of(tree, all_seals));
     Page first;
     return table->read_page(0, first) ? std::move(table) : nullptr;
   } catch (const IoError&) {

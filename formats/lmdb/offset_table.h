@@ -18,12 +18,13 @@ namespace dlfeed::formats::lmdb {
 /// It has no lock, and so stays usable in a forked child.
 class OffsetTable {
  public:
-  /// `seals` holds the low 32 bits of each record's seal. `content` is the metadata's checksum of all records.
-  static void write(const std::filesystem::path& path, const Tree& tree, const io::File& seals, std::uint64_t content);
+  /// `seals` holds the low 32 bits of each record's seal. `all_seals` is the metadata's checksum of them.
+  static void write(const std::filesystem::path& path, const Tree& tree, const io::File& seals,
+                    std::uint64_t all_seals);
 
   /// Null if the file is missing, unreadable or stale.
   static std::unique_ptr<OffsetTable> open(const io::File& data, const std::filesystem::path& path, const Tree& tree,
-                                           std::uint64_t content);
+                                           std::uint64_t all_seals);
 
   OffsetTable(io::File file, std::uint64_t stamp);
   ~OffsetTable();

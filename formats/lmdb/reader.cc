@@ -51,8 +51,7 @@ class Reader final : public StoredDataset {
         file_(std::move(file)),
         tree_(std::move(tree)),
         metadata_(std::move(metadata)),
-        table_(
-            OffsetTable::open(file_, fs::path(file_.path()).parent_path() / kOffsetsFile, tree_, metadata_.content)) {}
+        table_(OffsetTable::open(file_, fs::path(file_.path()).parent_path() / kOffsetsFile, tree_, metadata_.seals)) {}
 
   std::uint64_t size() const override { return metadata_.samples; }
   const Schema& schema() const override { return metadata_.schema; }

@@ -9,7 +9,7 @@
 #include "core/fields.h"
 #include "core/limit_checks.h"
 #include "core/seek_aids.h"
-#include "formats/format.h"
+#include "formats/metadata.h"
 #include "io/compression.h"
 
 namespace dlfeed::formats::lmdb {
@@ -96,7 +96,9 @@ std::span<std::byte> pack_record(std::span<const Value> values, std::optional<st
                                  Compression compress, Scratch& scratch) {
   std::span<Draft> drafts = scratch.allocate<Draft>(2 * values.size() + 1);
   std::size_t count = 0;
+  std::uint64_t sample_checksum = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
+    sample_checksum = chain_checksum(sample_checksum, checksum_of(values[i]));
     drafts[count++] = draft_value(values[i], i, compress, scratch);
     const Bytes index = detail::SeekAids::of(values[i]).stored_index;
     if (!index.empty()) drafts[count++] = {tag_of(kSeekIndex, i), index};
@@ -113,7 +115,7 @@ std::span<std::byte> pack_record(std::span<const Value> values, std::optional<st
   }
 
   const std::span<std::byte> record = scratch.allocate(size);
-  store(record, 0, Head{.seal = 0, .parts = drafts.size()});
+  store(record, 0, Head{.seal = sample_checksum, .parts = drafts.size()});
   for (std::size_t i = 0; i < drafts.size(); ++i) {
     const Bytes part = drafts[i].bytes;
     store(record, sizeof(Head) + i * sizeof(DirectoryEntry),
@@ -125,6 +127,8 @@ std::span<std::byte> pack_record(std::span<const Value> values, std::optional<st
   }
   return record;
 }
+
+std::uint64_t sample_checksum_in(Bytes record) { return load<Head>(record).seal; }
 
 std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index) {
   const std::uint64_t end = sizeof(Head) + load<Head>(record).parts * sizeof(DirectoryEntry);

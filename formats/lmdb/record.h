@@ -17,6 +17,9 @@ namespace dlfeed::formats::lmdb {
 std::span<std::byte> pack_record(std::span<const Value> values, std::optional<std::string_view> key,
                                  Compression compress, Scratch& scratch);
 
+/// The checksum of a packed record's values, for the metadata's `content`. Sealing overwrites it.
+std::uint64_t sample_checksum_in(Bytes record);
+
 /// Ties a packed record to its index, and returns its seal: a checksum that covers all of it.
 std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index);
 

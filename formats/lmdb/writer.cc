@@ -41,10 +41,10 @@ class LmdbWriter final : public FormatWriter {
   }
 
   void append(std::span<std::byte> record) override {
-    const std::uint64_t seal = seal_record(record, metadata_.samples);
+    metadata_.content = chain_checksum(metadata_.content, sample_checksum_in(record));
+    metadata_.seals = chain_checksum(metadata_.seals, seal_record(record, metadata_.samples));
     data_.append(sample_key(metadata_.samples++), record);
     seals_.write(record.first(sizeof(std::uint32_t)));
-    metadata_.content = chain_checksum(metadata_.content, seal);
   }
 
   void finish(const Schema& schema, const std::optional<ShardMark>& shard) override {
@@ -57,7 +57,7 @@ class LmdbWriter final : public FormatWriter {
     seals_.close();
 
     const io::File data(folder_ / kDataFile);
-    OffsetTable::write(folder_ / kOffsetsFile, Tree(data), io::File(folder_ / kSealsFile), metadata_.content);
+    OffsetTable::write(folder_ / kOffsetsFile, Tree(data), io::File(folder_ / kSealsFile), metadata_.seals);
     fs::remove(folder_ / kSealsFile);
   }
 

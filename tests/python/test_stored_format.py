@@ -1,5 +1,6 @@
 """Holds the stored format against its page in the docs, with py-lmdb as the other side."""
 
+import functools
 import json
 import os
 import re
@@ -64,6 +65,21 @@ def test_what_we_write_is_what_the_docs_describe(tmp_path):
     assert stored == record(1, [(2, 0, b"k"), (0, 1, b"hello"), (0, 0, struct.pack("<2q3h", 1, 3, 1, 2, 3))])
 
 
+@pytest.mark.parametrize("name", ["a.lmdb", "a.h5"])
+def test_the_checksum_of_the_content_is_what_the_docs_describe(name, tmp_path):
+    def chained(checksums):
+        return functools.reduce(lambda seed, each: checksum(struct.pack("<Q", each), seed), checksums, 0)
+
+    checksum, texts = xxhash.xxh3_64_intdigest, ["", "hello"]
+    arrays = [np.zeros((1, 1), np.int16), np.array([[1, 2, 3]], np.int16)]
+    dataset = write(tmp_path / name, [{"x": x, "text": text} for x, text in zip(arrays, texts, strict=True)])
+    content = chained(
+        chained([checksum(x.tobytes(), checksum(struct.pack("<2q", *x.shape))), checksum(text.encode(), checksum(b""))])
+        for x, text in zip(arrays, texts, strict=True)
+    )
+    assert int(dlfeed.Loader(dataset).state_dict()["dataset"], 16) == content
+
+
 def test_side_records_and_unknown_metadata_are_passed_over(tmp_path):
     write(tmp_path / "a.lmdb", [{"x": 1}, {"x": 2}])
     frame = zstandard.compress(struct.pack("<q", 77))
@@ -122,6 +138,16 @@ def test_the_offset_table_is_only_an_aid(tmp_path, fault):
     before = sorted(tmp_path.rglob("*"))
     assert dlfeed.open(path).column("x").tolist() == list(range(2000))
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_the_offset_table_of_the_same_samples_stored_otherwise_is_stale(tmp_path):
+    samples = [{"x": bytes([i] * 500)} for i in range(3)]
+    write(tmp_path / "a.lmdb", samples)
+    write(tmp_path / "b.lmdb", samples, compress="zstd")
+    assert (tmp_path / "a.lmdb/data.mdb").stat().st_size == (tmp_path / "b.lmdb/data.mdb").stat().st_size
+    shutil.copyfile(tmp_path / "b.lmdb/offsets.v1", tmp_path / "a.lmdb/offsets.v1")
+    dataset = dlfeed.open(tmp_path / "a.lmdb")
+    assert [dataset[i] for i in range(3)] == samples
 
 
 def test_a_cut_file_is_refused_at_opening_and_is_an_error_later(tmp_path):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import torch
-from making import contents, folder_of, values, write
+from making import contents, convert, encode, folder_of, photo, values, write
 from test_samplers import SplitMix
 
 import dlfeed
@@ -144,6 +144,24 @@ def test_a_dataset_is_known_by_its_content(tmp_path):
     assert not accepts(folder, dlfeed.open(folder_of(tmp_path / "others", {"cat/a.png": b"two"})))
 
 
+@pytest.mark.parametrize("how", ["b.lmdb --no-seek-index", "b.lmdb --compress zstd", "b.h5", "b.h5 --compress gzip"])
+def test_a_state_resumes_on_the_same_samples_stored_otherwise(how, tmp_path):
+    def loader_of(name):
+        steps = {"image": [T.RandomResizedCrop(8)]}
+        return dlfeed.Loader(dlfeed.open(tmp_path / name), 2, shuffle=True, transforms=steps)
+
+    # These are large enough for a seek index, and the zeros after their ends compress.
+    files = {f"cat/{i}.jpg": encode(photo(256, 192, i), "JPEG") + bytes(20_000) for i in range(6)}
+    name, *options = how.split()
+    convert(folder_of(tmp_path / "photos", files), tmp_path / "a.lmdb")
+    convert(tmp_path / "photos", tmp_path / name, *options)
+    first, resumed = loader_of("a.lmdb"), loader_of(name)
+    batches = iter(first)
+    next(batches)
+    resumed.load_state_dict(first.state_dict())
+    assert contents(resumed) == contents(batches) != []
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -171,7 +189,7 @@ def test_a_state_of_version_1_resumes(tmp_path):
         {
             "version": 1,
             "samples": 10,
-            "dataset": "3b36e0794bd10ce3",
+            "dataset": "9e529e7bf1726dc0",
             "sampler": "DistributedSampler()",
             "seed": "5",
             "sampler_seed": "5",
