@@ -36,6 +36,13 @@ struct KeptThreadState {
   KeptThreadState& operator=(const KeptThreadState&) = delete;
 };
 
+struct PythonInterruption : PythonError, Interruption {};
+
+[[noreturn]] void throw_what_is_set() {
+  if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw PythonInterruption();
+  throw PythonError();
+}
+
 }  // namespace
 
 void stop_calling_python() { interpreter_is_ending = true; }
@@ -71,7 +78,7 @@ PythonError::PythonError() {
 
 void check_signals() {
   const Gil gil;
-  if (PyErr_CheckSignals() != 0) throw PythonError();
+  if (PyErr_CheckSignals() != 0) throw_what_is_set();
 }
 
 nb::object call(nb::handle function, std::initializer_list<nb::handle> arguments) {
@@ -80,7 +87,7 @@ nb::object call(nb::handle function, std::initializer_list<nb::handle> arguments
     return PyObject_Vectorcall(function.ptr(), reinterpret_cast<PyObject* const*>(arguments.begin()), arguments.size(),
                                nullptr);
   });
-  if (result == nullptr) throw PythonError();
+  if (result == nullptr) throw_what_is_set();
   return nb::steal(result);
 }
 

@@ -15,6 +15,9 @@ template <typename E = Error, typename... Args>
   throw E(fmt::format(message, std::forward<Args>(args)...));
 }
 
+/// A base of exceptions that ask the program to stop, as Ctrl-C does in Python. They never wait behind batches.
+struct Interruption {};
+
 /// Hands `message` to the warning handler, which may throw. Workers must not call it.
 void warn(const std::string& message);
 

@@ -196,7 +196,7 @@ void Feeder::refill() try {
 } catch (const Error&) {
   // Our own allocators say the same in this way.
 } catch (const std::exception&) {
-  // This may never come again, as with Ctrl-C inside an allocator in Python.
+  // This may never come again, as with Ctrl-C inside an allocator or a sampler in Python.
   interruption_ = std::current_exception();
 }
 

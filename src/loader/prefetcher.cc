@@ -1,5 +1,7 @@
 #include "loader/prefetcher.h"
 
+#include "core/fail.h"
+
 namespace dlfeed::detail {
 
 Prefetcher::Prefetcher(const Sampling& sampling, const Workplace& place, std::size_t depth, bool may_run_ahead)
@@ -47,6 +49,10 @@ bool Prefetcher::plan_batch(Stretch& stretch) try {
   stretch.upcoming_rows += spare_rows_.size();
   stretch.upcoming.push_back({std::exchange(spare_rows_, {}), stretch.schedule->position(), std::move(errand)});
   return true;
+} catch (const Interruption&) {
+  stretch.error = std::make_exception_ptr(Error("The sampler was interrupted, so this iteration cannot go on."));
+  stretch.exhausted = true;
+  throw;
 } catch (const std::exception&) {
   stretch.error = std::current_exception();
   stretch.exhausted = true;

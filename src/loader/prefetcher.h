@@ -30,6 +30,7 @@ class Prefetcher {
   /// Throws away all queued work that does not belong to this position.
   void begin(const samplers::Calendar::Start& start);
 
+  /// Throws only an Interruption of the sampler.
   void fill();
 
   /// After `fill`: whether the current iteration has a batch in the queue. If its sampler threw, this throws the same,

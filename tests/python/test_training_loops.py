@@ -251,6 +251,31 @@ def test_a_sampler_is_not_iterated_before_the_first_batch(numbers):
     assert (values(batches), loader.sampler.iterations) == ([1, 2], 1)
 
 
+def ending_in(exception):
+    yield from range(4)
+    raise exception
+
+
+def test_a_samplers_exception_comes_after_the_batches_before_it(numbers):
+    batches = iter(dlfeed.Loader(numbers, sampler=ending_in(KeyError), num_workers=1, prefetch=8))
+    assert values(next(batches) for _ in range(4)) == [0, 1, 2, 3]
+    with pytest.raises(KeyError):
+        next(batches)
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, SystemExit])
+@pytest.mark.parametrize(("prefetch", "before"), [(8, 0), (4, 1), (3, 2)])
+def test_ctrl_c_in_a_sampler_does_not_wait_for_the_prefetched_batches(numbers, interruption, prefetch, before):
+    batches = iter(dlfeed.Loader(numbers, sampler=ending_in(interruption), num_workers=1, prefetch=prefetch))
+    got = [next(batches) for _ in range(before)]
+    with pytest.raises(interruption):
+        next(batches)
+    got += [next(batches) for _ in range(4 - before)]
+    assert values(got) == [0, 1, 2, 3]
+    with pytest.raises(dlfeed.Error, match="The sampler was interrupted"):
+        next(batches)
+
+
 def test_several_ranks_and_no_sampler_is_an_error_or_a_warning(numbers, monkeypatch):
     made_early = dlfeed.Loader(numbers, shuffle=True)
     launch(monkeypatch, RANK=0, WORLD_SIZE=2)
