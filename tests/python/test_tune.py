@@ -50,19 +50,19 @@ def test_a_slow_trainer_needs_one_worker_at_most(photo_folder):
 
 
 def test_the_fewest_workers_that_keep_a_trainer_fed(numbers):
-    """Each sample waits 10 ms and a step has 12 of them, so a step of 45 ms needs 3 workers. Batches that were
-    prefetched must not make 2 look enough."""
+    """Each sample waits 40 ms and a step has 12 of them, so a step of 180 ms needs 3 workers. Batches that were
+    prefetched must not make 2 look enough. The waits are long so that a busy machine's late wake-ups hardly count."""
     tuning = dlfeed.tune(
         numbers.subset([0] * 1200),
         12,
-        map=lambda sample: time.sleep(0.01) or sample,
+        map=lambda sample: time.sleep(0.04) or sample,
         num_workers=[1, 2, 3],
-        step_ms=45,
-        seconds=5,
+        step_ms=180,
+        seconds=20,
         prefetch=4,
     )
     assert tuning["best"] == {"batch_size": 12, "num_workers": 3, "prefetch": 4}
-    assert [result["samples_per_second"] < 220 for result in tuning["results"]] == [True, True, False]
+    assert [result["samples_per_second"] < 55 for result in tuning["results"]] == [True, True, False]
 
 
 def test_a_mount_with_little_bandwidth_is_the_bottleneck_and_a_cache_the_cure(tmp_path, faults):
