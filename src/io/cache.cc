@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "core/checksum.h"
 #include "core/fail.h"
-#include "core/per_process.h"
 #include "io/descriptor.h"
 #include "io/read_scope.h"
 
@@ -94,11 +94,19 @@ bool Cache::write(int descriptor, std::uint64_t offset, Bytes bytes) const {
   return true;
 }
 
-bool Cache::book(std::int64_t bytes) const {
+std::int64_t Cache::count_bytes() const {
+  {
+    const std::lock_guard lock(storing_.get());
+    allowance_ = 0;
+  }
+  return bytes_under(folder_);
+}
+
+Cache::Reservation Cache::book(std::int64_t bytes) const {
   const Descriptor file(::open((folder_ / "ledger").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   if (!file || TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) != 0) {
     give_up(errno);
-    return false;
+    return {};
   }
   Ledger ledger;
   const bool is_known = pread(file.get(), &ledger, sizeof(ledger), 0) == sizeof(ledger) && ledger.booked >= 0 &&
@@ -106,34 +114,37 @@ bool Cache::book(std::int64_t bytes) const {
   const auto size = static_cast<std::int64_t>(std::min(size_.value_or(~std::uint64_t{0}), std::uint64_t{1} << 60));
   const auto has_room = [&] { return bytes <= 0 || ledger.booked + bytes <= size; };
   if (!is_known || (!has_room() && ledger.booked - ledger.counted > size / 32))
-    ledger.booked = ledger.counted = bytes_under(folder_);
+    ledger.booked = ledger.counted = count_bytes();
   const bool is_booked = has_room();
   if (is_booked) ledger.booked = std::max<std::int64_t>(ledger.booked + bytes, 0);
   const bool is_written = write(file.get(), 0, std::as_bytes(std::span(&ledger, 1)));
+  Reservation reservation = is_booked && is_written ? Reservation(storing_.get()) : Reservation();
   // Closing would not be enough if the process had forked in the meantime.
   flock(file.get(), LOCK_UN);
-  return is_booked && is_written;
+  return reservation;
 }
 
-bool Cache::reserve(std::uint64_t bytes) const {
-  if (has_given_up_) return false;
+Cache::Reservation Cache::reserve(std::uint64_t bytes) const {
+  if (has_given_up_) return {};
   const auto wanted = static_cast<std::int64_t>(round_up(bytes, kBlockBytes));
   for (std::int64_t left = allowance_; left >= wanted;) {
-    if (allowance_.compare_exchange_weak(left, left - wanted)) return true;
+    Reservation reservation(storing_.get());
+    if (allowance_.compare_exchange_weak(left, left - wanted)) return reservation;
   }
-  if (is_full_) return false;
+  if (is_full_) return {};
   // Threads that come here together each book an allowance.
   const auto more = static_cast<std::int64_t>(std::min(size_.value_or(~std::uint64_t{0}) / 1024, kLargestAllowance));
   if (!has_free_space(folder_, static_cast<std::uint64_t>(wanted + more))) {
     give_up(ENOSPC);
-    return false;
+    return {};
   }
-  if (!book(wanted + more)) {
+  Reservation reservation = book(wanted + more);
+  if (reservation) {
+    allowance_ += more;
+  } else {
     is_full_ = true;
-    return false;
   }
-  allowance_ += more;
-  return true;
+  return reservation;
 }
 
 void Cache::drop(const fs::path& file) const {
@@ -164,7 +175,8 @@ std::optional<Bytes> Cache::get(std::string_view name, std::uint64_t stamp, std:
 
 void Cache::put(std::string_view name, std::uint64_t stamp, Bytes content) const {
   ReadScope::count({.missed_bytes = content.size()});
-  if (!reserve(content.size() + sizeof(std::uint64_t))) return;
+  const Reservation reservation = reserve(content.size() + sizeof(std::uint64_t));
+  if (!reservation) return;
   const fs::path path = path_for(name);
   mkdir(path.parent_path().c_str(), 0700);
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));

@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <shared_mutex>
 #include <string_view>
 
 #include "core/bytes.h"
+#include "core/per_process.h"
 
 namespace dlfeed::io {
 
@@ -33,8 +35,9 @@ class Cache {
 
   /// Where the file or folder for `name` goes. Empty if the cache cannot be used at all.
   std::filesystem::path path_for(std::string_view name) const;
-  /// Whether that many more bytes may be stored.
-  bool reserve(std::uint64_t bytes) const;
+  /// True if that many more bytes may be stored. Hold it until they are, and ask for no other meanwhile.
+  using Reservation = std::shared_lock<std::shared_mutex>;
+  Reservation reserve(std::uint64_t bytes) const;
   void drop(const std::filesystem::path& file) const;
   /// False after a fault, whose cause is in `errno`.
   bool write(int descriptor, std::uint64_t offset, Bytes bytes) const;
@@ -42,13 +45,16 @@ class Cache {
 
  private:
   /// Adds to the count of bytes that all processes share. False if that would pass the size.
-  bool book(std::int64_t bytes) const;
+  Reservation book(std::int64_t bytes) const;
+  /// The bytes on the disk, once all that this process has booked is stored or given back.
+  std::int64_t count_bytes() const;
 
   std::filesystem::path folder_;
   std::optional<std::uint64_t> size_;
   bool is_usable_ = true;
   /// Booked by this process, and not yet stored.
   mutable std::atomic<std::int64_t> allowance_ = 0;
+  PerProcess<std::shared_mutex> storing_;  // Shared by all reservations, so that a count can wait for them.
   mutable std::atomic<bool> is_full_ = false;
   mutable std::atomic<bool> has_given_up_ = false;
   std::uint64_t forks_;

@@ -146,7 +146,9 @@ void Mirror::keep(std::uint64_t first, Bytes pages) const {
   const auto place = static_cast<off_t>(first * sizeof(std::uint64_t));
   const bool needs_block_for_checksums = lseek(file, place, SEEK_DATA) != place;
   // Another process has dropped it, for a newer version.
-  if (file < 0 || !cache_->reserve(pages.size() + (needs_block_for_checksums ? kPage : 0))) return;
+  if (file < 0) return;
+  const Cache::Reservation reservation = cache_->reserve(pages.size() + (needs_block_for_checksums ? kPage : 0));
+  if (!reservation) return;
   Checksums checksums;
   const std::uint64_t count = divide_up(pages.size(), kPage);
   for (std::uint64_t page = 0; page < count; ++page) checksums[page] = checksum_of(first + page, page_of(pages, page));
