@@ -67,12 +67,13 @@ def test_the_fewest_workers_that_keep_a_trainer_fed(numbers):
 
 def test_a_mount_with_little_bandwidth_is_the_bottleneck_and_a_cache_the_cure(tmp_path, faults):
     path = make_source(tmp_path / "mount", "own.lmdb")
-    faults.start(tmp_path / "mount", bytes_a_second=5_000_000, delay_microseconds=1000)
-    tuning = dlfeed.tune(dlfeed.open(path), 8, shuffle=True, seconds=3)
+    # The trials are long, so that reads which a busy machine reports late hardly count.
+    faults.start(tmp_path / "mount", bytes_a_second=1_250_000, delay_microseconds=4000)
+    tuning = dlfeed.tune(dlfeed.open(path), 8, shuffle=True, seconds=12)
     assert (tuning["bottleneck"], tuning["cold"]) == ("storage", True)
-    assert advice(tuning)["cache"]["gain"] > 3
+    assert advice(tuning)["cache"]["gain"] > 12
     # A sample has 10.8 kB.
-    assert all(max(result["rates"]) < 1.25 * 5e6 / 10_800 for result in tuning["results"])
+    assert all(max(result["rates"]) < 1.25 * 1_250_000 / 10_800 for result in tuning["results"])
     assert (
         dlfeed.tune(dlfeed.open(path, cache_dir=tmp_path / "cache"), 8, shuffle=True, seconds=2)["bottleneck"] == "cpu"
     )
