@@ -26,6 +26,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   const DatasetPtr& dataset() const { return recipe_->dataset; }
   Sampling& sampling();
   Stats stats() const;
+  bool is_reading_ahead() const { return place_.read_ahead && place_.read_ahead->is_reading(); }
   void close(std::optional<Seconds> patience);
 
  private:

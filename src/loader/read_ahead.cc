@@ -51,6 +51,11 @@ std::size_t ReadAhead::depth() const {
   return is_awake_ ? limit() : 0;
 }
 
+bool ReadAhead::is_reading() const {
+  const Lock lock(mutex_);
+  return busy_ != 0 || !reads_.empty();
+}
+
 std::string ReadAhead::describe() const {
   const Lock lock(mutex_);
   return busy_ == 0 ? "" : fmt::format("\n  {} read(s) ahead of them are waiting for the storage", busy_);

@@ -67,6 +67,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   std::size_t rows_wanted() const { return rows_wanted_.load(std::memory_order_relaxed); }
   /// 0 while it rests.
   std::size_t depth() const;
+  /// Whether a read is under way, or waits for a thread.
+  bool is_reading() const;
   /// A line for the error of a timeout, or nothing.
   std::string describe() const;
   /// For good. It wakes the workers that wait.

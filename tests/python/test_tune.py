@@ -42,11 +42,12 @@ def test_warm_photos_wait_for_the_cpu_and_the_best_settings_make_a_loader(photo_
 
 
 def test_a_slow_trainer_needs_one_worker_at_most(photo_folder):
-    tuning = tune(photo_folder, "--step-ms", "200", "--seconds", "4", "--batch-size", "16")
+    """The step is long, so that a busy machine's late wake-ups stay within the 3% that a choice may fall short."""
+    tuning = tune(photo_folder, "--step-ms", "600", "--seconds", "12", "--batch-size", "16")
     assert (tuning["bottleneck"], list(advice(tuning))) == ("trainer", ["trainer"])
     assert tuning["best"]["num_workers"] <= 1
     assert all(each["seconds"]["idle"] > each["seconds"]["steps"] for each in tuning["results"] if each["num_workers"])
-    assert all(result["samples_per_second"] <= 16 / 0.2 for result in tuning["results"])
+    assert all(result["samples_per_second"] <= 16 / 0.6 for result in tuning["results"])
 
 
 def test_the_fewest_workers_that_keep_a_trainer_fed(numbers):
@@ -77,6 +78,15 @@ def test_a_mount_with_little_bandwidth_is_the_bottleneck_and_a_cache_the_cure(tm
     assert (
         dlfeed.tune(dlfeed.open(path, cache_dir=tmp_path / "cache"), 8, shuffle=True, seconds=2)["bottleneck"] == "cpu"
     )
+
+
+def test_reads_that_have_caught_up_with_a_slow_trainer_do_not_count_against_the_rate(tmp_path, faults):
+    """The read-ahead soon has all that it knows of, and then fetches nothing although the trainer goes on."""
+    dataset = dlfeed.open(make_source(tmp_path / "mount", "folder"))
+    faults.start(tmp_path / "mount", delay_microseconds=1000)
+    tuning = dlfeed.tune(dataset, 25, num_workers=[1], io_depth=128, prefetch=3, step_ms=300, seconds=12)
+    assert (tuning["bottleneck"], tuning["cold"]) == ("trainer", True)
+    assert all(min(result["rates"]) > 0.5 * 25 / 0.3 for result in tuning["results"])
 
 
 def test_a_step_that_holds_the_gil_is_named(photos):

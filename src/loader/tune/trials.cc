@@ -7,9 +7,10 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "core/handle.h"
 #include "core/index.h"
 #include "dlfeed/samplers.h"
-#include "loader/prefetcher.h"
+#include "loader/feeder.h"
 #include "loader/tune/wording.h"
 
 namespace dlfeed::tuning {
@@ -58,9 +59,11 @@ class Recycler final : public Allocator, public std::enable_shared_from_this<Rec
   std::multimap<std::size_t, std::shared_ptr<std::byte>> spare_;
 };
 
-Batch next_in_any_epoch(Loader& loader, Iteration& iteration) {
-  std::optional<Batch> batch = iteration.next();
-  if (!batch) batch = (iteration = loader.iterate()).next();
+void close_feeder(detail::Feeder* feeder) { feeder->close(std::nullopt); }
+
+Batch next_in_any_epoch(detail::Feeder& feeder, std::optional<std::uint64_t>& iteration) {
+  std::optional<Batch> batch = feeder.next(iteration);
+  if (!batch) batch = feeder.next(iteration = std::nullopt);
   if (!batch) fail<ArgumentError>("The loader gives no batch, so there is nothing to tune.");
   return std::move(*batch);
 }
@@ -129,8 +132,9 @@ LoaderOptions Trials::options_for(const TuneSettings& settings) {
 Stats Trials::run(Record& record) {
   Measurement& sum = record.measurement;
   const TuneSettings& settings = sum.settings;
-  Loader loader(dataset_, options_for(settings));
-  Iteration iteration = loader.iterate();
+  const auto feeder = std::make_shared<detail::Feeder>(dataset_, options_for(settings));
+  const Handle<detail::Feeder, close_feeder> closing(feeder.get());
+  std::optional<std::uint64_t> iteration;
   const Seconds least = options_.time / kTrialsInTime;
 
   // With no steps in between, the workers cannot get ahead, and so the timed batches are not from a store.
@@ -139,21 +143,23 @@ Stats Trials::run(Record& record) {
   for (std::size_t taken = 0;
        taken == 0 || (taken < prefetch && Clock::now() - opened < least) || Clock::now() - opened < least / 8;
        ++taken) {
-    side_in_batch_ = longer_side(next_in_any_epoch(loader, iteration), dataset_->schema());
+    side_in_batch_ = longer_side(next_in_any_epoch(*feeder, iteration), dataset_->schema());
   }
 
-  const Stats before = loader.stats();
+  const Stats before = feeder->stats();
   const Clock::time_point start = Clock::now();
   Clock::time_point now = start;
   Clock::time_point reported;
-  // Reads end in any order, so those that were done early can still make a store. It must not count.
+  // Reads end in any order, so those that were done early can still make a store. It must not count, unless the
+  // reads have caught up with all that they know of: then the storage is not what limits the rate.
+  bool has_caught_up = false;
   const auto fetched_share = [&](const Stats& stats) {
-    if (before.io_depth == 0) return 1.0;
+    if (before.io_depth == 0 || has_caught_up) return 1.0;
     return std::min(static_cast<double>(stats.samples_fetched - before.samples_fetched) /
                         static_cast<double>(stats.samples - before.samples),
                     1.0);
   };
-  const auto is_from_store = [&] { return now - start < 5 * least && fetched_share(loader.stats()) < 0.8; };
+  const auto is_from_store = [&] { return now - start < 5 * least && fetched_share(feeder->stats()) < 0.8; };
   for (std::size_t batches = 0; batches < kFewestBatches || now - start < least || is_from_store(); ++batches) {
     for (const auto step_end = now + options_.step.value_or(Seconds(0)); now < step_end; now = Clock::now()) {
       report_progress(settings);
@@ -163,13 +169,14 @@ Stats Trials::run(Record& record) {
       report_progress(settings);
       reported = now;
     }
+    has_caught_up = has_caught_up || !feeder->is_reading_ahead();
     const Clock::time_point asked = Clock::now();
-    next_in_any_epoch(loader, iteration);
+    next_in_any_epoch(*feeder, iteration);
     now = Clock::now();
     record.waits.emplace_back(now - asked);
   }
-  const Stats after = loader.stats();
-  loader.close(500ms);
+  const Stats after = feeder->stats();
+  feeder->close(500ms);
 
   const Seconds length = (now - start) / std::max(fetched_share(after), 0.1);
   sum.seconds.storage += Seconds(length - (now - start)).count() * static_cast<double>(after.num_workers);
