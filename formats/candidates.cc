@@ -64,6 +64,21 @@ std::map<std::string, std::string> likely_fields(std::span<const Candidate> cand
                     why, list_candidates(all), entries, options);
 }
 
+double elements_in(const Candidate& array) {
+  return static_cast<double>(*array.length) * static_cast<double>(array.row_shape.elements());
+}
+
+/// Such as the names of the classes, or a mean: it is much shorter than the fields, smaller than the largest of them,
+/// and not more samples like theirs.
+bool is_side_table(const Candidate& array, const std::vector<Candidate>& fields) {
+  const auto is_larger = [&](const Candidate& field) { return elements_in(field) > elements_in(array); };
+  const auto has_such_rows = [&](const Candidate& field) {
+    return !array.row_shape.empty() && field.row_shape == array.row_shape;
+  };
+  return *array.length <= *fields[0].length / 2 && std::ranges::any_of(fields, is_larger) &&
+         std::ranges::none_of(fields, has_such_rows);
+}
+
 bool is_reserved(std::string_view path) {
   return last_name(path).starts_with('_') || path.find('@') != std::string_view::npos;
 }
@@ -112,8 +127,20 @@ std::vector<std::string> choose_candidates(std::span<const Candidate> candidates
                       over_limit("fields", source.limits.fields),
                       groups.begin()->empty() ? "" : std::string(*groups.begin()) + "/");
   }
+  const std::uint64_t length = *std::ranges::find(usable, sets[0][0], &Candidate::path)->length;
+  std::vector<Candidate> fields;
+  std::ranges::copy_if(usable, std::back_inserter(fields),
+                       [&](const Candidate& each) { return each.length == length; });
+  for (const Candidate& each : usable) {
+    if (each.length == length || is_side_table(each, fields)) continue;
+    left_out.push_back(
+        {.path = each.path,
+         .obstacle = fmt::format("It is {}, and the fields have {} samples. `fields` can ask for it instead.",
+                                 each.type, length)});
+  }
   if (!left_out.empty())
-    warnings.content = fmt::format("{} holds arrays that are left out:{}", source.name, list_candidates(left_out));
+    warnings.add("{} holds {} possible field(s) that are left out:{}", source.name, left_out.size(),
+                 list_candidates(left_out));
   return sets[0];
 }
 

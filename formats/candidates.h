@@ -21,13 +21,16 @@ struct Candidate {
   std::string type{};
   /// Why it cannot be read, or empty.
   std::string obstacle{};
+  /// Of one of its rows.
+  Shape row_shape{};
 };
 
 /// "'x': float32 (100, 3)" for each, on lines of their own, and no more than a screenful.
 std::string list_candidates(std::span<const Candidate> candidates);
 
 /// The paths of those that share the commonest length, if all lie in one group. Otherwise, or on a tie, it throws a
-/// SampleError that lists them and shows a `fields` to paste. Any that cannot be read are left out, with a warning.
+/// SampleError that lists them and shows a `fields` to paste. The others are left out with a warning, but for small
+/// tables beside the samples, such as the names of the classes.
 std::vector<std::string> choose_candidates(std::span<const Candidate> candidates, const Source& source,
                                            Warnings& warnings);
 

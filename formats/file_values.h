@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,11 +12,18 @@ namespace dlfeed::formats {
 /// By its ending, in any case.
 bool is_image_name(std::string_view name);
 
+/// It is no image's name, and nor that of a known kind of file that holds no picture, such as text or an archive. So it
+/// may be a picture that dlfeed cannot decode: HEIC, a camera's raw file, or one that has lost its extension.
+bool may_be_unknown_picture(std::string_view name);
+
 /// The endings, for messages.
 std::string image_extensions();
 
-/// A field of `.npy` files like `first`. If their sizes differ, any axis may.
-Field field_of_arrays(const std::string& name, Bytes first, bool sizes_differ);
+/// A field of `.npy` files, by the commonest dtype and rank among `tried` of them, so that one odd file decides
+/// nothing. If their shapes differ, or `sizes_differ` says that those of others may, any axis may vary. Throws
+/// SampleError if none can be read.
+Field field_of_arrays(const std::string& name, std::size_t tried,
+                      const std::function<Bytes(std::size_t, Scratch&)>& read, bool sizes_differ);
 
 /// The value that a file has in `field`: an array is a `.npy` file. Throws SampleError if it is not what `field`
 /// promises.

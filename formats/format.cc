@@ -10,6 +10,13 @@
 
 namespace dlfeed::formats {
 
+std::string Source::open_file() {
+  constexpr std::uint64_t kStartBytes = 4096;
+  if (std::filesystem::is_directory(path)) return "";
+  file.emplace(path, cache);
+  return file->read_text({0, std::min(file->size(), kStartBytes)});
+}
+
 void Source::note_entry() const {
   scan->entries.fetch_add(1, std::memory_order_relaxed);
   if (scan->is_abandoned) throw Error("Opening was interrupted.");
@@ -21,6 +28,10 @@ std::vector<std::string> Source::stored_names() const {
     if (std::ranges::count(names, choice.stored) == 0) names.push_back(choice.stored);
   }
   return names;
+}
+
+bool Source::asks_for(std::string_view stored_name) const {
+  return std::ranges::count(fields, stored_name, &FieldChoice::stored) != 0;
 }
 
 std::string StoredDataset::describe(std::uint64_t index) const {

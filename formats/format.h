@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +14,7 @@
 
 #include "dlfeed/open.h"
 #include "dlfeed/writer.h"
+#include "formats/warnings.h"
 #include "io/file.h"
 #include "io/needs.h"
 
@@ -45,6 +47,18 @@ struct Scan {
   std::atomic<bool> is_abandoned = false;
 };
 
+/// Those of `OpenOptions` that only a manifest takes.
+struct ManifestOptions {
+  std::filesystem::path root{};
+  std::string suffix{};
+  std::optional<char> separator{};
+  std::optional<bool> quoting{};
+  std::string encoding{};
+  std::optional<bool> header{};
+
+  friend bool operator==(const ManifestOptions&, const ManifestOptions&) = default;
+};
+
 struct Source {
   /// Absolute, so that a change of the working folder does no harm.
   std::filesystem::path path;
@@ -59,12 +73,19 @@ struct Source {
   /// What the user asks for, if anything. The schema must have those stored names that exist, and may have others.
   std::vector<FieldChoice> fields{};
   std::string layout{};
+  /// By stored names.
+  std::map<std::string, FieldKind> kinds{};
+  ManifestOptions manifest{};
+  /// Where a conversion of it is going, as a canonical path; or empty.
+  std::filesystem::path destination{};
   /// Whether other sources are opened with it, as its fellow shards.
   bool has_fellows = false;
   /// Whether the caller will read every sample, and deal with the bad ones itself.
   bool is_read_whole = false;
   /// Whether bytes start like an image file.
   bool (*is_image)(Bytes) = nullptr;
+  /// Whether dlfeed wrote what lies at a path.
+  bool (*is_our_dataset)(const std::filesystem::path&) = nullptr;
 
   /// The name of the format that has recognised it.
   std::string_view format{};
@@ -72,19 +93,13 @@ struct Source {
   std::shared_ptr<const io::Cache> cache{};
   std::shared_ptr<Scan> scan = std::make_shared<Scan>();
 
+  /// Sets `file`, unless the path is a folder. Returns the text for `start`, which the caller keeps alive.
+  std::string open_file();
   /// For each file, key or chunk that a scan finds. It throws if the caller has stopped waiting.
   void note_entry() const;
   /// Those of `fields`, once each.
   std::vector<std::string> stored_names() const;
-};
-
-/// What the user should hear of a dataset that has opened. `open` passes on each kind once, however many shards have
-/// it.
-struct Warnings {
-  /// That something is left out, or may not be what was meant.
-  std::string content;
-  /// That shuffled reading will be slow.
-  std::string speed;
+  bool asks_for(std::string_view stored_name) const;
 };
 
 /// A read that is going to be made.
@@ -116,6 +131,15 @@ class StoredDataset : public Dataset {
   virtual std::optional<ShardMark> shard() const { return std::nullopt; }
   /// False where the order of the fields is only that of their names, or of a file's internals.
   virtual bool has_field_order() const { return true; }
+  /// The field whose values the schema's classes name.
+  virtual std::string class_field() const { return "label"; }
+  /// Whether the labels were listed at opening. They are then in memory, and any numbers of classes are only the places
+  /// of their sorted names, which may change when other sources join it.
+  virtual bool has_listed_labels() const { return false; }
+  /// Whether the reader has followed `Source::kinds` itself.
+  virtual bool follows_kinds() const { return false; }
+  /// The file that holds the values, where `fingerprint` has looked at only a few of them. Otherwise null.
+  virtual const io::File* unhashed_file() const { return source_.file ? &*source_.file : nullptr; }
   const Warnings& warnings() const { return warnings_; }
 
  protected:
@@ -139,7 +163,13 @@ struct Format {
   /// The ending of destinations. It is empty, and `create` null, for a format that is only read.
   std::string_view extension{};
   std::unique_ptr<FormatWriter> (*create)(const std::filesystem::path& path, const WriterOptions& options) = nullptr;
-  bool has_layouts = false;
+  /// Whether what lies at the path, in this format, was written by dlfeed, or is too damaged to tell.
+  bool (*is_ours)(const std::filesystem::path& path) = nullptr;
+  /// Where a dataset is a folder, the files in it that belong to the dataset.
+  std::span<const std::string_view> file_names{};
+
+  bool takes_layout = false;
+  bool takes_manifest_options = false;
 };
 
 /// The wording of `Dataset::describe`. A key that only repeats the index is left out.

@@ -1,4 +1,4 @@
-add_library(dlfeed-program OBJECT program.cc progress.cc)
+add_library(dlfeed-program OBJECT open_flags.cc program.cc progress.cc)
 dlfeed_own_code(dlfeed-program)
 target_link_libraries(dlfeed-program PUBLIC dlfeed::dlfeed CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Their own work is parsing and printing, and CLI11 takes long to optimise.

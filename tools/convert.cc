@@ -84,7 +84,9 @@ Shard parse_shard(const std::string& text) {
 
 /// Replacing the destination would destroy any source that is it, or lies in it.
 std::vector<fs::path> sources_outside(const fs::path& destination, const std::vector<fs::path>& patterns) {
-  std::vector<fs::path> sources = expand_sources(patterns);
+  Sources found = expand_sources(patterns);
+  if (!found.warning.empty()) warn(found.warning);
+  std::vector<fs::path> sources = std::move(found.paths);
   if (!fs::exists(destination)) return sources;
   const fs::path target = fs::canonical(destination);
   const auto lies_in_target = [&](const fs::path& source) {
@@ -133,7 +135,7 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   format_for_destination(destination);  // A wrong name should not wait for the scan of the sources.
   const std::vector<fs::path> sources =
       sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1});
-  const DatasetPtr source = open_to_read_whole(sources, program.open_options());
+  const DatasetPtr source = open_to_convert(sources, program.open_options(), destination);
   ConvertOptions options = arguments.options;
   options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
   options.compress = io::compression_named(arguments.compress);

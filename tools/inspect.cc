@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/terminal.h"
 #include "tools/contact_sheet.h"
@@ -58,7 +60,9 @@ void inspect(const Program& program, const Arguments& arguments) {
   } else if (problems) {
     fmt::print("{}", as_text(*problems, dataset.size(), columns));
   }
-  if (problems && !problems->empty()) fail("{} sample(s) are bad.", problems->size());
+  if (!problems || problems->empty()) return;
+  const auto bad = std::ranges::count_if(*problems, [&](const Problem& each) { return each.index < dataset.size(); });
+  fail("{} sample(s) are bad{}.", bad, bad < std::ssize(*problems) ? ", and others may be lost" : "");
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
+#include "tools/open_flags.h"
 #include "tools/progress.h"
 
 namespace dlfeed::tools {
@@ -26,15 +27,7 @@ Program::Program(const std::string& name, const std::string& description, const 
   app_.footer("Examples:\n" + examples);
   app_.set_version_flag("--version", fmt::format("{} {}", name, version()));
   app_.add_flag("--json", json_, "Print the result as JSON");
-  app_.add_option("--field", fields_, "Read only the fields given, under new names")
-      ->option_text("NEW=STORED")
-      ->allow_extra_args(false);
-  app_.add_option("--layout", layout_,
-                  "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content]")
-      ->option_text("NAME");
-  app_.add_option("--limit", limits_, "Set pixels, sample_bytes, scans, fields, depth\nor line_bytes")
-      ->option_text("NAME=VALUE")
-      ->allow_extra_args(false);
+  add_open_flags(app_, open_options_);
 }
 
 int Program::run(int argc, char** argv, const std::function<void()>& body) {
@@ -61,23 +54,10 @@ int Program::run(int argc, char** argv, const std::function<void()>& body) {
 }
 
 OpenOptions Program::open_options() const {
-  OpenOptions options = {.layout = layout_};
+  OpenOptions options = open_options_;
   options.progress = [progress = std::make_shared<ProgressBar>()](const Progress& now) {
     progress->show(fmt::format("Opening: {} entries so far", now.done));
   };
-  for (const std::string& field : fields_) {
-    const std::size_t equals = field.find('=');
-    options.fields.emplace_back(field.substr(0, equals),
-                                equals == std::string::npos ? field : field.substr(equals + 1));
-  }
-  for (const std::string& limit : limits_) {
-    const std::size_t equals = limit.find('=');
-    const auto value = equals == std::string::npos ? std::nullopt : parse_number(limit.substr(equals + 1));
-    if (!value) {
-      fail<ArgumentError>("--limit takes a name and a whole number, as in pixels=500000000, but got '{}'.", limit);
-    }
-    options.limits.set(limit.substr(0, equals), *value);
-  }
   return options;
 }
 
@@ -102,14 +82,13 @@ void check_can_write(const std::filesystem::path& path, const std::vector<std::s
   // A forgotten name would otherwise make the dataset that follows the option its file.
   if (std::ranges::count(endings, ascii_lower(path.extension().native())) == 0)
     fail<ArgumentError>("The name of {} must end in {}.", path.string(), endings[0]);
-  if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0)
-    fail<IoError>("Cannot write {}: {}.", path.string(), system_message(errno));
+  if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) fail_to("write", path.native(), errno);
 }
 
 void write_file(const std::filesystem::path& path, std::string_view content) {
   std::ofstream file(path, std::ios::binary);
   (file << content).flush();
-  if (!file) fail<IoError>("Cannot write {}: {}.", path.string(), system_message(errno));
+  if (!file) fail_to("write", path.native(), errno);
 }
 
 std::string title_of(const std::vector<std::string>& paths) {

@@ -26,10 +26,8 @@ class Program {
   bool wants_json() const { return json_; }
 
  private:
+  OpenOptions open_options_;
   CLI::App app_;
-  std::vector<std::string> fields_;
-  std::vector<std::string> limits_;
-  std::string layout_;
   bool json_ = false;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/cast.h"
 #include "core/fail.h"
+#include "core/fields.h"
 #include "core/index.h"
 #include "dataset/reading.h"
 #include "formats/format.h"
@@ -27,17 +27,6 @@ std::optional<Range> range_of(std::vector<std::uint64_t> values) {
   if (values.empty()) return std::nullopt;
   std::ranges::sort(values);
   return Range{values.front(), values[values.size() / 2], values.back()};
-}
-
-bool is_whole_number(const Field& field) {
-  return field.kind == Kind::kArray && field.shape.elements() == 1 &&
-         name_of(field.dtype).find("int") != std::string_view::npos;
-}
-
-std::int64_t number_in(const Value& value) {
-  std::int64_t number = 0;
-  cast_elements(value.data().data(), value.dtype(), &number, DType::kInt64, 1);
-  return number;
 }
 
 void measure(const Dataset& dataset, Survey& survey) {
@@ -75,9 +64,7 @@ void measure(const Dataset& dataset, Survey& survey) {
 void count_classes(const Dataset& dataset, Survey& survey) {
   const Schema& schema = dataset.schema();
   const std::optional<std::size_t> field = schema.find("label");
-  if (!field || std::ranges::count(schema.fields[*field].shape, kVaries) != 0 ||
-      !is_whole_number(schema.fields[*field]))
-    return;
+  if (!field || !is_whole_number(schema.fields[*field])) return;
   std::map<std::int64_t, std::uint64_t> counts;
   for (std::size_t label = 0; label < schema.classes.size(); ++label) counts[static_cast<std::int64_t>(label)] = 0;
 
@@ -92,7 +79,7 @@ void count_classes(const Dataset& dataset, Survey& survey) {
       progress.show("Counting the classes");
       try {
         read_checked(dataset, indices[i], {&*field, 1}, values, scratch);
-        ++counts[number_in(values[*field])];
+        ++counts[whole_number_in(values[*field])];
         ++survey.samples_counted;
       } catch (const Error&) {
         // A bad sample has no class.
@@ -105,11 +92,8 @@ void count_classes(const Dataset& dataset, Survey& survey) {
 }
 
 void add_warnings(const Opened& opened, Survey& survey) {
-  for (const auto kind : {&formats::Warnings::content, &formats::Warnings::speed}) {
-    const auto part =
-        std::ranges::find_if(opened.parts, [&](const Part& each) { return !(stored(each).warnings().*kind).empty(); });
-    if (part != opened.parts.end()) survey.warnings.push_back(stored(*part).warnings().*kind);
-  }
+  std::ranges::copy(opened.warnings.content, std::back_inserter(survey.warnings));
+  if (!opened.warnings.speed.empty()) survey.warnings.push_back(opened.warnings.speed);
   constexpr std::uint64_t kLargeSide = 1024;
   for (const FieldSurvey& each : survey.fields) {
     if (!each.width || std::max((*each.width)[1], (*each.height)[1]) <= kLargeSide) continue;
@@ -125,7 +109,7 @@ void add_warnings(const Opened& opened, Survey& survey) {
 std::string label_text(const Value& label, const Schema& schema) {
   if (label.kind() == Kind::kText) return std::string(label.as_text());
   if (!is_whole_number({"", label.kind(), label.dtype(), label.shape()})) return "";
-  const std::int64_t number = number_in(label);
+  const std::int64_t number = whole_number_in(label);
   return static_cast<std::size_t>(number) < schema.classes.size() ? schema.classes[static_cast<std::size_t>(number)]
                                                                   : std::to_string(number);
 }

@@ -92,7 +92,9 @@ std::string as_text(const Survey& survey, std::string_view title, std::size_t co
 
 std::string as_text(const std::vector<Problem>& problems, std::uint64_t samples, std::size_t columns) {
   if (problems.empty()) return fmt::format("\nAll {} samples are sound.\n", samples);
-  std::string text = fmt::format("\n{} of {} samples are bad:\n", problems.size(), samples);
+  const auto bad = std::ranges::count_if(problems, [&](const Problem& each) { return each.index < samples; });
+  std::string text = fmt::format("\n{} of {} samples are bad{}:\n", bad, samples,
+                                 bad < std::ssize(problems) ? ", and others may be lost" : "");
   for (const Problem& each : problems) text += wrapped(one_line(each.message), columns, "  - ");
   return text;
 }

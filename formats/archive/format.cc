@@ -1,7 +1,5 @@
 #include "formats/archive/format.h"
 
-#include <charconv>
-
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/index.h"
@@ -16,11 +14,12 @@ namespace {
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from)
-      : StoredDataset(from), archive_(source()), samples_(find_samples(archive_, source(), warnings_)) {
+      : StoredDataset(from), archive_(source(), warnings_), samples_(find_samples(archive_, source(), warnings_)) {
     for (const Column& column : samples_.columns) schema_.fields.push_back(column.field);
     schema_.classes = samples_.classes;
     if (archive_.is_stream()) {
-      warnings_.speed = fmt::format(
+      warnings_.add(
+          Warnings::Topic::kSpeed,
           "{0} is compressed as a whole, so each step back in it means reading it again from its start. To shuffle it, "
           "first run `dl-convert {0} NEW.lmdb`.",
           from.name);
@@ -30,8 +29,9 @@ class Reader final : public StoredDataset {
   std::uint64_t size() const override { return samples_.keys.size(); }
   const Schema& schema() const override { return schema_; }
   Blocks blocks() const override {
-    return archive_.is_stream() ? Blocks{size(), 1} : plain_blocks(size(), source().file->size());
+    return archive_.keeps_stored_order() ? Blocks{size(), 1} : plain_blocks(size(), source().file->size());
   }
+  bool has_listed_labels() const override { return !schema_.classes.empty(); }
   std::uint64_t fingerprint() const override {
     return checksum(bytes_of(samples_.keys.text), StoredDataset::fingerprint());
   }
@@ -62,13 +62,14 @@ class Reader final : public StoredDataset {
     if (member == kNoMember)
       fail<SampleError>("It has no file for the field '{}', which other samples have. `fields` can leave that out.",
                         column.field.name);
-    const Bytes file = read_file(archive_, member, source().limits, context.scratch);
+    const Bytes file = archive_.read(member, context.scratch);
     context.bytes_read += archive_.member(member).stored_size;
     if (column.encoding == Column::Encoding::kFile) return value_of_file(column.field, file, context.scratch);
     const std::optional<std::int64_t> label = parse_as<std::int64_t>(trim(text_of(file)));
     if (!label)
-      fail<SampleError>("'{}' should hold a whole number, but holds '{}'.", archive_.name(member),
-                        text_of(file).substr(0, 40));
+      fail<SampleError>(
+          R"('{}' should hold a whole number, but holds '{}'. For names, set kinds={{"label": "class"}}.)",
+          archive_.name(member), text_of(file).substr(0, 40));
     return Value::scalar(*label, context.scratch);
   }
 
@@ -78,9 +79,12 @@ class Reader final : public StoredDataset {
 };
 
 bool recognises(const Source& source) {
-  // The oldest kind of tar has no mark.
+  if (!source.file) return false;
+  // The oldest kind of tar has no mark, and nor has a shard of no bytes.
+  const bool is_empty_shard = source.file->size() == 0 && source.has_fellows &&
+                              (stem_of_tar(source.path.native()) || source.path.extension() == ".zip");
   return starts_like_zip(source.start) || starts_like_tar(source.start) || starts_like_compressed(source.start) ||
-         (source.file && source.path.extension() == ".tar");
+         source.path.extension() == ".tar" || is_empty_shard;
 }
 
 }  // namespace

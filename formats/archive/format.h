@@ -2,9 +2,10 @@
 
 #include "formats/format.h"
 
+/// `Archive` lists the files of a tar (`tar.h`) or a zip file (`zip.h`), and reads them. `samples.h` then makes samples
+/// of those, as class folders or as a WebDataset. libarchive is wrapped in `library.h`.
 namespace dlfeed::formats::archive {
 
-/// Tar and zip files that hold a WebDataset or class folders.
 extern const Format kFormat;
 
 }  // namespace dlfeed::formats::archive

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,8 +15,13 @@ struct Member {
   enum class Method : std::uint8_t {
     kPlain,
     kDeflate,
-    kStream,  ///< Only libarchive can read it, on its way through the whole archive.
+    kRareInZip,  ///< Such as bzip2 or LZMA, which libarchive unpacks.
+    kDeflate64,
+    kEncrypted,
+    kStream,  ///< It can be reached only by reading the tar from its start.
   };
+
+  bool is_readable() const { return method != Method::kDeflate64 && method != Method::kEncrypted; }
 
   std::uint64_t size = 0;
   /// In the archive's file. For a stream, the number of entries before it.
@@ -30,15 +35,18 @@ struct Member {
 
 /// An archive's regular files, in its own order.
 struct Contents {
+  /// "a//b" becomes "a/b", as it does on unpacking.
+  void add(std::string name, const Member& member);
+  /// Makes each of `links` the file that it leads to. Removes those that lead to no file, and returns their names.
+  std::vector<std::string> follow_links();
+
   StringList names;
   std::vector<Member> members;
-
-  /// "a//b" becomes "a/b", as it does on unpacking.
-  void add(std::string name, const Member& member) {
-    name.erase(std::unique(name.begin(), name.end(), [](char a, char b) { return a == '/' && b == '/'; }), name.end());
-    names.push_back(name);
-    members.push_back(member);
-  }
+  /// By the member's number: where it leads, from the archive's root.
+  std::map<std::size_t, std::string> links;
 };
+
+/// Where a symbolic link of that name leads, from the archive's root.
+std::string target_from_root(const std::string& link, const std::string& target);
 
 }  // namespace dlfeed::formats::archive

@@ -30,11 +30,8 @@ struct Samples {
   std::vector<std::string> classes;
 };
 
-/// As class folders where most files are images that stand alone, and else as a WebDataset: files that share their name
-/// up to the first dot make a sample, with a field for each ending.
+/// As class folders where most files are images that stand alone, and else as a WebDataset. A shard that holds no files
+/// has no samples and no columns.
 Samples find_samples(const Archive& archive, const Source& source, Warnings& warnings);
-
-/// A member's bytes, decompressed where its name ends in `.gz`.
-Bytes read_file(const Archive& archive, std::size_t member, const Limits& limits, Scratch& scratch);
 
 }  // namespace dlfeed::formats::archive

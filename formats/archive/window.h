@@ -14,9 +14,6 @@ inline constexpr std::string_view kXzMagic = "\xFD\x37zXZ";
 /// The decompressors that take as much memory as the start of their input asks for. libarchive cannot bound that.
 enum class Packing : std::uint8_t { kXz, kLzmaInZip, kPpmdInZip };
 
-/// So many bytes of a stream hold what it asks for.
-inline constexpr std::size_t kWindowHeaderBytes = 128;
-
 /// Throws SampleError if the window is over the limit. Damage is left for the decompressor to find.
 void check_window(Packing packing, Bytes start, const Limits& limits);
 

@@ -3,11 +3,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/encoding.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
+#include "formats/archive/library.h"
 #include "formats/archive/window.h"
 #include "io/compression.h"
 #include "io/inflater.h"
@@ -95,23 +97,75 @@ void widen_numbers(Bytes extra, Member& member) {
 }
 
 Member::Method method_of(Bytes entry) {
-  const auto method = load<std::uint16_t>(entry, 10);
-  if (S_ISLNK(load<std::uint16_t>(entry, 40))) return Member::Method::kStream;
-  return method == 0 ? Member::Method::kPlain : method == 8 ? Member::Method::kDeflate : Member::Method::kStream;
+  if ((load<std::uint16_t>(entry, 8) & 1) != 0) return Member::Method::kEncrypted;
+  switch (load<std::uint16_t>(entry, 10)) {
+    case 0:
+      return Member::Method::kPlain;
+    case 8:
+      return Member::Method::kDeflate;
+    case 9:
+      return Member::Method::kDeflate64;
+    default:
+      return Member::Method::kRareInZip;
+  }
 }
 
 std::uint64_t length_of_local_header(Bytes header) {
   return kLocalHeaderBytes + load<std::uint16_t>(header, 26) + load<std::uint16_t>(header, 28);
 }
 
-/// libarchive goes by the method in the local header, and not by the directory's.
-void check_window_of(const io::File& file, const Member& member, const Limits& limits) {
-  const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader);
-  const auto method = load<std::uint16_t>(bytes_of(header), 8);
-  if (method != 14 && method != 95 && method != 98) return;
-  const Packing packing = method == 14 ? Packing::kLzmaInZip : method == 95 ? Packing::kXz : Packing::kPpmdInZip;
-  const std::uint64_t start = std::min(member.offset + length_of_local_header(bytes_of(header)), file.size());
-  check_window(packing, bytes_of(file.read_text({start, std::min(kWindowHeaderBytes, file.size() - start)})), limits);
+/// Two runs of bytes, end to end.
+class JoinedStream final : public Stream {
+ public:
+  JoinedStream(Bytes first, Bytes second) : rest_{first, second} {}
+
+  std::size_t read(std::span<std::byte> into) override {
+    std::size_t filled = 0;
+    for (Bytes& bytes : rest_) {
+      const std::size_t count = std::min(bytes.size(), into.size() - filled);
+      copy_bytes(bytes.first(count), into.data() + filled);
+      bytes = bytes.subspan(count);
+      filled += count;
+    }
+    return filled;
+  }
+
+ private:
+  std::array<Bytes, 2> rest_;
+};
+
+/// Gives libarchive a zip file of this one member, so that it need not go through those before it.
+Bytes unpack_by_library(const io::File& file, const Member& member, Bytes stored, const Limits& limits,
+                        Scratch& scratch) {
+  constexpr std::uint16_t kSizesComeLater = 8;
+  if (std::max(member.size, member.stored_size) >= kSeeZip64)
+    fail<SampleError>("It has 4 GiB or more, and is compressed in a rare way.");
+  std::string text = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader) + 'a';
+  const std::span header = std::as_writable_bytes(std::span(text));
+  store(header, 6, static_cast<std::uint16_t>(load<std::uint16_t>(header, 6) & ~kSizesComeLater));
+  store(
+      header, 14,
+      std::array{*member.crc, static_cast<std::uint32_t>(member.stored_size), static_cast<std::uint32_t>(member.size)});
+  // The lengths of its name, "a", and of its extra fields.
+  store(header, 26, std::array<std::uint16_t, 2>{1, 0});
+
+  if (const auto method = load<std::uint16_t>(header, 8); method == 14 || method == 95 || method == 98)
+    check_window(method == 14   ? Packing::kLzmaInZip
+                 : method == 95 ? Packing::kXz
+                                : Packing::kPpmdInZip,
+                 stored, limits);
+  const std::span<std::byte> content = scratch.allocate(member.size);
+  return content.first(
+      unpacking_stream(std::make_unique<JoinedStream>(header, stored), LibraryReader::Format::kZip)->read(content));
+}
+
+/// A link's content is its target. Empty where that cannot be read.
+std::string read_link(const io::File& file, const Member& member) try {
+  constexpr Limits kLongestPath = {.sample_bytes = 4096};
+  Scratch scratch;
+  return std::string(text_of(read_member(file, member, kLongestPath, scratch)));
+} catch (const SampleError&) {
+  return "";
 }
 
 }  // namespace
@@ -135,8 +189,6 @@ Contents list_zip(const io::File& file) {
     std::string name(text_of(entry.subspan(kEntryBytes, name_size)));
     if (!is_utf8(name)) name = to_utf8(name, "CP437");
     std::ranges::replace(name, '\\', '/');
-    if ((load<std::uint16_t>(entry, 8) & 1) != 0)
-      fail<SampleError>("'{}' in it is encrypted, which dlfeed cannot read.", name);
 
     Member member = {load<std::uint32_t>(entry, 24),
                      load<std::uint32_t>(entry, 42),
@@ -146,20 +198,26 @@ Contents list_zip(const io::File& file) {
                      true};
     widen_numbers(entry.subspan(kEntryBytes + name_size, extra_size), member);
     if (member.method == Member::Method::kPlain && member.size != member.stored_size) fail_on_damage();
-    if (!name.ends_with('/')) contents.add(std::string(name), member);
     directory.skip(size);
+    if (name.ends_with('/')) continue;
+    if (S_ISLNK(load<std::uint16_t>(entry, 40)))
+      contents.links.emplace(contents.members.size(), target_from_root(name, read_link(file, member)));
+    contents.add(name, member);
   }
   return contents;
 }
 
-bool needs_libarchive(const io::File& file, const Contents& contents, const Limits& limits) {
-  if (std::ranges::count(contents.members, Member::Method::kStream, &Member::method) == 0) return false;
-  for (const Member& member : contents.members) check_window_of(file, member, limits);
-  return true;
+void check_readable(const Member& member) {
+  if (member.method == Member::Method::kEncrypted) fail<SampleError>("It is encrypted, which dlfeed cannot read.");
+  if (member.method == Member::Method::kDeflate64) {
+    fail<SampleError>(
+        "It is compressed with Deflate64, as Windows does in large zip files, which dlfeed cannot read. Unpack the "
+        "archive with unzip or 7z.");
+  }
 }
 
 Member past_header(const io::File& file, Member member) {
-  if (member.method == Member::Method::kStream) fail<SampleError>("It is compressed in another way than by deflate.");
+  check_readable(member);
   if (std::exchange(member.has_header, false)) {
     const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader);
     member.offset += length_of_local_header(bytes_of(header));
@@ -175,6 +233,7 @@ Bytes read_member(const io::File& file, const Member& member, const Limits& limi
   Bytes bytes = file.read({past_header(file, member).offset, member.stored_size}, scratch);
   if (member.method == Member::Method::kDeflate)
     bytes = io::unpack_exactly(io::unpack_deflate, bytes, member.size, limits, scratch);
+  if (member.method == Member::Method::kRareInZip) bytes = unpack_by_library(file, member, bytes, limits, scratch);
   if (member.crc && io::crc32(bytes) != *member.crc)
     fail<SampleError>("The zip file is damaged: this file's checksum is wrong.");
   return bytes;
@@ -182,6 +241,8 @@ Bytes read_member(const io::File& file, const Member& member, const Limits& limi
 
 Bytes read_start(const io::File& file, const Member& member, std::size_t most, Scratch& scratch) {
   const io::Extent stored = {past_header(file, member).offset, member.stored_size};
+  if (member.method == Member::Method::kRareInZip)
+    fail<SampleError>("It is compressed in another way than by deflate.");
   if (member.method == Member::Method::kPlain) return file.read({stored.offset, std::min(most, stored.size)}, scratch);
   const std::span<std::byte> start = scratch.allocate(std::min(most, member.size));
   return start.first(io::Inflater(file, stored, io::Inflater::Wrapping::kNone).read(start));

@@ -13,11 +13,11 @@ bool starts_like_zip(std::string_view start);
 /// Empty if this is no zip file.
 std::string_view first_name_in_zip(std::string_view start);
 
-/// Reads the central directory alone. A member that is compressed in a rare way, or is a link, is marked as a stream.
+/// Reads the central directory, and the targets of any links.
 Contents list_zip(const io::File& file);
 
-/// Whether libarchive must read the file, because a member is a stream. If so, it first checks their windows.
-bool needs_libarchive(const io::File& file, const Contents& contents, const Limits& limits);
+/// Throws the SampleError that says why, unless the member `is_readable`.
+void check_readable(const Member& member);
 
 /// These three serve any member that is not a stream, also those of a plain tar.
 Member past_header(const io::File& file, Member member);

@@ -25,6 +25,7 @@ class ListedImages final : public StoredDataset {
 
   std::uint64_t size() const override { return names_.size(); }
   const Schema& schema() const override { return schema_; }
+  bool has_listed_labels() const override { return true; }
   std::string key(std::uint64_t index) const override {
     check_index(index, size());
     return std::string(names_[index]);

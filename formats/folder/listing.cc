@@ -20,25 +20,40 @@ void add_images(Folder& folder, Listing& listing) {
 
 void warn_about_layout(const Source& source, const Folder& root, const Listing& listing, bool splits_hold_folders,
                        Warnings& warnings) {
-  const auto add = [&](const std::string& line) {
-    warnings.content.append(warnings.content.empty() ? "" : "\n").append(line);
-  };
   if (splits_hold_folders) {
-    add(fmt::format("{} holds {}, and these became the classes. To get the classes inside one, open that folder.",
-                    source.name, quoted_list(listing.classes, std::identity())));
+    warnings.add("{} holds {}, and these became the classes. To get the classes inside one, open that folder.",
+                 source.name, quoted_list(listing.classes, std::identity()));
   }
   if (!root.images.empty()) {
-    add(fmt::format("{} holds {} image(s) beside its class folders, such as {}. They have no class, and are left out.",
-                    source.name, root.images.size(), std::ranges::min(root.images, python_less)));
+    warnings.add("{} holds {} image(s) beside its class folders, such as {}. They have no class, and are left out.",
+                 source.name, root.images.size(), std::ranges::min(root.images, python_less));
   }
   std::vector<std::string> empty;
   for (std::size_t i = 0; i < listing.classes.size(); ++i) {
     if (listing.class_ends[i] == (i == 0 ? 0 : listing.class_ends[i - 1])) empty.push_back(listing.classes[i]);
   }
   if (!empty.empty()) {
-    add(fmt::format("{} has {} class folder(s) with no images, such as '{}'. They still count as classes.", source.name,
-                    empty.size(), empty[0]));
+    warnings.add("{} has {} class folder(s) with no images, such as '{}'. They still count as classes.", source.name,
+                 empty.size(), empty[0]);
   }
+}
+
+void warn_of_unknown_files(const std::vector<Folder>& folders, const Source& source, Warnings& warnings) {
+  // Beside class folders, the root may hold anything.
+  const bool has_classes =
+      std::ranges::any_of(folders, [](const Folder& folder) { return !folder.path.empty() && !folder.images.empty(); });
+  std::size_t count = 0;
+  std::filesystem::path first;
+  for (const Folder& folder : folders) {
+    if (folder.unknown_files == 0 || (has_classes && folder.path.empty())) continue;
+    if (count == 0) first = std::filesystem::path(folder.path) / folder.first_unknown;
+    count += folder.unknown_files;
+  }
+  if (count == 0) return;
+  warnings.add(
+      "{} holds {} file(s) of a kind that dlfeed does not decode, such as '{}'. They are left out. If they are "
+      "pictures, convert them to JPEG or PNG.",
+      source.name, count, first.string());
 }
 
 }  // namespace
@@ -51,6 +66,7 @@ bool is_clutter_folder(std::string_view name) {
 Listing arrange(std::vector<Folder> folders, const Source& source, Warnings& warnings) {
   // ImageFolder sorts the classes, the folders' paths and then the names in each, which is not a sort of whole paths.
   std::ranges::sort(folders, python_less, &Folder::path);
+  warn_of_unknown_files(folders, source, warnings);
   std::map<std::string, std::vector<Folder>, decltype(&python_less)> classes(python_less);
   Folder root;
   for (Folder& folder : folders) {
@@ -65,8 +81,7 @@ Listing arrange(std::vector<Folder> folders, const Source& source, Warnings& war
   bool splits_hold_folders = false;
   for (auto& [name, of_class] : classes) {
     const bool has_images = std::ranges::any_of(of_class, [](const Folder& folder) { return !folder.images.empty(); });
-    // The name counts too: shards that are still being written leave their folder empty.
-    if (!has_images && (of_class[0].is_dataset || name.ends_with(".lmdb") || name.ends_with(".h5"))) continue;
+    if (!has_images && std::ranges::any_of(of_class, &Folder::holds_dataset)) continue;
     splits_hold_folders |= of_class.back().path != name && std::ranges::count(kSplits, ascii_lower(name)) != 0;
     for (Folder& folder : of_class) add_images(folder, listing);
     listing.classes.push_back(name);

@@ -13,11 +13,18 @@ namespace dlfeed::formats::folder {
 
 /// What one folder holds.
 struct Folder {
+  /// Counts a file that may be a picture of a kind that dlfeed cannot decode.
+  void add_unknown(std::string_view name) {
+    if (unknown_files++ == 0 || name < first_unknown) first_unknown = name;
+  }
+
   /// Relative to the root, whose own is empty.
   std::string path{};
   std::vector<std::string> images{};
-  /// A dataset converted into the folder that it came from is not a class.
-  bool is_dataset = false;
+  std::size_t unknown_files = 0;
+  std::string first_unknown{};
+  /// It is a dataset, or holds one, or is about to. A conversion into the folder that it came from makes no class.
+  bool holds_dataset = false;
 };
 
 /// The images under a root, in the order of torchvision's ImageFolder.
@@ -37,7 +44,8 @@ struct Listing {
 /// Such a folder is no class, and what it holds are no samples.
 bool is_clutter_folder(std::string_view name);
 
-/// Takes the folders in any order. Warns about a layout that is probably not what the user meant.
+/// Takes the folders in any order. Warns about files that are left out, and a layout that is probably not what the user
+/// meant.
 Listing arrange(std::vector<Folder> folders, const Source& source, Warnings& warnings);
 
 }  // namespace dlfeed::formats::folder

@@ -11,6 +11,7 @@
 #include "formats/file_values.h"
 #include "io/cache.h"
 #include "io/retry.h"
+#include "io/stage.h"
 #include "io/system.h"
 
 namespace dlfeed::formats::folder {
@@ -108,23 +109,40 @@ void enter(const Source& source, Visit& visit) {
   visit.entered.push_back(identity);
 }
 
+/// The name counts too, because shards that are still being written leave their folder empty. `hdf5_file` is any that
+/// the folder holds.
+bool holds_our_dataset(const Source& source, const std::string& path, const std::string& hdf5_file) {
+  if (path.ends_with(".lmdb") || path.ends_with(".h5")) return true;
+  if (!hdf5_file.empty() && source.is_our_dataset != nullptr && source.is_our_dataset(source.path / path / hdf5_file))
+    return true;
+  if (source.destination.empty()) return false;
+  const fs::path folder = fs::canonical(source.path / path);
+  return std::ranges::mismatch(folder, source.destination).in1 == folder.end();
+}
+
 void list(const Source& source, Visit& visit) {
   enter(source, visit);
-  const std::string names = io::with_retries([&](bool /*is_retry*/) { return names_in(source, visit.folder.path); });
+  Folder& folder = visit.folder;
+  const std::string names = io::with_retries([&](bool /*is_retry*/) { return names_in(source, folder.path); });
+  std::string hdf5_file;
   for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1) {
     std::string name = &names[at + 1];
-    if (names[at] == kLoop)
-      fail("{} is a loop of links. Remove it.", shown(source, fs::path(visit.folder.path) / name));
+    if (names[at] == kLoop) fail("{} is a loop of links. Remove it.", shown(source, fs::path(folder.path) / name));
     if (names[at] == kFolder) {
+      folder.holds_dataset |= io::is_stage_name(name);
       if (!is_clutter_folder(name)) visit.children.push_back(std::move(name));
     } else if (is_image_name(name) && !name.starts_with("._")) {  // macOS keeps a file's attributes in such a twin.
-      visit.folder.images.push_back(std::move(name));
+      folder.images.push_back(std::move(name));
     } else if (name == "data.mdb") {
-      visit.folder.is_dataset = true;
+      folder.holds_dataset = true;
     } else if (!name.starts_with('.')) {
+      if (may_be_unknown_picture(name)) folder.add_unknown(name);
+      if (name.ends_with(".h5")) hdf5_file = name;
       visit.other_file = std::move(name);
     }
   }
+  if (folder.images.empty() && !folder.path.empty() && !folder.holds_dataset)
+    folder.holds_dataset = holds_our_dataset(source, folder.path, hdf5_file);
   std::ranges::sort(visit.children, python_less);
 }
 
@@ -147,6 +165,8 @@ Listing scan(const Source& source, Warnings& warnings) {
   }
   Listing listing = arrange(std::move(folders), source, warnings);
   if (listing.paths.size() != 0) return listing;
+  // It can only be the one about files of an unknown kind.
+  if (!warnings.entries().empty()) fail("{} holds no images. {}", source.name, warnings.entries()[0].message);
   const std::string pattern = shown(source, fs::path("*").concat(other_file.extension().native()));
   fail("{} holds no images. Their names must end in one of {}.{}", source.name, image_extensions(),
        other_file.empty() ? "" : fmt::format(" To open the files in it as shards, name them: '{}'.", pattern));

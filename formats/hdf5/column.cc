@@ -8,6 +8,7 @@
 #include "core/limit_checks.h"
 #include "core/text.h"
 #include "formats/candidates.h"
+#include "formats/hdf5/virtual_sources.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -47,7 +48,7 @@ void Column::add(const std::shared_ptr<Container>& container, const Match& match
   if (match.dataset < 0) fail<SampleError>("It is a link to something that is missing.");
   Description array = describe(match.dataset, match.path, match.part, source_->limits);
   check_makes_samples(array, has_whole_arrays_);
-  if (array.layout == H5D_VIRTUAL && missing_source_.empty()) missing_source_ = missing_source(match.dataset);
+  if (array.layout == H5D_VIRTUAL) check_virtual_sources(*container, match.dataset, source_->limits);
   const Array::Use use = has_whole_arrays_ ? Array::Use::kManyRows : Array::Use::kSingleRows;
   parts_.push_back({std::make_unique<Array>(container, match.dataset, std::move(array), use, source_->limits),
                     match.capture, match.captured_length});
@@ -62,7 +63,7 @@ Field Column::field_of_part(const Part& part) const {
   return {field_.name, Kind::kArray, array.element.dtype, shape_of_sample(array, has_whole_arrays_, kVaries)};
 }
 
-void Column::finish(Warnings& warnings) {
+void Column::finish() {
   std::ranges::stable_sort(parts_, natural_less, &Part::capture);
   field_ = field_of_part(parts_[0]);
   std::uint64_t samples = 0;
@@ -77,10 +78,6 @@ void Column::finish(Warnings& warnings) {
     if (samples >> 62 != 0) fail<SampleError>("The shape of '{}' is damaged.", part.path());
   }
   if (holds_images()) field_ = {.name = field_.name, .kind = Kind::kImage};
-  if (!missing_source_.empty()) {
-    warnings.content = fmt::format("{}: the virtual field '{}' lacks its source {}, and has the fill value there.",
-                                   source_->name, field_.name, missing_source_);
-  }
 }
 
 /// Goes by the first few samples, of which some may be bad.

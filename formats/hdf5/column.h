@@ -21,7 +21,7 @@ class Column {
   /// During a visit of the container.
   void add(const std::shared_ptr<Container>& container, const Match& match);
   /// After the last `add`: puts the arrays in natural order, and settles the field's type.
-  void finish(Warnings& warnings);
+  void finish();
 
   bool empty() const { return parts_.empty(); }
   const Field& field() const { return field_; }
@@ -64,7 +64,6 @@ class Column {
   bool has_whole_arrays_;
   const Source* source_;
   std::vector<Part> parts_;
-  std::string missing_source_;
 };
 
 /// Throws a SampleError that says why the array, or each of its rows, cannot be one value.

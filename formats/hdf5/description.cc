@@ -12,17 +12,6 @@
 namespace dlfeed::formats::hdf5 {
 namespace {
 
-Lengths shape_of(hid_t dataset) {
-  const Id space(H5Dget_space(dataset));
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) fail<SampleError>("It is empty: it has no shape, and no values.");
-  Lengths shape(checked(H5Sget_simple_extent_ndims(space)));
-  Lengths largest(shape.size());
-  checked(H5Sget_simple_extent_dims(space, shape.data(), largest.data()));
-  if (!std::ranges::equal(shape, largest, std::less_equal<>()) || product(shape) >> 60 != 0)
-    fail<SampleError>("Its shape is damaged.");
-  return shape;
-}
-
 Filter filter_at(hid_t creation, unsigned position) {
   std::array<unsigned, 1> values{};
   std::size_t count = values.size();
@@ -64,6 +53,17 @@ void describe_storage(hid_t dataset, Description& array, const Limits& limits) {
 }
 
 }  // namespace
+
+Lengths shape_of(hid_t dataset) {
+  const Id space(H5Dget_space(dataset));
+  if (H5Sget_simple_extent_type(space) == H5S_NULL) fail<SampleError>("It is empty: it has no shape, and no values.");
+  Lengths shape(checked(H5Sget_simple_extent_ndims(space)));
+  Lengths largest(shape.size());
+  checked(H5Sget_simple_extent_dims(space, shape.data(), largest.data()));
+  if (!std::ranges::equal(shape, largest, std::less_equal<>()) || product(shape) >> 60 != 0)
+    fail<SampleError>("Its shape is damaged.");
+  return shape;
+}
 
 std::uint64_t product(std::span<const hsize_t> lengths, std::uint64_t factor) {
   for (const hsize_t length : lengths) {

@@ -39,6 +39,9 @@ struct Description {
 /// `part` is what follows the array's name in a field's, or empty. Throws a SampleError that says what cannot be read.
 Description describe(hid_t dataset, std::string path, const std::string& part, const Limits& limits);
 
+/// Throws SampleError for an array that has none, or a damaged one.
+Lengths shape_of(hid_t dataset);
+
 /// The product, or the largest number if that is more.
 std::uint64_t product(std::span<const hsize_t> lengths, std::uint64_t factor = 1);
 

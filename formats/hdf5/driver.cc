@@ -106,15 +106,20 @@ Container::Visit::Visit(Container& container) : outer_(std::exchange(visited, &c
 
 Container::Visit::~Visit() { visited = outer_; }
 
-Id Container::open() {
+Id Container::open(const std::string& name) {
   static const H5FD_class_t description = describe_driver();
   static hid_t driver = -1;
   // The program may have closed the whole library in the meantime.
   if (H5Iget_type(driver) != H5I_VFL) driver = checked(H5FDregister(&description));
   const Id access(H5Pcreate(H5P_FILE_ACCESS));
   checked(H5Pset_driver(access, driver, nullptr));
-  Id file(H5Fopen(file_.path().c_str(), H5F_ACC_RDONLY, access));
-  if (const haddr_t stated = open_file_of(file).stated_size; stated > file_.size()) size_before_cut_ = stated;
+  // The driver cannot say why it fails to open a file.
+  const std::uint64_t size = file_named(name).size();
+  Id file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
+  const haddr_t stated = open_file_of(file).stated_size;
+  if (stated <= size) return file;
+  if (name != file_.path()) fail<SampleError>("It is cut: it has {} of its {} bytes.", size, stated);
+  size_before_cut_ = stated;
   return file;
 }
 

@@ -32,7 +32,9 @@ class Container {
   };
 
   /// During a visit. A file that is cut opens too, so that the fields that have suffered can be named.
-  Id open();
+  Id open() { return open(file_.path()); }
+  /// During a visit: any file, such as a source of a virtual array. Only the container's own may be cut.
+  Id open(const std::string& name);
 
   /// What the header of a file that has been opened says, if the file is shorter than that.
   std::optional<std::uint64_t> size_before_cut() const { return size_before_cut_; }

@@ -28,7 +28,10 @@ Candidate candidate_of(const Match& match, const Limits& limits) try {
   const Description array = describe(match.dataset, match.path, "", limits);
   if (array.shape.empty()) return {.path = match.path, .type = array.type()};
   check_makes_samples(array, false);
-  return {match.path, array.rows(), array.type()};
+  Candidate candidate = {match.path, array.rows(), array.type()};
+  for (const hsize_t length : std::span(array.shape).subspan(1))
+    candidate.row_shape.push_back(static_cast<std::int64_t>(length));
+  return candidate;
 } catch (const SampleError& error) {
   return {.path = match.path, .obstacle = error.what()};
 }
@@ -52,7 +55,7 @@ class ForeignReader final : public StoredDataset {
   ForeignReader(const Source& from, const std::shared_ptr<Container>& container, hid_t file) : StoredDataset(from) {
     from.fields.empty() ? add_default_fields(container, file) : add_chosen_fields(container, file);
     for (Column& column : columns_) {
-      column.finish(warnings_);
+      column.finish();
       schema_.fields.push_back(column.field());
       if (const auto lost = container->size_before_cut() ? column.first_sample_lost() : std::nullopt) {
         fail<SampleError>("The field '{}' is lost from sample {} on.", column.field().name, *lost);
@@ -143,7 +146,7 @@ class ForeignReader final : public StoredDataset {
         continue;
       const std::uint64_t spanned = std::min<std::uint64_t>(array->description().chunk[0], array->description().rows());
       if (spanned < 2) continue;
-      if (warnings_.speed.empty()) warnings_.speed = chunk_warning(*array, spanned);
+      warn_of_costly_chunks(*array, spanned);
       if (array->description().filters.empty()) continue;
       rows = std::max(rows, spanned);
       decoded_bytes += spanned * array->row_bytes();
@@ -151,7 +154,7 @@ class ForeignReader final : public StoredDataset {
     blocks_ = rows == 0 ? plain_blocks(1, sample_bytes) : costly_blocks(rows, decoded_bytes);
   }
 
-  std::string chunk_warning(const Array& array, std::uint64_t spanned) const {
+  void warn_of_costly_chunks(const Array& array, std::uint64_t spanned) {
     constexpr std::uint64_t kMany = 16;
     constexpr std::uint64_t kCostlyBytes = std::uint64_t{64} << 10;
     const Description& description = array.description();
@@ -162,12 +165,13 @@ class ForeignReader final : public StoredDataset {
       if (axis > 0) pieces *= divide_up(description.shape[axis], description.chunk[axis]);
     }
     const bool is_filtered = !description.filters.empty();
-    if (spanned < kMany || spanned * array.row_bytes() < kCostlyBytes || (!is_filtered && pieces < 4)) return "";
+    if (spanned < kMany || spanned * array.row_bytes() < kCostlyBytes || (!is_filtered && pieces < 4)) return;
     const std::string cost = is_filtered
                                  ? fmt::format("decompresses {} to get one of {}, unless the chunk cache holds them",
                                                size_text(spanned * array.row_bytes()), size_text(array.row_bytes()))
                                  : fmt::format("takes {} reads of the storage for each", pieces);
-    return fmt::format(
+    warnings_.add(
+        Warnings::Topic::kSpeed,
         "{0}: the chunks of '{1}' have the shape {2}, and so span {3} samples. Shuffled reading {4}. Rewrite it with "
         "`dl-convert {0} NEW.h5`, or shuffle it with dlfeed.BlockSampler.",
         source().name, description.path, to_string(chunk), spanned, cost);

@@ -22,7 +22,11 @@ bool recognises(const Source& source) {
 
 }  // namespace
 
-const Format kFormat = {
-    .name = "HDF5", .recognises = recognises, .open = open_dataset, .extension = ".h5", .create = create_dataset};
+const Format kFormat = {.name = "HDF5",
+                        .recognises = recognises,
+                        .open = open_dataset,
+                        .extension = ".h5",
+                        .create = create_dataset,
+                        .is_ours = is_our_dataset};
 
 }  // namespace dlfeed::formats::hdf5

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -52,12 +53,22 @@ std::string library_message() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &message);
-  // A failed write lists its buffers and times, after the cause.
-  constexpr std::string_view kCause = "error message = '";
-  if (const std::size_t at = message.find(kCause); at != std::string::npos) {
-    return message.substr(at + kCause.size(), message.find('\'', at + kCause.size()) - at - kCause.size());
-  }
   return message.empty() ? "it gives no reason" : message;
+}
+
+/// These are the parts of the format that have gained versions. An unknown version of any other part is damage.
+bool names_newer_format(std::string_view message) {
+  const auto has = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  return has("version") && (has("superblock") || has("layout message") || has("datatype message") || has("VDS"));
+}
+
+/// A failed call of the system is described as "file write failed: time = ..., errno = 28, error message = ...".
+std::optional<int> system_code_in(std::string_view message) {
+  constexpr std::string_view kLabel = "errno = ";
+  const std::size_t at = message.find(kLabel);
+  if (at == std::string_view::npos) return std::nullopt;
+  message.remove_prefix(at + kLabel.size());
+  return parse_as<int>(message.substr(0, message.find(',')));
 }
 
 }  // namespace
@@ -82,13 +93,26 @@ Lock::~Lock() {
 
 void defer(std::exception_ptr error) { deferred = std::move(error); }
 
-void fail_in_library() {
+void rethrow_deferred() {
   if (deferred) std::rethrow_exception(std::exchange(deferred, nullptr));
-  fail<SampleError>("The HDF5 library fails: {}.", library_message());
+}
+
+void fail_in_library() {
+  rethrow_deferred();
+  const std::string message = library_message();
+  if (const auto code = system_code_in(message)) fail_io(*code, "The HDF5 library fails: {}.", system_message(*code));
+  if (names_newer_format(message)) {
+    fail<NewerFormatError>(
+        R"(It is in a newer format than dlfeed's HDF5 library, {}.{}.{}, can read ({}). Write it again with h5py's libver=("earliest", "v110"), or build dlfeed with a newer HDF5.)",
+        H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE, message);
+  }
+  fail<SampleError>("The HDF5 library fails: {}.", message);
 }
 
 void forgive_failure() try {
-  if (deferred) fail_in_library();
+  if (deferred || names_newer_format(library_message())) fail_in_library();
+} catch (const NewerFormatError&) {
+  throw;
 } catch (const SampleError&) {
   // Whoever reads there will meet it again.
 }

@@ -6,6 +6,8 @@
 #include <exception>
 #include <utility>
 
+#include "dlfeed/error.h"
+
 /// The HDF5 library, wrapped. All calls of it are made under a Lock.
 namespace dlfeed::formats::hdf5 {
 
@@ -23,13 +25,22 @@ class Lock {
   void* printer_data_ = nullptr;
 };
 
+/// The file is sound, but in a version of the format that is newer than the library.
+class NewerFormatError : public SampleError {
+ public:
+  using SampleError::SampleError;
+};
+
 /// From a callback, through which no exception may pass: the call that is under way will throw this when it fails.
 void defer(std::exception_ptr error);
+/// For after a call that has succeeded, but may have passed over a failure.
+void rethrow_deferred();
 
-/// Throws what was deferred, or else a SampleError with the library's words.
+/// Throws what was deferred, or an IoError if a call of the system failed, or else a SampleError with the library's
+/// words.
 [[noreturn]] void fail_in_library();
 
-/// After a failure that is no fault. It still throws an IoError that was deferred.
+/// After a failure that is no fault. It still throws an IoError that was deferred, and a NewerFormatError.
 void forgive_failure();
 
 template <typename Result>

@@ -4,7 +4,6 @@
 #include <array>
 #include <list>
 
-#include "core/environment.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
 
@@ -183,27 +182,9 @@ void LibraryReader::read(Rows rows, std::span<std::byte> into, ReadContext& cont
   const herr_t status = H5Dread(open.dataset, open.type, space, stored_space, transfer, into.data());
   bounds = {};
   checked(status);
+  // The library passes over a source that it cannot read, and leaves the fill value.
+  if (array_.layout == H5D_VIRTUAL) rethrow_deferred();
   context.bytes_read += into.size();
-}
-
-std::string missing_source(hid_t dataset) {
-  if (environment_variable("HDF5_VDS_PREFIX")) return "";
-  const Id creation(H5Dget_create_plist(dataset));
-  std::size_t sources = 0;
-  checked(H5Pget_virtual_count(creation, &sources));
-  const fs::path folder = folder_of(dataset);
-  for (std::size_t source = 0; source < sources; ++source) {
-    std::array<char, 4096> text{};
-    checked(H5Pget_virtual_filename(creation, source, text.data(), text.size() - 1));
-    const fs::path name = text.data();
-    const auto exists = [](const fs::path& path) {
-      std::error_code ignored;
-      return fs::exists(path, ignored);
-    };
-    const bool is_pattern = name.native().find('%') != std::string::npos;
-    if (!is_pattern && !exists(folder / name) && !exists(folder / name.filename()) && !exists(name)) return name;
-  }
-  return "";
 }
 
 }  // namespace dlfeed::formats::hdf5

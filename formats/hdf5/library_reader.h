@@ -29,7 +29,4 @@ class LibraryReader {
   mutable std::atomic<bool> has_read_ = false;
 };
 
-/// The first source of a virtual array that is not there, or empty. The library gives the fill value in its place.
-std::string missing_source(hid_t dataset);
-
 }  // namespace dlfeed::formats::hdf5

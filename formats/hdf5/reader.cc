@@ -158,6 +158,7 @@ class Reader final : public StoredDataset {
   std::uint64_t size() const override { return metadata_.samples; }
   const Schema& schema() const override { return metadata_.schema; }
   std::uint64_t fingerprint() const override { return metadata_.content; }
+  const io::File* unhashed_file() const override { return nullptr; }
   std::optional<ShardMark> shard() const override { return metadata_.shard; }
   std::string storage_of(std::size_t field) const override { return fields_.empty() ? "" : fields_[field].storage(); }
   Blocks blocks() const override { return plain_blocks(size(), source().file->size()); }
@@ -197,6 +198,16 @@ DatasetPtr open_file(const Source& source, const std::shared_ptr<Container>& con
 }
 
 }  // namespace
+
+bool is_our_dataset(const std::filesystem::path& path) try {
+  Container container{io::File(path)};
+  const Container::Visit visit(container);
+  return checked(H5Aexists(container.open(), kMetadataAttribute)) > 0;
+} catch (const NewerFormatError&) {
+  return false;
+} catch (const SampleError&) {
+  return true;
+}
 
 DatasetPtr open_dataset(const Source& source) {
   const auto container = std::make_shared<Container>(*source.file);

@@ -120,6 +120,8 @@ class Search {
     if (object >= 0 || link.type == H5L_TYPE_HARD) return Id(object);
     forgive_failure();
     return {};
+  } catch (const NewerFormatError& error) {
+    fail<NewerFormatError>("'{}' cannot be read. {}", path, error.what());
   } catch (const SampleError& error) {
     fail<SampleError>("'{}' is damaged. {}", path, error.what());
   }

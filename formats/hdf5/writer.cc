@@ -250,6 +250,8 @@ class Hdf5Writer final : public FormatWriter {
     work();
   } catch (const SampleError& error) {
     fail<IoError>("Cannot write {}. {}", path_.string(), error.what());
+  } catch (const IoError& error) {
+    fail_io(error.code(), "Cannot write {}. {}", path_.string(), error.what());
   }
 
   void append_value(std::size_t field, const Header& header, Bytes value, Bytes packed, Bytes index) {

@@ -82,9 +82,9 @@ std::uint64_t Appender::bytes_used() const {
 
 void Appender::check(int code) const {
   if (code == 0) return;
-  // LMDB reports a write that stopped short as EIO.
-  fail<IoError>("Cannot write {}: {}.{}", file_.string(), mdb_strerror(code),
-                code == EIO ? " The disk may be full." : "");
+  // LMDB reports a write that stopped short as EIO. Its own codes are negative.
+  fail_io(code > 0 ? code : EIO, "Cannot write {}: {}.{}", file_.string(), mdb_strerror(code),
+          code == EIO ? " The disk may be full." : "");
 }
 
 }  // namespace dlfeed::formats::lmdb

@@ -46,49 +46,107 @@ std::optional<std::uint64_t> count_under(std::string_view key, const Input& inpu
   return std::nullopt;
 }
 
-/// For keys such as "image-000000001": each prefix's values, by their numbers less `first`.
-std::map<std::string, std::vector<io::Extent>> by_prefix(const Input& input, std::string_view count_key,
-                                                         std::uint64_t first) {
+std::vector<std::size_t> unused_entries(const std::vector<bool>& is_used, const Entries& entries) {
+  std::vector<std::size_t> unused;
+  for (std::size_t entry = 0; entry < is_used.size(); ++entry) {
+    if (!is_used[entry] && !is_metadata_key(entries.keys[entry])) unused.push_back(entry);
+  }
+  return unused;
+}
+
+constexpr std::size_t kNoEntry = std::numeric_limits<std::size_t>::max();
+
+/// For each prefix of keys such as "image-000000001", each sample's entry.
+using EntriesByPrefix = std::map<std::string, std::vector<std::size_t>>;
+
+/// The samples' numbers begin at `first`.
+EntriesByPrefix by_prefix(const Input& input, std::string_view count_key, std::uint64_t first) {
   const std::optional<std::uint64_t> count = count_under(count_key, input);
-  std::map<std::string_view, std::vector<std::pair<std::uint64_t, io::Extent>>> found;
+  std::map<std::string_view, std::vector<std::pair<std::uint64_t, std::size_t>>> found;
   for (std::size_t entry = 0; count && entry < input.entries.keys.size(); ++entry) {
     const std::string_view key = input.entries.keys[entry];
     const std::size_t dash = key.rfind('-');
     const auto number = dash == std::string_view::npos ? std::nullopt : parse_number(key.substr(dash + 1));
-    if (number && *number - first < *count)
-      found[key.substr(0, dash)].emplace_back(*number - first, input.entries.values[entry]);
+    if (number && *number - first < *count) found[key.substr(0, dash)].emplace_back(*number - first, entry);
   }
-  std::map<std::string, std::vector<io::Extent>> columns;
-  for (const auto& [prefix, values] : found) {
+  EntriesByPrefix prefixes;
+  for (const auto& [prefix, entries] : found) {
     // This also keeps a wrong count from taking memory.
-    if (values.size() < divide_up<std::uint64_t>(*count, 2)) continue;
-    std::vector<io::Extent>& column = columns[std::string(prefix)] = std::vector(*count, kNoValue);
-    for (const auto& [index, value] : values) column[index] = value;
+    if (entries.size() < divide_up<std::uint64_t>(*count, 2)) continue;
+    std::vector<std::size_t>& column = prefixes[std::string(prefix)] = std::vector(*count, kNoEntry);
+    for (const auto& [index, entry] : entries) column[index] = entry;
   }
-  return columns;
+  return prefixes;
+}
+
+std::vector<io::Extent> values_of(const std::vector<std::size_t>& entries, const Input& input) {
+  std::vector<io::Extent> values(entries.size());
+  std::ranges::transform(entries, values.begin(),
+                         [&](std::size_t entry) { return entry == kNoEntry ? kNoValue : input.entries.values[entry]; });
+  return values;
+}
+
+/// Makes columns of the layout's own `fields`, and of any other prefix that the user asks for.
+Table table_of_prefixes(const EntriesByPrefix& prefixes, const std::vector<Field>& fields, const Input& input) {
+  Table table;
+  for (const Field& field : fields) table.columns.push_back({field, values_of(prefixes.at(field.name), input)});
+  std::vector<bool> is_known(input.entries.keys.size());
+  for (const auto& [prefix, entries] : prefixes) {
+    for (const std::size_t entry : entries) {
+      if (entry != kNoEntry) is_known[entry] = true;
+    }
+    if (std::ranges::count(fields, prefix, &Field::name) != 0) continue;
+    if (!input.source.asks_for(prefix)) {
+      table.more_fields.push_back(prefix);
+      continue;
+    }
+    std::vector<io::Extent> values = values_of(entries, input);
+    const auto is_text = [](Bytes stored, Scratch& /*scratch*/) {
+      return printable(text_of(stored)) == text_of(stored);
+    };
+    const Kind kind = holds_images(values, input.file, input.source)                     ? Kind::kImage
+                      : holds_for_most(values, input.file, input.source.limits, is_text) ? Kind::kText
+                                                                                         : Kind::kBytes;
+    table.columns.push_back({{prefix, kind}, std::move(values)});
+  }
+  table.unused = unused_entries(is_known, input.entries);
+  return table;
+}
+
+void check_field_count(std::size_t fields, std::string_view what, const Limits& limits) {
+  if (fields > limits.fields) fail<SampleError>("It has {} {}, {}", fields, what, over_limit("fields", limits.fields));
 }
 
 std::optional<Table> ocr(const Input& input) {
-  auto found = by_prefix(input, "num-samples", 1);
-  Table table;
-  for (const Field& field : {Field{"image", Kind::kImage}, Field{"label", Kind::kText}}) {
-    if (found.contains(field.name)) table.columns.push_back({field, std::move(found[field.name])});
+  const EntriesByPrefix prefixes = by_prefix(input, "num-samples", 1);
+  check_field_count(prefixes.size(), "kinds of keys", input.source.limits);
+  std::vector<Field> fields;
+  // Sets for super-resolution have `image_hr` and `image_lr` in place of `image`.
+  const bool has_image = prefixes.contains("image");
+  for (const auto& [prefix, entries] : prefixes) {
+    if (has_image ? prefix == "image"
+                  : prefixes.contains("label") && prefix != "label" &&
+                        holds_images(values_of(entries, input), input.file, input.source))
+      fields.push_back({prefix, Kind::kImage});
   }
-  if (table.columns.empty()) return std::nullopt;
+  if (prefixes.contains("label")) fields.push_back({"label", Kind::kText});
+  if (fields.empty()) return std::nullopt;
+  Table table = table_of_prefixes(prefixes, fields, input);
   for (std::size_t i = 0; i < table.columns[0].values.size(); ++i)
-    table.keys.push_back(fmt::format("{}-{:09}", table.columns[0].field.name, i + 1));
+    table.keys.push_back(fmt::format("{}-{:09}", fields[0].name, i + 1));
   return table;
 }
 
 std::optional<Table> stylegan(const Input& input) {
-  Table table;
-  for (auto& [size, values] : by_prefix(input, "length", 0)) {
-    if (parse_number(size)) table.columns.push_back({{size, Kind::kImage}, std::move(values)});
+  const EntriesByPrefix prefixes = by_prefix(input, "length", 0);
+  std::vector<Field> fields;
+  for (const auto& [size, entries] : prefixes) {
+    if (parse_number(size)) fields.push_back({size, Kind::kImage});
   }
-  if (table.columns.empty()) return std::nullopt;
-  if (const std::uint64_t most = input.source.limits.fields; table.columns.size() > most)
-    fail<SampleError>("It has {} sizes of image, {}", table.columns.size(), over_limit("fields", most));
-  std::ranges::sort(table.columns, {}, [](const Column& column) { return parse_number(column.field.name); });
+  if (fields.empty()) return std::nullopt;
+  check_field_count(prefixes.size(), "sizes of image", input.source.limits);
+  std::ranges::sort(fields, {}, [](const Field& field) { return parse_number(field.name); });
+  Table table = table_of_prefixes(prefixes, fields, input);
   for (std::size_t i = 0; i < table.columns[0].values.size(); ++i) table.keys.push_back(std::to_string(i));
   return table;
 }
@@ -157,10 +215,13 @@ std::vector<std::size_t> samples_among(const Input& input) {
 
 Table one_value_each(const Input& input, Field field) {
   Table table = {{}, {{std::move(field)}}};
+  std::vector<bool> is_sample(input.entries.keys.size());
   for (const std::size_t entry : samples_among(input)) {
     table.keys.push_back(input.entries.keys[entry]);
     table.columns[0].values.push_back(input.entries.values[entry]);
+    is_sample[entry] = true;
   }
+  table.unused = unused_entries(is_sample, input.entries);
   return table;
 }
 
@@ -188,6 +249,14 @@ constexpr std::array<Layout, 5> kLayouts = {{
 }};
 
 }  // namespace
+
+bool is_metadata_key(std::string_view key) {
+  constexpr std::array<std::string_view, 12> kKeys = {"length",      "len",         "size", "count",
+                                                      "num-samples", "num_samples", "keys", "meta",
+                                                      "metadata",    "meta_info",   "info", "version"};
+  const std::size_t begin = std::min(key.find_first_not_of('_'), key.size());
+  return std::ranges::count(kKeys, key.substr(begin, key.find_last_not_of('_') + 1 - begin)) != 0;
+}
 
 bool holds_images(std::span<const io::Extent> values, const io::File& file, const Source& source) {
   return holds_for_most(values, file, source.limits,

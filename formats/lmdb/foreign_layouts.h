@@ -31,10 +31,17 @@ struct Table {
   StringList keys;
   std::vector<Column> columns;
   std::string_view layout = "named databases";
+  /// The entries that are neither a part of a sample nor known as metadata.
+  std::vector<std::size_t> unused{};
+  /// Fields that the keys offer beyond those of the layout, and that the user has not asked for.
+  std::vector<std::string> more_fields{};
 };
 
 /// By `source.layout`, or else by the first layout that fits the content.
 Table arrange(const Entries& entries, const io::File& file, const Source& source);
+
+/// Such as "length" or "__keys__".
+bool is_metadata_key(std::string_view key);
 
 /// Whether most of a few values, from the first to the last, are images.
 bool holds_images(std::span<const io::Extent> values, const io::File& file, const Source& source);

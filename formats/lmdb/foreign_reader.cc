@@ -25,25 +25,29 @@ class ForeignReader final : public StoredDataset {
     Entries entries;
     const std::vector<Tree::Database> named = tree.for_each(add_to(entries, source()));
     const auto is_meant = [&](const Tree::Database& database) {
-      return from.fields.empty() ? database.entries > entries.values.size()
-                                 : std::ranges::count(from.fields, database.name, &FieldChoice::stored) != 0;
+      return from.fields.empty() ? database.entries > entries.values.size() : from.asks_for(database.name);
     };
     if (std::ranges::any_of(named, is_meant)) {
       join_databases(named, tree);
+      // Whoever names databases in `fields` knows that the rest is left out.
+      for (std::size_t entry = 0; from.fields.empty() && entry < entries.keys.size(); ++entry) {
+        if (!is_metadata_key(entries.keys[entry])) table_.unused.push_back(entry);
+      }
     } else {
       table_ = arrange(entries, file_, from);
       if (!named.empty()) {
-        warnings_.content =
-            fmt::format("{} also holds the named databases {}. Name them in `fields` to read those.", from.name,
-                        quoted_list(named, [](const Tree::Database& database) { return database.name; }));
+        warnings_.add("{} also holds the named databases {}. Name them in `fields` to read those.", from.name,
+                      quoted_list(named, [](const Tree::Database& database) { return database.name; }));
       }
     }
+    warn_of_what_is_left_out(entries);
     for (const Column& column : table_.columns) schema_.fields.push_back(column.field);
   }
 
   std::uint64_t size() const override { return table_.keys.size(); }
   const Schema& schema() const override { return schema_; }
   std::string format() const override { return fmt::format("LMDB ({})", table_.layout); }
+  const io::File* unhashed_file() const override { return &file_; }
   Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
 
   std::string key(std::uint64_t index) const override {
@@ -75,6 +79,20 @@ class ForeignReader final : public StoredDataset {
   }
 
  private:
+  void warn_of_what_is_left_out(const Entries& entries) {
+    if (!table_.more_fields.empty() && source().fields.empty()) {
+      warnings_.add(
+          "{} also has keys for {} more field(s), which are left out: {}. Name them in `fields` to read those.",
+          source().name, table_.more_fields.size(), quoted_list(table_.more_fields, std::identity()));
+    }
+    if (!table_.unused.empty()) {
+      warnings_.add(
+          "{} has {} key(s) that are no part of its {} samples, such as '{}'. They are left out. The layout is taken "
+          "to be '{}', and `layout` can name another.",
+          source().name, table_.unused.size(), size(), entries.keys[table_.unused[0]], table_.layout);
+    }
+  }
+
   /// Each named database is a field, and they share their keys.
   void join_databases(const std::vector<Tree::Database>& named, const Tree& tree) {
     std::vector<Candidate> candidates;

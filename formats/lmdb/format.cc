@@ -8,6 +8,9 @@
 namespace dlfeed::formats::lmdb {
 namespace {
 
+// Readers that use liblmdb leave its lock file behind.
+constexpr std::array<std::string_view, 3> kFileNames = {kDataFile, kOffsetsFile, "lock.mdb"};
+
 bool recognises(const Source& source) {
   return source.file ? has_lmdb_magic(source.start) : std::filesystem::exists(source.path / kDataFile);
 }
@@ -19,6 +22,8 @@ const Format kFormat = {.name = "LMDB",
                         .open = open_dataset,
                         .extension = ".lmdb",
                         .create = create_dataset,
-                        .has_layouts = true};
+                        .is_ours = is_our_dataset,
+                        .file_names = kFileNames,
+                        .takes_layout = true};
 
 }  // namespace dlfeed::formats::lmdb

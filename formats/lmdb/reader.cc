@@ -57,6 +57,7 @@ class Reader final : public StoredDataset {
   const Schema& schema() const override { return metadata_.schema; }
 
   std::uint64_t fingerprint() const override { return metadata_.content; }
+  const io::File* unhashed_file() const override { return nullptr; }
   std::optional<ShardMark> shard() const override { return metadata_.shard; }
 
   Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
@@ -108,6 +109,16 @@ class Reader final : public StoredDataset {
 };
 
 }  // namespace
+
+bool is_our_dataset(const fs::path& path) try {
+  if (fs::exists(path / kOffsetsFile)) return true;
+  Scratch scratch;
+  return Tree(io::File(fs::is_directory(path) ? path / kDataFile : path))
+      .find(bytes_of(kMetadataKey), scratch)
+      .has_value();
+} catch (const SampleError&) {
+  return true;
+}
 
 DatasetPtr open_dataset(const Source& source) {
   const io::File file = source.file ? *source.file : io::File(source.path / kDataFile, source.cache);

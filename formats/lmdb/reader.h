@@ -8,4 +8,7 @@ namespace dlfeed::formats::lmdb {
 /// size.
 DatasetPtr open_dataset(const Source& source);
 
+/// As `Format::is_ours`.
+bool is_our_dataset(const std::filesystem::path& path);
+
 }  // namespace dlfeed::formats::lmdb

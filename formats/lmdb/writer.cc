@@ -75,7 +75,7 @@ class LmdbWriter final : public FormatWriter {
 std::unique_ptr<FormatWriter> create_dataset(const fs::path& path, const WriterOptions& options) {
   std::error_code error;
   fs::create_directory(path, error);
-  if (error) fail<IoError>("Cannot make the folder {}: {}.", path.string(), error.message());
+  if (error) fail_to("make the folder", path.native(), error.value());
   return std::make_unique<LmdbWriter>(path, options);
 }
 

@@ -1,257 +1,266 @@
 #include "formats/manifest/columns.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <map>
 
 #include "core/encoding.h"
 #include "core/fail.h"
-#include "core/limit_checks.h"
 #include "core/text.h"
+#include "formats/manifest/paths.h"
+#include "formats/manifest/several_labels.h"
+#include "formats/manifest/text.h"
+#include "formats/manifest/vocabulary.h"
 
 namespace dlfeed::formats::manifest {
 namespace {
 
-// The first of these that the header has is the label.
-constexpr std::array<std::string_view, 12> kLabelNames = {"label",      "labels",     "class",       "target",
-                                                          "category",   "y",          "class_id",    "label_id",
-                                                          "class_name", "label_name", "category_id", "cls"};
-// The only column beside the paths is the label too, unless it has one of these names.
-constexpr std::array<std::string_view, 10> kOtherNames = {"id",          "index",  "caption",  "text",       "title",
-                                                          "description", "prompt", "sentence", "transcript", "split"};
-constexpr std::array<std::string_view, 9> kGaps = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"};
+bool is_integer(std::string_view cell) { return parse_as<std::int64_t>(cell).has_value(); }
 
-/// In lower case, with `_` between words.
-std::string plain_name(std::string_view header) {
-  std::string name = ascii_lower(as_utf8(header));
-  std::ranges::replace_if(
-      name, [](char letter) { return letter == ' ' || letter == '@' || letter == '\n'; }, '_');
-  return name.erase(0, name.find_first_not_of("_#"));
+bool has_comma(std::string_view cell) { return cell.find(',') != std::string_view::npos; }
+
+/// Empty unless the cell is an integer, of any size.
+std::string_view digits_of(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  return cell.find_first_not_of("0123456789") == std::string_view::npos ? cell : "";
 }
 
-bool is_gap(std::string_view cell) { return cell.size() <= 4 && std::ranges::count(kGaps, ascii_lower(cell)) != 0; }
+bool has_leading_zero(std::string_view cell) { return digits_of(cell).size() > 1 && digits_of(cell).starts_with('0'); }
 
-std::string class_name(std::string_view cell) { return composed(as_utf8(cell)); }
+/// Whether it is an integer that a float64 would round.
+bool is_long_integer(std::string_view cell) {
+  constexpr std::uint64_t kLargestExact = std::uint64_t{1} << std::numeric_limits<double>::digits;
+  return !digits_of(cell).empty() && parse_number(digits_of(cell)).value_or(kLargestExact + 1) > kLargestExact;
+}
 
-class TableReader {
+template <typename Convert>
+auto converted(const StringList& cells, Convert convert) {
+  std::vector<decltype(convert(""))> values(cells.size());
+  for (std::size_t row = 0; row < cells.size(); ++row) values[row] = convert(cells[row]);
+  return values;
+}
+
+/// Empty unless all items are such numbers.
+template <typename Number>
+std::optional<Column> column_of_lists(const std::string& name, const Lists<std::string_view>& lists) {
+  Lists<Number> numbers = {{}, lists.ends};
+  for (const std::string_view item : lists.items) {
+    const std::optional<Number> number = parse_as<Number>(item);
+    if (!number) return std::nullopt;
+    numbers.items.push_back(*number);
+  }
+  Field field = {name, Kind::kArray, dtype_of<Number>(), {std::ssize(lists[0])}};
+  for (std::size_t row = 0; row < lists.ends.size(); ++row) {
+    if (lists[row].size() != lists[0].size()) field.shape[0] = kVaries;
+  }
+  return Column{field, std::move(numbers)};
+}
+
+class ColumnReader {
  public:
-  TableReader(std::string_view text, const Dialect& dialect, const Source& source, Warnings& warnings)
-      : dialect_(dialect), source_(source), warnings_(warnings) {
-    RowReader reader(text, dialect.separator, source.limits);
-    for (Row row; reader.next(row);) {
-      const bool is_comment = row[0].starts_with('#') && !looks_like_path(row[dialect.path_column]);
-      if (row.line < dialect.first_line || is_comment) continue;
-      if (cells_.empty()) make_columns(row, text);
-      add_row(row);
-    }
-    if (cells_.empty()) fail<SampleError>("It lists no samples: a line that starts with '#' is a comment.");
-    name_columns();
+  ColumnReader(const Cells& all, const ColumnChoice& choice, const Dialect& dialect, const Source& source,
+               Warnings& warnings)
+      : all_(all),
+        choice_(choice),
+        source_(source),
+        warnings_(warnings),
+        // Where commas do not part the cells, they may be decimal points.
+        has_decimal_commas_(dialect.syntax.separator == ';' || dialect.syntax.separator == '\t') {
+    const StringList& written = all.columns[choice.column];
+    const bool keeps_spaces =
+        choice.kind ? choice.kind == FieldKind::kText || choice.kind == FieldKind::kBytes : !choice.is_label;
+    for (std::size_t row = 0; row < written.size(); ++row)
+      cells_.push_back(as_utf8(keeps_spaces ? written[row] : trim(written[row])));
   }
 
-  Table arrange() && {
-    for (std::size_t i = 0; i < size(); ++i) table_.keys.push_back(with_slashes(cells_[dialect_.path_column][i]));
-    for (std::size_t column = 0; source_.fields.empty() && column < cells_.size(); ++column) {
-      if (!names_[column].empty()) add_column(column, names_[column], names_[column] == "label");
-    }
-    for (const std::string& stored : source_.stored_names()) {
-      const auto is_label = [&](const FieldChoice& choice) {
-        return choice.stored == stored && choice.name == "label";
-      };
-      add_column(column_named(stored), stored, stored == "label" || std::ranges::any_of(source_.fields, is_label));
-    }
-    return std::move(table_);
+  Column read() && {
+    if (!choice_.kind) return choice_.is_label ? guess_label() : guess_other();
+    if (choice_.kind == FieldKind::kArray) return is_numeric() ? numbers() : lists_of_numbers();
+    if (choice_.kind == FieldKind::kClass) return classes();
+    if (choice_.kind != FieldKind::kClasses)
+      return text(choice_.kind == FieldKind::kBytes ? Kind::kBytes : Kind::kText);
+    MultiHotLabels labels(cells_, source_.limits);
+    return {labels.field(choice_.name), labels, labels.classes};
   }
 
  private:
-  std::size_t size() const { return table_.lines.size(); }
-
-  void make_columns(const Row& first, std::string_view text) {
-    const std::size_t count =
-        std::max(dialect_.header.empty() ? first.cells.size() : dialect_.header.size(), dialect_.path_column + 1);
-    if (count > source_.limits.fields)
-      fail<SampleError>("It has {} columns, {}", count, over_limit("fields", source_.limits.fields));
-    // A cell that is written takes a byte at least, but a row may stop short of any number of columns.
-    const auto lines = std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
-    const std::uint64_t cells = static_cast<std::uint64_t>(lines) * count;
-    check_opening_bytes("Noting the cells that its rows lack",
-                        (cells - std::min(cells, text.size())) * 2 * sizeof(std::size_t), source_.limits);
-    cells_.resize(count);
-  }
-
-  void add_row(const Row& row) {
-    if (row.cells.size() > cells_.size()) {
-      fail<SampleError>("Line {} has {} cells, and the lines before it {}. Put quotes around a cell that holds '{}'.",
-                        row.line, row.cells.size(), cells_.size(), dialect_.separator);
-    }
-    table_.lines.push_back(row.line);
-    for (std::size_t column = 0; column < cells_.size(); ++column) cells_[column].push_back(row[column]);
-  }
-
-  std::string header_of(std::size_t column) const {
-    if (dialect_.header.empty()) return fmt::format("column{}", column + 1);
-    return column < dialect_.header.size() ? plain_name(dialect_.header[column]) : "";
-  }
-
-  bool holds_paths(std::size_t column) const {
-    return column == dialect_.path_column || looks_like_path(cells_[column][0]);
-  }
-
-  std::optional<std::size_t> find_label() const {
-    std::vector<std::size_t> others;
-    for (std::size_t column = 0; column < cells_.size(); ++column) {
-      if (!holds_paths(column) && !names_[column].empty()) others.push_back(column);
-    }
-    for (const std::string_view name : kLabelNames) {
-      const auto found = std::ranges::find(others, name, [&](std::size_t column) { return names_[column]; });
-      if (found != others.end()) return *found;
-    }
-    if (others.size() == 1 && std::ranges::count(kOtherNames, names_[others[0]]) == 0) return others[0];
-    return std::nullopt;
-  }
-
-  void name_columns() {
-    for (std::size_t column = 0; column < cells_.size(); ++column) names_.push_back(header_of(column));
-    const std::optional<std::size_t> label = find_label();
-    const std::string main_name = cells_[dialect_.path_column][0].ends_with(".npy") ? "value" : "image";
-    for (std::size_t column = 0; column < cells_.size(); ++column) {
-      std::string& name = names_[column];
-      const bool is_taken =
-          name == main_name || (label && name == "label") || std::find(&names_[0], &name, name) != &name;
-      if (is_taken && !name.empty()) name += std::to_string(column + 1);
-    }
-    names_[dialect_.path_column] = main_name;
-    if (label) names_[*label] = "label";
-  }
-
-  /// By the name that we give it, or by its header.
-  std::size_t column_named(const std::string& name) const {
-    if (const auto found = std::ranges::find(names_, name); found != names_.end())
-      return static_cast<std::size_t>(found - names_.begin());
-    for (std::size_t column = 0; column < cells_.size(); ++column) {
-      if (header_of(column) == plain_name(name)) return column;
-    }
-    fail<ArgumentError>("{}: there is no field '{}'. The fields are {}.", source_.name, name,
-                        quoted_list(names_, std::identity()));
-  }
-
   std::optional<double> real_of(std::string_view cell) const {
     std::string number(cell);
-    // Where commas do not part the cells, they may be decimal points.
-    if (dialect_.separator == ';' || dialect_.separator == '\t') std::ranges::replace(number, ',', '.');
+    if (has_decimal_commas_) std::ranges::replace(number, ',', '.');
     return parse_as<double>(number);
   }
 
-  /// The first row whose cell passes `test`, or the number of rows.
-  template <typename Test>
-  std::size_t find_row(std::size_t column, Test test) const {
-    std::size_t row = 0;
-    while (row < size() && !test(cells_[column][row])) ++row;
-    return row;
+  std::size_t count_numbers() const {
+    return count_rows(cells_, [&](std::string_view cell) { return !is_missing_value(cell) && real_of(cell); });
   }
-
-  template <typename Convert>
-  auto converted(std::size_t column, Convert convert) const {
-    std::vector<decltype(convert(""))> values(size());
-    for (std::size_t row = 0; row < size(); ++row) values[row] = convert(cells_[column][row]);
-    return values;
+  std::size_t first_word() const {
+    return find_row(cells_, [&](std::string_view cell) { return !is_missing_value(cell) && !real_of(cell); });
   }
+  bool is_numeric() const { return first_word() == cells_.size() && count_numbers() != 0; }
+  bool are_all_integers() const { return !any_row(cells_, std::not_fn(is_integer)); }
+  bool would_be_rounded() const { return any_row(cells_, is_long_integer) && !are_all_integers(); }
 
-  void add_column(std::size_t column, const std::string& name, bool is_label) {
-    const StringList& cells = cells_[column];
-    if (holds_paths(column)) {
-      Paths paths;
-      for (std::size_t row = 0; row < size(); ++row) paths.paths.push_back(cells[row]);
-      return table_.columns.push_back(
-          {Field{name, cells[0].ends_with(".npy") ? Kind::kArray : Kind::kImage}, std::move(paths)});
+  Column guess_label() {
+    if (const std::uint64_t line = all_.unclosed_quotes[choice_.column]; line != 0)
+      fail<SampleError>("Line {} opens a quote in its label that is never closed. Close it, or set quoting=False.",
+                        line);
+    if (!any_row(cells_, std::not_fn(is_url))) return text();
+    const bool is_plural = names_lists(choice_.header);
+    if (is_numeric() && !would_be_rounded()) {
+      // "1,2" beside "3" is a list in a column of classes, and a decimal in a column of measurements.
+      const std::size_t with_commas = count_rows(cells_, has_comma);
+      if (with_commas != 0 && (is_plural || (names_classes(choice_.header) && with_commas < cells_.size())))
+        return several_labels();
+      check_no_label_is(is_missing_value);
+      if (with_commas != 0 && (choice_.header.empty() || label_rank(choice_.header))) {
+        warnings_.add(
+            R"({}: the label {} is read as a decimal. kinds={{"label": "classes"}} makes it several labels, and "array" confirms it.)",
+            source_.name, place_of(find_row(cells_, has_comma)));
+      }
+      return numbers();
     }
-    const bool has_numbers =
-        find_row(column, [&](std::string_view cell) { return !is_gap(cell) && real_of(cell); }) < size();
-    const std::size_t first_word =
-        find_row(column, [&](std::string_view cell) { return !is_gap(cell) && !real_of(cell); });
-    const bool is_numeric = has_numbers && first_word == size();
-    const std::size_t first_gap =
-        find_row(column, [&](std::string_view cell) { return is_numeric ? is_gap(cell) : cell.empty(); });
-    if (is_label && first_gap < size()) fail<SampleError>("Line {} has no label.", table_.lines[first_gap]);
-    if (is_numeric) return add_numbers(column, name);
-    if (is_label && has_numbers) {
-      warnings_.content = fmt::format(
+    const SeveralLabels several = holds_several_labels(cells_, is_plural);
+    if (several == SeveralLabels::kYes) return several_labels();
+    Column column = classes();
+    if (several == SeveralLabels::kMaybe) {
+      warnings_.add(
+          R"({}: each label is read as one class, though some look like lists. kinds={{"label": "classes"}} splits them, and "class" confirms it.)",
+          source_.name);
+    } else if (count_numbers() != 0 && first_word() < cells_.size()) {
+      warnings_.add(
           "{}: line {} has the label '{}', so all labels are taken for names of classes, also those that are numbers.",
-          source_.name, table_.lines[first_word], cells[first_word]);
+          source_.name, all_.lines[first_word()], cells_[first_word()]);
     }
-    if (is_label) return add_classes(column, name);
-    const std::vector<bool> is_number =
-        converted(column, [&](std::string_view cell) { return real_of(cell).has_value(); });
-    if (std::ranges::count(is_number, true) * 2 > std::ssize(is_number) && first_word < size()) {
-      warnings_.content = fmt::format("{}: line {} has '{}' among numbers, so the field '{}' is text.", source_.name,
-                                      table_.lines[first_word], cells[first_word], name);
-    }
-    StringList text;
-    for (std::size_t row = 0; row < size(); ++row) text.push_back(as_utf8(cells[row]));
-    table_.columns.push_back({Field{name, Kind::kText}, std::move(text)});
+    return column;
   }
 
-  void add_numbers(std::size_t column, const std::string& name) {
-    if (find_row(column, [](std::string_view cell) { return !parse_as<std::int64_t>(cell); }) == size()) {
-      return table_.columns.push_back(
-          {Field{.name = name, .dtype = DType::kInt64},
-           converted(column, [](std::string_view cell) { return *parse_as<std::int64_t>(cell); })});
+  Column several_labels() {
+    warnings_.add(
+        R"({}: the cells of '{}' are lists, so it is left as text. `kinds` can make it "classes" for several labels, "array" for numbers, or "class" for one name.)",
+        source_.name, choice_.name);
+    return text();
+  }
+
+  Column guess_other() {
+    if (names_text(choice_.header)) return text();
+    if (!is_numeric()) {
+      if (2 * count_numbers() > cells_.size()) {
+        warnings_.add("{}: line {} has '{}' among numbers, so the field '{}' is text.", source_.name,
+                      all_.lines[first_word()], cells_[first_word()], choice_.name);
+      }
+      return text();
     }
-    const auto has_comma = [](std::string_view cell) { return cell.find(',') != std::string_view::npos; };
-    const auto is_decimal_comma = [&](std::string_view cell) {
+    if (names_lists(choice_.header) && any_row(cells_, has_comma)) return several_labels();
+    // As numbers, "007", "12e3" and "1.10" would no longer be the ids that they are.
+    const auto is_no_integer = [](std::string_view cell) { return !is_missing_value(cell) && !is_integer(cell); };
+    const bool is_code =
+        any_row(cells_, has_leading_zero) || (names_ids(choice_.header) && any_row(cells_, is_no_integer));
+    return is_code || would_be_rounded() ? text() : numbers();
+  }
+
+  Column text(Kind kind = Kind::kText) { return {Field{choice_.name, kind}, std::move(cells_)}; }
+
+  Column numbers() const {
+    if (are_all_integers()) {
+      return {Field{.name = choice_.name, .dtype = DType::kInt64},
+              converted(cells_, [](std::string_view cell) { return *parse_as<std::int64_t>(cell); })};
+    }
+    const auto is_decimal_comma = [](std::string_view cell) {
       return has_comma(cell) && (cell.size() - cell.find(',') != 4 || cell.starts_with("0,"));
     };
-    if (const std::size_t row = find_row(column, has_comma);
-        row < size() && find_row(column, is_decimal_comma) == size()) {
+    if (const std::size_t row = find_row(cells_, has_comma);
+        row < cells_.size() && !any_row(cells_, is_decimal_comma)) {
       fail<SampleError>(
-          "Line {} has '{}', whose comma may mark thousands or decimals. Write the numbers without commas.",
-          table_.lines[row], cells_[column][row]);
+          "Line {} has '{}', whose comma may mark thousands or decimals. Write the numbers without commas, or make it "
+          "text with `kinds`.",
+          all_.lines[row], cells_[row]);
     }
     const auto real_or_nan = [&](std::string_view cell) {
       return real_of(cell).value_or(std::numeric_limits<double>::quiet_NaN());
     };
-    table_.columns.push_back({Field{.name = name, .dtype = DType::kFloat64}, converted(column, real_or_nan)});
+    return {Field{.name = choice_.name, .dtype = DType::kFloat64}, converted(cells_, real_or_nan)};
   }
 
-  void add_classes(std::size_t column, const std::string& name) {
-    std::map<std::string, std::int64_t, decltype(&python_less)> labels(python_less);
-    for (std::size_t row = 0; row < size(); ++row) labels.try_emplace(class_name(cells_[column][row]));
-    table_.classes.clear();
-    std::map<std::string, std::string> by_look;
-    for (auto& [word, label] : labels) {
-      label = static_cast<std::int64_t>(table_.classes.size());
-      table_.classes.push_back(word);
-      if (const auto [alike, is_new] = by_look.emplace(look_of(word), word); !is_new) {
-        warnings_.content =
-            fmt::format("{}: '{}' and '{}' look alike, and are two classes.", source_.name, alike->second, word);
-      }
+  Column lists_of_numbers() const {
+    const Lists<std::string_view> lists = split_lists(cells_);
+    if (auto integers = column_of_lists<std::int64_t>(choice_.name, lists)) return std::move(*integers);
+    if (auto reals = column_of_lists<double>(choice_.name, lists)) return std::move(*reals);
+    std::size_t row = 0;
+    while (std::ranges::all_of(lists[row], [](std::string_view item) { return parse_as<double>(item).has_value(); }))
+      ++row;
+    fail<SampleError>("The kind of '{}' is \"array\", but {} is no number, no list of numbers and no `.npy` file.",
+                      choice_.name, place_of(row));
+  }
+
+  Column classes() {
+    check_no_label_is([](std::string_view cell) { return cell.empty(); });
+    ClassLabels numbered(cells_);
+    std::map<std::string, std::string_view> by_look;
+    for (const std::string& name : numbered.classes) {
+      const auto [alike, is_new] = by_look.emplace(look_of(name), name);
+      if (is_new) continue;
+      warnings_.add("{}: '{}' and '{}' look alike, and are two classes.", source_.name, alike->second, name);
+      break;
     }
-    table_.columns.push_back({Field{.name = name, .dtype = DType::kInt64},
-                              converted(column, [&](std::string_view cell) { return labels.at(class_name(cell)); })});
+    return {Field{.name = choice_.name, .dtype = DType::kInt64}, std::move(numbered.labels),
+            std::move(numbered.classes)};
   }
 
-  const Dialect& dialect_;
+  void check_no_label_is(bool (*is_missing)(std::string_view)) const {
+    if (const std::size_t row = find_row(cells_, is_missing); row < cells_.size())
+      fail<SampleError>("Line {} has no label.", all_.lines[row]);
+  }
+
+  std::string place_of(std::size_t row) const { return fmt::format("'{}' in line {}", cells_[row], all_.lines[row]); }
+
+  const Cells& all_;
+  const ColumnChoice& choice_;
   const Source& source_;
   Warnings& warnings_;
-  Table table_;
-  /// For each column. One with no name, such as the index that pandas writes, is left out.
-  std::vector<StringList> cells_;
-  std::vector<std::string> names_;
+  bool has_decimal_commas_;
+  /// In UTF-8.
+  StringList cells_;
 };
+
+Value value_in(const StringList& strings, const Field& field, std::size_t row, Scratch& /*scratch*/) {
+  return string_value(field.kind, bytes_of(strings[row]));
+}
+Value value_in(const MultiHotLabels& labels, const Field& /*field*/, std::size_t row, Scratch& scratch) {
+  return labels.value(row, scratch);
+}
+template <typename Number>
+Value value_in(const std::vector<Number>& numbers, const Field& /*field*/, std::size_t row, Scratch& scratch) {
+  return Value::scalar(numbers[row], scratch);
+}
+template <typename Number>
+Value value_in(const Lists<Number>& lists, const Field& /*field*/, std::size_t row, Scratch& /*scratch*/) {
+  return Value::array(lists[row], {std::ssize(lists[row])});
+}
+
+Bytes content_of(const StringList& strings) { return bytes_of(strings.text); }
+template <typename Number>
+Bytes content_of(const std::vector<Number>& numbers) {
+  return std::as_bytes(std::span(numbers));
+}
+template <typename Number>
+Bytes content_of(const Lists<Number>& lists) {
+  return content_of(lists.items);
+}
+Bytes content_of(const MultiHotLabels& labels) { return content_of(labels.labels); }
 
 }  // namespace
 
-std::string as_utf8(std::string_view cell) {
-  if (is_utf8(cell)) return std::string(cell);
-  try {
-    return to_utf8(cell, "CP1252");
-  } catch (const SampleError&) {
-    return to_utf8(cell, "ISO-8859-1");
-  }
+Value Column::value(std::size_t row, Scratch& scratch) const {
+  return std::visit([&](const auto& stored) { return value_in(stored, field, row, scratch); }, values);
 }
 
-Table read_table(std::string_view text, const Dialect& dialect, const Source& source, Warnings& warnings) {
-  return TableReader(text, dialect, source, warnings).arrange();
+Bytes Column::content() const {
+  return std::visit([](const auto& stored) { return content_of(stored); }, values);
+}
+
+Column read_column(const Cells& cells, const ColumnChoice& choice, const Dialect& dialect, const Source& source,
+                   Warnings& warnings) {
+  return ColumnReader(cells, choice, dialect, source, warnings).read();
 }
 
 }  // namespace dlfeed::formats::manifest

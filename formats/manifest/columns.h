@@ -6,35 +6,28 @@
 #include <vector>
 
 #include "core/string_list.h"
-#include "formats/format.h"
-#include "formats/manifest/dialect.h"
+#include "formats/labels.h"
+#include "formats/manifest/names.h"
 
 namespace dlfeed::formats::manifest {
 
-/// Relative to the manifest, or absolute.
-struct Paths {
-  StringList paths;
-};
-
+/// A field whose values stand in the manifest itself.
 struct Column {
-  /// For `.npy` files it is an array, whose dtype and shape are still to be found.
+  Value value(std::size_t row, Scratch& scratch) const;
+  /// For a checksum.
+  Bytes content() const;
+
   Field field;
-  std::variant<Paths, StringList, std::vector<std::int64_t>, std::vector<double>> values{};
+  std::variant<StringList, std::vector<std::int64_t>, std::vector<double>, Lists<std::int64_t>, Lists<double>,
+               MultiHotLabels>
+      values{};
+  /// Empty unless it holds classes.
+  std::vector<std::string> classes{};
 };
 
-/// A manifest's rows, as fields.
-struct Table {
-  /// Of each sample.
-  std::vector<std::uint64_t> lines;
-  StringList keys;
-  std::vector<Column> columns;
-  std::vector<std::string> classes;
-};
-
+/// Reads the cells as the kind that the user gave, or else as numbers, classes or text, whichever keeps what they say.
 /// Throws a SampleError that names the line.
-Table read_table(std::string_view text, const Dialect& dialect, const Source& source, Warnings& warnings);
-
-/// Text that is not UTF-8 is taken to come from Windows.
-std::string as_utf8(std::string_view cell);
+Column read_column(const Cells& cells, const ColumnChoice& choice, const Dialect& dialect, const Source& source,
+                   Warnings& warnings);
 
 }  // namespace dlfeed::formats::manifest

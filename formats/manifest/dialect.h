@@ -1,34 +1,27 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
 #include <optional>
-#include <string>
-#include <vector>
+#include <string_view>
 
+#include "formats/manifest/file_search.h"
+#include "formats/manifest/header.h"
 #include "formats/manifest/rows.h"
 
 namespace dlfeed::formats::manifest {
 
 /// How a manifest is written.
 struct Dialect {
-  char separator = ',';
-  /// The first that holds paths.
+  Syntax syntax;
+  /// The first that holds paths, or else URLs.
   std::size_t path_column = 0;
-  /// Titles and the header come before this.
-  std::uint64_t first_line = 1;
-  /// Empty where there is none.
-  std::vector<std::string> header{};
+  Header header{};
+  /// The column that has the rest of each line, where lines differ in their number of words.
+  std::optional<std::size_t> remainder_column{};
 };
 
-/// Tries each separator on the first rows, and takes the one that gives the most paths of files under `folder`. Empty
-/// if none gives any.
-std::optional<Dialect> find_dialect(std::string_view start, const std::filesystem::path& folder, const Limits& limits);
-
-/// By its ending: an image or a `.npy` file.
-bool looks_like_path(std::string_view cell);
-
-/// As Windows writes paths, and we do not.
-std::string with_slashes(std::string_view path);
+/// Tries each separator on the first rows, and takes the one that gives the most paths of files. Empty if none gives
+/// any. The result refers to `search`.
+std::optional<Dialect> find_dialect(std::string_view start, const Source& source, FileSearch& search,
+                                    Warnings& warnings);
 
 }  // namespace dlfeed::formats::manifest

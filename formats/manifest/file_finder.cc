@@ -2,7 +2,8 @@
 
 #include "core/checksum.h"
 #include "core/encoding.h"
-#include "formats/manifest/columns.h"
+#include "formats/manifest/paths.h"
+#include "formats/manifest/text.h"
 #include "io/retry.h"
 
 namespace dlfeed::formats::manifest {

@@ -2,9 +2,14 @@
 
 #include "formats/format.h"
 
+/// A manifest is a table in text, one of whose columns lists files. Opening one goes through these parts:
+///
+///     text      bytes to UTF-8                        cells     all rows, column by column, still as text
+///     rows      text to rows of cells                 names     which column is which field
+///     dialect   the separator, by the first rows      columns   each field's values
+///     header    where the samples begin               files     the files that a column lists
 namespace dlfeed::formats::manifest {
 
-/// Text that lists files: CSV, TSV, or lines of a path and a label.
 extern const Format kFormat;
 
 }  // namespace dlfeed::formats::manifest

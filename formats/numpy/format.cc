@@ -129,7 +129,8 @@ class Reader final : public StoredDataset {
     for (const Column& column : columns_) (column.is_read_whole() ? whole_bytes : bytes) += column.bytes();
     blocks_ = whole_bytes == 0 || size() == 0 ? plain_blocks(size(), bytes) : costly_blocks(size(), whole_bytes);
     if (whole_bytes != 0 && from.has_fellows) {
-      warnings_.speed = fmt::format(
+      warnings_.add(
+          Warnings::Topic::kSpeed,
           "{} is compressed, or in Fortran's order, so reading one sample unpacks all {} of it, unless the chunk cache "
           "holds them. Rewrite the shards with dl-convert, or shuffle them with dlfeed.BlockSampler.",
           from.name, size_text(whole_bytes));
@@ -177,6 +178,7 @@ class Reader final : public StoredDataset {
     try {
       const Header header = header_of(*source().file, member);
       if (!header.shape.empty()) candidate.length = header.shape[0];
+      for (std::size_t axis = 1; axis < header.shape.size(); ++axis) candidate.row_shape.push_back(header.shape[axis]);
       candidate.type =
           fmt::format("{} {}", header.element == Header::Element::kNumber ? name_of(header.dtype) : "strings",
                       to_string(header.shape));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <functional>
 #include <stdexcept>
 #include <string>
@@ -35,6 +36,13 @@ class SampleError : public Error {
 class IoError : public Error {
  public:
   using Error::Error;
+  IoError(const std::string& message, int code) : Error(message), code_(code) {}
+
+  /// An `errno`. It is ESTALE for a file that has changed since it was opened, and EIO where the system gave none.
+  int code() const { return code_; }
+
+ private:
+  int code_ = EIO;
 };
 
 /// A batch took longer than `LoaderOptions::timeout`. The iteration can go on.

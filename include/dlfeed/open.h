@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,6 +28,17 @@ struct FieldChoice {
   std::string stored;
 };
 
+/// How to read a field, where dlfeed's guess is wrong.
+enum class FieldKind : std::uint8_t {
+  kImage,
+  kArray,    ///< Numbers, lists of numbers, or `.npy` files.
+  kText,     ///< As it is written.
+  kBytes,    ///< In a manifest's column of paths, the bytes of those files.
+  kPath,     ///< The absolute path of a manifest's file, as text.
+  kClass,    ///< One name a sample, which becomes its number among the sorted names.
+  kClasses,  ///< Any number of names a sample, which become a multi-hot vector of float32.
+};
+
 struct OpenOptions {
   /// In the order wanted. Empty means all, in stored order, but with `image` first and `label` second.
   std::vector<FieldChoice> fields{};
@@ -42,10 +55,31 @@ struct OpenOptions {
   /// Bytes for remembering where the rows of JPEGs start, about 500 for a photo with no stored seek index. Those that
   /// find no room are scanned each time, which takes about half as long again.
   std::uint64_t seek_memory = std::uint64_t{1} << 30;
+
+  /// The class list, so that training and validation share their numbers. A label outside it is an error.
+  std::vector<std::string> classes{};
+  /// By a field's name, new or stored.
+  std::map<std::string, FieldKind> kinds{};
+
+  /// The folder of a manifest's files. If the working folder has no such folder, it counts from the manifest's. Without
+  /// it the files are looked for in the manifest's folder, and then in the one folder beside it that holds them.
+  std::filesystem::path root{};
+  /// What a manifest's ids lack to be the names of their files, such as ".jpg". Without it, it is found with the
+  /// folder.
+  std::string suffix{};
+  /// Between a manifest's cells. By default the one that gives paths of files.
+  std::optional<char> separator{};
+  /// True reads a manifest's quotes strictly as CSV has them, and false as ordinary characters. By default a cell is
+  /// unquoted where its quoting is well formed.
+  std::optional<bool> quoting{};
+  /// A manifest's, by a name that iconv knows. By default UTF-8, or UTF-16 after a byte order mark.
+  std::string encoding{};
+  /// Whether a manifest has a header. By default that is told from the content.
+  std::optional<bool> header{};
 };
 
-/// Opens a path or a glob, and tells the format from the content. Nothing is written beside it. Several matches are
-/// shards, which are joined in natural order: `part-2` comes before `part-10`.
+/// Opens a path, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content. Nothing is
+/// written beside it. Several matches are shards, which are joined in natural order: `part-2` comes before `part-10`.
 DatasetPtr open(const std::filesystem::path& source, const OpenOptions& options = {});
 
 /// The same for several paths or globs. Use `concat` to choose the order yourself.

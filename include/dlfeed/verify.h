@@ -11,6 +11,7 @@
 namespace dlfeed {
 
 struct Problem {
+  /// The dataset's size, for damage to a file that may have lost samples, as a tar that is cut has.
   std::uint64_t index = 0;
   /// Empty if it cannot be read either.
   std::string key{};
@@ -26,7 +27,8 @@ struct VerifyOptions {
 };
 
 /// Reads every sample and decodes all of each image. Returns, in order, the samples that cannot be read, have a wrong
-/// checksum or a bad image, or hold NaN or infinity. It throws IoError where the storage goes on failing.
+/// checksum or a bad image, or hold NaN or infinity; and then the files that may have lost samples. It throws IoError
+/// where the storage goes on failing.
 std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options = {});
 
 }  // namespace dlfeed

@@ -6,9 +6,9 @@ from types import ModuleType
 from . import _core, transforms
 from ._callables import rng
 from ._dataset import Dataset, Field, concat
-from ._dataset import open as open
 from ._dataset import zip as zip
 from ._loader import Loader
+from ._open import open as open
 from ._samplers import (
     BatchSampler,
     BlockSampler,
@@ -23,6 +23,7 @@ from ._writer import Writer
 from .errors import ArgumentError, Error, IoError, SampleError
 from .errors import IndexError as IndexError
 from .errors import TimeoutError as TimeoutError
+from .errors import Warning as Warning
 
 __version__ = _core.version()
 

@@ -1,22 +1,23 @@
-"""Opening datasets, and looking at their samples."""
+"""Datasets, and looking at their samples."""
 
-import builtins
+import functools
 import operator
 import os
-import sys
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _arguments, _core
-from .errors import ArgumentError, IndexError
+from .errors import ArgumentError, Error, IndexError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 # A column is read in pieces, between which Python sees Ctrl-C.
 _COLUMN_PIECE = 16384
+
+# A function that makes a dataset again, and its arguments.
+Remake = tuple[Callable[..., "Dataset"], tuple[Any, ...]]
 
 
 class Field(NamedTuple):
@@ -38,11 +39,9 @@ def _field(kind: str, dtype: str, shape: list[int]) -> Field:
 
 class Dataset:
     """Samples by index. Get one from `open`, `concat` or `zip`. It is safe from many threads and after a fork, and
-    pickles by its paths."""
+    pickles by its paths. A pickle is refused where their content has changed."""
 
-    def __init__(
-        self, native: _core.Dataset, remake: tuple[Callable[..., "Dataset"], tuple[Any, ...]], has_order: bool = True
-    ) -> None:
+    def __init__(self, native: _core.Dataset, remake: Remake, has_order: bool = True) -> None:
         self._native = native
         self._remake = remake
         self._has_order = has_order  # Someone chose the order of its fields.
@@ -57,8 +56,9 @@ class Dataset:
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (self[index] for index in range(len(self)))
 
-    def __reduce__(self) -> tuple[Callable[..., "Dataset"], tuple[Any, ...]]:
-        return self._remake
+    def __reduce__(self) -> Remake:
+        function, arguments = self._remake
+        return (function, (*arguments, self._source_version)) if function is _reopen else self._remake
 
     def __repr__(self) -> str:
         return f"<dlfeed.Dataset of {len(self)} samples with {', '.join(self.fields) or 'no fields'}>"
@@ -89,73 +89,28 @@ class Dataset:
         positions = _arguments.index_array("indices", indices, len(self))
         return Dataset(self._native.subset(positions), (Dataset.subset, (self, positions)), self._has_order)
 
+    @functools.cached_property
+    def _source_version(self) -> int:
+        return self._native.source_version()
+
     def _position(self, index: int) -> int:
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"There is no sample {index}: the dataset has {len(self)}.")
         return operator.index(index) % len(self)
 
 
-class _ScanProgress:
-    """A line on standard error now and then, where opening takes long. Each call also lets Python see Ctrl-C."""
+def _reopen(paths: list[str], options: dict[str, Any], version: int | None = None) -> Dataset:
+    """Pickles refer to it by this module and name. Those of the first release have no `version`."""
+    from ._open import open
 
-    def __init__(self) -> None:
-        self._next = time.monotonic() + 5
-
-    def __call__(self, entries: int) -> None:
-        if time.monotonic() >= self._next:
-            self._next = time.monotonic() + 10
-            print(f"dlfeed is opening a dataset: {entries:,} entries so far", file=sys.stderr, flush=True)
-
-
-def open(
-    source: Path | Iterable[Path],
-    fields: Sequence[str] | Mapping[str, str] | None = None,
-    *,
-    layout: str | None = None,
-    cache_dir: Path | None = None,
-    cache_size: int | str | None = None,
-    limits: Mapping[str, int] | None = None,
-    seek_memory: int | str = "1GiB",
-) -> Dataset:
-    """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
-
-    `source` is a path, a glob, or a list of them: shards, which are joined in natural order. `fields` lists the fields
-    to read, or maps new names to stored ones; in HDF5 those may hold `*` and `**`. `layout` names that of an LMDB that
-    others wrote. `cache_dir` is a local folder that keeps what is read from a slow mount, up to `cache_size`: bytes, or
-    text such as "200GB". `limits` changes the guards on size. `seek_memory` is the most that goes to remembering where
-    the rows of JPEGs start, for those with no stored seek index.
-    """
-    sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
-    try:
-        patterns = [os.path.expanduser(os.fsdecode(each)) for each in sources]
-    except TypeError:
-        raise ArgumentError(f"source must be a path or a list of paths, not {source!r}.") from None
-    new = [] if fields is None else _arguments.names("fields", fields)
-    stored = _arguments.names("fields", list(fields.values())) if isinstance(fields, Mapping) else new
-    choices = list(builtins.zip(new, stored, strict=True))
-    changes = _arguments.limit_changes(limits)
-
-    cache = None if cache_dir is None else _arguments.path("cache_dir", cache_dir).absolute()
-    size = None if cache_size is None else _arguments.byte_count("cache_size", cache_size)
-    memory = _arguments.byte_count("seek_memory", seek_memory)
-
-    paths = _core.expand_sources(patterns)
-    layout_name = "" if layout is None else str(layout)
-    native = _core.open(paths, choices, changes, layout_name, cache, size, memory, _ScanProgress())
-    options = {
-        "fields": dict(choices) or None,
-        "layout": layout,
-        "cache_dir": cache,
-        "cache_size": size,
-        "limits": changes,
-        "seek_memory": memory,
-    }
-    has_order = bool(choices) or len(native.fields()) < 2 or native.has_field_order()
-    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)), has_order)
-
-
-def _reopen(paths: list[str], options: dict[str, Any]) -> Dataset:
-    return open(paths, **options)
+    dataset = open(paths, **options)
+    if version is not None and dataset._source_version != version:
+        others = f" or one of {len(paths) - 1} other shards" if len(paths) > 1 else ""
+        raise Error(
+            f"{paths[0]}{others} has changed since this dataset was pickled, so its indices may mean other samples. "
+            "Open it again. A large file that dlfeed did not write is known by its size and time, so copy that too."
+        )
+    return dataset
 
 
 def _parts(function: str, datasets: Iterable[Dataset]) -> list[Dataset]:

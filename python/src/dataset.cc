@@ -1,13 +1,16 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/fail.h"
+#include "core/fields.h"
 #include "core/threads.h"
 #include "dataset/open.h"
+#include "dataset/source_version.h"
 #include "dataset/sources.h"
 #include "dataset/view.h"
 #include "dlfeed/open.h"
@@ -27,28 +30,54 @@ using Indices = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>;
 /// Name, kind, dtype and shape.
 using FieldTuple = std::tuple<nb::str, std::string_view, std::string_view, std::vector<std::int64_t>>;
 
-Paths expand_unless_interrupted(const Paths& sources) {
-  const auto paths = std::make_shared<Paths>();
+Paths expand_unless_interrupted(const Paths& patterns) {
+  const auto sources = std::make_shared<Sources>();
   for_each_waiting(
-      1, 1, [sources, paths](std::size_t /*number*/) { *paths = expand_sources(sources); }, check_signals);
-  return *paths;
+      1, 1, [patterns, sources](std::size_t /*number*/) { *sources = expand_sources(patterns); }, check_signals);
+  if (!sources->warning.empty()) warn(sources->warning);
+  return sources->paths;
 }
 
-DatasetHandle open_dataset(const Paths& paths, const std::vector<std::pair<std::string, std::string>>& fields,
-                           const LimitsArgument& limits, const std::string& layout,
-                           const std::optional<std::filesystem::path>& cache_dir,
-                           std::optional<std::uint64_t> cache_size, std::uint64_t seek_memory, nb::handle progress) {
-  OpenOptions options = {.limits = limits_from(limits),
-                         .layout = layout,
-                         .cache_dir = cache_dir.value_or(""),
-                         .cache_size = cache_size,
-                         .seek_memory = seek_memory};
+DatasetHandle open_dataset(const Paths& paths, OpenOptions options, nb::handle progress) {
   options.progress = [progress](const Progress& now) {
     const Gil gil;
     call(progress, {nb::int_(now.done)});
   };
-  for (const auto& [name, stored] : fields) options.fields.emplace_back(name, stored);
   return {open(paths, options)};
+}
+
+void bind_open_options(nb::module_& module) {
+  nb::class_<OpenOptions>(module, "OpenOptions")
+      .def(nb::init<>())
+      .def_rw("layout", &OpenOptions::layout)
+      .def_rw("cache_dir", &OpenOptions::cache_dir)
+      .def_rw("cache_size", &OpenOptions::cache_size, nb::for_setter(nb::arg("value").none()))
+      .def_rw("seek_memory", &OpenOptions::seek_memory)
+      .def_rw("root", &OpenOptions::root)
+      .def_rw("suffix", &OpenOptions::suffix)
+      .def_rw("separator", &OpenOptions::separator, nb::for_setter(nb::arg("value").none()))
+      .def_rw("quoting", &OpenOptions::quoting, nb::for_setter(nb::arg("value").none()))
+      .def_rw("encoding", &OpenOptions::encoding)
+      .def_rw("header", &OpenOptions::header, nb::for_setter(nb::arg("value").none()))
+      .def(
+          "add_field",
+          [](OpenOptions& self, const std::string& name, const std::string& stored) {
+            self.fields.emplace_back(name, stored);
+          },
+          "name"_a, "stored"_a)
+      .def(
+          "add_class",
+          [](OpenOptions& self, const nb::bytes& name) { self.classes.emplace_back(name.c_str(), name.size()); },
+          "name"_a)
+      .def(
+          "set_kind",
+          [](OpenOptions& self, const std::string& name, std::string_view kind) {
+            self.kinds[name] = field_kind_named(kind);
+          },
+          "name"_a, "kind"_a)
+      .def(
+          "set_limits", [](OpenOptions& self, const LimitsArgument& limits) { self.limits = limits_from(limits); },
+          "limits"_a);
 }
 
 DatasetHandle open_listed(const std::filesystem::path& folder, const nb::list& names,
@@ -116,6 +145,9 @@ void bind_dataset(nb::module_& module) {
       .def("fields", fields_of)
       .def("classes", classes_of)
       .def("has_field_order", [](const DatasetHandle& self) { return has_field_order(*self.dataset); })
+      .def(
+          "source_version", [](const DatasetHandle& self) { return source_version(*self.dataset); },
+          nb::call_guard<NoGil>())
       .def("at", sample_at, "index"_a, nb::sig("def at(self, index: int) -> dict[str, typing.Any]"))
       .def(
           "key",
@@ -141,8 +173,8 @@ void bind_dataset(nb::module_& module) {
   module.def(
       "blanks", [](std::uint64_t size) { return DatasetHandle{std::make_shared<Blanks>(size)}; }, "size"_a);
   module.def("expand_sources", expand_unless_interrupted, "sources"_a, nb::call_guard<NoGil>());
-  module.def("open", open_dataset, "paths"_a, "fields"_a, "limits"_a, "layout"_a, "cache_dir"_a.none(),
-             "cache_size"_a.none(), "seek_memory"_a, "progress"_a, nb::call_guard<NoGil>());
+  bind_open_options(module);
+  module.def("open", open_dataset, "paths"_a, "options"_a, "progress"_a, nb::call_guard<NoGil>());
   module.def(
       "concat", [](const std::vector<DatasetHandle>& parts) { return DatasetHandle{concat(datasets_of(parts))}; },
       "datasets"_a);

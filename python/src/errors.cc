@@ -1,3 +1,6 @@
+#include <nanobind/stl/string.h>
+
+#include "core/text.h"
 #include "dlfeed/error.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
@@ -7,14 +10,13 @@ namespace {
 
 nb::object in_errors_module(const char* name) { return nb::module_::import_("dlfeed.errors").attr(name); }
 
-/// A file's name need not be UTF-8.
-nb::object message_to_python(std::string_view message) {
-  return nb::steal(PyUnicode_DecodeUTF8(message.data(), static_cast<Py_ssize_t>(message.size()), "backslashreplace"));
-}
+nb::object message_to_python(std::string_view message) { return nb::cast(printable(message)); }
 
 void set_exception(nb::handle exception) { PyErr_SetObject(exception.type().ptr(), exception.ptr()); }
 
-void set_error(const char* type, const Error& error) {
+/// `maker` names a class or a function of `dlfeed.errors`, which gets the message and the `arguments`.
+template <typename... Arguments>
+void set_error(const char* maker, const Error& error, Arguments... arguments) {
   const nb::object message = message_to_python(error.what());
   try {
     std::rethrow_if_nested(error);
@@ -23,7 +25,7 @@ void set_error(const char* type, const Error& error) {
   } catch (const std::exception&) {
     // Its words are in the message already.
   }
-  PyErr_SetObject(in_errors_module(type).ptr(), message.ptr());
+  set_exception(in_errors_module(maker)(message, arguments...));
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -38,7 +40,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const SampleError& error) {
     set_error("SampleError", error);
   } catch (const IoError& error) {
-    set_error("IoError", error);
+    set_error("_io_error", error, error.code());
   } catch (const TimeoutError& error) {
     set_error("TimeoutError", error);
   } catch (const Error& error) {
@@ -48,7 +50,13 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
-void bind_errors(nb::module_& /*module*/) {
+void bind_errors(nb::module_& module) {
+  module.def(
+      "printable",
+      [](const nb::bytes& text) {
+        return printable({text.c_str(), text.size()});
+      },
+      nb::arg("text"));
   nb::register_exception_translator(translate);
   set_warning_handler([](const std::string& message) {
     const Gil gil;

@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <utf8proc.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <cstdlib>
 
@@ -31,9 +32,10 @@ std::string look_of(std::string_view text) {
   return folded.substr(0, folded.find_last_not_of(".,;:") + 1);
 }
 
-std::string to_utf8(std::string_view text, const char* encoding) {
+std::string to_utf8(std::string_view text, const char* encoding, bool may_be_cut) {
   iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) fail("This system's iconv cannot read {}.", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    fail<ArgumentError>("This system's iconv knows no encoding '{}'. `iconv --list` has those that it does.", encoding);
   const Handle<void, iconv_close> owner(converter);
   // No byte of any encoding grows to more than three.
   std::string utf8(3 * text.size(), '\0');
@@ -42,7 +44,10 @@ std::string to_utf8(std::string_view text, const char* encoding) {
   std::size_t from_left = text.size();
   std::size_t to_left = utf8.size();
   if (!text.empty()) iconv(converter, &from, &from_left, &to, &to_left);
-  if (from_left != 0) fail<SampleError>("The text is not {} at byte {}.", encoding, text.size() - from_left);
+  if (from_left != 0 && !(may_be_cut && errno == EINVAL))
+    fail<SampleError>("The text is not {} at byte {}.", encoding, text.size() - from_left);
+  // Some converters hold back the last letter, in case an accent follows.
+  iconv(converter, nullptr, nullptr, &to, &to_left);
   utf8.resize(utf8.size() - to_left);
   return utf8;
 }

@@ -21,6 +21,10 @@ struct Mailbox {
 
 }  // namespace
 
+void fail_to(std::string_view action, std::string_view path, int code) {
+  fail_io(code, "Cannot {} {}: {}.", action, path, system_message(code));
+}
+
 WarningHandler set_warning_handler(WarningHandler new_handler) {
   const std::lock_guard lock(handler_mutex);
   return std::exchange(handler, std::move(new_handler));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "dlfeed/error.h"
@@ -14,6 +15,15 @@ template <typename E = Error, typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
   throw E(fmt::format(message, std::forward<Args>(args)...));
 }
+
+/// Throws an IoError with a formatted message, and with `code` as its `errno`.
+template <typename... Args>
+[[noreturn]] void fail_io(int code, fmt::format_string<Args...> message, Args&&... args) {
+  throw IoError(fmt::format(message, std::forward<Args>(args)...), code);
+}
+
+/// Throws an IoError such as "Cannot write a.lmdb: No space left on device.", where `action` is "write".
+[[noreturn]] void fail_to(std::string_view action, std::string_view path, int code);
 
 /// A base of exceptions that ask the program to stop, as Ctrl-C does in Python. They never wait behind batches.
 struct Interruption {};

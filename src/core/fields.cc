@@ -1,11 +1,20 @@
 #include "core/fields.h"
 
 #include <algorithm>
+#include <array>
 
+#include "core/cast.h"
 #include "core/fail.h"
 #include "core/text.h"
 
 namespace dlfeed {
+namespace {
+
+// In the order of FieldKind.
+constexpr std::array<std::string_view, 7> kFieldKindNames = {"image", "array", "text",   "bytes",
+                                                             "path",  "class", "classes"};
+
+}  // namespace
 
 Field field_of(std::string_view name, const Value& value) {
   if (value.kind() != Kind::kArray) return {.name = std::string(name), .kind = value.kind()};
@@ -37,6 +46,27 @@ bool holds(const Field& field, const Value& value) {
   return field.dtype == value.dtype() &&
          std::equal(field.shape.begin(), field.shape.end(), value.shape().begin(), value.shape().end(), allows);
 }
+
+bool is_whole_number(const Field& field) {
+  return field.kind == Kind::kArray && std::ranges::count(field.shape, 1) == std::ssize(field.shape) &&
+         name_of(field.dtype).find("int") != std::string_view::npos;
+}
+
+std::int64_t whole_number_in(const Value& value) {
+  std::int64_t number = 0;
+  cast_elements(value.data().data(), value.dtype(), &number, DType::kInt64, 1);
+  return number;
+}
+
+FieldKind field_kind_named(std::string_view name) {
+  const auto found = std::ranges::find(kFieldKindNames, name);
+  if (found == kFieldKindNames.end())
+    fail<ArgumentError>("A field's kind must be one of {}, not '{}'.", quoted_list(kFieldKindNames, std::identity()),
+                        name);
+  return static_cast<FieldKind>(found - kFieldKindNames.begin());
+}
+
+std::string_view name_of(FieldKind kind) { return kFieldKindNames.at(static_cast<std::size_t>(kind)); }
 
 void check_field_name(std::string_view name) {
   if (name.empty() || !is_utf8(name)) fail<ArgumentError>("A field's name must be UTF-8 and not empty: '{}'.", name);

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "dlfeed/open.h"
 #include "dlfeed/schema.h"
 #include "dlfeed/value.h"
 
@@ -23,6 +24,15 @@ void widen(Field& field, const Shape& shape);
 
 /// Whether `value` is what `field` promises.
 bool holds(const Field& field, const Value& value);
+
+/// Whether each of its values is a single integer, as a class label is.
+bool is_whole_number(const Field& field);
+/// The number in a value of such a field.
+std::int64_t whole_number_in(const Value& value);
+
+/// The kind of that name: "image", "array", "text", "bytes", "path", "class" or "classes". Throws ArgumentError.
+FieldKind field_kind_named(std::string_view name);
+std::string_view name_of(FieldKind kind);
 
 /// Throws ArgumentError for a name that is empty, not UTF-8 or reserved.
 void check_field_name(std::string_view name);

@@ -119,6 +119,20 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t begin = 0; !text.empty() && begin <= text.size(); begin += pieces.back().size() + 1) {
+    pieces.push_back(text.substr(begin, text.find_first_of(separators, begin) - begin));
+  }
+  return pieces;
+}
+
+std::string join_lines(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text.append(text.empty() ? "" : "\n").append(line);
+  return text;
+}
+
 std::string size_text(std::uint64_t bytes) {
   constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};
   double size = static_cast<double>(bytes) / 1000;

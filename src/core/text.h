@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dlfeed {
 
@@ -25,6 +26,12 @@ std::string ascii_lower(std::string_view text);
 
 /// Without white space at its ends, which no-break spaces are too.
 std::string_view trim(std::string_view text);
+
+/// The pieces between any of the characters in `separators`. Empty text has none.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+/// The lines, with a newline between each two.
+std::string join_lines(const std::vector<std::string>& lines);
 
 /// Empty unless all of `text` is such a number.
 template <typename Number>

@@ -51,7 +51,7 @@ class Concatenation final : public ViewOfSeveral {
       const auto label = std::ranges::mismatch(schema.classes, schema_.classes).in1 - schema.classes.begin();
       fail<ArgumentError>(
           "{} has other classes than the datasets before it, from label {} on, so one label would mean two things. "
-          "Give them the same class folders; an empty one counts.",
+          "Open them with the same `classes`.",
           name, label);
     }
     for (std::size_t i = 0; i < schema.fields.size(); ++i) widen(schema_.fields[i], schema.fields[i].shape);

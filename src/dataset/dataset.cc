@@ -11,25 +11,6 @@
 #include "transforms/plan.h"
 
 namespace dlfeed {
-namespace {
-
-/// Calls `take` with one field of every sample.
-template <typename Take>
-void for_each_value(const Dataset& dataset, std::size_t position, Take take) {
-  Scratch scratch;
-  std::vector<Value> values(dataset.schema().fields.size());
-  for (std::uint64_t index = 0; index < dataset.size(); ++index) {
-    try {
-      read_checked(dataset, index, {&position, 1}, values, scratch);
-    } catch (const std::exception&) {
-      std::rethrow_exception(blame_sample(dataset, index));
-    }
-    take(index, values[position]);
-    scratch.reset();
-  }
-}
-
-}  // namespace
 
 std::string Dataset::key(std::uint64_t index) const {
   check_index(index, size());

@@ -1,5 +1,7 @@
 #include "dataset/destination.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "dataset/format_list.h"
 #include "dataset/shards.h"
@@ -11,18 +13,48 @@ namespace fs = std::filesystem;
 
 fs::path without_end_slash(const fs::path& path) { return path.has_filename() ? path : path.parent_path(); }
 
+[[noreturn]] void refuse(const fs::path& path, std::string_view why) {
+  fail("{} {}, so it is not replaced. Remove it yourself, or choose another name.", path.string(), why);
+}
+
+/// The names in an old dataset's folder that dlfeed did not write. They move to the new one. Throws where replacing the
+/// dataset would remove anything that dlfeed did not write.
+std::vector<fs::path> files_to_keep(const fs::path& path, const formats::Format& format) {
+  // Of a link, only the link goes.
+  if (!fs::exists(path) || fs::is_symlink(path) || fs::is_empty(path)) return {};
+  const std::vector<fs::path> shards = shards_in(path);
+  const bool is_dataset = is_our_dataset(path);
+  if (!fs::is_directory(path)) {
+    if (!is_dataset) refuse(path, "was not written by dlfeed");
+    return {};
+  }
+  std::vector<fs::path> others;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    const fs::path name = entry.path().filename();
+    if (std::ranges::count(format.file_names, name.native()) != 0) {
+      if (!is_dataset) refuse(path, "was not written by dlfeed");
+    } else if (std::ranges::count(shards, entry.path()) != 0) {
+      if (!files_to_keep(entry.path(), format).empty()) refuse(entry.path(), "holds other things than a shard");
+    } else if (!io::is_stage_name(name.native())) {
+      others.push_back(name);
+    }
+  }
+  const bool can_keep_others = (is_dataset || !shards.empty()) && !format.file_names.empty();
+  if (!others.empty() && !can_keep_others)
+    refuse(path,
+           fmt::format("is a folder that holds other things than {}, such as '{}'", format.name, others[0].string()));
+  return others;
+}
+
 /// Returns the absolute path.
 fs::path check_free(const fs::path& path, const formats::Format& format, bool overwrite) try {
   if (fs::exists(fs::symlink_status(path)) && !overwrite) {
     fail("{} already exists. Choose another name, or replace it with --overwrite or overwrite=True.", path.string());
   }
-  if (fs::is_directory(path) && !fs::is_empty(path) && !format.recognises({.path = path}) && shards_in(path).empty()) {
-    fail("{} is a folder of other things than {}, so it is not replaced. Remove it yourself.", path.string(),
-         format.name);
-  }
+  files_to_keep(path, format);
   return fs::absolute(path);
 } catch (const fs::filesystem_error& error) {
-  fail<IoError>("Cannot write {}: {}.", path.string(), error.code().message());
+  fail_to("write", path.native(), error.code().value());
 }
 
 }  // namespace
@@ -36,9 +68,9 @@ Destination::Destination(const fs::path& path, const WriterOptions& options)
 
 std::uint64_t Destination::publish(const Schema& schema, const std::optional<formats::ShardMark>& shard) try {
   writer_->finish(schema, shard);
-  return stage_.publish(overwrite_);
+  return stage_.publish(overwrite_, [&](const fs::path& old) { return files_to_keep(old, format_); });
 } catch (const fs::filesystem_error& error) {
-  fail<IoError>("Cannot write {}: {}.", path_.string(), error.code().message());
+  fail_to("write", path_.native(), error.code().value());
 }
 
 }  // namespace dlfeed

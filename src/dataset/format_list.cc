@@ -41,4 +41,12 @@ const formats::Format& format_for_destination(const std::filesystem::path& path)
                       quoted_list(extensions, std::identity()));
 }
 
+bool is_our_dataset(const std::filesystem::path& path) {
+  formats::Source source = {.path = path};
+  const std::string start = source.open_file();
+  source.start = start;
+  const formats::Format& format = format_for_destination(path);
+  return format.recognises(source) && format.is_ours(path);
+}
+
 }  // namespace dlfeed

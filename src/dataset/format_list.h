@@ -12,4 +12,7 @@ const formats::Format& format_of(const formats::Source& source);
 /// The format that a destination's name asks for. Throws an ArgumentError that lists the endings.
 const formats::Format& format_for_destination(const std::filesystem::path& path);
 
+/// Whether dlfeed wrote the file or folder, in the format that its name ends in; or may have, if it is damaged.
+bool is_our_dataset(const std::filesystem::path& path);
+
 }  // namespace dlfeed

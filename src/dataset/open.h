@@ -3,21 +3,25 @@
 #include "core/string_list.h"
 #include "dataset/shards.h"
 #include "dlfeed/open.h"
+#include "formats/warnings.h"
 
 namespace dlfeed {
 
 /// `open`, for a caller that reads every sample once, in order, and deals with the bad ones. A file that is missing is
-/// then a bad sample, and there is no warning about the speed of shuffled reading.
-DatasetPtr open_to_read_whole(const std::vector<std::filesystem::path>& sources, const OpenOptions& options);
+/// then a bad sample, and there is no warning about the speed of shuffled reading. The folders on the way to
+/// `destination` are no classes.
+DatasetPtr open_to_convert(const std::vector<std::filesystem::path>& sources, const OpenOptions& options,
+                           const std::filesystem::path& destination);
 
 struct Opened {
   DatasetPtr dataset;
-  /// Each is a StoredDataset, and has its warnings.
+  /// Each is a StoredDataset.
   std::vector<Part> parts;
   std::vector<FieldChoice> fields;
+  formats::WarningSummary warnings;
 };
 
-/// The same, but it gives no warning.
+/// `open`, for a caller that deals with bad samples, and shows the warnings itself.
 Opened open_to_inspect(const std::vector<std::filesystem::path>& sources, const OpenOptions& options);
 
 /// Images and their labels, as PyTorch's ImageFolder has listed them. Each name is absolute, or relative to `folder`.

@@ -66,7 +66,7 @@ std::exception_ptr blame_sample(const Dataset& dataset, std::uint64_t index, std
   } catch (const SampleError& error) {
     return std::make_exception_ptr(SampleError(blamed(error).append(advice.empty() ? "" : "\n").append(advice)));
   } catch (const IoError& error) {
-    return std::make_exception_ptr(IoError(blamed(error)));
+    return std::make_exception_ptr(IoError(blamed(error), error.code()));
   } catch (const ArgumentError& error) {
     return std::make_exception_ptr(ArgumentError(blamed(error)));
   } catch (const Error& error) {
@@ -75,6 +75,21 @@ std::exception_ptr blame_sample(const Dataset& dataset, std::uint64_t index, std
     return nest_in_error(blamed(error));
   } catch (...) {
     return nest_in_error(description(dataset, index) + ": an exception of an unknown type was thrown.");
+  }
+}
+
+void for_each_value(const Dataset& dataset, std::size_t position,
+                    const std::function<void(std::uint64_t, const Value&)>& take) {
+  Scratch scratch;
+  std::vector<Value> values(dataset.schema().fields.size());
+  for (std::uint64_t index = 0; index < dataset.size(); ++index) {
+    try {
+      read_checked(dataset, index, {&position, 1}, values, scratch);
+    } catch (const std::exception&) {
+      std::rethrow_exception(blame_sample(dataset, index));
+    }
+    take(index, values[position]);
+    scratch.reset();
   }
 }
 

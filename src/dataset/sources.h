@@ -1,11 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 namespace dlfeed {
 
-/// The paths that `sources` name, with globs expanded, in natural order. A source that matches nothing is an IoError.
-std::vector<std::filesystem::path> expand_sources(const std::vector<std::filesystem::path>& sources);
+struct Sources {
+  /// In natural order.
+  std::vector<std::filesystem::path> paths;
+  /// Empty unless a glob leads through folders that cannot be read, whose shards are then missing.
+  std::string warning{};
+};
+
+/// Expands globs, and braces such as `{000..127}` or `{a,b}`. Throws IoError for a path that does not exist, and for a
+/// glob that matches nothing.
+Sources expand_sources(const std::vector<std::filesystem::path>& patterns);
 
 }  // namespace dlfeed

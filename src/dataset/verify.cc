@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "dataset/pipeline.h"
 #include "dataset/reading.h"
+#include "dataset/view.h"
 #include "image/decode.h"
 #include "io/retry.h"
 
@@ -90,6 +91,11 @@ std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options
   Pipeline(options.jobs)
       .run(0, dataset.size(), tbb::make_filter<std::uint64_t, void>(tbb::filter_mode::parallel, check));
   std::ranges::sort(problems, {}, &Problem::index);
+  for (const formats::StoredDataset* part : stored_parts(dataset)) {
+    for (const formats::Warnings::Entry& warning : part->warnings().entries()) {
+      if (warning.topic == formats::Warnings::Topic::kDamage) problems.push_back({dataset.size(), "", warning.message});
+    }
+  }
   return problems;
 }
 

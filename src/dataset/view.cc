@@ -14,6 +14,15 @@ bool is_native(const Dataset& dataset) {
   return dynamic_cast<const formats::StoredDataset*>(&dataset) != nullptr;
 }
 
+std::vector<const formats::StoredDataset*> stored_parts(const Dataset& dataset) {
+  if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) return {stored};
+  std::vector<const formats::StoredDataset*> all;
+  if (const auto* view = dynamic_cast<const View*>(&dataset)) {
+    for (const DatasetPtr& part : view->parts()) std::ranges::copy(stored_parts(*part), std::back_inserter(all));
+  }
+  return all;
+}
+
 bool has_field_order(const Dataset& dataset) {
   if (const auto* view = dynamic_cast<const View*>(&dataset))
     return view->size() == 0 || has_field_order(view->first_part());

@@ -47,6 +47,9 @@ class View : public Dataset {
   /// The dataset that the first sample comes from. There must be one.
   const Dataset& first_part() const { return origin_of(0).dataset; }
 
+  /// The datasets that it is a view of.
+  virtual std::span<const DatasetPtr> parts() const = 0;
+
   /// Whether no user's code runs in `read`.
   virtual bool is_native() const = 0;
 
@@ -62,6 +65,9 @@ class View : public Dataset {
 /// Whether the dataset is wholly ours, so that reading a sample that is never delivered has no effect.
 bool is_native(const Dataset& dataset);
 
+/// The files and folders that it is made of, or is.
+std::vector<const formats::StoredDataset*> stored_parts(const Dataset& dataset);
+
 /// Whether the file that its first sample comes from gives its fields in an order that someone chose.
 bool has_field_order(const Dataset& dataset);
 
@@ -75,6 +81,7 @@ class ViewOfOne : public View {
   Limits limits() const override { return whole_->limits(); }
   std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
   Blocks blocks() const override { return whole_->blocks(); }
+  std::span<const DatasetPtr> parts() const override { return {&whole_, 1}; }
   bool is_native() const override { return dlfeed::is_native(*whole_); }
 
  protected:
@@ -91,6 +98,7 @@ class ViewOfSeveral : public View {
   std::uint64_t fingerprint() const override;
   /// The costliest of the parts'.
   Blocks blocks() const override;
+  std::span<const DatasetPtr> parts() const override { return parts_; }
   bool is_native() const override;
 
  protected:

@@ -21,6 +21,8 @@ class Descriptor {
 
   int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
+  /// The caller then closes it.
+  int release() { return std::exchange(number_, -1); }
 
  private:
   int number_;

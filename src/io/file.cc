@@ -14,6 +14,8 @@ File::File(const std::filesystem::path& path, std::shared_ptr<const Cache> cache
 
 const std::string& File::path() const { return original_->path(); }
 
+std::int64_t File::time_written() const { return original_->version().written; }
+
 Bytes File::at_hand(Extent extent) const {
   const Piece* piece = ReadScope::find(identity(), extent.offset);
   if (piece == nullptr || !fits(extent.offset - piece->place, extent.size, piece->bytes.size())) return {};

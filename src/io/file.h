@@ -25,6 +25,8 @@ class File {
 
   const std::string& path() const;
   std::uint64_t size() const { return size_; }
+  /// In nanoseconds since 1970, as it was at opening.
+  std::int64_t time_written() const;
   const void* identity() const { return original_.get(); }
 
   /// Fills all of `into`.

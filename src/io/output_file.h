@@ -1,27 +1,29 @@
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
-#include <memory>
+#include <vector>
 
 #include "core/bytes.h"
+#include "io/descriptor.h"
 
 namespace dlfeed::io {
 
-/// A new file, written from front to back. Every failure is an IoError.
+/// A new file, written from front to back. Every failure is an IoError. It has a buffer of its own, because a forked
+/// child that exits would write that of a `FILE` a second time.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);
 
   void write(Bytes bytes);
-  /// Without this call, the last writes may be lost in silence.
+  /// Without this call, the last writes are lost.
   void close();
 
  private:
-  [[noreturn]] void fail_to_write() const;
+  void write_through(Bytes bytes) const;
 
   std::filesystem::path path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  Descriptor descriptor_;
+  std::vector<std::byte> buffer_;
 };
 
 }  // namespace dlfeed::io

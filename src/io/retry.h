@@ -14,10 +14,6 @@ class SystemFault : public IoError {
  public:
   /// `what` is such as "Cannot open a.lmdb".
   SystemFault(const std::string& what, int code);
-  int code() const { return code_; }
-
- private:
-  int code_;
 };
 
 /// A fault of the kind that a network may get over has outlasted all retries.

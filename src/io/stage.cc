@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -15,7 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kInfix = ".partial-";
 constexpr std::string_view kUniquePart = "XXXXXX";
+/// A stage that holds this has a finished dataset in it, or files of the user's, and is never removed as abandoned.
+constexpr std::string_view kProtection = "keep";
 
 /// Empty if someone else holds the lock, or the file system has none.
 Descriptor lock_folder(const fs::path& folder) {
@@ -28,7 +32,8 @@ void remove_abandoned(const fs::path& parent, const std::string& prefix) {
   for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(prefix) || name.size() != prefix.size() + kUniquePart.size()) continue;
-    if (const Descriptor lock = lock_folder(entry.path())) fs::remove_all(entry.path(), ignored);
+    const Descriptor lock = lock_folder(entry.path());
+    if (lock && !fs::exists(entry.path() / kProtection, ignored)) fs::remove_all(entry.path(), ignored);
   }
 }
 
@@ -36,7 +41,7 @@ void flush(const fs::path& path) {
   const Descriptor descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   // EINVAL: this file system cannot flush folders.
   if (!descriptor || (fsync(descriptor.get()) != 0 && errno != EINVAL)) {
-    fail<IoError>("Cannot write {}: {}.", path.string(), system_message(errno));
+    fail_to("write", path.native(), errno);
   }
 }
 
@@ -52,56 +57,109 @@ std::uint64_t flush_all(const fs::path& path) {
 }
 
 [[noreturn]] void fail_to_move(const fs::path& to, int code) {
-  fail<IoError>("Cannot move the finished dataset to {}: {}.", to.string(), system_message(code));
+  fail_to("move the finished dataset to", to.native(), code);
 }
 
 }  // namespace
 
 Stage::Stage(fs::path destination) : destination_(std::move(destination)), maker_(getpid()) {
   const fs::path parent = destination_.parent_path();
-  const std::string prefix = fmt::format(".{}.partial-", destination_.filename().string());
+  const std::string prefix = fmt::format(".{}{}", destination_.filename().string(), kInfix);
   std::error_code error;
+  for (fs::path folder = parent; fs::symlink_status(folder, error).type() == fs::file_type::not_found;
+       folder = folder.parent_path())
+    parents_made_.push_back(folder);
   fs::create_directories(parent, error);
-  if (error) fail<IoError>("Cannot make the folder {}: {}.", parent.string(), error.message());
+  if (error) fail_to("make the folder", parent.native(), error.value());
   remove_abandoned(parent, prefix);
 
   std::string name = (parent / prefix).concat(kUniquePart);
-  if (mkdtemp(name.data()) == nullptr) fail<IoError>("Cannot write in {}: {}.", parent.string(), system_message(errno));
+  if (mkdtemp(name.data()) == nullptr) fail_to("write in", parent.native(), errno);
   folder_ = name;
   lock_ = lock_folder(folder_);
 }
 
 Stage::~Stage() {
+  if (getpid() != maker_ || is_protected_) return;
   std::error_code ignored;
-  if (getpid() == maker_) fs::remove_all(folder_, ignored);
+  fs::remove_all(folder_, ignored);
+  // Only an empty folder goes.
+  for (const fs::path& folder : parents_made_) rmdir(folder.c_str());
 }
 
-std::uint64_t Stage::publish(bool overwrite) {
+std::uint64_t Stage::publish(bool overwrite, const FilesToKeep& files_to_keep) {
   const std::uint64_t bytes = flush_all(draft());
-  const bool exists = fs::exists(fs::symlink_status(destination_));
-  if (exists && !overwrite) fail_to_move(destination_, EEXIST);
-  // An exchange leaves the old content in the stage, to go with it.
-  const unsigned how = exists ? RENAME_EXCHANGE : RENAME_NOREPLACE;
-  if (renameat2(AT_FDCWD, draft().c_str(), AT_FDCWD, destination_.c_str(), how) != 0) {
-    if (errno != EINVAL && errno != ENOSYS) fail_to_move(destination_, errno);
-    move_in_two_steps(exists);
+  constexpr std::string_view kKept = "{} The finished dataset is kept at {} until you move or remove it.";
+  std::vector<fs::path> kept;
+  fs::path old;
+  protect(true);
+  try {
+    std::error_code ignored;
+    const bool exists = fs::exists(fs::symlink_status(destination_, ignored));
+    if (exists && !overwrite) fail_to_move(destination_, EEXIST);
+    kept = files_to_keep(destination_);
+    old = move_into_place(exists);
+  } catch (const IoError& error) {
+    fail_io(error.code(), kKept, error.what(), keep_draft().string());
+  } catch (const std::exception& error) {
+    fail(kKept, error.what(), keep_draft().string());
   }
+  for (const fs::path& name : kept) {
+    if (std::rename((old / name).c_str(), (destination_ / name).c_str()) == 0) continue;
+    const int code = errno;
+    fail_io(code, "{} is written, but your own files in it are still in {}: {}.", destination_.string(), old.string(),
+            system_message(code));
+  }
+  protect(false);
+  std::error_code ignored;
+  if (!old.empty()) fs::remove_all(old, ignored);
   flush(destination_.parent_path());
   return bytes;
 }
 
-// Network file systems cannot exchange. The old content waits under a visible name, which no later stage removes.
-void Stage::move_in_two_steps(bool replace) {
-  const std::string unique = folder_.string().substr(folder_.string().size() - kUniquePart.size());
-  const fs::path old = fs::path(destination_).concat(".old-" + unique);
-  if (replace && std::rename(destination_.c_str(), old.c_str()) != 0) fail_to_move(destination_, errno);
-  std::error_code ignored;
-  if (std::rename(draft().c_str(), destination_.c_str()) != 0) {
-    const int code = errno;
-    if (replace) fs::rename(old, destination_, ignored);
-    fail_to_move(destination_, code);
+/// Returns where the old content is now, if it `replaces` any.
+fs::path Stage::move_into_place(bool replaces) {
+  if (renameat2(AT_FDCWD, draft().c_str(), AT_FDCWD, destination_.c_str(),
+                replaces ? RENAME_EXCHANGE : RENAME_NOREPLACE) == 0)
+    return replaces ? draft() : fs::path();
+  if (errno != EINVAL && errno != ENOSYS) fail_to_move(destination_, errno);
+
+  // Network file systems cannot exchange.
+  fs::path old = replaces ? visible_name("old") : fs::path();
+  if (replaces && std::rename(destination_.c_str(), old.c_str()) != 0) fail_to_move(destination_, errno);
+  if (std::rename(draft().c_str(), destination_.c_str()) == 0) return old;
+  const int code = errno;
+  if (replaces && std::rename(old.c_str(), destination_.c_str()) != 0) {
+    fail_io(code, "Cannot move the finished dataset to {}: {}. The old one is now at {}.", destination_.string(),
+            system_message(code), old.string());
   }
-  if (replace) fs::remove_all(old, ignored);
+  fail_to_move(destination_, code);
+}
+
+/// Returns where it is.
+fs::path Stage::keep_draft() {
+  fs::path visible = visible_name("finished");
+  if (std::rename(draft().c_str(), visible.c_str()) != 0) return draft();
+  protect(false);
+  return visible;
+}
+
+/// Beside the destination, where no later stage removes it, and no glob for datasets finds it.
+fs::path Stage::visible_name(std::string_view kind) const {
+  const std::string_view unique =
+      std::string_view(folder_.native()).substr(folder_.native().size() - kUniquePart.size());
+  return fmt::format("{}.{}-{}", destination_.native(), kind, unique);
+}
+
+void Stage::protect(bool is_protected) {
+  is_protected_ = is_protected;
+  std::error_code ignored;
+  is_protected ? fs::create_directory(folder_ / kProtection, ignored) : fs::remove(folder_ / kProtection, ignored);
+}
+
+bool is_stage_name(std::string_view name) {
+  return name.starts_with('.') && name.size() > kUniquePart.size() &&
+         name.substr(0, name.size() - kUniquePart.size()).ends_with(kInfix);
 }
 
 }  // namespace dlfeed::io

@@ -4,6 +4,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <string_view>
+#include <vector>
 
 #include "io/descriptor.h"
 
@@ -13,8 +16,12 @@ namespace dlfeed::io {
 /// a killed process leaves there is removed by the next stage for the same destination.
 class Stage {
  public:
+  /// Lists the names in the old destination that must move to the new one. It throws if that must not be replaced.
+  using FilesToKeep = std::function<std::vector<std::filesystem::path>(const std::filesystem::path& old)>;
+
   /// `destination` is absolute, and has no slash at its end.
   explicit Stage(std::filesystem::path destination);
+  /// Without a `publish`, it also removes the folders that it has made on the way to the destination.
   ~Stage();
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
@@ -25,16 +32,26 @@ class Stage {
   /// For a file that is needed only while the draft is made.
   std::filesystem::path spare() const { return folder_ / "spare"; }
 
-  /// Flushes the draft to the disk, moves it to the destination, and returns its size in bytes.
-  std::uint64_t publish(bool overwrite);
+  /// Flushes the draft to the disk, moves it to the destination, and returns its size in bytes. If it cannot be moved
+  /// there it is kept, and the error says where.
+  std::uint64_t publish(bool overwrite, const FilesToKeep& files_to_keep);
 
  private:
-  void move_in_two_steps(bool replace);
+  std::filesystem::path move_into_place(bool replaces);
+  std::filesystem::path keep_draft();
+  std::filesystem::path visible_name(std::string_view kind) const;
+  void protect(bool is_protected);
 
   std::filesystem::path destination_;
   std::filesystem::path folder_;
+  /// The innermost first.
+  std::vector<std::filesystem::path> parents_made_;
   Descriptor lock_;  // Held on `folder_` for as long as its maker lives.
   pid_t maker_;
+  bool is_protected_ = false;
 };
+
+/// Whether it is the name of a Stage's hidden folder.
+bool is_stage_name(std::string_view name);
 
 }  // namespace dlfeed::io

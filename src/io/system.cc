@@ -54,7 +54,7 @@ Version fresh_version_of(int descriptor, const char* path) {
 void fail_on_doubt(int descriptor, const char* path, const Version& before) {
   const Version now = fresh_version_of(descriptor, path);
   if (now.size < before.size)
-    fail<IoError>("{} has been cut since it was opened, from {} bytes to {}.", path, before.size, now.size);
+    fail_io(ESTALE, "{} has been cut since it was opened, from {} bytes to {}.", path, before.size, now.size);
   if (!now.has_content_of(before)) fail_on_change(path);
   throw SystemFault(fmt::format("Cannot read {}", path), EIO);
 }
@@ -64,7 +64,8 @@ Descriptor open_regular(const char* path, Version& version) {
   Descriptor descriptor(static_cast<int>(TEMP_FAILURE_RETRY(::open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK))));
   if (!descriptor) fail_to_open(path);
   const struct statx status = status_of(descriptor.get(), "", path);
-  if (!S_ISREG(status.stx_mode)) fail<IoError>("Cannot read {}: it is not a regular file.", path);
+  if (!S_ISREG(status.stx_mode))
+    fail_io(S_ISDIR(status.stx_mode) ? EISDIR : EINVAL, "Cannot read {}: it is not a regular file.", path);
   version = version_in(status);
   return descriptor;
 }
@@ -82,7 +83,7 @@ bool read_all(int descriptor, const char* path, std::uint64_t offset, std::span<
 }
 
 void fail_on_change(const char* path) {
-  fail<IoError>("{} has changed since it was opened. Open the dataset again.", path);
+  fail_io(ESTALE, "{} has changed since it was opened. Open the dataset again.", path);
 }
 
 }  // namespace dlfeed::io

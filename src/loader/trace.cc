@@ -16,7 +16,7 @@ constexpr std::array<const char*, kKindsOfWork> kNames = {"storage", "reading", 
 }  // namespace
 
 Trace::Trace(const std::filesystem::path& path) : path_(path), file_(path) {
-  if (!file_) fail<IoError>("Cannot write the trace {}: {}.", path.string(), system_message(errno));
+  if (!file_) fail_to("write the trace", path.native(), errno);
 }
 
 void Trace::add(const Event& event) {

@@ -85,8 +85,7 @@ bool reads_whole(const std::filesystem::path& path, std::string_view choices,
   formats::Source source = {
       .path = path, .name = "input", .limits = kLimits, .is_image = image::is_image, .cache = cache};
   read_choices(choices, source);
-  if (!std::filesystem::is_directory(path)) source.file.emplace(path, cache);
-  const std::string start = source.file ? source.file->read_text({0, std::min(source.file->size(), 4096UL)}) : "";
+  const std::string start = source.open_file();
   source.start = start;
   DatasetPtr dataset;
   try {

@@ -6,17 +6,21 @@ import os
 import pty
 import subprocess
 import sys
+import tarfile
 import tempfile
 import termios
 import textwrap
+import zipfile
 from pathlib import Path
 
+import lmdb
 import numpy as np
 from PIL import Image
 
 import dlfeed
 
 DL_CONVERT = Path(sys.executable).parent / "dl-convert"
+ZIP_METHODS = {"zip": zipfile.ZIP_STORED, "deflate.zip": zipfile.ZIP_DEFLATED, "bz2.zip": zipfile.ZIP_BZIP2}
 
 
 def photo(width, height, seed=0):
@@ -30,6 +34,15 @@ def encode(image, format, **options):
     file = io.BytesIO()
     image.save(file, format, **options)
     return file.getvalue()
+
+
+def red(level):
+    """A small PNG that is known by its level of red."""
+    return encode(Image.new("RGB", (4, 4), (level, 0, 0)), "PNG")
+
+
+def reds(dataset, field="image"):
+    return [int(sample[field][0, 0, 0]) for sample in dataset]
 
 
 def pillow(data, mode="RGB"):
@@ -49,6 +62,34 @@ def folder_of(root, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(data)
     return root
+
+
+def tar_bytes(files, mode="w"):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode=mode) as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return file.getvalue()
+
+
+def archive_of(folder, ending, files, stem="data"):
+    path = folder / f"{stem}.{ending}"
+    if ending in ZIP_METHODS:
+        with zipfile.ZipFile(path, "w", ZIP_METHODS[ending]) as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+    else:
+        path.write_bytes(tar_bytes(files, "w" + ending.removeprefix("tar").replace(".", ":")))
+    return path
+
+
+def lmdb_of(path, entries, **options):
+    with lmdb.open(str(path), **({"lock": False} | options)) as env, env.begin(write=True) as txn:
+        for key, value in entries.items():
+            txn.put(key.encode(), value)
+    return path
 
 
 def through(dataset, *steps, field="image", **options):
@@ -112,6 +153,22 @@ def run_python(code, *arguments, **options):
     result = subprocess.run(python_command(code, *arguments), capture_output=True, text=True, timeout=300, **options)
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
+
+
+def without_privileges(statement, cwd):
+    """The type and text of the error or warning that the statement gives where permissions count, also for root."""
+    code = f"""
+        import ctypes, warnings
+        import dlfeed
+        version_3, no_capabilities = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+        assert ctypes.CDLL(None).capset(version_3, no_capabilities) == 0
+        warnings.simplefilter("error")
+        try:
+            {statement}
+        except (dlfeed.Error, dlfeed.Warning) as error:
+            print(type(error).__name__, error)
+    """
+    return run_python(code, cwd=cwd)
 
 
 def bytes_read_so_far():

@@ -1,34 +1,16 @@
 import gzip
 import io
 import json
-import tarfile
-import zipfile
 
 import numpy as np
 import pytest
-from making import bytes_read_so_far, convert, encode, folder_of, photo, pillow
+from making import ZIP_METHODS, archive_of, bytes_read_so_far, convert, encode, folder_of, photo, pillow
 from making_hdf5 import plain, rows
 
 import dlfeed
 
 IMAGES = [encode(photo(30, 20, seed=i), "PNG" if i % 2 else "JPEG") for i in range(6)]
-ZIP_METHODS = {"zip": zipfile.ZIP_STORED, "deflate.zip": zipfile.ZIP_DEFLATED, "bz2.zip": zipfile.ZIP_BZIP2}
 CLUTTER = {"__MACOSX/cat/._1.jpg": b"x", "cat/.DS_Store": b"x", "README.md": b"x", "dog/Thumbs.db": b"x"}
-
-
-def archive_of(folder, ending, files, stem="data"):
-    path = folder / f"{stem}.{ending}"
-    if ending in ZIP_METHODS:
-        with zipfile.ZipFile(path, "w", ZIP_METHODS[ending]) as archive:
-            for name, data in files.items():
-                archive.writestr(name, data)
-        return path
-    with tarfile.open(path, "w" + ending.removeprefix("tar").replace(".", ":")) as archive:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return path
 
 
 def npy(array):

@@ -5,20 +5,13 @@ import struct
 import lmdb
 import numpy as np
 import pytest
-from making import convert, encode, photo, pillow, run_python
+from making import convert, encode, lmdb_of, photo, pillow, run_python
 from making_hdf5 import plain, rows, rows_of
 
 import dlfeed
 
 JPEGS = [encode(photo(20 + 30 * i, 24, seed=i), "JPEG") for i in range(12)]
 PIXELS = [plain(pillow(data)) for data in JPEGS]
-
-
-def lmdb_of(path, entries, **options):
-    with lmdb.open(str(path), **({"lock": False} | options)) as env, env.begin(write=True) as txn:
-        for key, value in entries.items():
-            txn.put(key.encode(), value)
-    return path
 
 
 def varint(number):
@@ -129,7 +122,8 @@ def test_named_databases_are_fields_and_keys_may_repeat(tmp_path, lib_version):
                 txn.put(b"%02d" % i, b"note %d" % i, db=notes)
             for i in range(3000):
                 txn.put(b"few" if i < 3 else b"lots", b"%04d" % i, db=many)
-    dataset = dlfeed.open(tmp_path)
+    with pytest.warns(dlfeed.Warning, match="'many': It is a database of 3000 values"):
+        dataset = dlfeed.open(tmp_path)
     assert (rows(dataset, "image"), dataset[4]["note"]) == (PIXELS, b"note 4")
     assert dlfeed.open(tmp_path, ["many"]).column("many") == [b"%04d" % i for i in range(3000)]
 

@@ -276,11 +276,11 @@ def test_every_kind_of_storage_is_read(path, store):
         assert values(loader) == data.tolist()
 
 
-def test_a_virtual_array_that_lacks_a_source_gets_a_warning(path):
+def test_a_virtual_array_that_lacks_a_source_is_an_error(path):
     with h5py.File(path, "w") as file:
         virtual(file, X)
     path.with_name("rest.h5").unlink()
-    with pytest.warns(UserWarning, match="'x' lacks its source rest.h5"):
+    with pytest.raises(dlfeed.Error, match=r"'x' cannot be read.*its source rest.h5:part is missing"):
         dlfeed.open(path)
 
 

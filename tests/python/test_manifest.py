@@ -31,8 +31,6 @@ def manifest(tmp_path):
         CLEAN.replace(",", " , "),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r").rstrip(),
         '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
@@ -49,7 +47,16 @@ def manifest(tmp_path):
     ],
 )
 def test_any_way_to_save_a_manifest_reads_as_the_clean_one(manifest, text):
-    dataset = dlfeed.open(manifest(text))
+    assert_is_clean(dlfeed.open(manifest(text)))
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("utf-16-be", "UTF-16"), ("cp1252", "Windows-1252")])
+def test_an_encoding_that_is_only_assumed_is_told_of(manifest, encoding, name):
+    with pytest.warns(dlfeed.Warning, match=f"is read as {name}"):
+        assert_is_clean(dlfeed.open(manifest(CLEAN.encode(encoding))))
+
+
+def assert_is_clean(dataset):
     assert list(dataset.fields) == ["image", "label"]
     assert rows(dataset, "image") == [plain(pillow(data)) for data in FILES.values()]
     assert rows(dataset, "label") == rows_of(np.int64([2, 0, 10]))
@@ -129,8 +136,17 @@ def test_lines_are_limited(manifest):
 
 def test_a_stray_quote_does_not_swallow_rows(manifest):
     text = 'path\tcaption\na/1.jpg\ta cat\na/1.jpg\t"An owl\nb/3.jpg\ta dog\nb/3.jpg\ta 3" nail\n'
-    with pytest.raises(dlfeed.Error, match="Line 3 opens a quote that swallows the 2 line"):
-        dlfeed.open(manifest(text))
+    assert dlfeed.open(manifest(text)).column("caption") == ["a cat", '"An owl', "a dog", 'a 3" nail']
+
+
+@pytest.mark.parametrize("line", ["{path}\t{caption}\n", "{caption}\t{path}\n"])
+def test_two_stray_quotes_that_pair_up_do_not_swallow_rows(manifest, line):
+    captions = ['"An owl', "a dog", 'a nail of 3"']
+    text = line.format(path="path", caption="caption") + "".join(
+        line.format(path="b/3.jpg", caption=each) for each in captions
+    )
+    with pytest.warns(dlfeed.Warning, match="would make one cell of several samples"):
+        assert dlfeed.open(manifest(text)).column("caption") == captions
 
 
 def test_a_state_is_refused_after_any_label_has_changed(manifest):

@@ -1,5 +1,7 @@
+#include <algorithm>
+
 #include "formats/archive/zip.h"
-#include "formats/manifest/rows.h"
+#include "formats/manifest/text.h"
 #include "formats/numpy/header.h"
 #include "tests/fuzz/target.h"
 
@@ -8,8 +10,9 @@ namespace {
 
 /// Its parsers are not ours, and a window of the 64 MiB that are always allowed would count as a find.
 bool is_left_to_libarchive(const std::filesystem::path& path) try {
-  const io::File file(path);
-  return formats::archive::needs_libarchive(file, formats::archive::list_zip(file), {});
+  using formats::archive::Member;
+  return std::ranges::count(formats::archive::list_zip(io::File(path)).members, Member::Method::kRareInZip,
+                            &Member::method) != 0;
 } catch (const SampleError&) {
   return false;
 }

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "formats/manifest/file_search.h"
+#include "formats/manifest/names.h"
+#include "io/file_set.h"
+
+namespace dlfeed::formats::manifest {
+
+/// A field whose values are the files that a column lists, or their paths.
+class FileColumn {
+ public:
+  /// Throws an IoError that names the line of a missing file, unless the source is read whole.
+  FileColumn(const Cells& cells, const ColumnChoice& choice, Location location, const Source& source);
+
+  const Field& field() const { return field_; }
+  /// For a checksum. It does not depend on where the folder is.
+  Bytes content() const { return bytes_of(paths_.text); }
+  /// Whether all paths name their files byte for byte, so that the manifest's encoding does not matter to them.
+  bool is_verbatim() const { return is_verbatim_; }
+
+  Value read(ReadContext& context) const;
+  void locate(const LocateContext& context) const;
+
+ private:
+  void find_files(const StringList& listed, const Source& source);
+  Field field_of_npy_files(const std::string& name) const;
+  Bytes read_file(std::size_t row, Scratch& scratch) const;
+  std::string no_such_file(std::size_t row) const;
+
+  Location location_;
+  io::FileSet files_;
+  /// From the location's folder, or absolute.
+  StringList paths_;
+  std::set<std::size_t> missing_rows_;
+  bool is_verbatim_ = true;
+  Field field_;
+};
+
+}  // namespace dlfeed::formats::manifest

@@ -1,0 +1,170 @@
+"""Opening datasets."""
+
+import codecs
+import csv
+import os
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from . import _arguments, _core
+from ._dataset import Dataset, Path, _reopen
+from .errors import ArgumentError
+
+# Where iconv has another name than Python. For the rest, it takes Python's without the hyphens.
+_ICONV_NAMES = {"utf-8-sig": "utf-8", "mac-roman": "macintosh", "shift_jis": "shift_jis"}
+
+
+class _ScanProgress:
+    """A line on standard error now and then, where opening takes long. Each call also lets Python see Ctrl-C."""
+
+    def __init__(self) -> None:
+        self._next = time.monotonic() + 5
+
+    def __call__(self, entries: int) -> None:
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + 10
+            print(f"dlfeed is opening a dataset: {entries:,} entries so far", file=sys.stderr, flush=True)
+
+
+def open(
+    source: Path | Iterable[Path],
+    fields: Sequence[str] | Mapping[str, str] | None = None,
+    *,
+    layout: str | None = None,
+    cache_dir: Path | None = None,
+    cache_size: int | str | None = None,
+    limits: Mapping[str, int] | None = None,
+    seek_memory: int | str = "1GiB",
+    classes: Iterable[str] | None = None,
+    kinds: Mapping[str, str] | None = None,
+    root: Path | None = None,
+    suffix: str | None = None,
+    separator: str | None = None,
+    quoting: bool | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+) -> Dataset:
+    """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
+
+    Args:
+        source: A path, a glob, a brace range such as "{000..127}.tar", or a list of them. Several are shards, which are
+            joined in natural order.
+        fields: The fields to read, or a dict from new names to stored ones. In HDF5 those may hold `*` and `**`.
+        layout: That of an LMDB that others wrote.
+        cache_dir: A local folder that keeps what is read from a slow mount.
+        cache_size: The most that it keeps: bytes, or text such as "200GB".
+        limits: Changes to the guards on size.
+        seek_memory: The most that goes to remembering where the rows of JPEGs start, for those with no stored index.
+        classes: The class list, so that training and validation share their numbers. A label outside it is an error.
+        kinds: A field's kind where the guess is wrong: "image", "array", "text", "bytes", "path", "class", or "classes"
+            for several labels as a multi-hot vector.
+        root: The folder of a manifest's files. By default its own, or else the one folder beside it that holds them.
+        suffix: What a manifest's ids lack to be the names of their files, such as ".jpg".
+        separator: The character between a manifest's cells.
+        quoting: True reads a manifest's quotes strictly as CSV has them, and False as ordinary characters.
+        encoding: A manifest's, if it is not UTF-8.
+        header: Whether a manifest has one.
+    """
+    sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
+    try:
+        patterns = [os.path.expanduser(os.fsdecode(each)) for each in sources]
+    except TypeError:
+        raise ArgumentError(f"source must be a path or a list of paths, not {source!r}.") from None
+    # Plain values that do not depend on the working folder, so that a pickle can open it again.
+    options = {
+        "fields": _stored_names(fields),
+        "layout": layout,
+        "cache_dir": None if cache_dir is None else _arguments.path("cache_dir", cache_dir).absolute(),
+        "cache_size": None if cache_size is None else _arguments.byte_count("cache_size", cache_size),
+        "limits": _arguments.limit_changes(limits),
+        "seek_memory": _arguments.byte_count("seek_memory", seek_memory),
+        "classes": None if classes is None else _class_names(classes),
+        "kinds": _kinds(kinds),
+        "root": None if root is None else _root(root),
+        "suffix": suffix,
+        "separator": separator,
+        "quoting": _quoting(quoting),
+        "encoding": encoding,
+        "header": header,
+    }
+    native_options = _native_options(options)
+    paths = _core.expand_sources(patterns)
+    native = _core.open(paths, native_options, _ScanProgress())
+    has_order = fields is not None or len(native.fields()) < 2 or native.has_field_order()
+    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)), has_order)
+
+
+def _stored_names(fields: Any) -> dict[str, str] | None:
+    if fields is None:
+        return None
+    new = _arguments.names("fields", fields)
+    if twice := [name for name in new if new.count(name) > 1]:
+        raise ArgumentError(f"The field {twice[0]!r} is asked for twice.")
+    stored = _arguments.names("fields", list(fields.values())) if isinstance(fields, Mapping) else new
+    return dict(zip(new, stored, strict=True))
+
+
+def _class_names(classes: Any) -> list[str]:
+    # The order of a set would differ from run to run.
+    is_list = isinstance(classes, Iterable) and not isinstance(classes, str | bytes | set | frozenset)
+    if not is_list:
+        raise ArgumentError(f"classes must be a list of names, not {classes!r}.")
+    return [str(name) for name in classes]
+
+
+def _kinds(kinds: Any) -> dict[str, str]:
+    if not isinstance(kinds, Mapping | None):
+        raise ArgumentError(f'kinds must be a dict such as {{"label": "classes"}}, not {kinds!r}.')
+    return {str(name): str(kind) for name, kind in (kinds or {}).items()}
+
+
+def _root(root: Path) -> Path:
+    """One that the working folder does not have counts from the manifest's folder."""
+    path = _arguments.path("root", root)
+    return path.absolute() if path.is_dir() else path
+
+
+def _quoting(quoting: Any) -> bool | None:
+    """It also takes the constants of the csv module, and "none"."""
+    if quoting is None or isinstance(quoting, bool):
+        return quoting
+    if quoting in (csv.QUOTE_NONE, "none"):
+        return False
+    if quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC):
+        return True
+    raise ArgumentError(f"quoting must be True, False or None, not {quoting!r}.")
+
+
+def _iconv_name(encoding: str) -> str:
+    try:
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        return encoding  # iconv knows some that Python does not.
+    return _ICONV_NAMES.get(name, name.replace("-", "").replace("_", ""))
+
+
+def _native_options(options: Mapping[str, Any]) -> _core.OpenOptions:
+    native = _core.OpenOptions()
+    for name, stored in (options["fields"] or {}).items():
+        native.add_field(name, stored)
+    for name in options["classes"] or ():
+        native.add_class(os.fsencode(name))
+    for name, kind in options["kinds"].items():
+        native.set_kind(name, kind)
+    native.set_limits(options["limits"])
+    for name in ("cache_dir", "cache_size", "seek_memory", "root", "quoting"):
+        if options[name] is not None:
+            setattr(native, name, options[name])
+    native.layout = str(options["layout"] or "")
+    native.suffix = str(options["suffix"] or "")
+    native.encoding = _iconv_name(str(options["encoding"])) if options["encoding"] else ""
+
+    separator, header = options["separator"], options["header"]
+    if separator is not None and not (isinstance(separator, str) and len(separator) == 1 and separator.isascii()):
+        raise ArgumentError(f"separator must be one ASCII character, not {separator!r}.")
+    if not isinstance(header, bool | None):
+        raise ArgumentError(f"header must be True, False or None, not {header!r}.")
+    native.separator, native.header = separator, header
+    return native

@@ -1,0 +1,142 @@
+#include "dataset/kinds.h"
+
+#include <fmt/ranges.h>
+
+#include <variant>
+
+#include "core/cast.h"
+#include "core/fail.h"
+#include "core/fields.h"
+#include "dataset/reading.h"
+#include "dataset/view.h"
+#include "formats/file_values.h"
+#include "formats/labels.h"
+#include "formats/numpy/header.h"
+
+namespace dlfeed {
+namespace {
+
+bool holds_bytes(const Field& field) {
+  return field.kind != Kind::kArray || (field.dtype == DType::kUInt8 && field.shape.size() == 1);
+}
+
+bool holds_integers(const Field& field) {
+  return field.kind == Kind::kArray && field.shape.size() <= 1 &&
+         name_of(field.dtype).find("int") != std::string_view::npos;
+}
+
+/// Text as it is, and integers with spaces between them.
+StringList labels_as_text(const Dataset& dataset, std::size_t position) {
+  StringList labels;
+  for_each_value(dataset, position, [&](std::uint64_t /*index*/, const Value& value) {
+    if (value.kind() != Kind::kArray) return labels.push_back(value.as_text());
+    std::vector<std::int64_t> numbers(value.shape().elements());
+    cast_elements(value.data().data(), value.dtype(), numbers.data(), DType::kInt64, numbers.size());
+    labels.push_back(fmt::format("{}", fmt::join(numbers, " ")));
+  });
+  return labels;
+}
+
+class KindView final : public ViewOfOne {
+ public:
+  KindView(DatasetPtr whole, const std::map<std::string, FieldKind>& kinds)
+      : ViewOfOne(std::move(whole)), schema_(whole_->schema()), conversions_(schema_.fields.size(), Conversion::kNone) {
+    for (const auto& [name, kind] : kinds) convert(schema_.position_of(name), kind);
+  }
+
+  const Schema& schema() const override { return schema_; }
+
+  void read(ReadContext& context) const override {
+    whole_->read(context);
+    for (const std::size_t position : context.wanted) context.values[position] = converted(position, context);
+  }
+
+ private:
+  enum class Conversion : std::uint8_t { kNone, kSameBytes, kNpyFile, kClass, kClasses };
+
+  void convert(std::size_t position, FieldKind kind) {
+    Field& field = schema_.fields[position];
+    const bool has_classes = field.name == "label" && !whole_->schema().classes.empty();
+    if ((kind == FieldKind::kArray && field.kind == Kind::kArray) ||
+        (kind == FieldKind::kClass && has_classes && is_whole_number(field)))
+      return;
+    if (kind == FieldKind::kClass || kind == FieldKind::kClasses) {
+      if (field.kind == Kind::kText || field.kind == Kind::kBytes || holds_integers(field))
+        return number_classes(position, kind);
+    } else if (kind != FieldKind::kPath && holds_bytes(field)) {
+      return reinterpret(position, kind);
+    }
+    fail<ArgumentError>("The field '{}' is {}, so its kind cannot be '{}'.", field.name, type_of(field), name_of(kind));
+  }
+
+  void reinterpret(std::size_t position, FieldKind kind) {
+    Field& field = schema_.fields[position];
+    conversions_[position] = Conversion::kSameBytes;
+    if (kind != FieldKind::kArray) {
+      field = {field.name, kind == FieldKind::kImage  ? Kind::kImage
+                           : kind == FieldKind::kText ? Kind::kText
+                                                      : Kind::kBytes};
+      return;
+    }
+    std::vector<Value> values(schema_.fields.size());
+    const auto read_value = [&](std::size_t index, Scratch& scratch) {
+      read_checked(*whole_, index, {&position, 1}, values, scratch);
+      return values[position].data();
+    };
+    if (Scratch scratch; size() != 0 && text_of(read_value(0, scratch)).starts_with(formats::numpy::kMagic)) {
+      conversions_[position] = Conversion::kNpyFile;
+      field = formats::field_of_arrays(field.name, 1, read_value, /*sizes_differ=*/true);
+    } else {
+      field = {field.name, Kind::kArray, DType::kUInt8, {kVaries}};
+    }
+  }
+
+  void number_classes(std::size_t position, FieldKind kind) {
+    Field& field = schema_.fields[position];
+    if (!std::holds_alternative<std::monostate>(labels_))
+      fail<ArgumentError>(
+          "A dataset has one list of classes, so `kinds` can make only one field 'class' or 'classes'.");
+    const StringList text = labels_as_text(*whole_, position);
+    if (kind == FieldKind::kClass) {
+      conversions_[position] = Conversion::kClass;
+      schema_.classes = labels_.emplace<formats::ClassLabels>(text).classes;
+      field = {.name = field.name, .dtype = DType::kInt64};
+    } else {
+      conversions_[position] = Conversion::kClasses;
+      const auto& labels = labels_.emplace<formats::MultiHotLabels>(text, limits());
+      schema_.classes = labels.classes;
+      field = labels.field(field.name);
+    }
+  }
+
+  Value converted(std::size_t position, const ReadContext& context) const {
+    const Field& field = schema_.fields[position];
+    const Value& stored = context.values[position];
+    switch (conversions_[position]) {
+      case Conversion::kSameBytes:
+        return field.kind == Kind::kArray ? Value::array(DType::kUInt8, {std::ssize(stored.data())}, stored.data())
+                                          : formats::string_value(field.kind, stored.data());
+      case Conversion::kNpyFile:
+        return formats::value_of_file(field, stored.data(), context.scratch);
+      case Conversion::kClass:
+        return Value::scalar(std::get<formats::ClassLabels>(labels_).labels[context.index], context.scratch);
+      case Conversion::kClasses:
+        return std::get<formats::MultiHotLabels>(labels_).value(context.index, context.scratch);
+      default:
+        return stored;
+    }
+  }
+
+  Schema schema_;
+  /// For each field.
+  std::vector<Conversion> conversions_;
+  std::variant<std::monostate, formats::ClassLabels, formats::MultiHotLabels> labels_;
+};
+
+}  // namespace
+
+DatasetPtr with_kinds(DatasetPtr dataset, const std::map<std::string, FieldKind>& kinds) {
+  return kinds.empty() ? dataset : std::make_shared<KindView>(std::move(dataset), kinds);
+}
+
+}  // namespace dlfeed

@@ -1,0 +1,88 @@
+#include "tools/open_flags.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "core/fail.h"
+#include "core/fields.h"
+#include "core/text.h"
+
+namespace dlfeed::tools {
+namespace {
+
+/// The flag may be given several times.
+void add_flag(CLI::App& app, const std::string& name, const std::string& placeholder, const std::string& help,
+              const std::function<void(const std::string&)>& take) {
+  const auto take_all = [take](const std::vector<std::string>& values) { std::ranges::for_each(values, take); };
+  app.add_option_function<std::vector<std::string>>(name, take_all, help)
+      ->option_text(placeholder)
+      ->allow_extra_args(false);
+}
+
+/// What comes before and after the first `=`. Without one, both are the whole text.
+std::pair<std::string, std::string> split_assignment(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+bool parse_yes_or_no(std::string_view flag, std::string_view text) {
+  const std::string word = ascii_lower(text);
+  if (word == "yes" || word == "true") return true;
+  if (word == "no" || word == "false" || word == "none") return false;
+  fail<ArgumentError>("{} takes yes or no, but got '{}'.", flag, text);
+}
+
+char parse_separator(std::string_view text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() != 1) fail<ArgumentError>("--separator takes one character or the word tab, but got '{}'.", text);
+  return text[0];
+}
+
+void set_limit(Limits& limits, std::string_view text) {
+  const auto [name, number] = split_assignment(text);
+  const std::optional<std::uint64_t> value = parse_number(number);
+  if (!value || name == text)
+    fail<ArgumentError>("--limit takes a name and a whole number, as in pixels=500000000, but got '{}'.", text);
+  limits.set(name, *value);
+}
+
+void add_kinds(OpenOptions& options, std::string_view text) {
+  for (const std::string_view each : split(text, ",")) {
+    const auto [name, kind] = split_assignment(each);
+    if (name == each) fail<ArgumentError>("--kinds takes a field and a kind, as in label=classes, but got '{}'.", each);
+    options.kinds[name] = field_kind_named(kind);
+  }
+}
+
+}  // namespace
+
+void add_open_flags(CLI::App& app, OpenOptions& options) {
+  add_flag(app, "--field", "NEW=STORED", "Read only the fields given, under new names",
+           [&options](const std::string& text) {
+             auto [name, stored] = split_assignment(text);
+             options.fields.emplace_back(std::move(name), std::move(stored));
+           });
+  add_flag(app, "--kinds", "FIELD=KIND,...", "Read a field as image, array, text, bytes,\npath, class or classes",
+           [&options](const std::string& text) { add_kinds(options, text); });
+  add_flag(app, "--classes", "NAME,...", "The class list [the sorted names]", [&options](const std::string& text) {
+    for (const std::string_view name : split(text, ",")) options.classes.emplace_back(name);
+  });
+  app.add_option("--layout", options.layout,
+                 "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content]")
+      ->option_text("NAME");
+  add_flag(app, "--limit", "NAME=VALUE", "Set pixels, sample_bytes, scans, fields, depth\nor line_bytes",
+           [&options](const std::string& text) { set_limit(options.limits, text); });
+
+  add_flag(app, "--root", "FOLDER", "Where a manifest's files are [found]",
+           [&options](const std::string& text) { options.root = text; });
+  app.add_option("--suffix", options.suffix, "What a manifest's ids lack, as .jpg [found]")->option_text("TEXT");
+  add_flag(app, "--separator", "CHAR|tab", "Between a manifest's cells [found]",
+           [&options](const std::string& text) { options.separator = parse_separator(text); });
+  add_flag(app, "--quoting", "yes|no", "Whether a manifest quotes cells as CSV does\n[where that is well formed]",
+           [&options](const std::string& text) { options.quoting = parse_yes_or_no("--quoting", text); });
+  app.add_option("--encoding", options.encoding, "A manifest's, as iconv names it [UTF-8]")->option_text("NAME");
+  add_flag(app, "--header", "yes|no", "Whether a manifest has one [found]",
+           [&options](const std::string& text) { options.header = parse_yes_or_no("--header", text); });
+}
+
+}  // namespace dlfeed::tools
