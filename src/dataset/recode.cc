@@ -43,7 +43,8 @@ Pixels shrink(const Pixels& pixels, int max_side, image::Interpolation interpola
 Bytes recode(Bytes file, const image::Encoded& encoded, bool shrinks, const ConvertOptions& options, Scratch& scratch) {
   Pixels pixels = encoded.decode(image::DecodeMode::kUnchanged, scratch);
   const bool is_mask = may_be_mask(encoded, pixels);
-  if (pixels.color == Color::kCmyk) pixels = image::convert(pixels, image::DecodeMode::kRgb, scratch);
+  if (pixels.color == Color::kCmyk || pixels.color == Color::kLab)
+    pixels = image::convert(pixels, image::DecodeMode::kRgb, scratch);
   if (shrinks) {
     pixels = shrink(pixels, *options.max_side,
                     is_mask ? image::Interpolation::kNearest : image::Interpolation::kBicubic, scratch);
@@ -55,6 +56,9 @@ Bytes recode(Bytes file, const image::Encoded& encoded, bool shrinks, const Conv
     return image::encode_jpeg(pixels, options.quality.value_or(kDefaultQuality), orientation, scratch);
   }
   if (!shrinks) return file;
+  if (pixels.color == Color::kUnknown)
+    fail<SampleError>("An image of {} bands cannot be stored at a smaller size. Convert without a longest side.",
+                      pixels.channels);
   if (pixels.dtype != DType::kUInt8 && pixels.dtype != DType::kUInt16) {
     fail<SampleError>("An image of {} values cannot be stored at a smaller size. Convert without a longest side.",
                       name_of(pixels.dtype));

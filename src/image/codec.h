@@ -46,6 +46,7 @@ struct Codec {
 extern const Codec kJpeg;
 extern const Codec kPng;
 extern const Codec kWebp;
+extern const Codec kAvif;
 extern const Codec kTiff;
 extern const Codec kGif;
 extern const Codec kBmp;

@@ -4,6 +4,7 @@
 
 #include "core/cast.h"
 #include "core/fail.h"
+#include "image/lab.h"
 
 namespace dlfeed::image {
 namespace {
@@ -67,6 +68,8 @@ Color guess_color(const Pixels& pixels) {
 
 Pixels convert(const Pixels& pixels, DecodeMode mode, Scratch& scratch) {
   if (mode == DecodeMode::kUnchanged) return pixels;
+  if (pixels.color == Color::kLab && pixels.dtype == DType::kUInt8)
+    return convert(lab_to_rgb(pixels, scratch), mode, scratch);
   const Color wanted = mode == DecodeMode::kRgb ? Color::kRgb : Color::kGrey;
   const Color color = guess_color(pixels);
   const Pixels narrow = to_8_bits(pixels, scratch);

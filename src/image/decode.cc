@@ -9,7 +9,7 @@
 namespace dlfeed::image {
 namespace {
 
-const std::array kCodecs = {&kJpeg, &kPng, &kWebp, &kTiff, &kGif, &kBmp, &kPnm};
+const std::array kCodecs = {&kJpeg, &kPng, &kWebp, &kAvif, &kTiff, &kGif, &kBmp, &kPnm};
 
 // Leaves room in an int for padding and for several channels.
 constexpr std::int64_t kLongestSide = std::int64_t{1} << 28;
@@ -21,15 +21,39 @@ const Codec* find_codec(Bytes file) {
   return nullptr;
 }
 
+/// A picture format that there is no codec for, and what its files have at `offset`.
+struct Signature {
+  std::string_view format;
+  std::size_t offset;
+  std::string_view bytes;
+};
+
+constexpr std::array<Signature, 10> kUndecodable = {{{"HEIC", 4, "ftyphei"},
+                                                     {"HEIC", 4, "ftyphev"},
+                                                     {"HEIC or another HEIF", 4, "ftypmif1"},
+                                                     {"HEIC or another HEIF", 4, "ftypmsf1"},
+                                                     {"JPEG 2000", 4, "jP  \r\n"},
+                                                     {"JPEG 2000", 0, "\xFF\x4F\xFF\x51"},
+                                                     {"JPEG XL", 4, "JXL \r\n"},
+                                                     {"JPEG XL", 0, "\xFF\x0A"},
+                                                     {"OpenEXR", 0, "v/1\x01"},
+                                                     {"DICOM", 128, "DICM"}}};
+
+[[noreturn]] void fail_on_unknown_format(Bytes file) {
+  for (const auto& [format, offset, bytes] : kUndecodable) {
+    if (offset < file.size() && text_of(file).substr(offset).starts_with(bytes))
+      fail<SampleError>("Its format is {}, which dlfeed cannot decode. Convert it to JPEG or PNG.", format);
+  }
+  fail<SampleError>("It is not an image: its {} bytes do not start like any of {}.", file.size(),
+                    quoted_list(kCodecs, [](const Codec* codec) { return codec->name; }));
+}
+
 }  // namespace
 
 Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids)
     : file_(file), limits_(&limits), aids_(aids), codec_(find_codec(file)) {
   if (file.empty()) fail<SampleError>("The image is empty: it has no bytes.");
-  if (codec_ == nullptr) {
-    fail<SampleError>("It is not an image: its {} bytes do not start like any of {}.", file.size(),
-                      quoted_list(kCodecs, [](const Codec* codec) { return codec->name; }));
-  }
+  if (codec_ == nullptr) fail_on_unknown_format(file);
   const auto [width, height] = codec_->dimensions(file);
   if (width > 0 && height > 0 &&
       static_cast<std::uint64_t>(width) > limits.pixels / static_cast<std::uint64_t>(height)) {

@@ -30,11 +30,12 @@ enum class Color : std::uint8_t {
   kRgba,
   kCmyk,
   kPalette,
-  kUnknown,  ///< An array's, which are all treated alike.
+  kLab,      ///< CIELAB, with a and b as signed bytes.
+  kUnknown,  ///< An array's channels, or the bands of a TIFF, which are all treated alike.
 };
 
 constexpr int channels_of(Color color) {
-  constexpr std::array kChannels = {1, 2, 3, 4, 4, 1};
+  constexpr std::array kChannels = {1, 2, 3, 4, 4, 1, 3};
   return kChannels[static_cast<std::size_t>(color)];
 }
 

@@ -17,6 +17,7 @@ Color color_of(const TiffTags& tags) {
   if (tags.meaning == Meaning::kRgb) return tags.has_alpha ? Color::kRgba : Color::kRgb;
   if (tags.meaning == Meaning::kPalette) return Color::kPalette;
   if (tags.meaning == Meaning::kCmyk) return Color::kCmyk;
+  if (tags.meaning == Meaning::kLab) return Color::kLab;
   return tags.has_alpha ? Color::kGreyAlpha : Color::kGrey;
 }
 
@@ -27,6 +28,23 @@ DType dtype_of(const TiffTags& tags) {
   if (!tags.is_float && tags.bits == 16 && may_be_wide) return tags.is_signed ? DType::kInt16 : DType::kUInt16;
   if (!tags.is_float && tags.bits <= 8 && std::has_single_bit(tags.bits)) return DType::kUInt8;
   fail<SampleError>("A TIFF with {}-bit samples of this kind is not supported.", tags.bits);
+}
+
+/// The channels, dtype and colour to decode to. Bands beyond the colours, as satellites and microscopes give, are kept
+/// only where the image stays unchanged.
+Pixels type_for(const TiffTags& tags, DecodeMode mode) {
+  const Color color = color_of(tags);
+  const auto bands = static_cast<int>(tags.samples);
+  if (bands < channels_of(color))
+    fail<SampleError>("The TIFF has {} samples a pixel, which is too few for its colours.", bands);
+  if (bands > channels_of(color) && mode == DecodeMode::kUnchanged && color != Color::kPalette)
+    return {.channels = bands, .dtype = dtype_of(tags)};
+  if (bands > 2 && (color == Color::kGrey || color == Color::kGreyAlpha)) {
+    fail<SampleError>(
+        R"(The TIFF has {} bands, and does not say that any are red, green and blue. Decode("unchanged") gives them all.)",
+        bands);
+  }
+  return {.channels = channels_of(color), .dtype = dtype_of(tags), .color = color};
 }
 
 /// Copies one row of a block to `out`, at the first of its pixels and channels. Samples beyond the canvas's channels
@@ -94,10 +112,13 @@ Pixels read_stored(TiffFile& tiff, const DecodeJob& job) {
     return convert(rgba, DecodeMode::kRgb, job.scratch);
   }
 
-  Canvas canvas(tags.size, color_of(tags), dtype_of(tags), job.scratch);
-  if (tags.samples < static_cast<unsigned>(canvas.channels)) {
-    fail<SampleError>("The TIFF has {} samples a pixel, which is too few for its colours.", tags.samples);
-  }
+  const Pixels type = type_for(tags, job.mode);
+  // The limit on pixels does not bound the bands.
+  if (type.color == Color::kUnknown)
+    check_sample_bytes(
+        type.pixel_bytes() * static_cast<std::uint64_t>(tags.size.width) * static_cast<std::uint64_t>(tags.size.height),
+        job.limits);
+  Canvas canvas(tags.size, type, job.scratch);
   read_blocks(tiff, canvas, job);
   if (tags.meaning == Meaning::kPalette) {
     Palette& palette = new_palette(job.scratch);

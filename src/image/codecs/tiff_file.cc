@@ -35,6 +35,11 @@ TiffTags::Meaning meaning_of(TIFF* tiff) {
       return kPalette;
     case PHOTOMETRIC_SEPARATED:
       return kCmyk;
+    case PHOTOMETRIC_CIELAB:
+      return tag<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE) == 8 &&
+                     tag<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL) >= 3
+                 ? kLab
+                 : kOther;
     case PHOTOMETRIC_YCBCR: {
       const bool is_jpeg = tag<std::uint16_t>(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
                            tag<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG;

@@ -13,7 +13,7 @@ namespace dlfeed::image {
 
 /// The tags of a TIFF's first image.
 struct TiffTags {
-  enum class Meaning : std::uint8_t { kGrey, kInvertedGrey, kRgb, kPalette, kCmyk, kOther };
+  enum class Meaning : std::uint8_t { kGrey, kInvertedGrey, kRgb, kPalette, kCmyk, kLab, kOther };
 
   Size size = 0;
   int orientation = 1;
