@@ -45,7 +45,8 @@ struct LoaderOptions {
   /// By default this rank's share of the CPUs. 0 works in the calling thread.
   std::optional<std::size_t> num_workers{};
   /// Batches being filled or waiting for the trainer. More hides longer stalls; each one costs a batch of memory. By
-  /// default 3, or enough for two samples a worker, and more from 24 workers on.
+  /// default 3, or enough for two samples a worker, and more from 24 workers on; but beyond 3, no more than fit in a
+  /// 32nd of this rank's memory.
   std::optional<std::size_t> prefetch{};
   LastBatch last_batch = LastBatch::kKeep;
   /// `kSkip` puts the next good sample of the dataset in a bad one's row, warns and counts. 100 bad samples in a row
@@ -67,10 +68,12 @@ struct LoaderOptions {
   /// Makes one object, `Batch::collated`, of those that the map leaves for a batch's rows.
   Collate collate{};
   /// The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour steps and
-  /// scaling.
+  /// scaling. Random geometry that would move an image without its mask is refused.
   std::vector<std::string> masks{};
   /// MixUp, CutMix, and choices among them. They run last, on the worker that finishes a batch.
   Steps batch_transforms{};
+  /// The fields whose arrays are CHW, before and after their steps. Any other array is HWC to the steps for images.
+  std::vector<std::string> channels_first{};
 };
 
 /// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.

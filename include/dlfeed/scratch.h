@@ -25,6 +25,9 @@ class Scratch {
   /// Ends the life of all pieces. The loader does this between samples.
   void reset();
 
+  /// The memory that it has touched and not yet given back to the system.
+  std::size_t bytes_held() const { return used_ > most_used_ ? used_ : most_used_; }
+
  private:
   struct Unmap {
     std::size_t bytes;
@@ -38,6 +41,7 @@ class Scratch {
   std::vector<Block> blocks_;
   std::size_t used_in_last_ = 0;
   std::size_t used_ = 0;
+  std::size_t most_used_ = 0;
   std::size_t next_block_bytes_ = 0;
 };
 

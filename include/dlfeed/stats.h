@@ -53,12 +53,24 @@ struct JpegStats {
   }
 };
 
-/// Of this rank's GPU, four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran.
+/// Of this rank's GPU, four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran. It is
+/// NaN for a MIG instance, of which NVML does not tell it.
 struct GpuStats {
   double mean_use = 0;
   double peak_use = 0;
   std::uint64_t mean_memory_bytes = 0;
   std::uint64_t peak_memory_bytes = 0;
+};
+
+/// Memory now.
+struct MemoryStats {
+  /// Batches in preparation, held by the trainer, or spare; and rows that wait outside their batch.
+  std::size_t batch_bytes = 0;
+  /// What workers read and decode into, for those that hold more than 4 MiB.
+  std::size_t scratch_bytes = 0;
+  std::size_t read_ahead_bytes = 0;
+  /// That of the whole process, which all datasets share.
+  std::size_t chunk_cache_bytes = 0;
 };
 
 /// Counts cover the batches delivered since the loader was made, not those prefetched.
@@ -76,7 +88,7 @@ struct Stats {
   std::size_t num_workers = 0;
   /// False where `pin_memory` found no GPU.
   bool pinned = false;
-  /// Batch memory now: in preparation, held by the trainer, or spare.
+  /// The loader's own memory now: all of `memory` but the chunk cache.
   std::size_t memory_bytes = 0;
   StageSeconds seconds{};
   /// The rows that `seconds` covers, prefetched ones among them.
@@ -93,6 +105,10 @@ struct Stats {
   /// Empty where there is no NVIDIA driver.
   std::optional<GpuStats> gpu{};
   JpegStats jpeg{};
+  MemoryStats memory{};
+  /// The batches that are prefetched now, and the workers that may work. Large samples lower them.
+  std::size_t prefetch = 0;
+  std::size_t active_workers = 0;
 };
 
 }  // namespace dlfeed

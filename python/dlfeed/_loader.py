@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any
 
-from . import _arguments, _core
+from . import _arguments, _core, _torchvision_steps
 from ._callables import MapAdapter, StepAdapter
 from ._dataset import Dataset, Path
 from ._foreign_sampler import SamplerAdapter
@@ -31,8 +31,9 @@ def by_key(transforms: Any) -> dict[Key, Any]:
     return keyed
 
 
-def mask_names(masks: Any) -> list[str]:
-    return [] if masks is None or (isinstance(masks, Sequence) and not masks) else _arguments.names("masks", masks)
+def field_names(option: str, names: Any) -> list[str]:
+    """For an option that may name no field."""
+    return [] if names is None or (isinstance(names, Sequence) and not names) else _arguments.names(option, names)
 
 
 class Loader:
@@ -47,13 +48,14 @@ class Loader:
         seed: For the steps' draws, and for `shuffle`.
         transforms: For each field's name, a list of steps. A tuple of names gives those fields the same draws.
         masks: The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour
-            steps and scaling.
+            steps and scaling. Random geometry that would move an image without its mask is refused.
+        channels_first: The fields whose arrays are CHW, before and after their steps. Any other is HWC to those.
         batch_transforms: MixUp, CutMix, and choices among them. They run last.
         map: A function from one sample's dict, after the steps, to another.
         fields: What to deliver. `_index` and `_valid` can be asked for too.
         num_workers: Threads; by default this rank's share of the CPUs. 0 works in the calling thread.
         prefetch: Batches being filled or ready; by default 3, or enough for two samples a worker, and
-            more from 24 workers on.
+            more from 24 workers on; but beyond 3, no more than fit in a 32nd of this rank's memory.
         io_depth: Reads in flight where the storage is slow; by default found from its latency.
         last_batch: "keep", "drop", or "pad" with fillers.
         on_error: "raise", or "skip" to put a filler in a bad sample's row.
@@ -85,6 +87,7 @@ class Loader:
         pin_memory: bool = False,
         timeout: float | None = None,
         trace: Path | None = None,
+        channels_first: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise ArgumentError(f"A Loader needs a dataset from dlfeed.open, not {type(dataset).__name__}.")
@@ -97,9 +100,10 @@ class Loader:
         options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1, _arguments.MOST_ROWS)
         options.shuffle = bool(shuffle)
         options.seed = _arguments.seed_bits(seed)
+        options.masks = field_names("masks", masks)
+        options.channels_first = field_names("channels_first", channels_first)
         for key, steps in self._native_transforms({} if transforms is None else transforms):
             options.add_steps(key, steps)
-        options.masks = mask_names(masks)
         options.batch_transforms = self._native_steps([] if batch_transforms is None else batch_transforms)
         options.fields = [] if fields is None else _arguments.names("fields", fields)
         if num_workers is not None:
@@ -119,6 +123,7 @@ class Loader:
         if map is not None:
             if not callable(map):
                 raise ArgumentError(f"map must be callable, not {map!r}.")
+            _torchvision_steps.check_takes_arrays(map)
             options.set_map(self._keep(MapAdapter(map, self._on_workers)))
         # A subclass that changes the indices must be read like any other iterable.
         if isinstance(sampler, RankSampler) and type(sampler).__iter__ is RankSampler.__iter__:
@@ -209,7 +214,10 @@ class Loader:
         if isinstance(step, Container):
             return step._around(self._native_step)
         if not isinstance(step, Transform):
-            return _core.python_step(self._keep(StepAdapter(step, self._on_workers)))
+            _torchvision_steps.check_takes_arrays(step)
+            native = _core.python_step(self._keep(StepAdapter(step, self._on_workers)))
+            moves = _torchvision_steps.moves_at_random(step)
+            return _core.compose([native, _core.random_motion_mark()]) if moves else native
         if step._dtype() == "bfloat16" and not self._has_bfloat16:
             raise ArgumentError(f"{step!r} cannot be delivered: NumPy has no bfloat16. Use float16 or float32.")
         return step._native()

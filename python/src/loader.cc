@@ -61,6 +61,7 @@ void bind_options(nb::module_& module) {
       .def_rw("shuffle", &LoaderOptions::shuffle)
       .def_rw("seed", &LoaderOptions::seed)
       .def_rw("masks", &LoaderOptions::masks)
+      .def_rw("channels_first", &LoaderOptions::channels_first)
       .def_rw("batch_transforms", &LoaderOptions::batch_transforms)
       .def_rw("fields", &LoaderOptions::fields)
       .def_rw("num_workers", &LoaderOptions::num_workers, nb::for_setter(nb::arg("value").none()))
@@ -92,7 +93,7 @@ void bind_options(nb::module_& module) {
 
 void bind_loader(nb::module_& module) {
   bind_options(module);
-  module.def("default_workers", [] { return share_of_cpus(current_ranks().local_size); });
+  module.def("default_workers", [] { return share_of_cpus(local_ranks().size); });
   module.def("default_prefetch", detail::default_prefetch, "workers"_a, "batch_size"_a);
   nb::class_<Iteration>(module, "Iteration")
       .def("next", next_batch, nb::sig("def next(self) -> dict[str, typing.Any] | None"))

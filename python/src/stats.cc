@@ -34,6 +34,15 @@ nb::dict dict_of(const JpegStats& jpeg) {
   return result;
 }
 
+nb::dict dict_of(const MemoryStats& memory) {
+  nb::dict result;
+  result["batch_bytes"] = memory.batch_bytes;
+  result["scratch_bytes"] = memory.scratch_bytes;
+  result["read_ahead_bytes"] = memory.read_ahead_bytes;
+  result["chunk_cache_bytes"] = memory.chunk_cache_bytes;
+  return result;
+}
+
 nb::dict dict_of(const GpuStats& gpu) {
   nb::dict result;
   result["mean_use"] = gpu.mean_use;
@@ -61,6 +70,9 @@ nb::dict to_python(const Stats& stats) {
   result["io_depth"] = stats.io_depth;
   result["pinned"] = stats.pinned;
   result["memory_bytes"] = stats.memory_bytes;
+  result["memory"] = dict_of(stats.memory);
+  result["prefetch"] = stats.prefetch;
+  result["active_workers"] = stats.active_workers;
   result["cache"] = stats.cache ? nb::object(dict_of(*stats.cache)) : nb::none();
   result["jpeg"] = dict_of(stats.jpeg);
   result["gpu"] = stats.gpu ? nb::object(dict_of(*stats.gpu)) : nb::none();

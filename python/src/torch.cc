@@ -12,6 +12,7 @@
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
 #include "python/src/values.h"
+#include "transforms/outlook.h"
 
 namespace dlfeed::python {
 namespace {
@@ -21,7 +22,7 @@ using namespace nb::literals;
 /// Each piece is a tensor, which is kept for as long as the loader can write to it.
 class TensorAllocator final : public Allocator {
  public:
-  TensorAllocator(nb::handle memory, bool pins) : memory_(memory), pins_(pins) {}
+  explicit TensorAllocator(nb::handle memory) : memory_(memory) {}
 
   std::shared_ptr<std::byte> allocate(const AllocationContext& context) override {
     const Gil gil;
@@ -30,12 +31,10 @@ class TensorAllocator final : public Allocator {
     return {share(tensor), reinterpret_cast<std::byte*>(nb::cast<std::uintptr_t>(call(tensor.attr("data_ptr"))))};
   }
 
-  bool pinned() const override { return pins_; }
   bool pools() const override { return true; }
 
  private:
   Borrowed memory_;
-  bool pins_;
 };
 
 nb::tuple tuple_of(const Shape& shape) {
@@ -96,10 +95,16 @@ nb::object to_torch(const Batch& batch, nb::handle memory) {
 void bind_torch(nb::module_& module) {
   module.def(
       "fill_tensors",
-      [](LoaderOptions& options, nb::handle memory, bool pins) {
-        options.allocator = std::make_shared<TensorAllocator>(memory, pins);
+      [](LoaderOptions& options, nb::handle memory) { options.allocator = std::make_shared<TensorAllocator>(memory); },
+      "options"_a, "memory"_a);
+  module.def(
+      "looks_channels_first",
+      [](const std::vector<std::int64_t>& lengths) {
+        Shape shape;
+        for (const std::int64_t length : lengths) shape.push_back(length);
+        return detail::looks_channels_first(shape);
       },
-      "options"_a, "memory"_a, "pins"_a);
+      "shape"_a);
   module.def("advise_huge_pages", advise_huge_pages, "address"_a, "size"_a);
   module.def("collate_in_python", collate_in_python, "options"_a, "adapter"_a);
   module.def("steps_by_part", steps_by_part, "parts"_a, "steps"_a);

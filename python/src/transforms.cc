@@ -19,6 +19,13 @@ using namespace transforms;
 using Center = std::optional<std::array<double, 2>>;
 using Numbers = std::vector<double>;
 
+/// It does nothing, but tells the loader that a step in Python beside it moves pixels at random.
+class RandomMotionMark final : public detail::BuiltIn {
+ public:
+  RandomMotionMark() : BuiltIn("A step of torchvision's", Role::kOther, Motion::kRandom) {}
+  void apply(TransformContext& /*context*/) const override {}
+};
+
 /// A step whose constructor takes just these arguments.
 template <typename T, typename... Arguments, typename... Extras>
 void bind_step(nb::module_& module, const char* name, const Extras&... extras) {
@@ -138,6 +145,7 @@ void bind_values(nb::module_& module) {
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
+  bind_step<RandomMotionMark>(module, "random_motion_mark");
   const nb::class_<Step> step(module, "Step");
   module.def("python_step", python_step, "adapter"_a);
   bind_arguments(module);

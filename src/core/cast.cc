@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/half.h"
@@ -15,6 +16,9 @@ constexpr bool kIsComplex = dtype_of<T>() >= DType::kComplex64;
 
 template <typename T>
 constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+
+template <typename T>
+constexpr bool kIsInteger = std::is_integral_v<T> && !std::is_same_v<T, bool>;
 
 template <typename To, typename From>
 To cast(From value) {
@@ -72,6 +76,21 @@ void cast_elements(const void* from, DType from_dtype, void* to, DType to_dtype,
       }
     });
   });
+}
+
+bool cast_wraps(std::span<const std::byte> elements, DType from, DType to) {
+  bool wraps = false;
+  visit(from, [&]<typename From>(From /*example*/) {
+    visit(to, [&]<typename To>(To /*example*/) {
+      if constexpr (kIsInteger<From> && kIsInteger<To>) {
+        unsigned outside = 0;
+        for (std::size_t at = 0; at < elements.size(); at += sizeof(From))
+          outside |= std::in_range<To>(read_element<From>(&elements[at])) ? 0U : 1U;
+        wraps = outside != 0;
+      }
+    });
+  });
+  return wraps;
 }
 
 void fill_elements(std::span<std::byte> elements, DType dtype, double value) {

@@ -18,4 +18,7 @@ void cast_elements(const void* from, DType from_dtype, void* to, DType to_dtype,
 /// Sets every element to `value`, cast in the same way.
 void fill_elements(std::span<std::byte> elements, DType dtype, double value);
 
+/// Whether any of the elements is an integer that the integer type `to` cannot hold.
+bool cast_wraps(std::span<const std::byte> elements, DType from, DType to);
+
 }  // namespace dlfeed

@@ -3,14 +3,13 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <fstream>
 #include <limits>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "core/bytes.h"
-#include "core/environment.h"
+#include "core/control_groups.h"
+#include "core/text.h"
 
 namespace dlfeed {
 namespace {
@@ -19,25 +18,10 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> pieces;
-  std::istringstream stream(text);
-  for (std::string piece; std::getline(stream, piece, separator);) pieces.push_back(piece);
-  return pieces;
-}
-
-/// Empty where the file is missing.
-std::string first_line(const fs::path& path) {
-  std::string line;
-  std::ifstream file(path);
-  std::getline(file, line);
-  return line;
-}
-
 /// Counts a list such as "0-3,8".
 std::size_t cpus_in_list(const std::string& list) {
   std::size_t count = 0;
-  for (const std::string& range : split(list, ',')) {
+  for (const std::string_view range : split(list, ",")) {
     const std::size_t dash = range.find('-');
     const auto first = parse_number(range.substr(0, dash));
     const auto last = dash == std::string::npos ? first : parse_number(range.substr(dash + 1));
@@ -46,7 +30,7 @@ std::size_t cpus_in_list(const std::string& list) {
   return count == 0 ? kUnlimited : count;
 }
 
-std::size_t cpus_in_quota(const std::string& quota, const std::string& period) {
+std::size_t cpus_in_quota(std::string_view quota, std::string_view period) {
   const auto time = parse_number(quota);  // "max" and "-1" mean none.
   const auto span = parse_number(period);
   return time && span && *span != 0 ? divide_up(*time, *span) : kUnlimited;
@@ -54,7 +38,8 @@ std::size_t cpus_in_quota(const std::string& quota, const std::string& period) {
 
 /// Reads the files of both versions of control groups.
 std::size_t cpus_of_group(const fs::path& group) {
-  const std::vector<std::string> max = split(first_line(group / "cpu.max"), ' ');
+  const std::string line = first_line(group / "cpu.max");
+  const std::vector<std::string_view> max = split(line, " ");
   return std::min({max.size() == 2 ? cpus_in_quota(max[0], max[1]) : kUnlimited,
                    cpus_in_quota(first_line(group / "cpu.cfs_quota_us"), first_line(group / "cpu.cfs_period_us")),
                    cpus_in_list(first_line(group / "cpuset.cpus.effective")),
@@ -72,20 +57,7 @@ std::size_t cpus_in_affinity() {
 
 std::size_t job_cpus(const fs::path& root) {
   std::size_t cpus = cpus_in_list(first_line(root / "sys/devices/system/cpu/online"));
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::vector<std::string> parts = split(line, ':');  // number:controllers:path
-    if (parts.size() < 3) continue;
-    // A limit may stand on any level. In a container the lower levels do not exist, and the top is its own.
-    fs::path group = root / "sys/fs/cgroup" / parts[1];
-    cpus = std::min(cpus, cpus_of_group(group));
-    for (const fs::path& level : fs::path(parts[2]).relative_path()) {
-      // Slurm may bind each task with a group of its own, which is the rank's share and not the job's.
-      if (level.string().starts_with("task_")) break;
-      group /= level;
-      cpus = std::min(cpus, cpus_of_group(group));
-    }
-  }
+  for (const fs::path& group : control_groups_of_job(root)) cpus = std::min(cpus, cpus_of_group(group));
   return cpus;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <initializer_list>
 #include <string_view>
 
 #include "core/environment.h"
@@ -19,33 +20,58 @@ struct Launcher {
   const char* local_size;
 };
 
-constexpr Launcher kTorchrun = {"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"};
-constexpr Launcher kOpenMpi = {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK",
-                               "OMPI_COMM_WORLD_LOCAL_SIZE"};
-constexpr Launcher kSlurm = {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"};
+constexpr const char* kSlurmTasksPerNode = "SLURM_STEP_TASKS_PER_NODE";
 
 std::atomic<ProcessGroup> process_group = nullptr;
 
+bool is_set(const char* name) { return environment_variable(name).has_value(); }
+
+/// The first that is set, or else the last.
+const char* first_set(std::initializer_list<const char*> names) {
+  return *std::find_if(names.begin(), names.end() - 1, is_set);
+}
+
+/// DeepSpeed and Lightning set a part of these, and LOCAL_SIZE is DeepSpeed's.
+Launcher torchrun() { return {"RANK", "WORLD_SIZE", "LOCAL_RANK", first_set({"LOCAL_WORLD_SIZE", "LOCAL_SIZE"})}; }
+
+Launcher open_mpi() {
+  return {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"};
+}
+
+/// Also Intel MPI and Cray's.
+Launcher mpich() {
+  return {"PMI_RANK", "PMI_SIZE", first_set({"PMI_LOCAL_RANK", "MPI_LOCALRANKID"}),
+          first_set({"PMI_LOCAL_SIZE", "MPI_LOCALNRANKS"})};
+}
+
+/// SLURM_NTASKS may be that of the whole allocation.
+Launcher slurm() {
+  return {"SLURM_PROCID", first_set({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}), "SLURM_LOCALID", kSlurmTasksPerNode};
+}
+
+/// Empty also where it is no number.
+std::optional<std::uint64_t> lenient_number_in(const char* name) {
+  return parse_number(environment_variable(name).value_or(""));
+}
+
 std::optional<std::uint64_t> number_in(const char* name) {
-  const std::optional<std::string_view> text = environment_variable(name);
-  if (!text) return std::nullopt;
-  const std::optional<std::uint64_t> number = parse_number(*text);
-  if (!number) fail<ArgumentError>("{} is '{}', which is not a whole number. Correct it or unset it.", name, *text);
+  const std::optional<std::uint64_t> number = lenient_number_in(name);
+  if (!number && is_set(name))
+    fail<ArgumentError>("{} is '{}', which is not a whole number. Correct it or unset it.", name,
+                        *environment_variable(name));
   return number;
 }
 
 /// Slurm lists the tasks of all nodes, with repeats: "4(x2),3".
 std::optional<std::uint64_t> slurm_tasks_on_this_node() {
-  const std::string_view whole = environment_variable(kSlurm.local_size).value_or("");
+  const std::string_view list = environment_variable(kSlurmTasksPerNode).value_or("");
   std::uint64_t node = number_in("SLURM_NODEID").value_or(0);
-  for (std::string_view list = whole; !list.empty();) {
-    const std::string_view item = list.substr(0, list.find(','));
-    list.remove_prefix(std::min(item.size() + 1, list.size()));
+  for (const std::string_view item : split(list, ",")) {
     const std::size_t bracket = item.find("(x");
     const bool repeats = bracket != std::string_view::npos && item.ends_with(')');
     const auto tasks = parse_number(repeats ? item.substr(0, bracket) : item);
     const auto nodes = repeats ? parse_number(item.substr(bracket + 2, item.size() - bracket - 3)) : 1;
-    if (!tasks || !nodes) fail<ArgumentError>("{} is '{}', which is not a list of counts.", kSlurm.local_size, whole);
+    if (!tasks || !nodes) fail<ArgumentError>("{} is '{}', which is not a list of counts.", kSlurmTasksPerNode, list);
     if (node < *nodes) return tasks;
     node -= *nodes;
   }
@@ -64,19 +90,22 @@ std::uint64_t guess_local_size(std::uint64_t world_size, std::uint64_t local_ran
   return master == "localhost" || master.starts_with("127.") || master == "::1" ? world_size : local_rank + 1;
 }
 
-std::optional<Ranks> ranks_from(const Launcher& launcher) {
-  const auto rank = number_in(launcher.rank);
+/// `rank` is what the launcher's variable of that name says, or what stands in for it.
+std::optional<Ranks> ranks_from(const Launcher& launcher, std::optional<std::uint64_t> rank) {
   const auto world_size = number_in(launcher.world_size);
   if (!rank && !world_size) return std::nullopt;
   if (!rank || !world_size) {
-    fail<ArgumentError>("{} is set but {} is not, so this process cannot tell its rank. Set both, or neither.",
-                        rank ? launcher.rank : launcher.world_size, rank ? launcher.world_size : launcher.rank);
+    fail<ArgumentError>(
+        "{} is set but {} is not, so this process cannot tell its rank. Set both, or neither, or initialise "
+        "torch.distributed first.",
+        rank ? launcher.rank : launcher.world_size, rank ? launcher.world_size : launcher.rank);
   }
   require_less(launcher.rank, *rank, launcher.world_size, *world_size);
 
   const std::uint64_t local_rank = number_in(launcher.local_rank).value_or(0);
   require_less(launcher.local_rank, local_rank, launcher.world_size, *world_size);
-  const auto told_size = &launcher == &kSlurm ? slurm_tasks_on_this_node() : number_in(launcher.local_size);
+  const auto told_size =
+      launcher.local_size == kSlurmTasksPerNode ? slurm_tasks_on_this_node() : number_in(launcher.local_size);
   const std::uint64_t local_size = told_size.value_or(guess_local_size(*world_size, local_rank));
   require_less(launcher.local_rank, local_rank, launcher.local_size, local_size);
   if (local_size > *world_size) {
@@ -86,17 +115,45 @@ std::optional<Ranks> ranks_from(const Launcher& launcher) {
   return Ranks{*rank, *world_size, local_rank, local_size};
 }
 
-/// A batch script has SLURM_PROCID and SLURM_NTASKS too, though it is a single process.
+std::optional<Ranks> ranks_from(const Launcher& launcher) { return ranks_from(launcher, number_in(launcher.rank)); }
+
+/// Lightning's launcher sets no RANK, but the node's and the place on that node.
+std::optional<std::uint64_t> rank_under_lightning() {
+  if (is_set("RANK") || !is_set("WORLD_SIZE") || !is_set("NODE_RANK") || !is_set("LOCAL_RANK")) return std::nullopt;
+  const std::uint64_t node = *number_in("NODE_RANK");
+  const std::optional<std::uint64_t> local_size = number_in(torchrun().local_size);
+  if (node != 0 && !local_size) return std::nullopt;
+  return node * local_size.value_or(0) + *number_in("LOCAL_RANK");
+}
+
+/// A batch script and the shell of `salloc` have SLURM_PROCID and SLURM_NTASKS too, though each is a single process.
 bool in_slurm_step() {
-  constexpr std::array kNames = {"SLURM_STEP_ID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE",
-                                 "SLURM_STEP_NUM_NODES", "SLURM_STEP_NODELIST"};
-  return std::ranges::any_of(kNames, [](const char* name) { return environment_variable(name).has_value(); });
+  // Slurm keeps the highest numbers for such steps.
+  constexpr std::uint64_t kFirstReservedStep = 0xFFFFFFF0;
+  constexpr std::array kNames = {"SLURM_STEP_ID", "SLURM_STEP_NUM_TASKS", kSlurmTasksPerNode, "SLURM_STEP_NUM_NODES",
+                                 "SLURM_STEP_NODELIST"};
+  const char* const id = first_set({"SLURM_STEP_ID", "SLURM_STEPID"});
+  if (is_set(id) && lenient_number_in(id).value_or(kFirstReservedStep) >= kFirstReservedStep) return false;
+  return std::ranges::any_of(kNames, is_set);
 }
 
 std::optional<Ranks> ranks_from_launcher() {
-  if (const auto ranks = ranks_from(kTorchrun)) return ranks;
-  if (const auto ranks = ranks_from(kOpenMpi)) return ranks;
-  return in_slurm_step() ? ranks_from(kSlurm) : std::nullopt;
+  if (const auto rank = rank_under_lightning()) return ranks_from(torchrun(), rank);
+  if (const auto ranks = ranks_from(torchrun())) return ranks;
+  if (const auto ranks = ranks_from(open_mpi())) return ranks;
+  // srun sets PMI's variables too, or a part of them, but only its own tell which ranks share a machine.
+  const bool is_from_srun =
+      in_slurm_step() && !is_set(mpich().local_rank) &&
+      (!is_set("PMI_RANK") || environment_variable("PMI_RANK") == environment_variable("SLURM_PROCID")) &&
+      (!is_set("PMI_SIZE") || environment_variable("PMI_SIZE") == environment_variable(slurm().world_size));
+  return ranks_from(is_from_srun ? slurm() : mpich());
+}
+
+/// From whatever part of torchrun's variables is set.
+LocalRanks guess_local_ranks(std::uint64_t world_size) {
+  const std::uint64_t rank = lenient_number_in("LOCAL_RANK").value_or(0);
+  const std::uint64_t size = lenient_number_in(torchrun().local_size).value_or(guess_local_size(world_size, rank));
+  return {rank, std::max<std::uint64_t>(size, 1)};
 }
 
 /// A process group does not know which ranks share a machine.
@@ -107,18 +164,36 @@ Ranks with_local_ranks(Ranks group) {
   } catch (const ArgumentError&) {
     // Some frameworks set only a part of torchrun's variables. The group has told what they leave open.
   }
-  group.local_rank = number_in(kTorchrun.local_rank).value_or(0);
-  group.local_size = std::max<std::uint64_t>(
-      number_in(kTorchrun.local_size).value_or(guess_local_size(group.world_size, group.local_rank)), 1);
-  return group;
+  const LocalRanks local = guess_local_ranks(group.world_size);
+  return {group.rank, group.world_size, local.rank, local.size};
+}
+
+std::optional<Ranks> ranks_from_group() {
+  const ProcessGroup ask = process_group;
+  const std::optional<Ranks> group = ask != nullptr ? ask() : std::nullopt;
+  return group ? std::optional(with_local_ranks(*group)) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Ranks> find_ranks() {
-  const ProcessGroup ask = process_group;
-  if (const std::optional<Ranks> group = ask != nullptr ? ask() : std::nullopt) return with_local_ranks(*group);
-  return ranks_from_launcher();
+  const std::optional<Ranks> group = ranks_from_group();
+  return group ? group : ranks_from_launcher();
+}
+
+Ranks stated_ranks() try {
+  if (const std::optional<Ranks> group = ranks_from_group()) return *group;
+  // Lightning's first process starts with no variables, and all of its processes must build the same loaders.
+  return rank_under_lightning() ? Ranks{} : ranks_from_launcher().value_or(Ranks{});
+} catch (const ArgumentError&) {
+  return {};
+}
+
+LocalRanks local_ranks() try {
+  const std::optional<Ranks> ranks = find_ranks();
+  return ranks ? LocalRanks{ranks->local_rank, ranks->local_size} : LocalRanks{};
+} catch (const ArgumentError&) {
+  return guess_local_ranks(lenient_number_in("WORLD_SIZE").value_or(1));
 }
 
 void set_process_group(ProcessGroup group) { process_group = group; }

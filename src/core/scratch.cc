@@ -69,7 +69,9 @@ void Scratch::reset() {
   if (blocks_.size() > 1 || capacity > std::max(kAlwaysKept, 16 * used_)) {
     blocks_.clear();
     next_block_bytes_ = used_ + used_ / 4;
+    most_used_ = 0;
   } else {
+    most_used_ = bytes_held();
     ASAN_POISON_MEMORY_REGION(blocks_.back().get(), used_in_last_);
   }
   used_in_last_ = 0;

@@ -5,15 +5,10 @@
 #include <optional>
 
 #include "core/fail.h"
+#include "cuda/symbols.h"
 
 namespace dlfeed::cuda {
 namespace {
-
-template <typename Function>
-bool look_up(void* library, const char* symbol, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, symbol));
-  return function != nullptr;
-}
 
 std::optional<Driver> load() {
   // It is never closed: pinned memory may outlive everything else of ours.

@@ -3,14 +3,17 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <condition_variable>
+#include <limits>
 #include <mutex>
 #include <string>
 
-#include "core/environment.h"
-#include "core/ranks.h"
 #include "core/text.h"
+#include "cuda/gpu_identity.h"
 #include "cuda/nvml.h"
+#include "cuda/symbols.h"
 
 namespace dlfeed::cuda {
 namespace {
@@ -22,34 +25,48 @@ const Nvml* nvml() {
     void* const library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) return std::nullopt;
     Nvml calls;
-    const auto look_up = [&]<typename Function>(const char* symbol, Function& function) {
-      return (function = reinterpret_cast<Function>(dlsym(library, symbol))) != nullptr;
-    };
-    const bool is_complete = look_up("nvmlInit_v2", calls.init) && look_up("nvmlDeviceGetCount_v2", calls.count) &&
-                             look_up("nvmlDeviceGetHandleByIndex_v2", calls.by_index) &&
-                             look_up("nvmlDeviceGetHandleByUUID", calls.by_uuid) &&
-                             look_up("nvmlDeviceGetUtilizationRates", calls.use) &&
-                             look_up("nvmlDeviceGetMemoryInfo", calls.memory);
+    const bool is_complete = look_up(library, "nvmlInit_v2", calls.init) &&
+                             look_up(library, "nvmlDeviceGetCount_v2", calls.count) &&
+                             look_up(library, "nvmlDeviceGetHandleByIndex_v2", calls.by_index) &&
+                             look_up(library, "nvmlDeviceGetHandleByUUID", calls.by_uuid) &&
+                             look_up(library, "nvmlDeviceGetUtilizationRates", calls.use) &&
+                             look_up(library, "nvmlDeviceGetMemoryInfo", calls.memory);
+    look_up(library, "nvmlDeviceGetUUID", calls.uuid);
     return is_complete ? std::optional(calls) : std::nullopt;
   }();
   return loaded ? &*loaded : nullptr;
 }
 
-/// NVML counts all GPUs of the machine, and the job only those in `visible`.
-Nvml::Device device_for(std::uint64_t local_rank, const std::optional<std::string>& visible) {
+/// These two give null where there is none.
+Nvml::Device device_at(unsigned index) {
+  Nvml::Device device = nullptr;
+  return nvml()->by_index(index, &device) == 0 ? device : nullptr;
+}
+
+Nvml::Device device_named(const std::string& uuid) {
+  Nvml::Device device = nullptr;
+  return nvml()->by_uuid(uuid.c_str(), &device) == 0 ? device : nullptr;
+}
+
+Nvml::Device find_device(const GpuIdentity& identity) {
   unsigned count = 0;
   if (nvml()->init() != 0 || nvml()->count(&count) != 0 || count == 0) return nullptr;
-  std::string name = std::to_string(local_rank % count);
-  if (visible) {
-    std::string_view rest = *visible;
-    for (auto skipped = local_rank % static_cast<std::uint64_t>(std::ranges::count(rest, ',') + 1); skipped > 0;
-         --skipped)
-      rest.remove_prefix(rest.find(',') + 1);
-    name = trim(rest.substr(0, rest.find(',')));
+  if (!identity.uuid.empty()) {
+    const Nvml::Device whole = device_named("GPU-" + identity.uuid);
+    return whole != nullptr ? whole : device_named("MIG-" + identity.uuid);
   }
-  Nvml::Device device = nullptr;
-  const std::optional<unsigned> index = parse_as<unsigned>(name);
-  return (index ? nvml()->by_index(*index, &device) : nvml()->by_uuid(name.c_str(), &device)) == 0 ? device : nullptr;
+  if (!identity.visible_name) return device_at(static_cast<unsigned>(identity.local_rank % count));
+  const std::string& name = *identity.visible_name;
+  if (const auto index = parse_as<unsigned>(name)) return device_at(*index);
+  // CUDA takes the start of a UUID for the whole, and NVML does not.
+  for (unsigned index = 0; index < count && !name.empty() && nvml()->uuid != nullptr; ++index) {
+    const Nvml::Device device = device_at(index);
+    std::array<char, 96> uuid{};
+    if (device != nullptr && nvml()->uuid(device, uuid.data(), uuid.size()) == 0 &&
+        std::string_view(uuid.data()).starts_with(name))
+      return device;
+  }
+  return device_named(name);
 }
 
 }  // namespace
@@ -60,12 +77,14 @@ struct GpuWatch::State {
     for (bool goes_on = device != nullptr; goes_on; lock.unlock()) {
       Nvml::Use use;
       Nvml::Memory memory;
-      const bool has_answered = nvml()->use(device, &use) == 0 && nvml()->memory(device, &memory) == 0;
+      // For a MIG instance, NVML tells the memory but not the use.
+      const double share = nvml()->use(device, &use) == 0 ? use.gpu / 100.0 : std::numeric_limits<double>::quiet_NaN();
+      const bool has_answered = nvml()->memory(device, &memory) == 0;
       lock.lock();
-      if (has_answered) {
+      if (has_answered && (answers == 0 || std::isnan(share) == std::isnan(sums.mean_use))) {
         ++answers;
-        sums = {sums.mean_use + use.gpu / 100.0, std::max(sums.peak_use, use.gpu / 100.0),
-                sums.mean_memory_bytes + memory.used, std::max<std::uint64_t>(sums.peak_memory_bytes, memory.used)};
+        sums = {sums.mean_use + share, std::max(share, sums.peak_use), sums.mean_memory_bytes + memory.used,
+                std::max<std::uint64_t>(sums.peak_memory_bytes, memory.used)};
       }
       goes_on = !stopped.wait_for(lock, kInterval, [&] { return is_stopped; });
     }
@@ -85,13 +104,12 @@ GpuWatch::GpuWatch() : state_(std::make_shared<State>()) {}
 GpuWatch::~GpuWatch() { stop({}); }
 
 void GpuWatch::start() {
+  if (nvml() == nullptr) return;
+  // Not under the lock, because asking for the rank may wait for Python.
+  const GpuIdentity identity = GpuIdentity::of_this_thread();
   const std::lock_guard lock(state_->mutex);
-  if (state_->is_stopped || state_->thread.size() != 0 || nvml() == nullptr) return;
-  const char* const listed = std::getenv("CUDA_VISIBLE_DEVICES");
-  state_->thread.start("dlfeed-gpu", [state = state_, rank = current_ranks().local_rank,
-                                      visible = listed != nullptr ? std::optional<std::string>(listed) : std::nullopt] {
-    state->watch(device_for(rank, visible));
-  });
+  if (state_->is_stopped || state_->thread.size() != 0) return;
+  state_->thread.start("dlfeed-gpu", [state = state_, identity] { state->watch(find_device(identity)); });
 }
 
 void GpuWatch::stop(std::chrono::steady_clock::time_point deadline) {

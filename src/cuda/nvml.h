@@ -22,6 +22,8 @@ struct Nvml {
   int (*count)(unsigned* devices) = nullptr;
   int (*by_index)(unsigned index, Device* device) = nullptr;
   int (*by_uuid)(const char* uuid, Device* device) = nullptr;
+  /// It may be null.
+  int (*uuid)(Device device, char* text, unsigned room) = nullptr;
   int (*use)(Device device, Use* use) = nullptr;
   int (*memory)(Device device, Memory* memory) = nullptr;
 };

@@ -55,7 +55,7 @@ class PinnedAllocator final : public Allocator {
     int device = 0;
     if (ordinal_ || cuda.cuCtxGetDevice(&device) != kSuccess) {
       const int ordinal =
-          ordinal_ ? *ordinal_ : static_cast<int>(current_ranks().local_rank % static_cast<unsigned>(cuda.devices));
+          ordinal_ ? *ordinal_ : static_cast<int>(local_ranks().rank % static_cast<unsigned>(cuda.devices));
       cuda.check(cuda.cuDeviceGet(&device, ordinal), fmt::format("use GPU {} of {}", ordinal, cuda.devices));
     }
     return context_ = std::make_shared<PrimaryContext>(device);

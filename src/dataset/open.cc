@@ -12,6 +12,7 @@
 #include "formats/folder/file_list.h"
 #include "image/decode.h"
 #include "io/cache.h"
+#include "io/cached_blocks.h"
 
 namespace dlfeed {
 namespace {
@@ -81,6 +82,7 @@ struct Opening {
 
 Opened open_quietly(const std::vector<fs::path>& patterns, const OpenOptions& options,
                     const formats::Source& settings) {
+  io::CachedBlocks::fit_to_memory();
   const auto opening = std::make_shared<Opening>(Opening{patterns, settings});
   formats::Scan& scan = *settings.scan;
   try {

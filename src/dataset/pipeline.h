@@ -16,7 +16,7 @@ namespace dlfeed {
 /// The threads of offline work.
 class Pipeline {
  public:
-  explicit Pipeline(std::optional<std::size_t> jobs) : jobs_(jobs ? *jobs : share_of_cpus(current_ranks().local_size)) {
+  explicit Pipeline(std::optional<std::size_t> jobs) : jobs_(jobs ? *jobs : share_of_cpus(local_ranks().size)) {
     if (jobs_ == 0) fail<ArgumentError>("There must be at least 1 job.");
   }
 

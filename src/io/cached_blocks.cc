@@ -1,15 +1,12 @@
 #include "io/cached_blocks.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <list>
 #include <map>
 #include <mutex>
 
-#include "core/environment.h"
-#include "core/fail.h"
+#include "core/memory_share.h"
 #include "core/per_process.h"
 #include "io/read_scope.h"
 
@@ -23,7 +20,13 @@ using Key = std::pair<std::uint64_t, std::uint64_t>;  // The owner, and its numb
 constexpr std::uint64_t kOverhead = 256;
 
 std::atomic<std::uint64_t> owners = 0;
-std::atomic<std::uint64_t> capacity = kBlockCacheBytes;
+std::atomic<std::uint64_t> bytes_wanted = kBlockCacheBytes;
+std::atomic<std::uint64_t> least_capacity = 0;
+std::atomic<std::uint64_t> most_capacity = kBlockCacheBytes;
+
+std::uint64_t capacity() {
+  return std::min(std::max(bytes_wanted.load(), least_capacity.load()), most_capacity.load());
+}
 
 class Shelf {
  public:
@@ -53,11 +56,16 @@ class Shelf {
     Block block = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(key); found != entries_.end()) erase(found);
-    while (!by_age_.empty() && bytes_ + block->size() + kOverhead > capacity) erase(entries_.find(by_age_.front()));
+    while (!by_age_.empty() && bytes_ + block->size() + kOverhead > capacity()) erase(entries_.find(by_age_.front()));
     entries_[key] = {block, by_age_.insert(by_age_.end(), key)};
     bytes_ += block->size() + kOverhead;
     loaded_.notify_all();
     return block;
+  }
+
+  std::uint64_t bytes() {
+    const std::lock_guard lock(mutex_);
+    return bytes_;
   }
 
   bool has(const Key& key) {
@@ -123,16 +131,14 @@ bool CachedBlocks::has(std::uint64_t number) const { return process_wide<Shelf>(
 
 Block CachedBlocks::take(std::uint64_t number) const { return process_wide<Shelf>().take({owner_, number}); }
 
-void CachedBlocks::reserve(std::uint64_t bytes) {
-  if (const auto text = environment_variable("DLFEED_CHUNK_CACHE_MB")) {
-    const auto megabytes = parse_number(*text);
-    if (!megabytes || *megabytes >> 40 != 0)
-      fail<ArgumentError>("DLFEED_CHUNK_CACHE_MB must be a whole number, not '{}'.", *text);
-    capacity = *megabytes << 20;
-    return;
-  }
-  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  capacity = std::max(capacity.load(), std::min(bytes, memory / 4));
+void CachedBlocks::reserve(std::uint64_t bytes) { bytes_wanted = std::max(bytes_wanted.load(), bytes); }
+
+void CachedBlocks::fit_to_memory() {
+  const std::optional<std::uint64_t> fixed = megabytes_in("DLFEED_CHUNK_CACHE_MB");
+  least_capacity = fixed.value_or(0);
+  most_capacity = fixed ? *fixed : share_of_memory() / 4;
 }
+
+std::uint64_t CachedBlocks::bytes_held() { return process_wide<Shelf>().bytes(); }
 
 }  // namespace dlfeed::io

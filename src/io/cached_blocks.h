@@ -33,9 +33,13 @@ class CachedBlocks {
   /// Removes the block from the cache. Null if it is not there.
   Block take(std::uint64_t number) const;
 
-  /// Makes room for a reader that needs `bytes` at once, within a quarter of the machine's memory.
-  /// DLFEED_CHUNK_CACHE_MB fixes the size instead.
+  /// Makes room for a reader that needs `bytes` at once.
   static void reserve(std::uint64_t bytes);
+  /// Keeps the cache within a quarter of this rank's memory, or fixes its size to DLFEED_CHUNK_CACHE_MB. It may ask a
+  /// framework for the ranks, so it is for the thread that opens a dataset.
+  static void fit_to_memory();
+  /// Of all owners.
+  static std::uint64_t bytes_held();
 
  private:
   std::uint64_t owner_;

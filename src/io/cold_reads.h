@@ -2,22 +2,23 @@
 
 #include <fcntl.h>
 
-#include <atomic>
+#include <utility>
 
 #include "core/bytes.h"
 #include "io/extent.h"
 
 namespace dlfeed::io {
 
-/// While one lives, each read in this process first drops its pages from the page cache. It is for measuring.
+/// While one that `is_on` lives, each read of this thread first drops its pages from the page cache. It is for
+/// measuring.
 class ColdReads {
  public:
-  ColdReads() { ++count_; }
-  ~ColdReads() { --count_; }
+  explicit ColdReads(bool is_on) : was_on_(std::exchange(is_on_, is_on)) {}
+  ~ColdReads() { is_on_ = was_on_; }
   ColdReads(const ColdReads&) = delete;
   ColdReads& operator=(const ColdReads&) = delete;
 
-  static bool are_on() { return count_.load(std::memory_order_relaxed) != 0; }
+  static bool are_on() { return is_on_; }
 
   /// The kernel drops only whole pages. An extent of size 0 is all of the file.
   static void forget(int descriptor, Extent extent) {
@@ -28,7 +29,8 @@ class ColdReads {
   }
 
  private:
-  static inline std::atomic<int> count_ = 0;
+  static inline thread_local bool is_on_ = false;
+  bool was_on_;
 };
 
 }  // namespace dlfeed::io

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <map>
-#include <memory>
 #include <mutex>
-#include <vector>
 
 #include "core/bytes.h"
+#include "core/fail.h"
 #include "dlfeed/scratch.h"
+#include "loader/counted_buffer.h"
 
 namespace dlfeed::detail {
 
@@ -16,42 +15,42 @@ namespace dlfeed::detail {
 /// thread.
 class BufferStock {
  public:
-  using Buffer = std::vector<std::byte>;
+  using Buffer = CountedBuffer;
 
-  /// It has `bytes`, and the few more that may be read after a piece of a Scratch.
+  /// `most_bytes` bounds the buffers in use and the spare ones together.
+  explicit BufferStock(std::size_t most_bytes) : most_bytes_(most_bytes) {}
+
+  /// It has `bytes`, and the few more that may be read after a piece of a Scratch. Throws if that would pass the bound,
+  /// unless there is no other buffer.
   Buffer take(std::size_t bytes) {
     const std::size_t padded = bytes + Scratch::kAlignment;
-    const std::size_t size = round_up(padded, std::bit_floor(padded) / 4);
-    std::unique_lock lock(mutex_);
+    const std::size_t size = round_up(padded, std::bit_floor(padded) / 16);
+    const std::lock_guard lock(mutex_);
     const auto found = spare_.lower_bound(size);
-    if (found == spare_.end() || found->first > 2 * size) {
-      lock.unlock();
-      return Buffer(size);
-    }
-    spare_bytes_ -= found->first;
-    return std::move(spare_.extract(found).mapped());
+    if (found != spare_.end() && found->first <= 2 * size) return std::move(spare_.extract(found).mapped());
+    while (*bytes_ + size > most_bytes_ && !spare_.empty()) spare_.erase(spare_.begin());
+    if (*bytes_ + size > most_bytes_ && *bytes_ != 0) fail("There is no room to read {} bytes ahead.", bytes);
+    return {size, bytes_};
   }
 
   void give_back(Buffer buffer) {
     const std::lock_guard lock(mutex_);
-    if (buffer.empty() || spare_bytes_ + buffer.size() > kMostSpare) return;
-    const std::size_t size = buffer.size();
-    spare_bytes_ += size;
-    spare_.emplace(size, std::move(buffer));
+    if (const std::size_t size = buffer.size(); size != 0) spare_.emplace(size, std::move(buffer));
   }
 
+  /// Frees the spare buffers.
   void clear() {
     const std::lock_guard lock(mutex_);
     spare_.clear();
-    spare_bytes_ = 0;
   }
 
- private:
-  static constexpr std::size_t kMostSpare = std::size_t{64} << 20;
+  std::size_t bytes() const { return *bytes_; }
 
-  std::mutex mutex_;  // Guards these two.
+ private:
+  const std::size_t most_bytes_;
+  const ByteCount bytes_ = new_byte_count();
+  std::mutex mutex_;  // Guards the spare buffers.
   std::multimap<std::size_t, Buffer> spare_;
-  std::size_t spare_bytes_ = 0;
 };
 
 }  // namespace dlfeed::detail

@@ -34,7 +34,7 @@ void Column::provide(const Forecast& forecast, std::shared_ptr<Lease> lease) {
   expected_bytes_ = forecast.form.bytes();
 }
 
-void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided) {
+void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided, const ByteCount& set_aside) {
   const Form form = plan.form();
   const std::optional<Plan::Padded>& padded = plan.padded();
   Cell& cell = cells_[row];
@@ -47,8 +47,8 @@ void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool prov
   cell.in_place = provided && expected_ == form;
   if (cell.in_place) return plan.write(lease_->data() + row * expected_bytes_);
   cell.form = form;
-  cell.bytes.resize(form.bytes());
-  plan.write(cell.bytes.data());
+  if (cell.buffer.size() < form.bytes()) cell.buffer = CountedBuffer(form.bytes(), set_aside);
+  plan.write(cell.buffer.first(form.bytes()).data());
 }
 
 Forecast Column::agree(const DescribeRow& describe) const {
@@ -88,7 +88,7 @@ bool Column::settle(const DescribeRow& describe, Pool* pool) {
     gather(all.form, lease->data());
     lease_ = std::move(lease);
     // Rows that do not vary will be written in place from now on, so their buffers would only hold memory.
-    if (!has_lengths_) std::ranges::for_each(cells_, [](Cell& cell) { cell.bytes = std::vector<std::byte>(); });
+    if (!has_lengths_) std::ranges::for_each(cells_, [](Cell& cell) { cell.buffer = {}; });
   }
   outcome_ = std::move(all);
   return true;
@@ -98,8 +98,7 @@ void Column::gather(const Form& form, std::byte* to) {
   const std::size_t row_bytes = form.bytes();
   for (std::size_t row = 0; row < cells_.size(); ++row, to += row_bytes) {
     const Cell& cell = cells_[row];
-    const Bytes bytes =
-        cell.in_place ? Bytes(lease_->data() + row * expected_bytes_, expected_bytes_) : Bytes(cell.bytes);
+    const Bytes bytes = cell.in_place ? Bytes(lease_->data() + row * expected_bytes_, expected_bytes_) : cell.bytes();
     if (bytes.data() != to) copy_bytes(bytes, to);
     if (bytes.size() < row_bytes) fill_elements({to + bytes.size(), to + row_bytes}, form.dtype, cell.padding);
   }
@@ -108,7 +107,7 @@ void Column::gather(const Form& form, std::byte* to) {
 std::vector<std::string> Column::strings() const {
   std::vector<std::string> strings;
   strings.reserve(cells_.size());
-  for (const Cell& cell : cells_) strings.emplace_back(text_of(cell.bytes));
+  for (const Cell& cell : cells_) strings.emplace_back(text_of(cell.bytes()));
   return strings;
 }
 

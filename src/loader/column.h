@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "loader/counted_buffer.h"
 #include "loader/pool.h"
 #include "transforms/plan.h"
 
@@ -43,8 +44,9 @@ class Column {
     return expected_ ? std::span(lease_->data() + row * expected_bytes_, expected_bytes_) : std::span<std::byte>();
   }
 
-  /// Without `provided`, the caller must not see what `provide` sets, because that may be running.
-  void write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided);
+  /// Without `provided`, the caller must not see what `provide` sets, because that may be running. A row that is set
+  /// aside counts in `set_aside`.
+  void write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided, const ByteCount& set_aside);
 
   /// Throws if the rows cannot share a batch. Returns false, and can be called again, if it needs more memory and has
   /// no `pool`.
@@ -71,7 +73,9 @@ class Column {
     double padding = 0;
     /// These two are set only where the row is not in place.
     Form form;
-    std::vector<std::byte> bytes;
+    CountedBuffer buffer;
+
+    Bytes bytes() const { return buffer.first(form.bytes()); }
   };
 
   const Form& form_of(const Cell& cell) const { return cell.in_place ? *expected_ : cell.form; }

@@ -27,6 +27,7 @@ void Crew::start(std::size_t size, const Workplace& place) {
     const auto work = [worker] {
       while (worker->work(true)) {
       }
+      worker->release_scratch();
     };
     try {
       members_.push_back({worker, LooseThread("dlfeed-worker", work)});

@@ -117,6 +117,10 @@ void Tally::add(Tally& other) {
   bytes_read += other.bytes_read;
   jpeg += other.jpeg;
   skipped.merge(other.skipped);
+  for (const auto& [message, row] : other.warnings) {
+    std::size_t& first_row = warnings.try_emplace(message, row).first->second;
+    first_row = std::min(first_row, row);
+  }
   if (!other.error || (error && error_row <= other.error_row)) return;
   std::swap(error, other.error);
   error_row = other.error_row;

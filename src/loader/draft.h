@@ -31,6 +31,10 @@ struct Tally {
 
   std::uint64_t bytes_read = 0;
   JpegStats jpeg;
+  /// Of the worker that made the rows. It is not added up.
+  std::size_t scratch_bytes = 0;
+  /// Each warning of the steps, and the first row that gave it.
+  std::map<std::string, std::size_t> warnings;
   /// For each row that got a filler, why.
   std::map<std::size_t, std::string> skipped;
   std::exception_ptr error;

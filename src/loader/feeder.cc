@@ -7,8 +7,10 @@
 #include "core/cpus.h"
 #include "core/fail.h"
 #include "core/handle.h"
+#include "core/memory_share.h"
 #include "core/ranks.h"
 #include "dataset/view.h"
+#include "io/cached_blocks.h"
 #include "loader/bottleneck.h"
 
 namespace dlfeed::detail {
@@ -64,19 +66,22 @@ void clear_flag(std::atomic_flag* flag) { flag->clear(); }
 
 }  // namespace
 
-Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options)
-    : recipe_(std::make_shared<const Recipe>(checked(std::move(dataset), options), options)),
+Feeder::Feeder(DatasetPtr dataset, const LoaderOptions& options, bool reads_cold)
+    : recipe_(std::make_shared<const Recipe>(checked(std::move(dataset), options), options, reads_cold)),
       sampling_(recipe_->dataset, options),
-      num_workers_(options.num_workers ? *options.num_workers : share_of_cpus(current_ranks().local_size)),
+      num_workers_(options.num_workers ? *options.num_workers : share_of_cpus(local_ranks().size)),
       prefetch_(prefetch_for(options, num_workers_)),
       timeout_(options.timeout),
       while_waiting_(options.while_waiting),
       // A new iteration takes a queue's worth at once, just after the last one's batches have come back.
       pool_(std::make_shared<Pool>(allocator_for(options),
                                    options.allocator && options.allocator->pools() ? 0 : prefetch_ + 1)),
-      queue_(std::make_shared<WorkQueue>()),
+      queue_(std::make_shared<WorkQueue>(
+          MemoryBudget({share_of_memory(), std::max<std::size_t>(num_workers_, 1), prefetch_, !options.prefetch}),
+          is_native(*recipe_->dataset))),
       place_(workplace_for(recipe_, queue_, options, num_workers_)),
-      prefetcher_(sampling_, place_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()) {
+      prefetcher_(sampling_, place_, prefetch_, num_workers_ > 0 && recipe_->is_native && sampling_.is_native()),
+      warned_(warnings().begin(), warnings().end()) {
   if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(place_, 0);
 }
 
@@ -168,9 +173,17 @@ void Feeder::report_skips(Draft& draft) {
   bad_in_a_row_ = next_row == draft.rows.size() ? in_a_row : 0;
 }
 
+void Feeder::report_warnings(const Draft& draft) {
+  for (const auto& [message, row] : draft.tally.warnings) {
+    if (warned_.insert(message).second)
+      warn(fmt::format("{}: {}", recipe_->dataset->describe(draft.rows[row].index), message));
+  }
+}
+
 Batch Feeder::deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration) {
   draft->settle(*recipe_, *pool_, scratch_);
   report_skips(*draft);
+  report_warnings(*draft);
   draft->assemble(*recipe_, *pool_);
   try {
     if (draft->tally.error) std::rethrow_exception(draft->tally.error);
@@ -220,7 +233,14 @@ Stats Feeder::stats() const {
   Stats stats = meter_.read();
   stats.num_workers = num_workers_;
   stats.pinned = pool_->is_pinned();
-  stats.memory_bytes = pool_->bytes_in_use();
+  stats.memory = {.batch_bytes = pool_->bytes_in_use() + *place_.usage->set_aside(),
+                  .scratch_bytes = place_.usage->scratch_bytes(),
+                  .read_ahead_bytes = place_.read_ahead ? place_.read_ahead->memory_bytes() : 0,
+                  .chunk_cache_bytes = io::CachedBlocks::bytes_held()};
+  stats.memory_bytes = stats.memory.batch_bytes + stats.memory.scratch_bytes + stats.memory.read_ahead_bytes;
+  const WorkQueue::Allowance allowance = queue_->allowance();
+  stats.prefetch = allowance.batches;
+  stats.active_workers = std::min(allowance.workers, num_workers_);
   stats.seconds = place_.usage->seconds();
   stats.samples_made = place_.usage->rows();
   stats.samples_fetched = place_.usage->rows_fetched();

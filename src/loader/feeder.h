@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "cuda/gpu_watch.h"
 #include "dlfeed/loader.h"
@@ -17,7 +18,11 @@ namespace dlfeed::detail {
 /// The inside of a Loader, which its iterations share: it hands finished batches to the trainer, in order.
 class Feeder : public std::enable_shared_from_this<Feeder> {
  public:
-  Feeder(DatasetPtr dataset, const LoaderOptions& options);
+  /// With `reads_cold`, each of its reads first drops its pages from the page cache.
+  Feeder(DatasetPtr dataset, const LoaderOptions& options, bool reads_cold = false);
+
+  /// Of steps that will probably not do what is meant. The caller passes them on.
+  const std::vector<std::string>& warnings() const { return recipe_->program.warnings; }
 
   /// `iteration` is empty at an iteration's first call, and gets its number.
   std::optional<Batch> next(std::optional<std::uint64_t>& iteration);
@@ -35,6 +40,7 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   std::uint64_t begin_iteration();
   std::shared_ptr<Draft> wait_for_front();
   void report_skips(Draft& draft);
+  void report_warnings(const Draft& draft);
   Batch deliver(std::shared_ptr<Draft> draft, std::uint64_t iteration);
   void refill();
 
@@ -61,6 +67,8 @@ class Feeder : public std::enable_shared_from_this<Feeder> {
   Scratch scratch_;                     // For the steps of a batch that no worker could settle.
 
   std::uint64_t bad_in_a_row_ = 0;
+  /// Each warning of the steps is given once.
+  std::set<std::string> warned_;
   /// For the next call.
   std::exception_ptr interruption_;
 };

@@ -1,5 +1,6 @@
 #include "dlfeed/loader.h"
 
+#include "core/fail.h"
 #include "loader/feeder.h"
 
 namespace dlfeed {
@@ -14,7 +15,9 @@ std::optional<Batch> Iteration::next() {
 std::optional<Batch> Iteration::peek() { return ended_ || !number_ ? std::nullopt : feeder_->peek(*number_); }
 
 Loader::Loader(DatasetPtr dataset, const LoaderOptions& options)
-    : feeder_(std::make_shared<detail::Feeder>(std::move(dataset), options)) {}
+    : feeder_(std::make_shared<detail::Feeder>(std::move(dataset), options)) {
+  for (const std::string& warning : feeder_->warnings()) warn(warning);
+}
 
 Loader::~Loader() { close(); }
 

@@ -90,6 +90,9 @@ void Prefetcher::retire(std::shared_ptr<Draft> front) {
   front->collated.reset();
   front->batch.reset();
   for (Column& column : front->columns) column.take_lease();
+  // A draft keeps the buffers of its rows, and at the back of a queue that is longer than the budget they would lie
+  // idle.
+  if (queue_.allowance().batches < depth_) front->columns.clear();
   spare_ = std::move(front);
 }
 

@@ -4,12 +4,15 @@
 
 #include "core/fail.h"
 #include "dataset/view.h"
+#include "io/cold_reads.h"
 #include "io/retry.h"
 
 namespace dlfeed::detail {
 namespace {
 
 constexpr std::uint64_t kWindowBytes = std::uint64_t{128} << 20;
+/// A run is planned by the size of earlier ones, and spare buffers may not fit the next read.
+constexpr std::uint64_t kMostBufferBytes = kWindowBytes + kWindowBytes / 4;
 constexpr double kRunBytes = 1 << 20;
 /// Workers wait for all reads of a run.
 constexpr double kMostReadsInRun = 8;
@@ -23,7 +26,8 @@ ReadAhead::ReadAhead(std::shared_ptr<const Recipe> recipe, std::optional<std::si
       fixed_depth_(depth),
       workers_(workers),
       usage_(std::move(usage)),
-      trace_(std::move(trace)) {}
+      trace_(std::move(trace)),
+      stock_(kMostBufferBytes) {}
 
 std::shared_ptr<Errand> ReadAhead::add(const std::vector<samplers::Row>& rows) {
   auto errand = std::make_shared<Errand>();
@@ -78,10 +82,11 @@ void ReadAhead::dismiss(Clock::time_point deadline) {
   leaving.dismiss(deadline);
 }
 
-void ReadAhead::wake(double latency, double demand) {
+void ReadAhead::wake(double latency, double demand, double bytes_in_row) {
   const Lock lock(mutex_);
   if (is_awake_ || is_stopped_) return;
   control_.start(latency, demand * static_cast<double>(workers_));
+  if (!has_measured_) bytes_in_row_ = std::max(bytes_in_row_, bytes_in_row);
   is_awake_ = is_in_use_ = true;
   period_ = {};
   rows_wanted_ = 2 * limit();
@@ -109,8 +114,8 @@ std::shared_ptr<Run> ReadAhead::wait_for(Errand& errand, std::size_t row, std::s
 void ReadAhead::note_used(Run& run, std::size_t rows) {
   const Lock lock(mutex_);
   if ((run.rows_left -= rows) != 0) return;
-  release(run);
   for (BufferStock::Buffer& buffer : run.buffers) stock_.give_back(std::move(buffer));
+  release(run);
 }
 
 /// Takes it out of the window. A worker may still be using its memory.
@@ -125,7 +130,9 @@ void ReadAhead::release(Run& run) {
   if (!had_room && is_awake_) call_threads(1);
 }
 
-bool ReadAhead::has_room() const { return bytes_held_ < kWindowBytes; }
+bool ReadAhead::has_room() const {
+  return runs_held_ == 0 || bytes_held_ + static_cast<std::uint64_t>(bytes_in_row_) <= kWindowBytes;
+}
 
 void ReadAhead::call_threads(std::size_t jobs) {
   const std::size_t wanted = is_stopped_ ? 0 : std::min(busy_ + jobs, limit());
@@ -139,6 +146,7 @@ void ReadAhead::call_threads(std::size_t jobs) {
 void ReadAhead::serve(std::size_t thread) {
   // A worker repeats a read that has failed, and knows which sample to name.
   const io::NoRetries no_retries;
+  const io::ColdReads cold(recipe_->reads_cold);
   Lock lock(mutex_);
   while (!is_stopped_) {
     if (busy_ < limit() && !reads_.empty()) {
@@ -205,7 +213,7 @@ void ReadAhead::fetch(const Read& read, std::size_t thread, Lock& lock) {
   lock.unlock();
   const io::Need& need = read.run->needs[read.number];
   BufferStock::Buffer& buffer = read.run->buffers[read.number];
-  const auto room = [&](std::size_t bytes) { return std::span(buffer = stock_.take(bytes)).first(bytes); };
+  const auto room = [&](std::size_t bytes) { return (buffer = stock_.take(bytes)).first(bytes); };
   const io::ReadScope scope;
   const Clock::time_point start = Clock::now();
   Stopwatch watch(Work::kReading);
@@ -239,7 +247,9 @@ void ReadAhead::finish_read(Run& run) {
   run_changed_.notify_all();
   usage_->count_fetched(run.end - run.begin);
   std::uint64_t bytes = 0;
-  for (const io::Piece& piece : run.pieces) bytes += piece.bytes.size();
+  // A read that found no room counts by the size that it would have had, where that is known.
+  for (std::size_t i = 0; i < run.pieces.size(); ++i)
+    bytes += std::max<std::uint64_t>(run.pieces[i].bytes.size(), run.needs[i].extent.size);
   if (!run.is_released) bytes_held_ += bytes - std::exchange(run.bytes, bytes);
 
   const auto rows = static_cast<double>(run.end - run.begin);

@@ -67,6 +67,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   std::size_t rows_wanted() const { return rows_wanted_.load(std::memory_order_relaxed); }
   /// 0 while it rests.
   std::size_t depth() const;
+  /// Of its buffers.
+  std::size_t memory_bytes() const { return stock_.bytes(); }
   /// Whether a read is under way, or waits for a thread.
   bool is_reading() const;
   /// A line for the error of a timeout, or nothing.
@@ -77,8 +79,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
 
   // For workers.
 
-  /// Says that reads take `latency`, and that one worker could use `demand` of them a second.
-  void wake(double latency, double demand);
+  /// Says that reads take `latency`, that one worker could use `demand` of them a second, and how much a row reads.
+  void wake(double latency, double demand, double bytes_in_row);
   /// Waits for the run that has `row`. Null means that the worker reads rows up to `end` itself.
   std::shared_ptr<Run> wait_for(Errand& errand, std::size_t row, std::size_t end);
   void note_used(Run& run, std::size_t rows);

@@ -21,16 +21,17 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
 
 }  // namespace
 
-Recipe::Recipe(DatasetPtr from, const LoaderOptions& options)
+Recipe::Recipe(DatasetPtr from, const LoaderOptions& options, bool is_cold)
     : dataset(std::move(from)),
       limits(dataset->limits()),
       map(options.map),
       collate(options.collate),
       fields(checked_fields(options, dataset->schema())),
       on_error(options.on_error),
-      program(dataset->schema(), options.transforms, options.masks,
+      program(dataset->schema(), options.transforms, options.masks, options.channels_first,
               [this](std::string_view name) { return map || needs(name); }),
-      is_native(!map && dlfeed::is_native(*dataset) && program.is_native) {
+      is_native(!map && dlfeed::is_native(*dataset) && program.is_native),
+      reads_cold(is_cold) {
   if (!options.batch_transforms.empty()) {
     batch_steps.emplace(options.batch_transforms, dataset->schema(), program, map != nullptr);
   }

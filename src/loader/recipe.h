@@ -24,7 +24,7 @@ inline constexpr std::uint64_t kBatchDrawKey = 2;
 /// How a loader makes a sample. It never changes, and workers share in owning it.
 struct Recipe {
   /// Throws ArgumentError for a name that cannot be delivered.
-  Recipe(DatasetPtr from, const LoaderOptions& options);
+  Recipe(DatasetPtr from, const LoaderOptions& options, bool is_cold);
 
   /// Whether `fields` asks for `name`, or for its lengths.
   bool needs(std::string_view name) const;
@@ -40,6 +40,8 @@ struct Recipe {
   std::optional<BatchSteps> batch_steps;
   /// No user's code runs, so work that is thrown away has no effect.
   bool is_native = false;
+  /// Its threads read past the page cache, for measuring.
+  bool reads_cold;
 };
 
 }  // namespace dlfeed::detail

@@ -28,10 +28,11 @@ bool varies(const Field& field) {
 
 }  // namespace
 
-SampleMaker::SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity)
+SampleMaker::SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity, ByteCount set_aside)
     : recipe_(recipe),
       queue_(queue),
       activity_(activity),
+      set_aside_(std::move(set_aside)),
       values_(recipe.dataset->schema().fields.size()),
       rooms_(values_.size()),
       runner_(recipe.program, recipe.limits, scratch_) {
@@ -83,7 +84,9 @@ void SampleMaker::make(const Claim& claim, std::size_t row, Tally& tally) {
   // A worker that was left behind in a read must not go on into steps whose owner may be gone.
   enter(Stage::kTransforming);
   if (draft.cancelled) return;
+  if (!claim.has_memory) queue_.expect_scratch(expected_scratch());
   runner_.run(values_, {draft.draw_key, drawn.place, drawn.index});
+  for (const std::string& warning : runner_.warnings()) tally.warnings.try_emplace(warning, row);
   if (recipe_.map) run_map(draft, row);
   if (const std::optional<BatchSteps>& steps = recipe_.batch_steps) {
     const auto label = std::ranges::find(outputs_, steps->label(), &Output::name);
@@ -100,6 +103,17 @@ void SampleMaker::offer_rooms(const Claim& claim, std::size_t row) {
     rooms_[program.slots[program.outputs[i].slot].position] =
         claim.has_memory ? claim.draft->columns[i].room(row) : std::span<std::byte>();
   }
+}
+
+// What has been read, and the pixels of its images.
+std::size_t SampleMaker::expected_scratch() const {
+  std::size_t bytes = scratch_.bytes_held();
+  for (const std::size_t position : recipe_.program.positions) {
+    if (values_[position].kind() != Kind::kImage || !image::is_image(values_[position].data())) continue;
+    const image::Size size = image::Encoded(values_[position].data(), recipe_.limits).size();
+    bytes += 3 * static_cast<std::size_t>(size.width) * static_cast<std::size_t>(size.height);
+  }
+  return bytes;
 }
 
 void SampleMaker::run_map(Draft& draft, std::size_t row) {
@@ -148,7 +162,7 @@ void SampleMaker::write_outputs(const Claim& claim, std::size_t row) {
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Output& output = recipe_.map ? *std::ranges::find(outputs_, columns[i].name(), &Output::name) : outputs_[i];
-    columns[i].write(row, *output.plan, output.expected_to_vary, claim.has_memory);
+    columns[i].write(row, *output.plan, output.expected_to_vary, claim.has_memory, set_aside_);
   }
 }
 

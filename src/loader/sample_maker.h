@@ -24,7 +24,7 @@ struct alignas(64) Activity {
 /// Takes one sample at a time from the dataset to its row of a draft. It serves one thread.
 class SampleMaker {
  public:
-  SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity);
+  SampleMaker(const Recipe& recipe, WorkQueue& queue, Activity& activity, ByteCount set_aside);
 
   /// Faults go into the tally.
   void make_row(const Claim& claim, std::size_t row, Tally& tally);
@@ -41,6 +41,7 @@ class SampleMaker {
 
   void make(const Claim& claim, std::size_t row, Tally& tally);
   void offer_rooms(const Claim& claim, std::size_t row);
+  std::size_t expected_scratch() const;
   void run_map(Draft& draft, std::size_t row);
   void write_outputs(const Claim& claim, std::size_t row);
   void enter(Activity::Stage stage) { activity_.stage.store(stage, std::memory_order_relaxed); }
@@ -48,6 +49,7 @@ class SampleMaker {
   const Recipe& recipe_;
   WorkQueue& queue_;
   Activity& activity_;
+  ByteCount set_aside_;
   Scratch scratch_;
   std::vector<Value> values_;
   std::vector<std::span<std::byte>> rooms_;

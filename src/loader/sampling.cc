@@ -42,12 +42,11 @@ Sampling::Sampling(DatasetPtr dataset, const LoaderOptions& options)
       calendar_({.deal = {.seed = dealer_ ? dealer_->options().seed : 0}, .seed = options.seed}),
       may_warn_of_padding_(dealer_ && !dealer_->traits().shuffles &&
                            std::ranges::count(options.fields, kValidField) == 0) {
-  check_ranks_have_sampler();
+  if (!sampler_) check_is_alone(stated_ranks().world_size);
 }
 
 // It runs again at each iteration, because a process group may be made after the loader.
-void Sampling::check_ranks_have_sampler() {
-  const std::uint64_t ranks = sampler_ ? 1 : current_ranks().world_size;
+void Sampling::check_is_alone(std::uint64_t ranks) {
   if (ranks == 1) return;
   const std::string message = fmt::format(
       "There are {0} ranks and no sampler, so each would see all the data. Pass sampler=DistributedSampler(dataset{1}) "
@@ -67,7 +66,7 @@ void Sampling::follow_sampler() {
 }
 
 samplers::Calendar::Start Sampling::begin_iteration() {
-  check_ranks_have_sampler();
+  if (!sampler_) check_is_alone(current_ranks().world_size);
   if (std::exchange(may_warn_of_padding_, false) && schedule(whole_pass())->pads()) {
     warn(
         R"(This loader repeats some samples as padding, so a metric would count them twice. Add "_valid" to `fields`, and mask by it.)");

@@ -38,7 +38,8 @@ class Sampling {
   Ranks ranks() const { return dealer_ ? dealer_->ranks() : current_ranks(); }
   samplers::Position whole_pass();
   void follow_sampler();
-  void check_ranks_have_sampler();
+  /// For a loader with no sampler, whose ranks would each see all the data.
+  void check_is_alone(std::uint64_t ranks);
   std::string sampler_name() const { return dealer_ ? dealer_->traits().identity : sampler_->name(); }
   std::uint64_t fingerprint();
 

@@ -7,10 +7,12 @@
 #include "core/stopwatch.h"
 #include "dlfeed/stats.h"
 #include "io/read_scope.h"
+#include "loader/counted_buffer.h"
+#include "loader/memory_budget.h"
 
 namespace dlfeed::detail {
 
-/// Where the workers' time has gone, and what the cache has served. Safe from any thread, with no lock.
+/// Where the workers' time and memory have gone, and what the cache has served. Safe from any thread, with no lock.
 class Usage {
  public:
   using Clock = Stopwatch::Clock;
@@ -25,6 +27,9 @@ class Usage {
     void count_rows(std::uint64_t rows) {
       rows_.store(rows_.load(std::memory_order_relaxed) + rows, std::memory_order_relaxed);
     }
+    void set_scratch(std::size_t bytes) {
+      scratch_bytes_.store(bytes > MemoryBudget::kSmallScratch ? bytes : 0, std::memory_order_relaxed);
+    }
     /// A wait that is still under way counts too.
     void begin_idling(Clock::time_point now) { idle_since_.store(now, std::memory_order_relaxed); }
     void end_idling(Clock::time_point now) {
@@ -38,6 +43,7 @@ class Usage {
     std::array<std::atomic<double>, kKindsOfWork> seconds_{};
     std::atomic<Clock::time_point> idle_since_{};
     std::atomic<std::uint64_t> rows_ = 0;
+    std::atomic<std::size_t> scratch_bytes_ = 0;
   };
 
   explicit Usage(std::size_t workers) : accounts_(workers) {}
@@ -68,12 +74,22 @@ class Usage {
     return sum;
   }
 
+  /// For the rows that wait outside their batch.
+  const ByteCount& set_aside() const { return set_aside_; }
+
+  std::size_t scratch_bytes() const {
+    std::size_t sum = 0;
+    for (const Account& account : accounts_) sum += account.scratch_bytes_;
+    return sum;
+  }
+
   std::optional<CacheStats> cache() const {
     return hit_bytes_ + missed_bytes_ == 0 ? std::nullopt : std::optional(CacheStats{hit_bytes_, missed_bytes_});
   }
 
  private:
   std::vector<Account> accounts_;
+  const ByteCount set_aside_ = new_byte_count();
   std::atomic<std::uint64_t> rows_fetched_ = 0;
   std::atomic<std::uint64_t> hit_bytes_ = 0;
   std::atomic<std::uint64_t> missed_bytes_ = 0;

@@ -5,6 +5,7 @@
 
 #include "dataset/reading.h"
 #include "image/jpeg/decoder.h"
+#include "io/cold_reads.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -20,11 +21,11 @@ Worker::Worker(Workplace place, std::size_t number)
     : place_(std::move(place)),
       number_(number),
       account_(place_.usage->account(number)),
-      maker_(*place_.recipe, *place_.queue, activity_) {}
+      maker_(*place_.recipe, *place_.queue, activity_, place_.usage->set_aside()) {}
 
 bool Worker::work(bool wait) {
   if (wait) account_.begin_idling(Clock::now());
-  const std::optional<Claim> claim = place_.queue->claim(rows_to_claim_, place_.workers, wait);
+  const std::optional<Claim> claim = place_.queue->claim(number_, rows_to_claim_, wait);
   const Clock::time_point start = Clock::now();
   if (wait) account_.end_idling(start);
   if (!claim) return false;
@@ -35,15 +36,23 @@ bool Worker::work(bool wait) {
   return true;
 }
 
+void Worker::release_scratch() {
+  maker_.scratch() = Scratch();
+  account_.set_scratch(0);
+}
+
 void Worker::work_on_rows(const Claim& claim, Clock::time_point start) {
   Tally tally = make_rows(claim);
+  tally.scratch_bytes = maker_.scratch().bytes_held();
+  account_.set_scratch(tally.scratch_bytes);
+  if (!place_.queue->may_keep_scratch(number_, tally.scratch_bytes)) release_scratch();
   const std::size_t rows = claim.end - claim.begin;
   const Clock::time_point made = Clock::now();
   const Seconds length = made - start;
   const double rows_in_run_time = kRunTime / (length - waited_) * static_cast<double>(rows);
   rows_to_claim_ = static_cast<std::size_t>(std::clamp(rows_in_run_time, 1.0, 2.0 * static_cast<double>(rows)));
   // Before the rows are handed in, so that the stats of a delivered batch hold its work.
-  account_for(length);
+  account_for(length, static_cast<double>(tally.bytes_read) / static_cast<double>(rows));
   account_.count_rows(rows);
   if (place_.queue->finish(claim, std::move(tally))) settle(*claim.draft);
   account_.add(Work::kSteps, Seconds(Clock::now() - made - collating_).count());
@@ -79,6 +88,7 @@ void Worker::complete(Draft& draft) {
 Tally Worker::make_rows(const Claim& claim) {
   Tally tally;
   io::ReadScope scope;
+  const io::ColdReads cold(place_.recipe->reads_cold);
   timed_ = {};
   waited_ = {};
   laps_.clear();
@@ -130,7 +140,7 @@ void Worker::make_timed_row(const Claim& claim, std::size_t row, Tally& tally) {
   timed_ = watch.read();
 }
 
-void Worker::account_for(Seconds length) {
+void Worker::account_for(Seconds length, double bytes_in_row) {
   const double timed = std::accumulate(timed_.seconds.begin(), timed_.seconds.end(), 1e-12);
   for (std::size_t work = 0; work < kKindsOfWork; ++work)
     account_.add(static_cast<Work>(work), (length - waited_).count() * timed_.seconds[work] / timed);
@@ -146,7 +156,8 @@ void Worker::account_for(Seconds length) {
   const bool is_slow =
       stalls_.count >= 2 && stalls_.seconds > std::max(kWorthHiding * stalls_.other_seconds, kMoreThanChance);
   const auto count = static_cast<double>(stalls_.count);
-  if (is_slow && place_.read_ahead) place_.read_ahead->wake(stalls_.seconds / count, count / stalls_.other_seconds);
+  if (is_slow && place_.read_ahead)
+    place_.read_ahead->wake(stalls_.seconds / count, count / stalls_.other_seconds, bytes_in_row);
   if (is_slow || stalls_.rows == kRowsRemembered) stalls_ = {};
 }
 

@@ -29,6 +29,8 @@ class Worker {
   /// Does one claim, and returns false if it got none.
   bool work(bool wait);
 
+  void release_scratch();
+
   const Activity& activity() const { return activity_; }
 
  private:
@@ -48,7 +50,7 @@ class Worker {
   Tally make_rows(const Claim& claim);
   std::shared_ptr<Run> wait_for_run(const Claim& claim, std::size_t row);
   void make_timed_row(const Claim& claim, std::size_t row, Tally& tally);
-  void account_for(Seconds length);
+  void account_for(Seconds length, double bytes_in_row);
 
   Activity activity_;
   Workplace place_;

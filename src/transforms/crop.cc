@@ -37,7 +37,8 @@ int centred(int room) { return room < 0 ? room / 2 : static_cast<int>(std::nearb
 
 }  // namespace
 
-CenterCrop::CenterCrop(Size size) : BuiltIn("CenterCrop", Role::kFraming), size_(checked_size(name(), size)) {}
+CenterCrop::CenterCrop(Size size)
+    : BuiltIn("CenterCrop", Role::kFraming, Motion::kFixed), size_(checked_size(name(), size)) {}
 
 void CenterCrop::apply(TransformContext& context) const {
   const Size size = common_size(context, name());
@@ -46,7 +47,7 @@ void CenterCrop::apply(TransformContext& context) const {
 }
 
 Pad::Pad(Padding padding, PadOptions options)
-    : BuiltIn("Pad", Role::kGeometry), padding_(padding), options_(std::move(options)) {
+    : BuiltIn("Pad", Role::kGeometry, Motion::kFixed), padding_(padding), options_(std::move(options)) {
   check_fill(name(), options_.fill);
 }
 
@@ -74,7 +75,9 @@ void Pad::foresee(detail::Outlook& outlook) const {
 }
 
 RandomCrop::RandomCrop(Size size, RandomCropOptions options)
-    : BuiltIn("RandomCrop", Role::kFraming), size_(checked_size(name(), size)), options_(std::move(options)) {
+    : BuiltIn("RandomCrop", Role::kFraming, Motion::kRandom),
+      size_(checked_size(name(), size)),
+      options_(std::move(options)) {
   if (least_of(options_.padding) < 0) fail<ArgumentError>("RandomCrop's padding cannot be negative.");
   check_fill(name(), options_.fill);
 }

@@ -14,17 +14,22 @@ void flip_all(TransformContext& context, std::string_view step, double p, void (
   }
 }
 
+detail::BuiltIn::Motion motion_of_flip(double p) {
+  using enum detail::BuiltIn::Motion;
+  return p == 0 ? kNone : p == 1 ? kMirror : kRandom;
+}
+
 }  // namespace
 
 RandomHorizontalFlip::RandomHorizontalFlip(double p)
-    : BuiltIn("RandomHorizontalFlip", Role::kFraming), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomHorizontalFlip", Role::kFraming, motion_of_flip(p)), p_(checked_probability(name(), p)) {}
 
 void RandomHorizontalFlip::apply(TransformContext& context) const {
   flip_all(context, name(), p_, &detail::LazyImage::flip_horizontally);
 }
 
 RandomVerticalFlip::RandomVerticalFlip(double p)
-    : BuiltIn("RandomVerticalFlip", Role::kFraming), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomVerticalFlip", Role::kFraming, motion_of_flip(p)), p_(checked_probability(name(), p)) {}
 
 void RandomVerticalFlip::apply(TransformContext& context) const {
   flip_all(context, name(), p_, &detail::LazyImage::flip_vertically);

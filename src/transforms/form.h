@@ -7,6 +7,13 @@
 
 namespace dlfeed::detail {
 
+/// What the options of a loader say of a field.
+struct FieldRole {
+  bool is_mask = false;
+  /// Its arrays are CHW.
+  bool is_channels_first = false;
+};
+
 /// What a field of one sample comes to after its steps, which is known before its pixels are.
 struct Form {
   /// Never `kImage`. Text and bytes have one axis of uint8.
@@ -15,7 +22,7 @@ struct Form {
   Shape shape{};
   /// The shape is CHW, and the memory HWC.
   bool channels_last = false;
-  /// ToTensor has made it CHW.
+  /// It is CHW: ToTensor has made it so, or it is stored so.
   bool is_tensor = false;
 
   std::size_t bytes() const { return shape.elements() * size_of(dtype); }

@@ -1,6 +1,7 @@
 #include "transforms/outlook.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/fields.h"
@@ -8,7 +9,14 @@
 
 namespace dlfeed::detail {
 
-Prospect::Prospect(const Field& field, bool is_a_mask) : name(field.name), is_mask(is_a_mask) {
+bool looks_channels_first(const Shape& shape) {
+  constexpr std::int64_t kMostChannels = 4;
+  return shape.size() == 3 && shape[0] != kVaries && shape[0] <= kMostChannels &&
+         (shape[2] == kVaries || shape[2] > kMostChannels);
+}
+
+Prospect::Prospect(const Field& field, FieldRole role)
+    : name(field.name), is_mask(role.is_mask), is_channels_first(role.is_channels_first) {
   const std::size_t axes = field.shape.size();
   if (field.kind == Kind::kImage) {
     if (is_mask) return;
@@ -16,7 +24,9 @@ Prospect::Prospect(const Field& field, bool is_a_mask) : name(field.name), is_ma
     channels = 3;
   } else if (field.kind == Kind::kArray && (axes == 2 || axes == 3)) {
     dtype = field.dtype;
-    if (axes == 2 || field.shape[2] != kVaries) channels = axes == 2 ? 1 : static_cast<int>(field.shape[2]);
+    const std::int64_t count = axes == 2 ? 1 : field.shape[is_channels_first ? 0 : 2];
+    if (count != kVaries) channels = static_cast<int>(count);
+    if (!is_channels_first && looks_channels_first(field.shape)) doubtful_shape = field.shape;
   } else {
     instead = field;
     if (field.kind == Kind::kArray) dtype = field.dtype;
@@ -29,6 +39,7 @@ void Outlook::follow(const Steps& steps) {
   for (const Step& step : steps) {
     if (const auto* ours = dynamic_cast<const BuiltIn*>(&step.transform())) {
       ours->foresee(*this);
+      note_motion(*ours);
       for (Prospect& field : fields) field.is_decoded = !field.instead;
       continue;
     }
@@ -39,7 +50,8 @@ void Outlook::follow(const Steps& steps) {
     }
     is_native = false;
     for (Prospect& field : fields) {
-      field.is_decoded = false;
+      field.is_decoded = field.is_in_unit_range = false;
+      field.doubtful_shape.reset();
       field.instead.reset();
       field.dtype.reset();
       field.channels.reset();
@@ -48,8 +60,18 @@ void Outlook::follow(const Steps& steps) {
   }
 }
 
+void Outlook::note_motion(const BuiltIn& step) {
+  using enum BuiltIn::Motion;
+  if (step.motion() == kRandom || (step.motion() != kNone && choice_depth > 0)) {
+    moves.push_back({step.name(), draw_key});
+  } else if (step.motion() == kMirror) {
+    moves.push_back({step.name(), std::nullopt});
+  }
+}
+
 void Outlook::follow_one_of(std::string_view step, const std::vector<Steps>& ways) {
   const std::vector<Prospect> before = fields;
+  ++choice_depth;
   follow(ways.front());
   for (std::size_t way = 1; way < ways.size(); ++way) {
     const std::vector<Prospect> others = std::exchange(fields, before);
@@ -66,11 +88,17 @@ void Outlook::follow_one_of(std::string_view step, const std::vector<Steps>& way
       field.is_scaled = field.is_scaled || others[i].is_scaled;
     }
   }
+  --choice_depth;
 }
 
-void Outlook::expect_images(std::string_view step) const {
+void Outlook::expect_images(std::string_view step) {
   expect(step, BuiltIn::Role::kOther);
-  for (const Prospect& field : fields) {
+  for (Prospect& field : fields) {
+    if (const std::optional<Shape> shape = std::exchange(field.doubtful_shape, std::nullopt)) {
+      warnings.push_back(fmt::format(
+          R"({0} takes '{1}' for HWC, though its shape {2} looks like CHW. If it is, set channels_first=["{1}"].)",
+          step, field.name, to_string(*shape)));
+    }
     if (!field.instead) continue;
     fail<ArgumentError>(
         "{} needs an image, or an HW or HWC array, but '{}' is {}.{}", step, field.name, type_of(*field.instead),
@@ -78,7 +106,7 @@ void Outlook::expect_images(std::string_view step) const {
   }
 }
 
-void Outlook::expect(std::string_view step, BuiltIn::Role role) const {
+void Outlook::expect(std::string_view step, BuiltIn::Role role) {
   using enum BuiltIn::Role;
   if (fields.empty()) fail<ArgumentError>("{} works on samples. Put it in `transforms`, not `batch_transforms`.", step);
   if (role == kOther) return;

@@ -39,7 +39,44 @@ std::span<const float> to_floats(std::span<const double> numbers, Scratch& scrat
   return floats;
 }
 
+/// Copies a matrix of `rows` × `columns` elements as its transpose. That makes CHW of HWC, or HWC of CHW.
+void transpose(const std::byte* from, std::size_t rows, std::size_t columns, DType dtype, std::byte* to) {
+  // With a size that the compiler knows, each copy is one instruction.
+  const auto copy_all = [&](auto bytes) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      for (std::size_t row = 0; row < rows; ++row, to += bytes)
+        std::memcpy(to, from + (row * columns + column) * bytes, bytes);
+    }
+  };
+  if (size_of(dtype) == 1) return copy_all(std::integral_constant<std::size_t, 1>());
+  if (size_of(dtype) == 2) return copy_all(std::integral_constant<std::size_t, 2>());
+  if (size_of(dtype) == 4) return copy_all(std::integral_constant<std::size_t, 4>());
+  copy_all(size_of(dtype));
+}
+
+void write_as_hwc(const Value& chw, std::byte* to) {
+  const Shape& shape = chw.shape();
+  transpose(chw.data().data(), static_cast<std::size_t>(shape[0]), static_cast<std::size_t>(shape[1] * shape[2]),
+            chw.dtype(), to);
+}
+
+Value as_hwc(const Value& chw, Scratch& scratch) {
+  const std::span<std::byte> bytes = scratch.allocate(chw.data().size());
+  write_as_hwc(chw, bytes.data());
+  return Value::array(chw.dtype(), {chw.shape()[1], chw.shape()[2], chw.shape()[0]}, bytes);
+}
+
 }  // namespace
+
+std::optional<std::string> warning_of_large_mean(std::string_view field, std::span<const double> mean) {
+  constexpr double kFarAboveOne = 2;
+  const double largest = std::ranges::max(mean);
+  if (largest <= kFarAboveOne) return std::nullopt;
+  return fmt::format(
+      "Normalize has a mean of {:g}, but the levels of '{}' have been scaled to lie between 0 and 1. Divide mean and "
+      "std by the highest level, which is 255 for uint8, or put Cast(\"float32\") first.",
+      largest, field);
+}
 
 void fail_on_late_exif(std::string_view field) {
   fail<ArgumentError>("Decode cannot follow the EXIF of '{}', which is decoded by then. Put it first.", field);
@@ -52,7 +89,7 @@ void Plan::start(const Value& stored) {
   erasures_.clear();
   padded_.reset();
   is_image_ = stored.kind() == Kind::kImage;
-  is_tensor_ = channels_last_ = false;
+  is_tensor_ = channels_last_ = keeps_channel_axis_ = false;
 }
 
 void Plan::start_from(Plan& trunk) {
@@ -67,7 +104,7 @@ const Value& Plan::value() {
   decode_if_encoded();
   if (!image_ && !scaling_ && erasures_.empty()) return value_;
   const Form result = form();
-  if (image_ && !scaling_) {
+  if (image_ && !scaling_ && !gives_planes()) {
     const image::Pixels done = image_->pixels();
     if (done.stride == done.row_bytes()) {
       return value_ = Value::array(result.dtype, result.shape, {done.data, result.bytes()});
@@ -77,7 +114,7 @@ const Value& Plan::value() {
   if (scaling_) {
     write_scaled(bytes.data(), true);
   } else if (image_) {
-    image_->write({.data = bytes.data(), .dtype = result.dtype});
+    write_unscaled(bytes.data());
   } else {
     copy_bytes(value_.data(), bytes.data());
   }
@@ -120,7 +157,7 @@ void Plan::decode(const transforms::DecodeOptions& options) {
     }
   }
   is_image_ = true;
-  keeps_channel_axis_ = false;
+  keeps_channel_axis_ = is_channels_first_ && keeps_channel_axis_;
 }
 
 LazyImage& Plan::image(std::string_view step) {
@@ -128,8 +165,9 @@ LazyImage& Plan::image(std::string_view step) {
   if (image_ && erasures_.empty()) return *image_;
   if (is_tensor_) fail<ArgumentError>("{} got CHW floats. Put it before ToTensor or Normalize.", step);
   is_image_ = true;
-  keeps_channel_axis_ = value_.shape().size() == 3 && value_.shape()[2] == 1;
-  return image_.emplace(pixels_of(value_, step), *scratch_);
+  const bool has_planes = is_channels_first_ && value_.shape().size() == 3;
+  keeps_channel_axis_ = has_planes || (value_.shape().size() == 3 && value_.shape()[2] == 1);
+  return image_.emplace(pixels_of(has_planes ? as_hwc(value_, *scratch_) : value_, step), *scratch_);
 }
 
 LazyImage& Plan::unscaled_image(std::string_view step) {
@@ -198,6 +236,10 @@ void Plan::to_tensor(std::string_view step, const transforms::TensorOptions& opt
 void Plan::normalize(std::span<const double> mean, std::span<const double> std) {
   const std::size_t channels = scaling_->multiply.size();
   check_for_channels("Normalize", field_, std::max(mean.size(), std.size()), static_cast<int>(channels));
+  const double scale = scaling_->multiply[0];
+  if (scaling_->subtract[0] == 0 && (scale == 1.0 / 255 || scale == 1.0 / 65535)) {
+    if (std::optional<std::string> warning = warning_of_large_mean(field_, mean)) add_warning(std::move(*warning));
+  }
   for (std::size_t c = 0; c < channels; ++c) {
     scaling_->subtract[c] += mean[c % mean.size()] / scaling_->multiply[c];
     scaling_->multiply[c] /= std[c % std.size()];
@@ -243,18 +285,28 @@ void Plan::cast(DType dtype) {
   }
   if (from.dtype == dtype) return;
   const std::span<std::byte> bytes = scratch_->allocate(from.shape.elements() * size_of(dtype));
-  cast_elements(value().data().data(), from.dtype, bytes.data(), dtype, from.shape.elements());
+  const Bytes elements = value().data();
+  cast_elements(elements.data(), from.dtype, bytes.data(), dtype, from.shape.elements());
+  if (cast_wraps(elements, from.dtype, dtype)) {
+    add_warning(fmt::format("Cast wraps values of '{}' around, because {} cannot hold them. Choose a wider dtype.",
+                            field_, name_of(dtype)));
+  }
   set(Value::array(dtype, from.shape, bytes));
+}
+
+void Plan::add_warning(std::string message) const {
+  if (warnings_ != nullptr) warnings_->push_back(std::move(message));
 }
 
 Form Plan::form() {
   decode_if_encoded();
   if (!image_) {
     return {value_.kind(), scaling_ ? scaling_->dtype : value_.dtype(), value_.shape(),
-            channels_last_ && value_.shape().size() == 3, is_tensor_};
+            channels_last_ && value_.shape().size() == 3, is_tensor_ || is_channels_first_};
   }
   const auto [height, width] = image_->size();
   if (scaling_) return {Kind::kArray, scaling_->dtype, {image_->channels(), height, width}, channels_last_, true};
+  if (gives_planes()) return {Kind::kArray, image_->dtype(), {image_->channels(), height, width}, false, true};
   return {
       Kind::kArray, image_->dtype(),
       image_->channels() > 1 || keeps_channel_axis_ ? Shape{height, width, image_->channels()} : Shape{height, width}};
@@ -263,10 +315,10 @@ Form Plan::form() {
 void Plan::write(std::byte* to) {
   decode_if_encoded();
   if (image_) {
-    scaling_ ? write_scaled(to, !channels_last_) : image_->write({.data = to, .dtype = image_->dtype()});
+    scaling_ ? write_scaled(to, !channels_last_) : write_unscaled(to);
     paint_erasures(to, !channels_last_);
   } else if (const Value& done = value(); channels_last_ && done.shape().size() == 3) {
-    write_channels_last(to);
+    write_as_hwc(done, to);
   } else if (done.data().data() != to) {
     copy_bytes(done.data(), to);
   }
@@ -289,15 +341,10 @@ void Plan::write_scaled(std::byte* to, bool planar) {
   }
 }
 
-void Plan::write_channels_last(std::byte* to) const {
-  const std::size_t bytes = size_of(value_.dtype());
-  const auto channels = static_cast<std::size_t>(value_.shape()[0]);
-  const auto area = static_cast<std::size_t>(value_.shape()[1] * value_.shape()[2]);
-  for (std::size_t i = 0; i < area; ++i) {
-    for (std::size_t c = 0; c < channels; ++c, to += bytes) {
-      std::memcpy(to, &value_.data()[(c * area + i) * bytes], bytes);
-    }
-  }
+void Plan::write_unscaled(std::byte* to) {
+  if (!gives_planes()) return image_->write({.data = to, .dtype = image_->dtype()});
+  const image::Canvas hwc = image_->copy();
+  transpose(hwc.data, hwc.bytes.size() / hwc.pixel_bytes(), static_cast<std::size_t>(hwc.channels), hwc.dtype, to);
 }
 
 }  // namespace dlfeed::detail

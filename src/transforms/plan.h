@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,9 +24,15 @@ class Plan {
     double value;
   };
 
-  /// `field` must outlive it.
-  Plan(const Limits& limits, Scratch& scratch, std::string_view field = {}, bool is_mask = false)
-      : limits_(&limits), scratch_(&scratch), field_(field), is_mask_(is_mask) {}
+  /// `field` and `warnings`, to which it adds, must outlive it.
+  Plan(const Limits& limits, Scratch& scratch, std::string_view field = {}, FieldRole role = {},
+       std::vector<std::string>* warnings = nullptr)
+      : limits_(&limits),
+        scratch_(&scratch),
+        field_(field),
+        is_mask_(role.is_mask),
+        is_channels_first_(role.is_channels_first),
+        warnings_(warnings) {}
 
   /// Begins again, with a value from the dataset.
   void start(const Value& stored);
@@ -89,13 +96,17 @@ class Plan {
   void decode_if_encoded();
   void begin_scaling(std::size_t channels, DType from);
   void write_scaled(std::byte* to, bool planar);
-  void write_channels_last(std::byte* to) const;
+  void write_unscaled(std::byte* to);
+  bool gives_planes() const { return is_channels_first_ && image_ && (image_->channels() > 1 || keeps_channel_axis_); }
+  void add_warning(std::string message) const;
   void paint_erasures(std::byte* to, bool planar);
 
   const Limits* limits_;
   Scratch* scratch_;
   std::string_view field_;
   bool is_mask_;
+  bool is_channels_first_;
+  std::vector<std::string>* warnings_;
   Value value_;  // Out of date while any of the next three is set. They are done in this order.
   std::optional<LazyImage> image_;
   std::optional<Scaling> scaling_;
@@ -108,5 +119,8 @@ class Plan {
 };
 
 [[noreturn]] void fail_on_late_exif(std::string_view field);
+
+/// For Normalize on values from 0 to 1. Empty unless the mean is so large that it must be meant for unscaled levels.
+std::optional<std::string> warning_of_large_mean(std::string_view field, std::span<const double> mean);
 
 }  // namespace dlfeed::detail

@@ -83,7 +83,7 @@ void check_bins(std::string_view step, int bins) {
 }  // namespace
 
 RandAugment::RandAugment(RandAugmentOptions options)
-    : BuiltIn("RandAugment", Role::kColor), options_(std::move(options)) {
+    : BuiltIn("RandAugment", Role::kColor, Motion::kRandom), options_(std::move(options)) {
   checked_number(name(), "num_ops", options_.num_ops, kNotNegative);
   check_bins(name(), options_.num_magnitude_bins);
   checked_number(name(), "magnitude", options_.magnitude,
@@ -104,7 +104,7 @@ void RandAugment::foresee(detail::Outlook& outlook) const {
 }
 
 TrivialAugmentWide::TrivialAugmentWide(TrivialAugmentWideOptions options)
-    : BuiltIn("TrivialAugmentWide", Role::kColor), options_(std::move(options)) {
+    : BuiltIn("TrivialAugmentWide", Role::kColor, Motion::kRandom), options_(std::move(options)) {
   check_bins(name(), options_.num_magnitude_bins);
   check_fill(name(), options_.fill);
 }
@@ -121,7 +121,7 @@ void TrivialAugmentWide::foresee(detail::Outlook& outlook) const {
 }
 
 AutoAugment::AutoAugment(AutoAugmentOptions options)
-    : BuiltIn("AutoAugment", Role::kColor), options_(std::move(options)) {
+    : BuiltIn("AutoAugment", Role::kColor, Motion::kRandom), options_(std::move(options)) {
   check_fill(name(), options_.fill);
 }
 

@@ -5,6 +5,8 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
+#include "core/fields.h"
+#include "core/text.h"
 #include "dlfeed/transforms/containers.h"
 
 namespace dlfeed::detail {
@@ -46,12 +48,45 @@ void check_keys(const Schema& schema, const Transforms& transforms, const std::v
   }
 }
 
+void check_channels_first(const Schema& schema, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const Field& field = schema.fields[schema.position_of(name)];
+    // A step of the user's may make an array of bytes.
+    if (field.kind == Kind::kBytes ||
+        (field.kind == Kind::kArray && (field.shape.size() == 2 || field.shape.size() == 3)))
+      continue;
+    fail<ArgumentError>("`channels_first` is for CHW arrays, and '{}' is {}.", name, type_of(field));
+  }
+}
+
+/// The fields other than masks that stand in a key with this mask.
+std::set<std::string_view> fields_paired_with(const std::string& mask, const Transforms& transforms,
+                                              const std::set<std::string_view>& masks) {
+  std::set<std::string_view> paired;
+  for (const auto& [key, steps] : transforms) {
+    if (std::ranges::count(key.names, mask) != 0) paired.insert(key.names.begin(), key.names.end());
+  }
+  std::erase_if(paired, [&](std::string_view name) { return masks.contains(name); });
+  return paired;
+}
+
+void check_same_moves(const Program::Slot& image, const Program::Slot& mask) {
+  const auto [of_image, of_mask] = std::ranges::mismatch(image.moves, mask.moves);
+  const bool moves_image = of_image != image.moves.end();
+  if (!moves_image && of_mask == mask.moves.end()) return;
+  fail<ArgumentError>(
+      R"({0} would move '{1}' and leave '{2}' behind, so the mask would no longer fit. Give both the step, under the key ("{3}", "{4}"). If the mask is another field's, put those two in a key, even one with no steps.)",
+      (moves_image ? of_image : of_mask)->step, (moves_image ? image : mask).prospect.name,
+      (moves_image ? mask : image).prospect.name, image.prospect.name, mask.prospect.name);
+}
+
 }  // namespace
 
 Program::Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& masks,
-                 const std::function<bool(std::string_view)>& is_needed)
+                 const std::vector<std::string>& channels_first, const std::function<bool(std::string_view)>& is_needed)
     : slots_of_(schema.fields.size()) {
   check_keys(schema, transforms, masks);
+  check_channels_first(schema, channels_first);
   std::set<std::string_view> partners;
   const auto is_read = [&](std::string_view name) { return partners.contains(name) || is_needed(name); };
   std::vector<const Transforms::Entry*> entries;
@@ -66,7 +101,8 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
     const Field& field = schema.fields[position];
     if (!is_read(field.name)) continue;
     slots_of_[position] = {slots.size()};
-    slots.push_back({position, Prospect(field, std::ranges::count(masks, field.name) != 0)});
+    slots.push_back({position, Prospect(field, {std::ranges::count(masks, field.name) != 0,
+                                                std::ranges::count(channels_first, field.name) != 0})});
     positions.push_back(position);
   }
   for (const Transforms::Entry* entry : entries) add(*entry, schema);
@@ -76,6 +112,29 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
     if (!is_needed(name)) continue;
     for (std::size_t view = 0; const std::size_t slot : slots_of_[position]) {
       outputs.push_back({slot < positions.size() ? name : fmt::format("{}{}{}", name, kViewMark, view++), slot});
+    }
+  }
+  check_masks_follow(schema, transforms);
+}
+
+// A mask belongs to the fields that it stands in a key with, or if there are none, to all images.
+void Program::check_masks_follow(const Schema& schema, const Transforms& transforms) const {
+  std::set<std::string_view> masks;
+  for (const Slot& slot : slots) {
+    if (slot.prospect.is_mask) masks.insert(slot.prospect.name);
+  }
+  const auto view_of = [](const Output& output) { return output.name.substr(field_of_view(output.name).size()); };
+  for (const Output& mask : outputs) {
+    if (!slots[mask.slot].prospect.is_mask) continue;
+    const std::set<std::string_view> paired = fields_paired_with(slots[mask.slot].prospect.name, transforms, masks);
+    for (const Output& other : outputs) {
+      const Slot& slot = slots[other.slot];
+      const Field& field = schema.fields[slot.position];
+      const bool is_image =
+          !slot.prospect.is_mask && (field.kind == Kind::kImage || field.shape.size() == 3 || !slot.moves.empty());
+      const bool are_other_views = !view_of(mask).empty() && !view_of(other).empty() && view_of(mask) != view_of(other);
+      if ((paired.empty() ? is_image : paired.contains(field.name)) && !are_other_views)
+        check_same_moves(slot, slots[mask.slot]);
     }
   }
 }
@@ -128,13 +187,24 @@ void Program::add_views(const std::vector<Steps>& views, const Steps& after, con
 }
 
 void Program::follow(const Run& run) {
-  Outlook outlook = {.fields = {}, .is_native = is_native};
+  Outlook outlook = {.fields = {}, .is_native = is_native, .draw_key = run.draw_key};
   for (const std::size_t slot : run.slots) outlook.fields.push_back(slots[slot].prospect);
-  outlook.follow(run.steps);
+  try {
+    outlook.follow(run.steps);
+  } catch (const ArgumentError& error) {
+    // A wrong layout is the likely cause of a wrong number of channels.
+    if (outlook.warnings.empty()) throw;
+    fail<ArgumentError>("{}\n{}", error.what(), join_lines(outlook.warnings));
+  }
   is_native = outlook.is_native;
+  for (std::string& warning : outlook.warnings) {
+    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+  }
   for (std::size_t i = 0; i < run.slots.size(); ++i) {
-    slots[run.slots[i]].prospect = outlook.fields[i];
-    slots[run.slots[i]].has_steps = true;
+    Slot& slot = slots[run.slots[i]];
+    slot.prospect = outlook.fields[i];
+    slot.has_steps = true;
+    slot.moves.insert(slot.moves.end(), outlook.moves.begin(), outlook.moves.end());
   }
 }
 

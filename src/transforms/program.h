@@ -27,6 +27,7 @@ class Program {
     /// After all its steps.
     Prospect prospect;
     bool has_steps = false;
+    std::vector<Move> moves{};
   };
 
   /// Steps that some slots go through together.
@@ -50,7 +51,7 @@ class Program {
 
   /// It leaves out the steps that no field that `is_needed` depends on. Throws ArgumentError.
   Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& masks,
-          const std::function<bool(std::string_view)>& is_needed);
+          const std::vector<std::string>& channels_first, const std::function<bool(std::string_view)>& is_needed);
 
   /// The first are those of the fields that are read, at `positions`.
   std::vector<Slot> slots;
@@ -60,11 +61,14 @@ class Program {
   std::vector<Output> outputs;
   /// No step is the user's own.
   bool is_native = true;
+  /// Of steps that will probably not do what is meant.
+  std::vector<std::string> warnings;
 
  private:
   void add(const Transforms::Entry& entry, const Schema& schema);
   void add_views(const std::vector<Steps>& views, const Steps& after, const std::vector<std::size_t>& fields);
   void follow(const Run& run);
+  void check_masks_follow(const Schema& schema, const Transforms& transforms) const;
 
   /// For each field of the schema: its own slot, or those of its views.
   std::vector<std::vector<std::size_t>> slots_of_;

@@ -9,7 +9,9 @@
 namespace dlfeed::transforms {
 
 RandomResizedCrop::RandomResizedCrop(Size size, const RandomResizedCropOptions& options)
-    : BuiltIn("RandomResizedCrop", Role::kFraming), size_(checked_size(name(), size)), options_(options) {
+    : BuiltIn("RandomResizedCrop", Role::kFraming, Motion::kRandom),
+      size_(checked_size(name(), size)),
+      options_(options) {
   checked_range(name(), "scale", options.scale, kNotNegative);
   checked_range(name(), "ratio", options.ratio, kPositive);
 }

@@ -27,7 +27,7 @@ void resize_shorter_side(TransformContext& context, std::string_view step, int s
 }  // namespace
 
 Resize::Resize(int shorter_side, const ResizeOptions& options)
-    : BuiltIn("Resize", Role::kFraming),
+    : BuiltIn("Resize", Role::kFraming, Motion::kFixed),
       size_(checked_size(name(), shorter_side)),
       keeps_ratio_(true),
       options_(options) {
@@ -37,7 +37,10 @@ Resize::Resize(int shorter_side, const ResizeOptions& options)
 }
 
 Resize::Resize(Size size, const ResizeOptions& options)
-    : BuiltIn("Resize", Role::kFraming), size_(checked_size(name(), size)), keeps_ratio_(false), options_(options) {
+    : BuiltIn("Resize", Role::kFraming, Motion::kFixed),
+      size_(checked_size(name(), size)),
+      keeps_ratio_(false),
+      options_(options) {
   if (options.max_size) fail<ArgumentError>("Resize takes max_size only with a single size, that of the shorter side.");
 }
 
@@ -48,7 +51,10 @@ void Resize::apply(TransformContext& context) const {
 }
 
 RandomResize::RandomResize(int min_size, int max_size, const RandomResizeOptions& options)
-    : BuiltIn("RandomResize", Role::kFraming), min_size_(min_size), max_size_(max_size), options_(options) {
+    : BuiltIn("RandomResize", Role::kFraming, Motion::kRandom),
+      min_size_(min_size),
+      max_size_(max_size),
+      options_(options) {
   if (min_size < 1 || max_size < min_size) {
     fail<ArgumentError>("RandomResize needs sizes of at least 1, and rising, but got {} and {}.", min_size, max_size);
   }

@@ -17,7 +17,7 @@ void check_center(std::string_view step, const std::optional<image::Point>& cent
 }  // namespace
 
 RandomRotation::RandomRotation(Range degrees, RandomRotationOptions options)
-    : BuiltIn("RandomRotation", Role::kGeometry),
+    : BuiltIn("RandomRotation", Role::kGeometry, Motion::kRandom),
       degrees_(checked_range(name(), "degrees", degrees, kFinite)),
       options_(std::move(options)) {
   check_center(name(), options_.center);
@@ -36,7 +36,7 @@ void RandomRotation::foresee(detail::Outlook& outlook) const {
 }
 
 RandomAffine::RandomAffine(Range degrees, RandomAffineOptions options)
-    : BuiltIn("RandomAffine", Role::kGeometry),
+    : BuiltIn("RandomAffine", Role::kGeometry, Motion::kRandom),
       degrees_(checked_range(name(), "degrees", degrees, kFinite)),
       options_(std::move(options)) {
   for (const double share : options_.translate) checked_number(name(), "translate", share, kShare);

@@ -8,7 +8,8 @@ namespace dlfeed::detail {
 
 Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch) : program_(program), scratch_(scratch) {
   for (const Program::Slot& slot : program.slots) {
-    plans_.emplace_back(limits, scratch, slot.prospect.name, slot.prospect.is_mask);
+    plans_.emplace_back(limits, scratch, slot.prospect.name,
+                        FieldRole{slot.prospect.is_mask, slot.prospect.is_channels_first}, &warnings_);
   }
   for (const Program::Stage& stage : program.stages) {
     add_track(stage.trunk);
@@ -28,6 +29,7 @@ void Runner::add_track(const Program::Run& run) {
 }
 
 void Runner::run(std::span<const Value> values, const Turn& turn) {
+  warnings_.clear();
   for (std::size_t slot = 0; slot < program_.positions.size(); ++slot)
     plans_[slot].start(values[program_.positions[slot]]);
   for (Track& track : tracks_) track.rng = {turn.draw_key, turn.place, track.run->draw_key};

@@ -20,11 +20,15 @@ class Runner {
   };
 
   Runner(const Program& program, const Limits& limits, Scratch& scratch);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
 
   /// `values` has one for each field of the schema.
   void run(std::span<const Value> values, const Turn& turn);
 
   Plan& plan(std::size_t slot) { return plans_[slot]; }
+  /// Of steps that have probably not done what is meant to the latest sample. They name no sample and no value.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   /// A Run under way.
@@ -42,6 +46,7 @@ class Runner {
 
   const Program& program_;
   Scratch& scratch_;
+  std::vector<std::string> warnings_;
   std::vector<Plan> plans_;
   /// Of each stage the trunk, and then the views.
   std::vector<Track> tracks_;

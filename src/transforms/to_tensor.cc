@@ -30,6 +30,9 @@ void foresee_tensor(detail::Outlook& outlook, std::string_view step, const Tenso
         (!field.tensor_since.empty() || field.dtype.value_or(DType::kUInt8) != DType::kUInt8)) {
       fail<ArgumentError>("{} gives uint8 only from an image of uint8. Use Cast for that.", step);
     }
+    const bool has_levels =
+        field.dtype == DType::kUInt8 || (field.dtype == DType::kUInt16 && field.tensor_since.empty());
+    field.is_in_unit_range |= has_levels && options.dtype != DType::kUInt8;
     const bool stays_half = !field.tensor_since.empty() && field.dtype && is_half(*field.dtype);
     if (options.dtype || !stays_half) field.dtype = options.dtype.value_or(DType::kFloat32);
     if (field.tensor_since.empty()) field.tensor_since = step;
@@ -69,8 +72,11 @@ void Normalize::apply(TransformContext& context) const {
 
 void Normalize::foresee(detail::Outlook& outlook) const {
   foresee_tensor(outlook, name(), options_);
-  for (const detail::Prospect& field : outlook.fields) {
-    if (!field.is_mask) detail::Outlook::expect_for_channels(name(), field, std::max(mean_.size(), std_.size()));
+  for (detail::Prospect& field : outlook.fields) {
+    if (field.is_mask) continue;
+    detail::Outlook::expect_for_channels(name(), field, std::max(mean_.size(), std_.size()));
+    std::optional<std::string> warning = detail::warning_of_large_mean(field.name, mean_);
+    if (std::exchange(field.is_in_unit_range, false) && warning) outlook.warnings.push_back(std::move(*warning));
   }
 }
 

@@ -35,6 +35,36 @@ TEST_CASE("torchrun comes before Open MPI, and that before Slurm, and they are n
   CHECK(found() == Found{2, 3, 0, 1});
 }
 
+TEST_CASE("the shell of salloc is no rank") {
+  const Environment shell = {{"SLURM_STEP_ID", "4294967290"},
+                             {"SLURM_PROCID", "0"},
+                             {"SLURM_LOCALID", "0"},
+                             {"SLURM_NTASKS", "4"},
+                             {"SLURM_STEP_NUM_TASKS", "1"}};
+  CHECK(found() == Found{0, 1, 0, 1});
+}
+
+TEST_CASE("MPICH's ranks are found, also where its launcher runs inside a step of Slurm") {
+  const Environment mpich = {{"PMI_RANK", "5"}, {"PMI_SIZE", "8"}, {"MPI_LOCALRANKID", "1"}, {"MPI_LOCALNRANKS", "4"}};
+  CHECK(found() == Found{5, 8, 1, 4});
+  const Environment step = {{"SLURM_STEP_ID", "0"}, {"SLURM_PROCID", "1"}, {"SLURM_STEP_NUM_TASKS", "2"}};
+  CHECK(found() == Found{5, 8, 1, 4});
+}
+
+TEST_CASE("DeepSpeed tells the ranks of a machine in a variable of its own") {
+  const Environment deepspeed = {
+      {"RANK", "5"}, {"WORLD_SIZE", "8"}, {"LOCAL_RANK", "1"}, {"LOCAL_SIZE", "4"}, {"MASTER_ADDR", "node-0"}};
+  CHECK(found() == Found{5, 8, 1, 4});
+}
+
+TEST_CASE("Lightning's launcher gives a rank where its variables suffice") {
+  const Environment first_node = {{"WORLD_SIZE", "4"}, {"NODE_RANK", "0"}, {"LOCAL_RANK", "1"}};
+  CHECK(found() == Found{1, 4, 1, 4});
+  const Environment second_node = {{"NODE_RANK", "1"}};
+  CHECK(has(message_of<dlfeed::ArgumentError>(found), "RANK is not"));
+  CHECK(dlfeed::local_ranks().rank == 1);
+}
+
 TEST_CASE("half-set or contradictory variables are an error that names them") {
   const auto error_with = [](const Environment& /*environment*/) { return message_of<dlfeed::ArgumentError>(found); };
   CHECK(has(error_with({{"RANK", "1"}}), "RANK is set but WORLD_SIZE is not"));

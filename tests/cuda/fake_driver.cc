@@ -2,6 +2,7 @@
 
 #include "tests/cuda/fake_driver.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <deque>
@@ -75,6 +76,13 @@ CUresult checked(Body body) {
   return initialised ? body() : misuse("a call before cuInit");
 }
 
+/// For a call by which a program may find out whether CUDA has been initialised.
+template <typename Body>
+CUresult if_initialised(Body body) {
+  const std::lock_guard lock(mutex);
+  return initialised ? body() : CUDA_ERROR_NOT_INITIALIZED;
+}
+
 template <typename Body>
 CUresult on_event(CUevent event, Body body) {
   return checked([&] {
@@ -101,7 +109,7 @@ CUresult cuGetErrorString(CUresult result, const char** words) {
 }
 
 CUresult cuDeviceGetCount(int* count) {
-  return checked([&] {
+  return if_initialised([&] {
     *count = static_cast<int>(contexts.size());
     return CUDA_SUCCESS;
   });
@@ -110,6 +118,14 @@ CUresult cuDeviceGetCount(int* count) {
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return checked([&] {
     return context_of(*device = kFirstHandle + ordinal) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+  });
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return checked([&] {
+    if (context_of(device) == nullptr) return misuse("the UUID of no device");
+    std::ranges::fill(uuid->bytes, device == kFirstHandle ? '\x33' : '\x11');
+    return CUDA_SUCCESS;
   });
 }
 
@@ -134,7 +150,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {
-  return checked([&] {
+  return if_initialised([&] {
     if (current() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
     *device = kFirstHandle + current()->device;
     return CUDA_SUCCESS;
@@ -248,6 +264,16 @@ std::size_t fake::blocks_ever_pinned() {
 int fake::device_of(const void* address) {
   const std::lock_guard lock(mutex);
   return blocks.contains(address) ? blocks[address].context->device : -1;
+}
+
+void fake::set_initialised(bool is_initialised) {
+  const std::lock_guard lock(mutex);
+  initialised = is_initialised;
+}
+
+bool fake::is_initialised() {
+  const std::lock_guard lock(mutex);
+  return initialised;
 }
 
 void fake::run_out_of_memory(bool out) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 /// Steers and inspects the test double of `libcuda.so.1`. It has two devices, unless FAKE_CUDA_DEVICES is "0".
+/// They are the GPUs 3 and 1 of the double of NVML.
 namespace fake {
 
 /// Calls that the real driver would refuse, or that would let a copy read freed memory.
@@ -18,6 +19,10 @@ std::size_t blocks_ever_pinned();
 
 /// The device in whose context the block at `address` was pinned, or -1.
 int device_of(const void* address);
+
+/// As if cuInit had been called, or never.
+void set_initialised(bool is_initialised);
+bool is_initialised();
 
 /// From now on pinning fails, or works again.
 void run_out_of_memory(bool out);

@@ -1,11 +1,13 @@
 import json
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -117,6 +119,23 @@ def test_only_what_is_asked_for_is_tried(photo_folder):
     assert {result["num_workers"] for result in tuning["results"]} == {0, 3}
     assert {result["batch_size"] for result in tuning["results"]} == {2, 4}
     assert tuning["cold"]
+
+
+def test_cold_trials_leave_the_page_cache_of_other_datasets_alone(tmp_path):
+    tuned, other = (dlfeed.open(make_source(tmp_path / name, "image.npy")) for name in ("tuned", "other"))
+    os.sync()  # Pages that wait to be written cannot be dropped.
+
+    def blocks_read_for_other():
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_inblock
+        list(other)
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_inblock - before
+
+    blocks = []
+    with ThreadPoolExecutor(1) as trainer:
+        trainer.submit(blocks_read_for_other).result()
+        steps = {"image": [lambda image: blocks.append(trainer.submit(blocks_read_for_other).result()) or image]}
+        assert dlfeed.tune(tuned, 8, transforms=steps, num_workers=[1], seconds=1, cold=True)["cold"]
+    assert min(blocks) == 0
 
 
 def test_a_rank_tunes_for_its_share_of_the_cpus(photo_folder, monkeypatch):

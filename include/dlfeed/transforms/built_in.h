@@ -25,18 +25,29 @@ class BuiltIn : public Transform {
     kOther,
   };
 
+  /// Whether it moves pixels in a way that a mask must follow.
+  enum class Motion : std::uint8_t {
+    kNone,
+    kFixed,   ///< It resizes, crops or pads all samples alike. A mask may have a size of its own.
+    kMirror,  ///< It flips every sample.
+    kRandom,
+  };
+
   std::string_view name() const { return name_; }
   Role role() const { return role_; }
+  Motion motion() const { return motion_; }
 
   /// When a loader is built: refuses what it cannot follow, and notes what it makes.
   virtual void foresee(Outlook& outlook) const;
 
  protected:
-  explicit BuiltIn(std::string_view name, Role role = Role::kOther) : name_(name), role_(role) {}
+  explicit BuiltIn(std::string_view name, Role role = Role::kOther, Motion motion = Motion::kNone)
+      : name_(name), role_(role), motion_(motion) {}
 
  private:
   std::string_view name_;
   Role role_;
+  Motion motion_;
 };
 
 }  // namespace dlfeed::detail

@@ -60,15 +60,17 @@ def _field(sample: dict[str, Any], name: str) -> Any:
 
 
 class Collator:
-    """Workers call both of its methods."""
+    """Workers call `make_sample` and `make_batch`."""
 
-    def __init__(self, make: MakeSample, collate: Callable[[list[Any]], Any], pins: bool, on_workers: bool) -> None:
+    def __init__(self, make: MakeSample, collate: Callable[[list[Any]], Any], on_workers: bool) -> None:
         self._make = make
         self._collate = collate
-        self._pins = pins
         self._on_workers = on_workers
-        # A new thread would pin on device 0, and so give every rank a context there.
-        self._device = torch.cuda.current_device() if pins else None
+        self._device: int | None = None
+
+    def pin_on(self, device: int) -> None:
+        """Batches are pinned from now on. A new thread would do that on device 0, and give every rank a context there."""
+        self._device = device
 
     def make_sample(self, fields: Fields, index: int, is_valid: bool, seed: int) -> Any:
         return call_with_draws(seed, self._on_workers, self._make, fields, index, is_valid)
@@ -78,7 +80,7 @@ class Collator:
             batch = call_with_draws(seed, self._on_workers, self._collate, samples)
         except StopIteration as error:
             raise _from_callable(error, "It was raised for a whole batch.") from error
-        if not self._pins:
+        if self._device is None:
             return batch
         with torch.cuda.device(self._device):
             return pin_memory(batch)

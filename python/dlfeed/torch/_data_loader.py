@@ -11,7 +11,7 @@ import torch.utils.data
 from .. import _arguments
 from .._dataset import Path
 from ..errors import ArgumentError, _warn
-from ._device import OnDevice
+from ._device import OnDevice, as_current
 from ._in_pytorch import InPyTorch, Model
 from ._on_our_workers import OnOurWorkers
 from ._sources import NotNativeError
@@ -97,10 +97,12 @@ class DataLoader(Generic[Sample]):
         device: torch.device | str | int | None = None,
         as_dict: bool = False,
         thread_safe: bool = False,
+        channels_first: Sequence[str] | None = None,
     ) -> None:
         self.device = None if device is None else torch.device(device)
         is_cuda = self.device is not None and self.device.type == "cuda"
-        if is_cuda and not torch.cuda.is_available():
+        # Counting asks NVML, and so leaves CUDA uninitialised wherever there is a GPU.
+        if is_cuda and torch.cuda.device_count() == 0 and not torch.cuda.is_available():
             raise ArgumentError(f"device is {device!r}, but PyTorch finds no GPU.")
         theirs: dict[str, Any] = {
             "batch_size": batch_size,
@@ -122,7 +124,7 @@ class DataLoader(Generic[Sample]):
         }
         ours = {"seed": seed, "transforms": transforms, "map": map, "fields": fields, "prefetch": prefetch}
         ours |= {"io_depth": io_depth, "last_batch": last_batch, "on_error": on_error, "trace": trace}
-        ours |= {"masks": masks, "batch_transforms": batch_transforms}
+        ours |= {"masks": masks, "channels_first": channels_first, "batch_transforms": batch_transforms}
         self._engine = _choose_engine(dataset, theirs, ours | {"as_dict": as_dict}, thread_safe)
         self._side: torch.cuda.Stream | None = None
 
@@ -153,12 +155,12 @@ class DataLoader(Generic[Sample]):
         self._engine.close()
 
     def __iter__(self) -> Iterator[Any]:
-        batches = self._engine.iterate()
         if self.device is None:
-            return batches
-        if self.device.type == "cuda" and self._side is None:
-            self._side = torch.cuda.Stream(self.device)
-        return OnDevice(batches, self.device, self._side)
+            return self._engine.iterate()
+        with as_current(self.device):
+            if self.device.type == "cuda" and self._side is None:
+                self._side = torch.cuda.Stream(self.device)
+            return OnDevice(self._engine.iterate(), self.device, self._side)
 
     def __len__(self) -> int:
         return self._engine.size()

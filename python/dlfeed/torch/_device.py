@@ -1,10 +1,12 @@
 """Copies batches to a device."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any, Protocol, runtime_checkable
 
 import torch
-from torch.utils import _pytree
+
+from ._batch_structure import map_movable
 
 
 @runtime_checkable
@@ -16,27 +18,34 @@ class Peekable(Protocol):
         """Delivers the batch that `peek` gave, without making it again."""
 
 
+def as_current(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    """Pinning memory, and leaving a stream, make a context on the current GPU, which is the first until one is set."""
+    return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
+
+
 class _Copy:
     """One batch on its way. On a GPU it goes on a stream of its own, beside the trainer's kernels."""
 
     def __init__(self, batch: Any, device: torch.device, side: torch.cuda.Stream | None) -> None:
         self._device = device
-        # PyTorch holds pinned memory until the copy from it has ended. Another device's copy is not known to be safe.
-        with torch.cuda.stream(side):
-            self._batch = _pytree.tree_map_only(
-                torch.Tensor, lambda each: each.to(device, non_blocking=side is not None), batch
-            )
+        self._is_async = side is not None
+        with contextlib.nullcontext() if side is None else torch.cuda.stream(side):
+            self._batch = map_movable(self._start, batch)
         self._done = None if side is None else side.record_event()
+
+    def _start(self, leaf: Any) -> Any:
+        # PyTorch holds pinned memory until the copy from it has ended. Another device's copy is not known to be safe.
+        return leaf.to(self._device, non_blocking=self._is_async) if isinstance(leaf, torch.Tensor) else leaf
 
     def arrive(self) -> Any:
         if self._done is not None:
             torch.cuda.current_stream(self._device).wait_event(self._done)
-        return _pytree.tree_map(self._hand_over, self._batch)
+        return map_movable(self._hand_over, self._batch)
 
     def _hand_over(self, leaf: Any) -> Any:
         if not isinstance(leaf, torch.Tensor):
             # We cannot see the tensors in a class of the user's, so it moves itself, on the trainer's stream.
-            return leaf.to(self._device) if callable(getattr(leaf, "to", None)) else leaf
+            return leaf.to(self._device)
         if self._done is not None:
             # Otherwise its memory could go to the next copy while the trainer's kernels still read it.
             leaf.record_stream(torch.cuda.current_stream(self._device))
@@ -59,6 +68,10 @@ class OnDevice:
         return len(self._source)  # type: ignore[arg-type]
 
     def __next__(self) -> Any:
+        with as_current(self._device):
+            return self._next()
+
+    def _next(self) -> Any:
         source, copy, self._ahead = self._source, self._ahead, None
         if copy is not None and isinstance(source, Peekable):
             source.skip()

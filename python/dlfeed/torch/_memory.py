@@ -46,8 +46,8 @@ class Memory:
     from it has read all of it before the call returns.
     """
 
-    def __init__(self, pins: bool) -> None:
-        self.pins = pins
+    def __init__(self) -> None:
+        self.pins = False
         self._kept: list[_Kept] = []
         # Not a WeakValueDictionary: Python drops a Ctrl-C that comes during its callbacks.
         self._lent: dict[int, weakref.ref[torch.Tensor]] = {}

@@ -46,16 +46,15 @@ def _sampling(model: Model, theirs: dict[str, Any], last_batch: str | None) -> t
 def _wishes(model: Model, theirs: dict[str, Any], ours: dict[str, Any]) -> Wishes:
     options, batch_sampler = _sampling(model, theirs, ours["last_batch"])
     options |= {name: ours[name] for name in ("map", "fields", "prefetch", "io_depth", "on_error", "trace")}
-    options |= {name: ours[name] for name in ("transforms", "masks", "batch_transforms")}
+    options |= {name: ours[name] for name in ("transforms", "masks", "channels_first", "batch_transforms")}
     options |= {"num_workers": model.num_workers, "timeout": model.timeout}
-    if theirs["prefetch_factor"] is not None and options["prefetch"] is None:
-        options["prefetch"] = max(
-            theirs["prefetch_factor"], _core.default_prefetch(model.num_workers, options.get("batch_size", 1))
-        )
+    factor = theirs["prefetch_factor"]
+    # Where the default has more, it stays the default, which alone is bounded in bytes.
+    default = _core.default_prefetch(model.num_workers, options.get("batch_size", 1))
+    if options["prefetch"] is None and factor is not None and factor > default:
+        options["prefetch"] = factor
     collate = model.collate_fn if model.batch_sampler is not None else functools.partial(_only, model.collate_fn)
-    return Wishes(
-        options, batch_sampler, collate, bool(ours["as_dict"]), model.pin_memory and torch.cuda.is_available()
-    )
+    return Wishes(options, batch_sampler, collate, bool(ours["as_dict"]), model.pin_memory)
 
 
 class OnOurWorkers:
@@ -157,8 +156,9 @@ class OnOurWorkers:
             if not (self._thread_safe and isinstance(theirs, Sized)):
                 raise
         options = self._wishes.options
-        if any(options[name] is not None for name in ("transforms", "masks", "map", "fields")) or self._wishes.as_dict:
-            raise ArgumentError("transforms, masks, map, fields and as_dict need a dataset that dlfeed reads itself.")
+        needs_fields = ("transforms", "masks", "channels_first", "map", "fields")
+        if any(options.get(name) is not None for name in needs_fields) or self._wishes.as_dict:
+            raise ArgumentError(f"{', '.join(needs_fields)} and as_dict need a dataset that dlfeed reads itself.")
         return unwrap(stand_in := blanks(len(theirs))), stand_in, False
 
     def _update(self) -> TensorLoader:

@@ -4,14 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 
+from .. import _core, _torchvision_steps
 from .. import transforms as T
 from .._dataset import Dataset
-from .._loader import Key, by_key, mask_names
+from .._loader import Key, by_key, field_names
 from ..errors import ArgumentError
 from ..transforms._containers import Step, all_within
-from . import _torchvision
+from . import _equivalents, _torchvision
 from ._batch_steps import BatchSteps
+from ._form import Form, Role
 from ._sources import Unwrapped
 from ._steps import Chain, StepReport, name_of
 
@@ -26,6 +29,37 @@ def _image_field(dataset: Dataset, masks: list[str]) -> str:
     return "image" if "image" in dataset.fields else images[0]
 
 
+def _chw_to_torchvision(dataset: Dataset, keyed: Mapping[Key, Any]) -> list[str]:
+    """The arrays that look like CHW, and that torchvision's steps would take so: as tensors, and not through ToTensor or
+    ToImage, which take an array for HWC."""
+    names = []
+    for name, field in dataset.fields.items():
+        if field.kind != "array" or not _core.looks_channels_first([-1 if n is None else n for n in field.shape or ()]):
+            continue
+        given = [steps for key, steps in keyed.items() if name in key]
+        steps = [
+            leaf
+            for step in all_within(given)
+            for each in _torchvision.flatten(step)
+            for leaf in _equivalents.leaves(each)
+        ]
+        converts = any(type(step).__name__ in ("ToTensor", "ToImage") for step in steps)
+        if _torchvision.involves_torchvision(steps) and not converts:
+            names.append(name)
+    return names
+
+
+def _stored_form(dataset: Dataset, key: Key, roles: tuple[Role, ...]) -> Form | None:
+    """That of a chain whose images are CHW arrays."""
+    images = [(dataset.fields.get(name), role) for name, role in zip(key, roles, strict=True) if not role.is_mask]
+    if not images or not all(role.is_chw and field is not None and field.kind == "array" for field, role in images):
+        return None
+    stored = getattr(images[0][0], "dtype", None)
+    dtype = torch.bfloat16 if stored is None else getattr(torch, stored.name)
+    # Of several plain tensors, v2's steps change only the first.
+    return Form("levels" if dtype == torch.uint8 else "floats", dtype, is_tv_image=len(key) > 1, is_stored=True)
+
+
 class Recipe:
     """Steps that involve torchvision, and all of an ImageFolder's, are `chains`: for each key, one for each leaf. Any
     others are `plain`, and mean what they do in a Loader."""
@@ -35,22 +69,26 @@ class Recipe:
         self.unwrapped = unwrapped
         self.chains: dict[Key, list[Chain]] = {}
         self.plain: dict[Key, list[Step]] = {}
-        self.masks = mask_names(options["masks"])
+        self.masks = field_names("masks", options["masks"])
         transforms = options["transforms"]
         if not isinstance(transforms, Mapping):
             transforms = {} if transforms is None else {_image_field(dataset, self.masks): transforms}
         has_folder = any(leaf.is_image_folder for leaf in unwrapped.leaves)
         keyed = ({("image",): None} if has_folder else {}) | by_key(transforms)
         self.keys = list(keyed)
+        self.channels_first = field_names("channels_first", options.get("channels_first")) + _chw_to_torchvision(
+            dataset, keyed
+        )
         for key, given in keyed.items():
             self._check_can_go_on(key)
-            steps, masks = list(_torchvision.flatten(given)), tuple(name in self.masks for name in key)
+            steps = list(_torchvision.flatten(given))
+            roles = tuple(Role(name in self.masks, name in self.channels_first) for name in key)
             if key == ("image",) and has_folder:
                 self.chains[key] = [
-                    Chain(key, masks, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
+                    Chain(key, roles, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
                 ]
             elif _torchvision.involves_torchvision([given, *steps]):
-                self.chains[key] = [Chain(key, masks, steps)] * len(unwrapped.leaves)
+                self.chains[key] = [Chain(key, roles, steps, _stored_form(dataset, key, roles))] * len(unwrapped.leaves)
             else:
                 self.plain[key] = steps
         # Labels that are changed on the trainer's thread would come after the map, and after any mixing.
@@ -93,6 +131,11 @@ class Recipe:
             "which all workers queue, so they can cost most of the speed. If they draw random numbers, batches are not "
             "the same from run to run. `loader.steps` lists all steps."
         )
+
+    def moves_in_python(self, key: Key) -> bool:
+        """Whether random geometry of torchvision's runs in Python under this key, where the loader cannot see it."""
+        reports = (report for chain in self.chains.get(key, ()) for report in chain.reports)
+        return any(not report.native and _torchvision_steps.moves_at_random(report.step) for report in reports)
 
     def has_target_transform(self) -> bool:
         return any(leaf.target_transform is not None for leaf in self.unwrapped.leaves)
@@ -143,7 +186,7 @@ class Recipe:
     def _check_can_go_on(self, key: Key) -> None:
         for chain, _ in self._ends():
             for name in set(key) & set(chain.key):
-                if chain.rest or (chain.form.kind != "pillow" and name not in self.masks):
+                if chain.rest or (chain.form.kind != "pillow" and not chain.form.is_stored and name not in self.masks):
                     raise ArgumentError(
                         f"{name!r} has more steps after torchvision's have made it a tensor, or an object. Put the "
                         "step that does so under its last key."

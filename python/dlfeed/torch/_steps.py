@@ -13,10 +13,12 @@ from .._loader import Key
 from ..errors import ArgumentError
 from ..transforms._containers import Container, Step, check_step, listed
 from . import _equivalents, _torchvision
-from ._form import Form, tv_tensors
+from ._form import Form, Role, tv_tensors
 from ._torchvision import NotHonouredError
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+# What stored floats wait for, so that geometry goes ahead of them as it does of scaling. It changes no value.
+_AS_TENSOR = T.ToTensor()
 
 
 class StepReport(NamedTuple):
@@ -39,11 +41,11 @@ class _InPython:
 
     step: Any
     form: Form
-    masks: tuple[bool, ...]
+    roles: tuple[Role, ...]
 
     def __call__(self, *arrays: Any) -> Any:
-        given = map(self.form.to_torchvision, map(torch.from_numpy, arrays), self.masks)
-        results = [*map(np.asarray, map(self.form.to_ours, call_on_all(self.step, list(given)), self.masks))]
+        given = map(self.form.to_torchvision, map(torch.from_numpy, arrays), self.roles)
+        results = [*map(np.asarray, map(self.form.to_ours, call_on_all(self.step, list(given)), self.roles))]
         return results[0] if len(arrays) == 1 else results
 
     def __repr__(self) -> str:
@@ -52,21 +54,22 @@ class _InPython:
 
 class Chain:
     """`steps` are for our loader, and give `form`. The `rest` then run on Python objects. Or else `views` go on from
-    there. `masks` says which fields of the key are masks.
+    there. `roles` are those of the key's fields.
 
     Scaling waits in `_pending` while geometry goes ahead of it, so that both are done in one pass.
     """
 
-    def __init__(self, key: Key, masks: tuple[bool, ...], given: Iterable[Any], form: Form | None = None) -> None:
+    def __init__(self, key: Key, roles: tuple[Role, ...], given: Iterable[Any], form: Form | None = None) -> None:
         self.key = key
-        self.masks = masks
+        self.roles = roles
+        self._has_masks = any(role.is_mask for role in roles)
         self.steps: list[Step] = []
         self.rest: list[Callable[..., Any]] = []
         self.views: list[Chain] = []
         self.form = form or Form()
         self.mask_dtype: torch.dtype | None = None
         self.reports: list[StepReport] = []
-        self._pending: list[T.Transform] = []
+        self._pending: list[T.Transform] = [_AS_TENSOR] if self.form.is_stored and self.form.kind == "floats" else []
         for step in (remaining := iter(given)):
             self._report(step, self._add(step, remaining))
         self._flush()
@@ -89,7 +92,7 @@ class Chain:
         return [*self.steps, *([T.ToTensor("uint8")] if lays_out and self.form.kind == "levels" else [])]
 
     def finish(self, ours: list[torch.Tensor]) -> list[Any]:
-        values = [*map(self.form.to_torchvision, ours, self.masks)]
+        values = [*map(self.form.to_torchvision, ours, self.roles)]
         for step in self.rest:
             values = call_on_all(step, values)
         return values
@@ -98,8 +101,9 @@ class Chain:
         self.reports.append(StepReport(self.key[0] if len(self.key) == 1 else self.key, step, reason is None, reason))
 
     def _flush(self) -> None:
-        self.steps += self._pending
-        self._pending = []
+        if not self.form.is_stored:
+            self.steps += self._pending
+            self._pending = []
 
     def _add(self, step: Any, remaining: Iterator[Any]) -> str | None:
         """Returns why the step does not run natively."""
@@ -124,7 +128,7 @@ class Chain:
         self._flush()
         # Steps between ours get NumPy arrays, which cannot be bfloat16.
         if _equivalents.keeps_the_kind(step) and self.form.dtype != torch.bfloat16:
-            self.steps.append(_InPython(self._fit_for_python(step), self.form, self.masks))
+            self.steps.append(_InPython(self._fit_for_python(step), self.form, self.roles))
         else:
             self.rest.append(self._fit_for_python(step))
         return reason
@@ -139,18 +143,19 @@ class Chain:
         if isinstance(step, T.Views):
             after = list(remaining)
             self.views = [
-                Chain(self.key, self.masks, _torchvision.flatten([view, after]), self.form) for view in step.transforms
+                Chain(self.key, self.roles, _torchvision.flatten([view, after]), self.form) for view in step.transforms
             ]
         elif isinstance(step, Container):
             self.steps.append(self._with_our_steps(step))
         elif isinstance(step, T.ToTensor) and step._dtype() == "uint8" and self.form.kind != "floats":
-            self.form = Form("levels")
+            self.form = dataclasses.replace(self.form, kind="levels", is_tv_image=False)
         else:
             self.steps.append(step)
             if isinstance(step, T.ToTensor | T.Normalize) or (isinstance(step, T.Cast) and self.form.kind == "floats"):
                 before = self.form.dtype if self.form.kind == "floats" else torch.float32
                 dtype = getattr(torch, step._dtype() or "", before)
-                self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype)
+                self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype, is_stored=False)
+                self._pending = []
 
     def _with_our_steps(self, container: Container) -> Container:
         ours = copy.copy(container)
@@ -160,8 +165,8 @@ class Chain:
             if not any(map(_torchvision.involves_torchvision, steps)):
                 ours.transforms.append(each)
                 continue
-            inner = Chain(self.key, self.masks, steps, self.form)
-            if inner.rest or inner.views or inner.form != self.form or (inner.mask_dtype and any(self.masks)):
+            inner = Chain(self.key, self.roles, steps, self.form)
+            if inner.rest or inner.views or inner.form != self.form or (inner.mask_dtype and self._has_masks):
                 raise ArgumentError(f"{name_of(container)} cannot hold {each!r}, which may give another kind of image.")
             ours.transforms.append(inner.steps)
             self.reports += inner.reports
@@ -171,7 +176,9 @@ class Chain:
         name, kind = _torchvision.plain_name(step), self.form.kind
         if _equivalents.has_equivalent(step):
             self._add_equivalent(step)
-        elif name == "ToTensor" and kind == "pillow":
+        elif self.form.is_stored and self.form.dtype not in (torch.uint8, torch.float32):
+            return False  # We would scale them by other rules than torchvision.
+        elif name == "ToTensor" and (kind == "pillow" or self.form.is_stored):
             self._to_floats(torch.get_default_dtype(), scales=True)
         elif name == "PILToTensor" and kind == "pillow":
             self.form = Form("levels")
@@ -183,7 +190,7 @@ class Chain:
             self._to_dtype(step.dtype, scales=name == "ConvertImageDtype" or step.scale)
         elif name == "Normalize" and kind == "floats":
             (self._pending or self.steps).append(T.Normalize(step.mean, step.std))
-            self.form = dataclasses.replace(self.form, is_normalized=True)
+            self.form = dataclasses.replace(self.form, is_normalized=True, is_stored=False)
         else:
             return name == "Identity"
         return True
@@ -208,10 +215,10 @@ class Chain:
         if dtype not in _FLOATS:
             raise NotHonouredError(f"dtype={dtype}")
         if self.form.kind == "floats":
-            (self._pending or self.steps).append(T.Normalize(0, 1, dtype=dtype) if any(self.masks) else T.Cast(dtype))
+            (self._pending or self.steps).append(T.Normalize(0, 1, dtype=dtype) if self._has_masks else T.Cast(dtype))
         else:
             self._pending += [T.ToTensor(dtype), *([] if scales else [T.Normalize(0, 1 / 255)])]
-        self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype)
+        self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype, is_stored=False)
 
 
 def name_of(step: Any) -> str:

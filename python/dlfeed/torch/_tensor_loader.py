@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import torch
 from torch.utils.data import default_collate
 from torch.utils.data._utils.pin_memory import pin_memory
 
@@ -38,9 +39,11 @@ class TensorLoader(Loader):
     def __init__(self, dataset: Dataset, recipe: Recipe, wishes: Wishes, seed: int, read: MakeSample | None) -> None:
         self._recipe = recipe
         self._wishes = wishes
-        self._memory = Memory(wishes.pins)
+        self._memory = Memory()
+        self._collator: Collator | None = None
         self._collate = recipe.batch_steps.after(wishes.collate)
         options: dict[str, Any] = wishes.options | {"seed": seed, "batch_transforms": recipe.batch_steps.native}
+        options["channels_first"] = recipe.channels_first
         self._asked = None if options["fields"] is None else _arguments.names("fields", options["fields"])
         self._stored_names = set(dataset.fields)
         self._make_sample = read
@@ -59,11 +62,17 @@ class TensorLoader(Loader):
         self._memory.most_spare = prefetch * max(sum(map(recipe.outputs_of, dataset.fields)), 1) + 1
 
     def __iter__(self) -> Iterator[Any]:
+        # Not earlier: asking initialises CUDA, which a child that is forked later then cannot use.
+        self._memory.pins = self._wishes.pins and torch.cuda.is_available()
+        if self._collator is not None and self._memory.pins:
+            self._collator.pin_on(torch.cuda.current_device())
         return _Iteration(self)
 
     def stats(self) -> dict[str, Any]:
         stats = super().stats()
-        return stats | {"memory_bytes": max(stats["memory_bytes"], self._memory.kept_bytes())}
+        spare = max(self._memory.kept_bytes() - stats["memory"]["batch_bytes"], 0)
+        stats["memory"]["batch_bytes"] += spare
+        return stats | {"memory_bytes": stats["memory_bytes"] + spare, "pinned": self._memory.pins}
 
     def close(self) -> None:
         super().close()
@@ -72,17 +81,18 @@ class TensorLoader(Loader):
     def _native_transforms(self, transforms: Any) -> Iterator[tuple[Key, list[_core.Step]]]:
         recipe = self._recipe
         for key in recipe.keys:
-            yield key, self._native_chains(key) if key in recipe.chains else self._native_steps(recipe.plain[key])
+            steps = self._native_chains(key) if key in recipe.chains else self._native_steps(recipe.plain[key])
+            yield key, [*steps, _core.random_motion_mark()] if recipe.moves_in_python(key) else steps
             dtype = recipe.mask_dtype(key)
             yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in recipe.masks)
 
     def _complete(self, options: _core.LoaderOptions) -> None:
-        _core.fill_tensors(options, self._memory, self._memory.pins)
+        _core.fill_tensors(options, self._memory)
         if self._wishes.batch_sampler is not None:
             options.set_sampler(self._keep(BatchSamplerAdapter(self._wishes.batch_sampler, len(self.dataset))))
         if self._make_sample is not None:
-            collator = Collator(self._make_sample, self._collate, self._memory.pins, self._on_workers)
-            _core.collate_in_python(options, self._keep(collator))
+            self._collator = Collator(self._make_sample, self._collate, self._on_workers)
+            _core.collate_in_python(options, self._collator)
 
     def _native_chains(self, key: Key) -> list[_core.Step]:
         chains, leaf_of = self._recipe.chains[key], self._recipe.unwrapped.leaf_of

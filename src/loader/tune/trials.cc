@@ -102,12 +102,11 @@ std::int64_t longer_side(const Batch& batch, const Schema& schema) {
 }  // namespace
 
 Trials::Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options)
-    : dataset_(std::move(dataset)), loader_(std::move(loader)), options_(options) {
+    : dataset_(std::move(dataset)), loader_(std::move(loader)), options_(options), is_cold_(options.cold) {
   if (!loader_.allocator)
     loader_.allocator = std::exchange(loader_.pin_memory, false) ? pinned_allocator() : plain_allocator();
   loader_.allocator = std::make_shared<Recycler>(loader_.allocator);
   loader_.trace.clear();
-  if (options.cold) cold_.emplace();
 }
 
 void Trials::report_progress(const TuneSettings& settings) const {
@@ -132,7 +131,7 @@ LoaderOptions Trials::options_for(const TuneSettings& settings) {
 Stats Trials::run(Record& record) {
   Measurement& sum = record.measurement;
   const TuneSettings& settings = sum.settings;
-  const auto feeder = std::make_shared<detail::Feeder>(dataset_, options_for(settings));
+  const auto feeder = std::make_shared<detail::Feeder>(dataset_, options_for(settings), is_cold_);
   const Handle<detail::Feeder, close_feeder> closing(feeder.get());
   std::optional<std::uint64_t> iteration;
   const Seconds least = options_.time / kTrialsInTime;
@@ -195,8 +194,8 @@ void Trials::prepare(const TuneSettings& settings) {
   const Stats stats = run(probe);
   if (stats.cache) {
     keep_to_cached_samples(settings, probe.measurement.rates[0]);
-  } else if (!cold_ && stats.seconds.storage > std::max(0.05 * stats.seconds.busy(), 0.005)) {
-    cold_.emplace();
+  } else if (stats.seconds.storage > std::max(0.05 * stats.seconds.busy(), 0.005)) {
+    is_cold_ = true;
   }
   reads_in_flight_ = 0;
 }

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "io/cold_reads.h"
 #include "loader/tune/search.h"
 
 namespace dlfeed::tuning {
@@ -23,7 +22,7 @@ class Trials final : public Bench {
   std::size_t reads_in_flight() const override { return reads_in_flight_; }
 
   std::vector<Measurement> results() const;
-  bool is_cold() const { return cold_.has_value(); }
+  bool is_cold() const { return is_cold_; }
   /// The longer side of the images in a batch, or 0.
   std::int64_t side_in_batch() const { return side_in_batch_; }
   /// Throws Stopped.
@@ -46,7 +45,7 @@ class Trials final : public Bench {
   LoaderOptions loader_;
   const TuneOptions& options_;
   Clock::time_point start_ = Clock::now();
-  std::optional<io::ColdReads> cold_;
+  bool is_cold_;
   std::deque<Record> records_;
   std::uint64_t trials_ = 0;
   std::size_t reads_in_flight_ = 0;

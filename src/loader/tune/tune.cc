@@ -18,7 +18,7 @@ tuning::SearchSpace space_for(const LoaderOptions& loader, const TuneOptions& op
   if (options.step && !(options.step->count() >= 0 && *options.step < std::chrono::hours(1)))
     fail<ArgumentError>("A step must take from 0 to an hour.");
   if (std::ranges::count(options.batch_sizes, 0) != 0) fail<ArgumentError>("A batch size must be at least 1.");
-  const std::size_t cpus = share_of_cpus(current_ranks().local_size);
+  const std::size_t cpus = share_of_cpus(local_ranks().size);
   const bool has_own_count = options.num_workers.empty() && loader.num_workers;
   const std::vector<std::size_t> workers = has_own_count ? std::vector{*loader.num_workers} : options.num_workers;
   return {{options.batch_sizes.empty() ? loader.batch_size : options.batch_sizes[0],

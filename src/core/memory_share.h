@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace dlfeed {
+
+/// The bytes that the job has on this machine: the least of the machine's, and its control groups' limits. `root`
+/// stands in for "/".
+std::uint64_t job_memory(const std::filesystem::path& root = "/");
+
+/// This rank's bytes: those of DLFEED_MEMORY_MB, or else the job's over the local ranks.
+std::uint64_t share_of_memory();
+
+/// The bytes in an environment variable that counts MiB. Throws ArgumentError if it is set to anything else.
+std::optional<std::uint64_t> megabytes_in(const char* variable);
+
+}  // namespace dlfeed
