@@ -18,19 +18,17 @@ import numpy as np
 import dlfeed
 
 MB = 10**6
-READ_AHEAD_BYTES = 160 << 20
 STORED_SAMPLES = 4
 SAMPLES_IN_EPOCH = 64
 
 
 @dataclass(frozen=True)
 class Case:
-    """Batches have one row."""
+    """Batches have one row, and come from the page cache, so nothing is read ahead."""
 
     sample_bytes: int
     workers: int
-    prefetch: int | None = None
-    io_depth: int | None = None
+    prefetch: int | None
 
     def formula(self, rank_memory: int) -> int:
         """A sample is read as it is stored, so the batch and a worker's scratch memory are each as large as it."""
@@ -38,8 +36,7 @@ class Case:
         usual_prefetch = max(3, 2 * self.workers)
         batches = self.prefetch or min(max(fitting, 3), usual_prefetch)
         active_workers = min(self.workers, batches, max(fitting, 2))
-        read_ahead = READ_AHEAD_BYTES if self.io_depth else 0
-        return (batches + 2 + active_workers) * self.sample_bytes + read_ahead
+        return (batches + 2 + active_workers) * self.sample_bytes
 
 
 def resident_bytes(name: str) -> int:
@@ -50,7 +47,7 @@ def measure(path: Path, case: Case) -> tuple[int, int]:
     """The growth of the process's peak, and the most that was reported. The trainer is slow, so that all fills up."""
     dataset = dlfeed.open(path).subset([index % STORED_SAMPLES for index in range(SAMPLES_IN_EPOCH)])
     before, reported = resident_bytes("VmRSS"), 0
-    with dlfeed.Loader(dataset, num_workers=case.workers, prefetch=case.prefetch, io_depth=case.io_depth) as loader:
+    with dlfeed.Loader(dataset, num_workers=case.workers, prefetch=case.prefetch) as loader:
         for _ in loader:
             time.sleep(case.sample_bytes / (1500 * MB))
             reported = max(reported, loader.stats()["memory_bytes"])
@@ -70,18 +67,17 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ["DLFEED_MEMORY_MB"] = str(arguments.memory_mb)
 
-    print("| Sample | Workers | Options | Formula | Peak | Reported |\n|--:|--:|---|--:|--:|--:|")
-    options = {"": {}, "`prefetch=3`": {"prefetch": 3}, "`prefetch=3, io_depth=8`": {"prefetch": 3, "io_depth": 8}}
+    print("| Sample | Workers | `prefetch` | Formula | Peak | Reported |\n|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"large.{arguments.format}")
         for megabytes in (32, 100):
             write_samples(path, megabytes * MB)
-            for label, workers in itertools.product(options, (2, 16, 64)):
-                case = Case(megabytes * MB, workers, **options[label])
+            for prefetch, workers in itertools.product((None, 3), (2, 16, 64)):
+                case = Case(megabytes * MB, workers, prefetch)
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as new_process:
                     measured = new_process.submit(measure, path, case).result()
                 sizes = " | ".join(f"{size / MB:,.0f}" for size in (case.formula(arguments.memory_mb << 20), *measured))
-                print(f"| {megabytes} MB | {workers} | {label} | {sizes} |", flush=True)
+                print(f"| {megabytes} MB | {workers} | {prefetch or 'default'} | {sizes} |", flush=True)
 
 
 if __name__ == "__main__":

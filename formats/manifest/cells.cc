@@ -37,7 +37,8 @@ void check_width(const Row& row, std::size_t columns, const Syntax& syntax) {
                              : row.stray_quote
                                  ? " It opens a quote that is not closed at the end of its cell."
                                  : fmt::format(" Put quotes around a cell that holds '{}'.", syntax.separator);
-  fail<SampleError>("Line {} has {} cells, and the lines before it {}.{}", row.line, row.cells.size(), columns, advice);
+  fail<SampleError>("Line {} has {} cells, and the manifest {} columns.{}", row.line, row.cells.size(), columns,
+                    advice);
 }
 
 /// A file with no well-formed quotes, or no others, can be read in only one way.

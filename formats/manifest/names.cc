@@ -74,13 +74,20 @@ class Namer {
     return std::nullopt;
   }
 
-  /// The column of files that is headed "image"; else the first that its header does not call a mask; else the first.
+  bool lists_arrays(std::size_t column) const { return cells_.columns[column][0].ends_with(".npy"); }
+
+  /// Of the columns with such files as the first has, the one that is headed "image"; else the first that its header
+  /// does not call a mask; else the first.
   std::optional<std::size_t> find_main() const {
-    auto found = find_column([&](std::size_t column) { return lists_files_[column] && headers_[column] == "image"; });
-    if (!found && names_annotations(headers_[dialect_.path_column]))
+    const std::size_t first = dialect_.path_column;
+    const auto may_be_main = [&](std::size_t column) {
+      return lists_files_[column] && (!lists_arrays(first) || lists_arrays(column));
+    };
+    auto found = find_column([&](std::size_t column) { return may_be_main(column) && headers_[column] == "image"; });
+    if (!found && names_annotations(headers_[first]))
       found =
-          find_column([&](std::size_t column) { return lists_files_[column] && !names_annotations(headers_[column]); });
-    return found || !lists_files_[dialect_.path_column] ? found : dialect_.path_column;
+          find_column([&](std::size_t column) { return may_be_main(column) && !names_annotations(headers_[column]); });
+    return found || !lists_files_[first] ? found : first;
   }
 
   bool is_coordinate(std::size_t column) const {
@@ -115,8 +122,7 @@ class Namer {
 
   /// A column whose name is taken gets its number after it.
   void name_main_and_label() {
-    const bool holds_arrays =
-        main_ && (cells_.columns[*main_][0].ends_with(".npy") || source_.manifest.suffix.ends_with("npy"));
+    const bool holds_arrays = main_ && (lists_arrays(*main_) || source_.manifest.suffix.ends_with("npy"));
     main_name_ = holds_arrays ? "value" : "image";
     std::set<std::string> taken;
     if (main_) taken.insert(main_name_);

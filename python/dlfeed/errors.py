@@ -10,7 +10,7 @@ from . import _core
 
 
 def _printable(message: str) -> str:
-    """With control codes, and the bytes of names that are not UTF-8, written out so that they cannot steer a terminal."""
+    """With control codes, and the bytes of names that are not UTF-8, written out: they can steer a terminal."""
     try:
         return _core.printable(message.encode("utf-8", "surrogateescape"))
     except UnicodeEncodeError:  # A lone surrogate that stands for no byte.

@@ -2,7 +2,18 @@
 
 #include <sys/resource.h>
 
+#include <ctime>
+
 namespace dlfeed {
+namespace {
+
+std::chrono::nanoseconds cpu_time_of_thread() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
 
 Stopwatch::Stopwatch(Work work, std::vector<Lap>* laps)
     : outer_(std::exchange(running_, this)), laps_(laps), work_(work) {
@@ -28,11 +39,24 @@ bool Stopwatch::has_slept() {
   return std::exchange(sleeps_, usage.ru_nvcsw) != usage.ru_nvcsw;
 }
 
+void TimedRead::begin() {
+  cpu_at_start_ = cpu_time_of_thread();
+  start_ = Stopwatch::Clock::now();
+}
+
+/// A read of many megabytes from the page cache often sleeps for a moment, while it faults in new memory.
+bool TimedRead::was_mostly_copying(Stopwatch::Clock::duration length) const {
+  constexpr std::chrono::milliseconds kLongCopy{2};
+  const std::chrono::nanoseconds copying = cpu_time_of_thread() - cpu_at_start_;
+  return copying >= kLongCopy && copying > length / 4;
+}
+
 TimedRead::~TimedRead() {
   constexpr std::chrono::microseconds kQuickestDevice{40};
   if (watch_ == nullptr) return;
   const Stopwatch::Clock::time_point now = Stopwatch::Clock::now();
   if (now - start_ < kQuickestDevice || start_ < watch_->lap_start_ || !watch_->has_slept()) return;
+  if (was_mostly_copying(now - start_)) return;
   watch_->end_lap(watch_->work_, start_);
   watch_->end_lap(Work::kStorage, now);
   ++watch_->result_.stalls;

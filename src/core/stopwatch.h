@@ -76,15 +76,19 @@ class Timed {
 class TimedRead {
  public:
   TimedRead() : watch_(Stopwatch::running_) {
-    if (watch_ != nullptr) start_ = Stopwatch::Clock::now();
+    if (watch_ != nullptr) begin();
   }
   ~TimedRead();
   TimedRead(const TimedRead&) = delete;
   TimedRead& operator=(const TimedRead&) = delete;
 
  private:
+  void begin();
+  bool was_mostly_copying(Stopwatch::Clock::duration length) const;
+
   Stopwatch* watch_;
   Stopwatch::Clock::time_point start_;
+  std::chrono::nanoseconds cpu_at_start_{};
 };
 
 }  // namespace dlfeed

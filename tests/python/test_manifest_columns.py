@@ -29,6 +29,12 @@ def test_the_header_says_which_column_is_the_image(opened, header, fields):
     assert (reds(dataset), reds(dataset, "mask")) == ([1, 3], [0, 2])
 
 
+def test_arrays_before_the_images_are_the_value(opened, tmp_path):
+    np.save(tmp_path / "v.npy", [4, 5])
+    [sample] = opened("features,image\nv.npy,p2.png\n")
+    assert (list(sample), sample["value"].tolist(), sample["image"][0, 0, 0]) == (["image", "value"], [4, 5], 2)
+
+
 def test_a_field_asked_for_by_name_is_the_column_of_that_name(opened):
     text = "left,right,Species,age\np0.png,p1.png,cat,3\np2.png,p3.png,ant,5\n"
     dataset = opened(text, {"image": "right", "other": "left", "label": "Species", "years": "age"})

@@ -9,7 +9,7 @@ from torch.utils import _pytree
 
 
 def moves_itself(value: Any) -> bool:
-    """A tensor has `to`, and so have a PackedSequence, which keeps a part on the CPU, and many a class of the user's."""
+    """A tensor has `to`, and so have a PackedSequence, which keeps a part on the CPU, and many users' classes."""
     return callable(getattr(value, "to", None)) and not isinstance(value, type)
 
 

@@ -69,7 +69,7 @@ class Collator:
         self._device: int | None = None
 
     def pin_on(self, device: int) -> None:
-        """Batches are pinned from now on. A new thread would do that on device 0, and give every rank a context there."""
+        """Batches are pinned from now on. A new thread would use device 0, and give every rank a context there."""
         self._device = device
 
     def make_sample(self, fields: Fields, index: int, is_valid: bool, seed: int) -> Any:

@@ -30,8 +30,8 @@ def _image_field(dataset: Dataset, masks: list[str]) -> str:
 
 
 def _chw_to_torchvision(dataset: Dataset, keyed: Mapping[Key, Any]) -> list[str]:
-    """The arrays that look like CHW, and that torchvision's steps would take so: as tensors, and not through ToTensor or
-    ToImage, which take an array for HWC."""
+    """The arrays that look like CHW, and that torchvision's steps would take so: as tensors, and not through ToTensor
+    or ToImage, which take an array for HWC."""
     names = []
     for name, field in dataset.fields.items():
         if field.kind != "array" or not _core.looks_channels_first([-1 if n is None else n for n in field.shape or ()]):
