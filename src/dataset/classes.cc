@@ -145,6 +145,18 @@ DatasetPtr with_classes(DatasetPtr dataset, const std::vector<std::size_t>& posi
   return view;
 }
 
+std::vector<std::string> possible_class_fields(const Schema& schema) {
+  if (schema.classes.empty()) return {};
+  if (schema.find("label")) return {"label"};
+  std::vector<std::string> names;
+  for (const Field& field : schema.fields) {
+    if (is_whole_number(field) ||
+        field == Field{field.name, Kind::kArray, DType::kFloat32, {std::ssize(schema.classes)}})
+      names.push_back(field.name);
+  }
+  return names;
+}
+
 std::vector<std::string> unite_classes(const std::vector<DatasetPtr>& datasets) {
   const auto count_classes = [](const DatasetPtr& dataset) { return dataset->schema().classes.size(); };
   const std::vector<std::string>& longest = (*std::ranges::max_element(datasets, {}, count_classes))->schema().classes;

@@ -14,6 +14,10 @@ namespace dlfeed {
 DatasetPtr with_classes(DatasetPtr dataset, const std::vector<std::size_t>& positions,
                         const std::vector<std::string>& classes, bool checks_now);
 
+/// The fields that the schema's classes could belong to: `label` if there is one, and else all whole numbers, and all
+/// vectors with an element for each class. A stored dataset does not record which field its classes were made of.
+std::vector<std::string> possible_class_fields(const Schema& schema);
+
 /// One list that has the classes of all: the longest if that has them, and else all their names, sorted.
 std::vector<std::string> unite_classes(const std::vector<DatasetPtr>& datasets);
 

@@ -27,13 +27,14 @@ Shaped shape(const Part& part, const OpenOptions& options) try {
   Shaped shaped = {part.path, part.dataset, {}, stored.has_listed_labels()};
   if (stored.schema().fields.empty()) return shaped;
 
-  std::string class_field = stored.class_field();
+  std::vector<std::string> class_fields = {stored.class_field()};
+  if (!stored.schema().find(class_fields[0])) class_fields = possible_class_fields(stored.schema());
   if (!stored.follows_kinds()) {
     const std::map<std::string, FieldKind> kinds = kinds_by_stored_name(options);
     shaped.dataset = with_kinds(shaped.dataset, kinds);
     for (const auto& [name, kind] : kinds) {
       if (kind != FieldKind::kClass && kind != FieldKind::kClasses) continue;
-      class_field = name;
+      class_fields = {name};
       shaped.has_listed_labels = true;
     }
   }
@@ -41,10 +42,15 @@ Shaped shape(const Part& part, const OpenOptions& options) try {
       options.fields.empty() ? default_fields(shaped.dataset->schema()) : options.fields;
   shaped.dataset = choose_fields(shaped.dataset, fields);
   for (std::size_t position = 0; position < fields.size(); ++position) {
-    if (fields[position].stored == class_field) shaped.class_fields.push_back(position);
+    if (std::ranges::count(class_fields, fields[position].stored) != 0) shaped.class_fields.push_back(position);
   }
-  if (const auto label = shaped.dataset->schema().find("label"); label && shaped.class_fields.empty())
+  const std::optional<std::size_t> label = shaped.dataset->schema().find("label");
+  if (label && (shaped.class_fields.empty() || class_fields.size() > 1)) {
     shaped.class_fields = {*label};
+  } else if (class_fields.size() > 1 && !options.classes.empty() && options.classes != stored.schema().classes) {
+    fail<ArgumentError>(R"(Its classes could be those of {}. Say which with `kinds`, as "class" or "classes".)",
+                        quoted_list(class_fields, std::identity()));
+  }
   return shaped;
 } catch (const ArgumentError& error) {
   fail<ArgumentError>("{}: {}", part.path.string(), error.what());

@@ -7,6 +7,7 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
+#include "dataset/classes.h"
 #include "dataset/reading.h"
 #include "dataset/view.h"
 #include "formats/file_values.h"
@@ -56,9 +57,10 @@ class KindView final : public ViewOfOne {
 
   void convert(std::size_t position, FieldKind kind) {
     Field& field = schema_.fields[position];
-    const bool has_classes = field.name == "label" && !whole_->schema().classes.empty();
+    const bool has_classes = std::ranges::count(possible_class_fields(whole_->schema()), field.name) != 0;
     if ((kind == FieldKind::kArray && field.kind == Kind::kArray) ||
-        (kind == FieldKind::kClass && has_classes && is_whole_number(field)))
+        (kind == FieldKind::kClass && has_classes && is_whole_number(field)) ||
+        (kind == FieldKind::kClasses && has_classes && field.dtype == DType::kFloat32))
       return;
     if (kind == FieldKind::kClass || kind == FieldKind::kClasses) {
       if (field.kind == Kind::kText || field.kind == Kind::kBytes || holds_integers(field))

@@ -49,6 +49,19 @@ def test_multi_hot_labels_of_several_manifests_share_their_places(tmp_path):
     assert dataset.column("tags").tolist() == [[0, 1, 1], [1, 0, 1]]
 
 
+@pytest.mark.parametrize(("kind", "expected"), [("class", [1, 0]), ("classes", [[0, 1], [1, 0]])])
+def test_converted_labels_of_any_name_follow_a_class_list(tmp_path, kind, expected):
+    folder_of(tmp_path, {"0.png": red(0), "a.csv": b"path,tags,age\n0.png,ant,0\n0.png,bee,0\n"})
+    convert(tmp_path / "a.csv", tmp_path / "a.lmdb", "--kinds", f"tags={kind}", "--field", "tags")
+    convert(tmp_path / "a.csv", tmp_path / "b.lmdb", "--kinds", f"tags={kind}")
+    classes = ["bee", "ant"]
+    assert dlfeed.open(tmp_path / "a.lmdb", classes=classes).column("tags").tolist() == expected
+    with pytest.raises(dlfeed.ArgumentError, match="could be those of 'tags', 'age'"):
+        dlfeed.open(tmp_path / "b.lmdb", classes=classes)
+    dataset = dlfeed.open(tmp_path / "b.lmdb", classes=classes, kinds={"tags": kind})
+    assert (dataset.column("tags").tolist(), dataset.column("age").tolist()) == (expected, [0, 0])
+
+
 def test_stored_text_becomes_classes(tmp_path):
     write(tmp_path / "a.lmdb", [{"species": name} for name in ("cat", "ant", "cat")])
     dataset = dlfeed.open(tmp_path / "a.lmdb", {"label": "species"}, kinds={"label": "class"})

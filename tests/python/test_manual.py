@@ -8,7 +8,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from making import convert, encode, photo, write
+from making import convert, encode, folder_of, photo, red, write
 from torchvision import transforms as tv
 from torchvision.datasets import ImageFolder
 
@@ -41,6 +41,12 @@ def test_the_readme_trains(run):
     shapes = []
     run("README.md", "import dlfeed", step=lambda images, labels: shapes.append((images.shape, labels.shape)))
     assert shapes == 90 * [((24, 3, 224, 224), (24,))]
+
+
+def test_validation_shares_the_classes_of_training(run):
+    files = {"photos/a.jpg": red(1), "photos/b.jpg": red(2)}
+    folder_of(Path(), files | {"train.csv": b"id,tags\na,haze water\nb,road\n", "val.csv": b"id,tags\nb,water\n"})
+    assert run("docs/formats.md", "val.csv")["val"][0]["tags"].tolist() == [0, 0, 1]
 
 
 def test_the_writer_writes(run):
