@@ -72,7 +72,7 @@ struct PathColumn {
 };
 
 /// The reading whose first column that passes `test` does so in the most rows.
-std::optional<PathColumn> first_column_with(const std::vector<Reading>& readings, const CellTest& test) {
+std::optional<PathColumn> first_column_with(std::span<const Reading> readings, const CellTest& test) {
   std::optional<PathColumn> best;
   std::size_t best_count = 0;
   for (const Reading& reading : readings) {
@@ -110,6 +110,17 @@ std::optional<PathColumn> column_of_ids(const std::vector<Reading>& readings, co
   return std::nullopt;
 }
 
+/// A URL may hold any separator, so a reading that leaves the lines whole finds one too. The first reading that parts
+/// the first and the last line alike is preferred.
+std::optional<PathColumn> column_of_urls(const std::vector<Reading>& readings) {
+  for (const Reading& reading : readings) {
+    const std::size_t width = reading.rows.empty() ? 0 : reading.rows.back().cells.size();
+    if (width < 2 || reading.rows.front().cells.size() != width) continue;
+    if (const std::optional<PathColumn> found = first_column_with({&reading, 1}, is_url)) return found;
+  }
+  return first_column_with(readings, is_url);
+}
+
 /// From the surest sign of a column of paths to the weakest.
 std::optional<PathColumn> find_path_column(const std::vector<Reading>& readings, const CellTest& is_expected,
                                            const CellTest& is_anywhere, bool has_suffix) {
@@ -122,7 +133,7 @@ std::optional<PathColumn> find_path_column(const std::vector<Reading>& readings,
   if (!found) found = first_column_with(readings, with_extension(is_anywhere));
   if (!found) found = column_of_ids(readings, is_anywhere);
   if (!found) found = first_column_with(readings, looks_like_path);
-  if (!found) return first_column_with(readings, is_url);
+  if (!found) return column_of_urls(readings);
   return PathColumn{found->reading, found->column, [is_file = found->is_path](std::string_view cell) {
                       return looks_like_path(cell) || is_file(cell);
                     }};

@@ -91,6 +91,12 @@ def test_text_and_ids_stay_as_written(opened, header, cells):
     assert dataset.column(header.split(",")[-1]) == cells
 
 
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+def test_a_list_of_urls_and_captions_is_text(opened, separator):
+    [sample] = opened(f"url{separator}caption\nhttps://example.org/a.jpg{separator}a cat\n")
+    assert sample == {"url": "https://example.org/a.jpg", "caption": "a cat"}
+
+
 def test_integers_of_19_digits_are_exact_and_a_label_with_a_zero_is_its_number(opened):
     dataset = opened(rows("image,label,serial", "01,1234567890123456789", "10,1234567890123456788"))
     assert dataset.column("label").tolist() == [1, 10]
