@@ -101,8 +101,8 @@ def results_of(code: str, dataset: dlfeed.Dataset) -> list[list[Any]]:
     if isinstance(step, dlfeed.transforms.MixUp | dlfeed.transforms.CutMix):
         mixed = dlfeed.Loader(dataset, 2, sampler=[0, 1] * DRAWS, batch_transforms=step, seed=1)
         return [[batch["image"][0] for batch in mixed]]
-    key = ("image", "mask") if "mask" in code else "image"
-    batches = list(dlfeed.Loader(dataset, sampler=[0] * DRAWS, transforms={key: step}, masks=["mask"], seed=1))
+    key, masks = (("image", "mask"), ["mask"]) if "mask" in code else ("image", [])
+    batches = list(dlfeed.Loader(dataset, sampler=[0] * DRAWS, transforms={key: step}, masks=masks, seed=1))
     if isinstance(step, dlfeed.transforms.Views):
         return [[view[0] for view in batches[0]["image"]]]
     images = [batch["image"][0] for batch in batches]

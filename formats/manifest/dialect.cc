@@ -29,7 +29,7 @@ struct Reading {
 
 /// On a tie the earlier wins.
 std::vector<Syntax> syntaxes_to_try(const ManifestOptions& options, const CellTest& is_file) {
-  if (options.separator == '\n' || options.separator == '\r' || options.separator == '"')
+  if (options.separator && std::string_view("\n\r\"").find(*options.separator) != std::string_view::npos)
     fail<ArgumentError>("A separator cannot be a quote or the end of a line.");
   std::vector<Syntax> syntaxes;
   for (const char separator : options.separator ? std::string(1, *options.separator) : "\t,;| ") {

@@ -98,7 +98,7 @@ Location FileSearch::location_of(const StringList& column) {
   };
   // The suffix is for ids. A second column may have whole names.
   const bool has_extensions = std::ranges::all_of(cells, looks_like_path);
-  const Location without_suffix = {expected_.folder};
+  Location without_suffix = {expected_.folder};
   if (std::ranges::any_of(cells, is_in(expected_))) return expected_;
   if (has_extensions && std::ranges::any_of(cells, is_in(without_suffix))) return without_suffix;
 

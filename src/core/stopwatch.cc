@@ -46,9 +46,8 @@ void TimedRead::begin() {
 
 /// A read of many megabytes from the page cache often sleeps for a moment, while it faults in new memory.
 bool TimedRead::was_mostly_copying(Stopwatch::Clock::duration length) const {
-  constexpr std::chrono::milliseconds kLongCopy{2};
-  const std::chrono::nanoseconds copying = cpu_time_of_thread() - cpu_at_start_;
-  return copying >= kLongCopy && copying > length / 4;
+  constexpr std::size_t kLargeRead = std::size_t{16} << 20;
+  return bytes_ >= kLargeRead && cpu_time_of_thread() - cpu_at_start_ > length / 4;
 }
 
 TimedRead::~TimedRead() {

@@ -82,6 +82,8 @@ class TimedRead {
   TimedRead(const TimedRead&) = delete;
   TimedRead& operator=(const TimedRead&) = delete;
 
+  void note_size(std::size_t bytes) { bytes_ = bytes; }
+
  private:
   void begin();
   bool was_mostly_copying(Stopwatch::Clock::duration length) const;
@@ -89,6 +91,7 @@ class TimedRead {
   Stopwatch* watch_;
   Stopwatch::Clock::time_point start_;
   std::chrono::nanoseconds cpu_at_start_{};
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace dlfeed

@@ -25,7 +25,8 @@ Bytes File::at_hand(Extent extent) const {
 void File::read(std::uint64_t offset, std::span<std::byte> into) const {
   if (const Bytes bytes = at_hand({offset, into.size()}); bytes.size() == into.size())
     return copy_bytes(bytes, into.data());
-  const TimedRead timed;
+  TimedRead timed;
+  timed.note_size(into.size());
   if (mirror_) return mirror_->read(offset, into);
   original_->read(offset, into);
   ReadScope::note_read(original_);

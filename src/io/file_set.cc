@@ -34,8 +34,10 @@ Bytes FileSet::fetch(std::uint64_t number, std::string_view name, const Room& ro
   } else {
     path.assign(folder_).append("/").append(name);
   }
-  const TimedRead timed;
-  return with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), room); });
+  TimedRead timed;
+  const Bytes bytes = with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), room); });
+  timed.note_size(bytes.size());
+  return bytes;
 }
 
 std::uint64_t FileSet::remember(std::uint64_t number, const char* path, const Version& version) const {

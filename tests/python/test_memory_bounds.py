@@ -61,9 +61,9 @@ def test_more_memory_allows_more_and_a_given_prefetch_stands(large):
 
 
 def test_reading_ahead_of_slow_storage_is_bounded_and_reported(tmp_path, faults):
-    np.lib.format.open_memmap(tmp_path / "sparse.npy", "w+", np.uint8, (24, SAMPLE))
-    faults.start(tmp_path, delay_microseconds=100_000)
-    with dlfeed.Loader(dlfeed.open(tmp_path / "sparse.npy"), num_workers=1) as loader:
+    dataset = write(tmp_path / "a.lmdb", [{"x": np.ones(SAMPLE, np.uint8)}]).subset([0] * 16)
+    faults.start(tmp_path, delay_microseconds=300_000)
+    with dlfeed.Loader(dataset, num_workers=1) as loader:
         held = [loader.stats()["memory"]["read_ahead_bytes"] for _ in loader]
     assert SAMPLE <= max(held) <= 160 * MIB
 

@@ -53,7 +53,8 @@ def test_a_grey_image_is_hw_and_its_tensor_1hw():
 )
 def test_to_tensor_scales_only_uint8_and_uint16(tmp_path, dtype, scale):
     array = np.arange(2 * 4 * 5, dtype=dtype).reshape(2, 4, 5)
-    [result] = through(write(tmp_path / "a.lmdb", [{"image": array}]), T.ToTensor())
+    with pytest.warns(dlfeed.Warning, match="takes 'image' for HWC"):
+        [result] = through(write(tmp_path / "a.lmdb", [{"image": array}]), T.ToTensor())
     assert_allclose(result, (array.transpose(2, 0, 1) / scale).astype(np.float32), rtol=2e-7, strict=True)
 
 
