@@ -116,7 +116,7 @@ std::optional<PathColumn> column_of_urls(const std::vector<Reading>& readings) {
   for (const Reading& reading : readings) {
     const std::size_t width = reading.rows.empty() ? 0 : reading.rows.back().cells.size();
     if (width < 2 || reading.rows.front().cells.size() != width) continue;
-    if (const std::optional<PathColumn> found = first_column_with({&reading, 1}, is_url)) return found;
+    if (std::optional<PathColumn> found = first_column_with({&reading, 1}, is_url)) return found;
   }
   return first_column_with(readings, is_url);
 }
