@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/text.h"
-#include "formats/numpy/header.h"
+#include "formats/npy_header.h"
 
 namespace dlfeed::formats {
 namespace {
@@ -46,7 +46,7 @@ Field field_of_arrays(const std::string& name, std::size_t tried,
   Scratch scratch;
   for (std::size_t i = 0; i < tried; ++i, scratch.reset()) {
     try {
-      seen.push_back(field_of(name, numpy::value_of_file(read(i, scratch), scratch)));
+      seen.push_back(field_of(name, value_of_npy_file(read(i, scratch), scratch)));
     } catch (const SampleError&) {
       if (seen.empty() && i + 1 == tried) throw;
     }
@@ -63,7 +63,7 @@ Field field_of_arrays(const std::string& name, std::size_t tried,
 
 Value value_of_file(const Field& field, Bytes file, Scratch& scratch) {
   if (field.kind != Kind::kArray) return string_value(field.kind, file);
-  const Value value = numpy::value_of_file(file, scratch);
+  const Value value = value_of_npy_file(file, scratch);
   if (!holds(field, value))
     fail<SampleError>("Its '{}' is {}, and that of other samples {}.", field.name, type_of(value), type_of(field));
   return value;

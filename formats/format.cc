@@ -4,9 +4,9 @@
 #include <bit>
 #include <numeric>
 
+#include "chunks/cached_blocks.h"
 #include "core/checksum.h"
 #include "dlfeed/error.h"
-#include "io/cached_blocks.h"
 
 namespace dlfeed::formats {
 
@@ -83,8 +83,8 @@ Blocks costly_blocks(std::uint64_t samples, std::uint64_t bytes) {
   // Workers overlap two windows of blocks, and in a shard a sampler's block may lie across two of the file's. The count
   // must not depend on the machine, because it decides the sampler's order.
   constexpr std::uint64_t kOverlap = 4;
-  io::CachedBlocks::reserve(kOverlap * bytes);
-  return {samples, std::max<std::uint64_t>(io::kBlockCacheBytes / kOverlap / std::max<std::uint64_t>(bytes, 1), 1)};
+  chunks::CachedBlocks::reserve(kOverlap * bytes);
+  return {samples, std::max<std::uint64_t>(chunks::kBlockCacheBytes / kOverlap / std::max<std::uint64_t>(bytes, 1), 1)};
 }
 
 }  // namespace dlfeed::formats

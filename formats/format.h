@@ -16,7 +16,7 @@
 #include "dlfeed/writer.h"
 #include "formats/warnings.h"
 #include "io/file.h"
-#include "io/needs.h"
+#include "io/read_requests.h"
 
 namespace dlfeed::formats {
 
@@ -41,7 +41,7 @@ class FormatWriter {
   virtual void finish(const Schema& schema, const std::optional<ShardMark>& shard) = 0;
 };
 
-/// Between the threads that open sources and the one that waits for them.
+/// Progress and cancellation, shared by the threads that open sources and the one that waits for them.
 struct Scan {
   std::atomic<std::uint64_t> entries = 0;
   std::atomic<bool> is_abandoned = false;
@@ -78,8 +78,8 @@ struct Source {
   ManifestOptions manifest{};
   /// Where a conversion of it is going, as a canonical path; or empty.
   std::filesystem::path destination{};
-  /// Whether other sources are opened with it, as its fellow shards.
-  bool has_fellows = false;
+  /// Whether other sources are opened with it, as shards of one dataset.
+  bool is_one_of_several = false;
   /// Whether the caller will read every sample, and deal with the bad ones itself.
   bool is_read_whole = false;
   /// Whether bytes start like an image file.
@@ -89,15 +89,15 @@ struct Source {
 
   /// The name of the format that has recognised it.
   std::string_view format{};
-  /// Null where there is none.
+  /// The local cache, or null.
   std::shared_ptr<const io::Cache> cache{};
   std::shared_ptr<Scan> scan = std::make_shared<Scan>();
 
   /// Sets `file`, unless the path is a folder. Returns the text for `start`, which the caller keeps alive.
   std::string open_file();
-  /// For each file, key or chunk that a scan finds. It throws if the caller has stopped waiting.
+  /// Counts a file, key or chunk that a scan has found. Throws if the caller has cancelled.
   void note_entry() const;
-  /// Those of `fields`, once each.
+  /// The stored names in `fields`, once each.
   std::vector<std::string> stored_names() const;
   bool asks_for(std::string_view stored_name) const;
 };
@@ -107,9 +107,9 @@ struct LocateContext {
   std::uint64_t index;
   std::span<const std::size_t> wanted;
   Scratch& scratch;
-  io::Needs& needs;
+  io::ReadRequests& requests;
 
-  /// For the reads of an index.
+  /// A context for reading the dataset's index while locating.
   ReadContext for_reading() const { return {.index = index, .wanted = {}, .values = {}, .scratch = scratch}; }
 };
 
@@ -125,7 +125,8 @@ class StoredDataset : public Dataset {
 
   /// Says which bytes `read` will want. It runs on a thread that reads ahead, and may itself wait for an index.
   virtual void locate(const LocateContext& context) const = 0;
-  /// These two are for people: "LMDB in the layout 'caffe'", and "chunks of (1, 96, 96, 3), gzip".
+  /// `format` and `storage_of` describe the dataset to people: "LMDB in the layout 'caffe'", and "chunks of (1, 96, 96,
+  /// 3), gzip".
   virtual std::string format() const { return std::string(source_.format); }
   virtual std::string storage_of(std::size_t /*field*/) const { return ""; }
   virtual std::optional<ShardMark> shard() const { return std::nullopt; }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
 namespace samplers {
@@ -59,19 +59,19 @@ class BlockOrder final : public Order {
   Permutation whole_blocks_;
 };
 
-class Blocked final : public Shuffler {
+class Blocked final : public OrderGenerator {
  public:
   Blocked(std::uint64_t size, std::uint64_t block_size, std::uint64_t window)
-      : Shuffler(
+      : OrderGenerator(
             {.identity = fmt::format("BlockSampler(block_size={}, window={})", block_size, window), .samples = size}) {
     if (block_size == 0 || window == 0) fail<ArgumentError>("block_size and window must be at least 1.");
     block_size_ = std::min(block_size, std::max<std::uint64_t>(size, 1));
     window_ = std::min(window, size / block_size_ + 1);
   }
 
-  Layout lay_out(const Deal& deal) const override {
-    return {.order = std::make_unique<BlockOrder>(traits().samples, block_size_, window_, deal.world_size,
-                                                  Rng{deal.seed, deal.epoch}),
+  GlobalOrder generate(const OrderKey& order_key) const override {
+    return {.order = std::make_unique<BlockOrder>(traits().samples, block_size_, window_, order_key.world_size,
+                                                  Rng{order_key.seed, order_key.epoch}),
             .steps_together = block_size_ * window_};
   }
 
@@ -80,7 +80,8 @@ class Blocked final : public Shuffler {
   std::uint64_t window_;
 };
 
-std::shared_ptr<Dealer> block_dealer(const Population& samples, const RankOptions& ranks, const BlockOptions& options) {
+std::shared_ptr<ShardedSampler> block_sharded(const Population& samples, const RankOptions& ranks,
+                                              const BlockOptions& options) {
   constexpr std::uint64_t kFewestBlocks = 256;
   constexpr std::uint64_t kWindow = 64;
   const Blocks blocks = samples.dataset != nullptr ? samples.dataset->blocks() : Blocks();
@@ -88,7 +89,7 @@ std::shared_ptr<Dealer> block_dealer(const Population& samples, const RankOption
   // block costs as much as all of it.
   const std::uint64_t size =
       blocks.most_at_once ? blocks.samples : std::min(blocks.samples, samples.size / kFewestBlocks);
-  return make_dealer<Blocked>(
+  return make_sharded<Blocked>(
       ranks, samples.size, options.block_size.value_or(std::max<std::uint64_t>(size, 1)),
       options.window.value_or(std::clamp<std::uint64_t>(blocks.most_at_once.value_or(kWindow), 1, kWindow)));
 }
@@ -97,6 +98,6 @@ std::shared_ptr<Dealer> block_dealer(const Population& samples, const RankOption
 }  // namespace samplers
 
 BlockSampler::BlockSampler(Population samples, const RankOptions& ranks, const BlockOptions& options)
-    : RankSampler(samplers::block_dealer(samples, ranks, options)) {}
+    : RankSampler(samplers::block_sharded(samples, ranks, options)) {}
 
 }  // namespace dlfeed

@@ -2,7 +2,7 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
 namespace samplers {
@@ -13,7 +13,7 @@ constexpr double kJitter = 0.04;
 
 using Indices = std::vector<std::uint64_t>;
 
-Shuffler::Traits bucket_traits(const Indices& lengths, const BucketOptions& options) {
+OrderGenerator::Traits bucket_traits(const Indices& lengths, const BucketOptions& options) {
   if (options.multiple == 0) fail<ArgumentError>("`multiple` must be at least 1.");
   const auto longest = std::ranges::max_element(lengths);
   if (options.max_tokens && longest != lengths.end() &&
@@ -32,14 +32,14 @@ Shuffler::Traits bucket_traits(const Indices& lengths, const BucketOptions& opti
 
 /// Sorts the samples by length, cuts that into groups, and shuffles the groups. With `max_tokens` a group is a batch.
 /// Otherwise it is one step's batches of all ranks, so that no rank waits for another's longer ones.
-class Bucketed final : public Shuffler {
+class Bucketed final : public OrderGenerator {
  public:
   Bucketed(Indices lengths, const BucketOptions& options)
-      : Shuffler(bucket_traits(lengths, options)), lengths_(std::move(lengths)), options_(options) {}
+      : OrderGenerator(bucket_traits(lengths, options)), lengths_(std::move(lengths)), options_(options) {}
 
-  Layout lay_out(const Deal& deal) const override {
-    Rng rng{deal.seed, deal.epoch};
-    const std::uint64_t unit = options_.max_tokens ? options_.multiple : deal.world_size * deal.batch_size;
+  GlobalOrder generate(const OrderKey& order_key) const override {
+    Rng rng{order_key.seed, order_key.epoch};
+    const std::uint64_t unit = options_.max_tokens ? options_.multiple : order_key.world_size * order_key.batch_size;
     const std::uint64_t left_over = lengths_.size() % unit;
     const Indices sorted = sort_by_length(left_over, rng);
     const Indices starts = group_starts(std::span(sorted).first(sorted.size() - left_over), unit);
@@ -55,7 +55,7 @@ class Bucketed final : public Shuffler {
     for (std::uint64_t i = 0; i < groups.size(); ++i) append(starts[groups.index(i)], starts[groups.index(i) + 1]);
     if (left_over != 0) append(starts.back(), sorted.size());
     return {.order = std::make_unique<Listed<std::uint64_t>>(std::move(order)),
-            .steps_together = options_.max_tokens ? 1 : deal.batch_size,
+            .steps_together = options_.max_tokens ? 1 : order_key.batch_size,
             .batch_ends = std::move(ends),
             .rows_lacking = left_over == 0 ? 0 : unit - left_over};
   }
@@ -103,6 +103,6 @@ class Bucketed final : public Shuffler {
 }  // namespace samplers
 
 BucketSampler::BucketSampler(std::vector<std::uint64_t> lengths, const RankOptions& ranks, const BucketOptions& options)
-    : RankSampler(samplers::make_dealer<samplers::Bucketed>(ranks, std::move(lengths), options)) {}
+    : RankSampler(samplers::make_sharded<samplers::Bucketed>(ranks, std::move(lengths), options)) {}
 
 }  // namespace dlfeed

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "core/fail.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
 namespace samplers {
@@ -20,22 +20,23 @@ std::vector<std::uint32_t> torch_permutation(std::uint64_t size, std::uint64_t s
   return indices;
 }
 
-class Plain final : public Shuffler {
+class Plain final : public OrderGenerator {
  public:
-  Plain(Traits traits, bool like_torch) : Shuffler(std::move(traits)), like_torch_(like_torch) {}
+  Plain(Traits traits, bool like_torch) : OrderGenerator(std::move(traits)), like_torch_(like_torch) {}
 
-  Layout lay_out(const Deal& deal) const override {
+  GlobalOrder generate(const OrderKey& order_key) const override {
     const std::uint64_t size = traits().samples;
     if (!traits().shuffles) return {std::make_unique<Identity>(size)};
-    if (like_torch_) return {std::make_unique<Listed<std::uint32_t>>(torch_permutation(size, deal.seed + deal.epoch))};
-    return {std::make_unique<Permutation>(size, Rng{deal.seed, deal.epoch})};
+    if (like_torch_)
+      return {std::make_unique<Listed<std::uint32_t>>(torch_permutation(size, order_key.seed + order_key.epoch))};
+    return {std::make_unique<Permutation>(size, Rng{order_key.seed, order_key.epoch})};
   }
 
  private:
   bool like_torch_;
 };
 
-Shuffler::Traits distributed_traits(std::uint64_t size, const DistributedOptions& options) {
+OrderGenerator::Traits distributed_traits(std::uint64_t size, const DistributedOptions& options) {
   if (options.shuffle && options.torch_compatible && size >= kTorchLimit) {
     fail<ArgumentError>("torch_compatible works for fewer than {} samples, and there are {}. Leave it out.",
                         kTorchLimit, size);
@@ -50,13 +51,13 @@ Shuffler::Traits distributed_traits(std::uint64_t size, const DistributedOptions
 }  // namespace samplers
 
 DistributedSampler::DistributedSampler(Population samples, const RankOptions& ranks, const DistributedOptions& options)
-    : RankSampler(samplers::make_dealer<samplers::Plain>(ranks, samplers::distributed_traits(samples.size, options),
-                                                         options.torch_compatible)) {}
+    : RankSampler(samplers::make_sharded<samplers::Plain>(ranks, samplers::distributed_traits(samples.size, options),
+                                                          options.torch_compatible)) {}
 
 DistributedRandomSampler::DistributedRandomSampler(Population samples, const RankOptions& ranks)
-    : RankSampler(samplers::make_dealer<samplers::Plain>(
+    : RankSampler(samplers::make_sharded<samplers::Plain>(
           ranks,
-          samplers::Shuffler::Traits{
+          samplers::OrderGenerator::Traits{
               .identity = "DistributedRandomSampler()", .samples = samples.size, .epoch_may_advance = false},
           false)) {}
 

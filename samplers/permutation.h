@@ -41,13 +41,13 @@ class Permutation final : public Order {
   std::uint64_t index(std::uint64_t place) const override {
     return table_.empty() ? network_.index(place) : table_[place];
   }
-  /// As Feistel's.
+  /// Replaces each place by its index, faster than `index` would.
   void look_up(std::span<std::uint64_t> places) const;
 
  private:
   std::uint64_t size_;
   Feistel network_;
-  /// Small sizes are shuffled outright.
+  /// The whole permutation, for sizes at which the network is biased. Otherwise empty.
   std::vector<std::uint16_t> table_;
 };
 

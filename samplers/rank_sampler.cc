@@ -1,30 +1,32 @@
 #include "dlfeed/samplers.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
 namespace {
 
-using samplers::Dealer;
+using samplers::ShardedSampler;
 
 // Without a loader nobody tells the batch size. Lengths are then grouped for this many rows, which also serves its
 // divisors.
 constexpr std::uint64_t kRowsWithoutLoader = 64;
 
-/// Tells the calendar when it has been read to its end.
+/// Tells the epoch tracker when it has been read to its end.
 class Pass final : public Order {
  public:
-  Pass(std::shared_ptr<Dealer> dealer, const samplers::Calendar::Start& start)
-      : dealer_(std::move(dealer)), iteration_(start.iteration), order_(dealer_->hand(start.position).indices()) {}
+  Pass(std::shared_ptr<ShardedSampler> sharded, const samplers::EpochTracker::Start& start)
+      : sharded_(std::move(sharded)),
+        iteration_(start.iteration),
+        order_(sharded_->rank_schedule(start.position).indices()) {}
 
   std::uint64_t size() const override { return order_->size(); }
   std::uint64_t index(std::uint64_t place) const override { return order_->index(place); }
   std::size_t read(std::uint64_t place, std::span<std::uint64_t> indices) const override {
-    if (place >= size()) dealer_->calendar().end_iteration(iteration_);
+    if (place >= size()) sharded_->epochs().end_iteration(iteration_);
     return order_->read(place, indices);
   }
 
  private:
-  std::shared_ptr<Dealer> dealer_;
+  std::shared_ptr<ShardedSampler> sharded_;
   std::uint64_t iteration_;
   std::unique_ptr<Order> order_;
 };
@@ -32,27 +34,28 @@ class Pass final : public Order {
 }  // namespace
 
 std::unique_ptr<Order> RankSampler::order(const OrderContext& context) const {
-  return dealer_
-      ->hand({.deal = {dealer_->options().seed, context.epoch, world_size(), kRowsWithoutLoader}, .pass = context.pass})
+  return sharded_
+      ->rank_schedule({.order_key = {sharded_->options().seed, context.epoch, world_size(), kRowsWithoutLoader},
+                       .pass = context.pass})
       .indices();
 }
 
 std::uint64_t RankSampler::size() const {
-  const samplers::Position next = dealer_->calendar().next();
-  return order({next.deal.epoch, next.pass})->size();
+  const samplers::Position next = sharded_->epochs().next();
+  return order({next.order_key.epoch, next.pass})->size();
 }
 
-std::optional<std::uint64_t> RankSampler::epoch() const { return dealer_->calendar().next().deal.epoch; }
+std::optional<std::uint64_t> RankSampler::epoch() const { return sharded_->epochs().next().order_key.epoch; }
 
-void RankSampler::set_epoch(std::uint64_t epoch) { dealer_->set_epoch(epoch); }
+void RankSampler::set_epoch(std::uint64_t epoch) { sharded_->set_epoch(epoch); }
 
 std::unique_ptr<Order> RankSampler::next_pass() {
   return std::make_unique<Pass>(
-      dealer_, dealer_->calendar().begin_iteration(world_size(), kRowsWithoutLoader, dealer_->epoch_may_advance()));
+      sharded_, sharded_->epochs().begin_iteration(world_size(), kRowsWithoutLoader, sharded_->epoch_may_advance()));
 }
 
-std::uint64_t RankSampler::rank() const { return dealer_->ranks().rank; }
+std::uint64_t RankSampler::rank() const { return sharded_->ranks().rank; }
 
-std::uint64_t RankSampler::world_size() const { return dealer_->ranks().world_size; }
+std::uint64_t RankSampler::world_size() const { return sharded_->ranks().world_size; }
 
 }  // namespace dlfeed

@@ -4,7 +4,7 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
 namespace samplers {
@@ -44,12 +44,12 @@ class Draws final : public Order {
   std::uint64_t key_;
 };
 
-class Weighted final : public Shuffler {
+class Weighted final : public OrderGenerator {
  public:
   Weighted(std::span<const double> weights, std::uint64_t draws)
-      : Shuffler({.identity = fmt::format("WeightedSampler(weights #{:016x}, num_samples={})",
-                                          checksum(std::as_bytes(weights)), draws),
-                  .samples = weights.size()}),
+      : OrderGenerator({.identity = fmt::format("WeightedSampler(weights #{:016x}, num_samples={})",
+                                                checksum(std::as_bytes(weights)), draws),
+                        .samples = weights.size()}),
         thresholds_(std::make_shared<const Thresholds>(thresholds_of(weights))),
         draws_(draws) {
     if (!weights.empty() && (draws == 0 || draws >> 62 != 0)) {
@@ -57,8 +57,8 @@ class Weighted final : public Shuffler {
     }
   }
 
-  Layout lay_out(const Deal& deal) const override {
-    return {std::make_unique<Draws>(thresholds_, draws_, Rng{deal.seed, deal.epoch}.next())};
+  GlobalOrder generate(const OrderKey& order_key) const override {
+    return {std::make_unique<Draws>(thresholds_, draws_, Rng{order_key.seed, order_key.epoch}.next())};
   }
 
  private:
@@ -72,7 +72,7 @@ class Weighted final : public Shuffler {
 WeightedSampler::WeightedSampler(std::span<const double> weights, const RankOptions& ranks,
                                  const WeightedOptions& options)
     : RankSampler(
-          samplers::make_dealer<samplers::Weighted>(ranks, weights, options.num_samples.value_or(weights.size()))) {}
+          samplers::make_sharded<samplers::Weighted>(ranks, weights, options.num_samples.value_or(weights.size()))) {}
 
 WeightedSampler WeightedSampler::balanced(std::span<const std::int64_t> labels, const RankOptions& ranks,
                                           const WeightedOptions& options) {

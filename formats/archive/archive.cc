@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
-#include "formats/archive/zip.h"
+#include "formats/zip.h"
 #include "io/compression.h"
 
 namespace dlfeed::formats::archive {
@@ -97,14 +97,14 @@ Bytes Archive::read(std::size_t member, Scratch& scratch) const {
   return io::unpack_exactly(io::unpack_gzip, file, size, source_.limits, scratch);
 }
 
-void Archive::add_needs(std::size_t member, io::Needs& needs) const {
+void Archive::add_requests(std::size_t member, io::ReadRequests& requests) const {
   // Only the header itself says how long it is.
   constexpr std::uint64_t kLikelyHeader = 256;
   const Member& wanted = contents_.members[member];
   const std::uint64_t size =
       wanted.stored_size + (wanted.has_header ? kLikelyHeader + contents_.names[member].size() : 0);
   if (!is_in_stream(wanted))
-    needs.add(*source_.file, {wanted.offset, std::min(size, source_.file->size() - wanted.offset)});
+    requests.add(*source_.file, {wanted.offset, std::min(size, source_.file->size() - wanted.offset)});
 }
 
 void Archive::keep_if_sound(TarCursor& cursor) const try {
@@ -116,7 +116,8 @@ void Archive::keep_if_sound(TarCursor& cursor) const try {
 Bytes Archive::read_from_stream(std::uint64_t entry, Scratch& scratch) const {
   auto& [mutex, cursor] = stream_.get();
   const std::lock_guard lock(mutex);
-  if (const io::CachedBlocks::Block bytes = passed_.take(entry)) return Value::bytes(*bytes).copy_to(scratch).data();
+  if (const chunks::CachedBlocks::Block bytes = passed_.take(entry))
+    return Value::bytes(*bytes).copy_to(scratch).data();
   try {
     if (!cursor || cursor->entries() > entry) cursor.emplace(*source_.file, nesting_, source_.limits);
     while (cursor->entries() <= entry) {

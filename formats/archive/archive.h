@@ -3,11 +3,11 @@
 #include <mutex>
 #include <optional>
 
+#include "chunks/cached_blocks.h"
 #include "core/per_process.h"
 #include "formats/archive/file_names.h"
 #include "formats/archive/tar.h"
 #include "formats/format.h"
-#include "io/cached_blocks.h"
 
 namespace dlfeed::formats::archive {
 
@@ -30,7 +30,7 @@ class Archive {
   /// A member's bytes, decompressed where its name ends in `.gz`.
   Bytes read(std::size_t member, Scratch& scratch) const;
 
-  void add_needs(std::size_t member, io::Needs& needs) const;
+  void add_requests(std::size_t member, io::ReadRequests& requests) const;
 
  private:
   struct SharedCursor {
@@ -51,7 +51,7 @@ class Archive {
   std::uint64_t last_entry_ = 0;
   PerProcess<SharedCursor> stream_;
   /// Entries that the stream has passed on its way to another, for the threads that are a little behind.
-  io::CachedBlocks passed_;
+  chunks::CachedBlocks passed_;
 };
 
 }  // namespace dlfeed::formats::archive

@@ -7,8 +7,8 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "formats/candidates.h"
+#include "formats/class_listing.h"
 #include "formats/file_values.h"
-#include "formats/folder/listing.h"
 
 namespace dlfeed::formats::archive {
 namespace {
@@ -66,9 +66,9 @@ Folders folders_of(const Archive& archive, const std::vector<std::size_t>& image
   return folders;
 }
 
-folder::Listing list_folders(const Archive& archive, const std::vector<std::size_t>& members, const Folders& images,
-                             std::string_view parent, const Source& source, Warnings& warnings) {
-  std::map<std::string_view, folder::Folder> by_path;
+ClassListing list_folders(const Archive& archive, const std::vector<std::size_t>& members, const Folders& images,
+                          std::string_view parent, const Source& source, Warnings& warnings) {
+  std::map<std::string_view, Folder> by_path;
   for (const auto& [path, each] : images) {
     for (const Image& image : each) by_path[path].images.emplace_back(image.name);
   }
@@ -77,9 +77,9 @@ folder::Listing list_folders(const Archive& archive, const std::vector<std::size
     if (path.starts_with(parent) && may_be_unknown_picture(last_name(path)))
       by_path[group_of(path.substr(parent.size()))].add_unknown(last_name(path));
   }
-  std::vector<folder::Folder> folders;
+  std::vector<Folder> folders;
   for (auto& [path, folder] : by_path) folders.emplace_back(std::move(folder)).path = path;
-  return folder::arrange(std::move(folders), source, warnings);
+  return list_by_class(std::move(folders), source, warnings);
 }
 
 Column column_of_labels() { return {{.name = "label", .dtype = DType::kInt64}, Column::Encoding::kLabels}; }
@@ -97,7 +97,7 @@ Samples class_folders(const Archive& archive, const std::vector<std::size_t>& me
   }
   const std::string_view parent = parent_of_classes(std::move(paths));
   Folders folders = folders_of(archive, images, parent);
-  const folder::Listing listing = list_folders(archive, members, folders, parent, source, warnings);
+  const ClassListing listing = list_folders(archive, members, folders, parent, source, warnings);
 
   // The listing has all of a folder's images or none, so each is the last that its folder has left.
   std::vector<std::size_t> listed(listing.paths.size());

@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "formats/candidates.h"
+#include "formats/class_listing.h"
 #include "formats/file_values.h"
-#include "formats/folder/listing.h"
 
 namespace dlfeed::formats::archive {
 
@@ -20,7 +20,7 @@ bool is_clutter(std::string_view path) {
       stem == "readme" || stem == "license" || (stem.starts_with("__") && stem.ends_with("__"));
   if (is_about_the_rest && !is_image_name(name)) return true;
   for (std::string_view folder = group_of(path); !folder.empty(); folder = group_of(folder)) {
-    if (folder::is_clutter_folder(last_name(folder))) return true;
+    if (is_clutter_folder(last_name(folder))) return true;
   }
   return false;
 }

@@ -5,8 +5,8 @@
 #include "core/index.h"
 #include "core/text.h"
 #include "formats/archive/samples.h"
-#include "formats/archive/zip.h"
 #include "formats/file_values.h"
+#include "formats/zip.h"
 
 namespace dlfeed::formats::archive {
 namespace {
@@ -50,7 +50,7 @@ class Reader final : public StoredDataset {
       const Column& column = samples_.columns[field];
       const std::size_t member = column.members[context.index];
       if (column.encoding != Column::Encoding::kLabels && member != kNoMember)
-        archive_.add_needs(member, context.needs);
+        archive_.add_requests(member, context.requests);
     }
   }
 
@@ -81,7 +81,7 @@ class Reader final : public StoredDataset {
 bool recognises(const Source& source) {
   if (!source.file) return false;
   // The oldest kind of tar has no mark, and nor has a shard of no bytes.
-  const bool is_empty_shard = source.file->size() == 0 && source.has_fellows &&
+  const bool is_empty_shard = source.file->size() == 0 && source.is_one_of_several &&
                               (stem_of_tar(source.path.native()) || source.path.extension() == ".zip");
   return starts_like_zip(source.start) || starts_like_tar(source.start) || starts_like_compressed(source.start) ||
          source.path.extension() == ".tar" || is_empty_shard;

@@ -8,8 +8,8 @@
 #include "core/limit_checks.h"
 #include "formats/archive/class_folders.h"
 #include "formats/archive/web_dataset.h"
-#include "formats/archive/zip.h"
 #include "formats/file_values.h"
+#include "formats/zip.h"
 
 namespace dlfeed::formats::archive {
 namespace {
@@ -61,7 +61,7 @@ Samples find_samples(const Archive& archive, const Source& source, Warnings& war
     members.push_back(member);
   }
   if (std::ranges::all_of(members, [&](std::size_t member) { return extension_of(archive.name(member)).empty(); })) {
-    if (!source.has_fellows) fail<SampleError>("It holds no files that could be samples.");
+    if (!source.is_one_of_several) fail<SampleError>("It holds no files that could be samples.");
     warnings.add("{} holds no files that could be samples, so this shard adds none.", source.name);
     return {};
   }

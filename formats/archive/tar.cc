@@ -6,7 +6,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
-#include "formats/archive/window.h"
+#include "formats/decompression_window.h"
 
 namespace dlfeed::formats::archive {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "dlfeed/limits.h"
-#include "formats/archive/library.h"
-#include "formats/archive/member.h"
+#include "formats/archive_member.h"
+#include "formats/libarchive.h"
 
 namespace dlfeed::formats::archive {
 

@@ -43,7 +43,7 @@ class ListedImages final : public StoredDataset {
   }
 
   void locate(const LocateContext& context) const override {
-    if (std::ranges::count(context.wanted, 0) != 0) context.needs.add(files_, context.index, names_[context.index]);
+    if (std::ranges::count(context.wanted, 0) != 0) context.requests.add(files_, context.index, names_[context.index]);
   }
 
  private:

@@ -8,7 +8,7 @@ namespace {
 
 DatasetPtr open_folder(const Source& source) {
   FileList list;
-  Listing listing = scan(source, list.warnings);
+  ClassListing listing = scan(source, list.warnings);
   if (!listing.classes.empty()) {
     std::vector<std::int64_t>& labels = list.labels.emplace();
     labels.reserve(listing.paths.size());

@@ -9,9 +9,9 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "formats/file_values.h"
+#include "io/atomic_output.h"
 #include "io/cache.h"
 #include "io/retry.h"
-#include "io/stage.h"
 #include "io/system.h"
 
 namespace dlfeed::formats::folder {
@@ -40,7 +40,7 @@ struct Visit {
 std::string shown(const Source& source, const fs::path& path) { return fs::path(source.name) / path; }
 
 [[noreturn]] void fail_to_list(const Source& source, const std::string& path, int code) {
-  throw io::SystemFault("Cannot list " + shown(source, path), code);
+  throw io::SystemError("Cannot list " + shown(source, path), code);
 }
 
 std::string list_anew(const Source& source, const std::string& path) {
@@ -129,7 +129,7 @@ void list(const Source& source, Visit& visit) {
     std::string name = &names[at + 1];
     if (names[at] == kLoop) fail("{} is a loop of links. Remove it.", shown(source, fs::path(folder.path) / name));
     if (names[at] == kFolder) {
-      folder.holds_dataset |= io::is_stage_name(name);
+      folder.holds_dataset |= io::is_atomic_output_name(name);
       if (!is_clutter_folder(name)) visit.children.push_back(std::move(name));
     } else if (is_image_name(name) && !name.starts_with("._")) {  // macOS keeps a file's attributes in such a twin.
       folder.images.push_back(std::move(name));
@@ -148,7 +148,7 @@ void list(const Source& source, Visit& visit) {
 
 }  // namespace
 
-Listing scan(const Source& source, Warnings& warnings) {
+ClassListing scan(const Source& source, Warnings& warnings) {
   std::vector<Folder> folders;
   fs::path other_file;
   for (std::vector<Visit> level(1); !level.empty();) {
@@ -163,7 +163,7 @@ Listing scan(const Source& source, Warnings& warnings) {
     }
     level = std::move(next);
   }
-  Listing listing = arrange(std::move(folders), source, warnings);
+  ClassListing listing = list_by_class(std::move(folders), source, warnings);
   if (listing.paths.size() != 0) return listing;
   // It can only be the one about files of an unknown kind.
   if (!warnings.entries().empty()) fail("{} holds no images. {}", source.name, warnings.entries()[0].message);

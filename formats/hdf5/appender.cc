@@ -29,7 +29,7 @@ void Appender::create() {
   checked(H5Pset_obj_track_times(creation, false));
   if (compression_ == Compression::kGzip) checked(H5Pset_deflate(creation, kGzipLevel));
   if (compression_ == Compression::kZstd)
-    checked(H5Pset_filter(creation, kZstdFilter, H5Z_FLAG_OPTIONAL, 1, &kZstdLevel));
+    checked(H5Pset_filter(creation, chunks::kZstdFilter, H5Z_FLAG_OPTIONAL, 1, &kZstdLevel));
   Lengths shape = chunk_;
   Lengths largest = chunk_;
   shape[0] = 0;
@@ -72,8 +72,9 @@ void Appender::write_chunk(Bytes chunk, std::optional<Bytes> packed, std::uint64
 }
 
 void Appender::read_back(const std::function<void(Bytes)>& visit) {
-  const std::vector<Filter> filters(compression_ == Compression::kNone ? 0 : 1,
-                                    {compression_ == Compression::kGzip ? kGzipFilter : kZstdFilter});
+  const std::vector<chunks::Filter> filters(
+      compression_ == Compression::kNone ? 0 : 1,
+      {compression_ == Compression::kGzip ? chunks::kGzipFilter : chunks::kZstdFilter});
   Scratch scratch;
   for (Lengths corner(chunk_.size()); corner[0] < rows_written_; corner[0] += chunk_[0], scratch.reset()) {
     const Lock lock;
@@ -83,7 +84,7 @@ void Appender::read_back(const std::function<void(Bytes)>& visit) {
     const std::span<std::byte> stored = scratch.allocate(size);
     checked(read_chunk(dataset_, corner.data(), skipped, stored.data(), stored.size()));
     const std::span<std::byte> chunk = scratch.allocate(chunk_bytes());
-    undo_filters(filters, skipped, stored, chunk, scratch);
+    chunks::undo_filters(filters, skipped, stored, chunk, scratch);
     visit(chunk);
   }
   visit(pending_);

@@ -1,5 +1,7 @@
 #include "formats/hdf5/array.h"
 
+#include "formats/hdf5/chunk_index.h"
+
 #include <cstring>
 
 #include "core/byte_order.h"
@@ -13,9 +15,11 @@ using Class = Element::Class;
 
 std::size_t element_bytes(const Element& element) { return element.varies() ? Heap::kReferenceBytes : element.bytes; }
 
-std::unique_ptr<Chunks> locate(Container& container, hid_t dataset, const Description& array, bool has_heap) {
-  if (array.element.needs_conversion || !array.member.empty() || (array.element.varies() && !has_heap)) return nullptr;
-  return Chunks::locate(container, dataset, array, element_bytes(array.element));
+std::unique_ptr<chunks::ChunkedArray> locate(Container& container, hid_t dataset, const Description& array,
+                                             bool has_heap) {
+  if (array.element.requests_conversion || !array.member.empty() || (array.element.varies() && !has_heap))
+    return nullptr;
+  return index_chunks(container, dataset, array, element_bytes(array.element));
 }
 
 /// As h5py gives it.
@@ -46,18 +50,18 @@ std::string Array::storage() const {
                      : layout == H5D_COMPACT ? "compact"
                      : layout == H5D_VIRTUAL ? "virtual"
                                              : "contiguous";
-  for (const Filter& filter : description_.filters) text.append(", ").append(filter_name(filter));
+  for (const chunks::Filter& filter : description_.filters) text.append(", ").append(filter_name(filter));
   return chunks_ ? text : text + "; read through the HDF5 library, on one thread at a time";
 }
 
-void Array::load_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+void Array::load_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
   if (is_direct(rows)) return chunks_->read(rows, into, context);
   // The library gives pointers in place of references. `read_varying` asks it itself, for one row.
   if (description_.element.varies()) fail<SampleError>("Some of its chunks are missing.");
   library_.read(rows, into, context);
 }
 
-void Array::read_elements(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+void Array::read_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
     load_elements({first, count}, to, context);
   };
@@ -65,22 +69,22 @@ void Array::read_elements(Rows rows, std::span<std::byte> into, ReadContext& con
   rows.count == 1 ? kept_.read(rows.first, into, load) : load_elements(rows, into, context);
 }
 
-void Array::add_needs(Rows rows, const LocateContext& context) const {
+void Array::add_requests(chunks::Rows rows, const LocateContext& context) const {
   if (rows.count == 0 || !is_direct(rows) || rows.count * row_bytes_ > limits_.sample_bytes) return;
   ReadContext reading = context.for_reading();
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
     load_elements({first, count}, to, reading);
   };
-  if (rows.count != 1 || !kept_.keeps(rows.first, load)) chunks_->add_needs(rows, context.needs);
+  if (rows.count != 1 || !kept_.keeps(rows.first, load)) chunks_->add_requests(rows, context.requests);
   if (!description_.element.varies()) return;
   const std::span<std::byte> references = context.scratch.allocate(row_bytes_);
   read_elements({rows.first, 1}, references, reading);
   const std::size_t place = description_.string_in_row.value_or(0) * Heap::kReferenceBytes;
-  heap_->add_needs(references.subspan(place), product(description_.element.axes, size_of(description_.element.dtype)),
-                   context.needs);
+  heap_->add_requests(references.subspan(place),
+                      product(description_.element.axes, size_of(description_.element.dtype)), context.requests);
 }
 
-void Array::read_numbers(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+void Array::read_numbers(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
   read_elements(rows, into, context);
   if (description_.element.is_big_endian) swap_byte_order(into, description_.element.dtype);
 }

@@ -123,14 +123,14 @@ const Column::Part& Column::part_at(std::uint64_t index) const {
   return *std::ranges::upper_bound(parts_, index, {}, &Part::end);
 }
 
-Rows Column::rows_of(const Part& part, std::uint64_t index) const {
+chunks::Rows Column::rows_of(const Part& part, std::uint64_t index) const {
   const std::uint64_t rows = part.array->description().rows();
-  return has_whole_arrays_ ? Rows{0, rows} : Rows{index - (part.end - rows), 1};
+  return has_whole_arrays_ ? chunks::Rows{0, rows} : chunks::Rows{index - (part.end - rows), 1};
 }
 
-void Column::add_needs(const LocateContext& context) const {
+void Column::add_requests(const LocateContext& context) const {
   const Part& part = part_at(context.index);
-  part.array->add_needs(rows_of(part, context.index), context);
+  part.array->add_requests(rows_of(part, context.index), context);
 }
 
 Value Column::read(std::size_t position, ReadContext& context) const {
@@ -145,7 +145,7 @@ Value Column::read(std::size_t position, ReadContext& context) const {
 Value Column::read_part(const Part& part, std::size_t position, ReadContext& context) const {
   const Array& array = *part.array;
   const Description& description = array.description();
-  const Rows rows = rows_of(part, context.index);
+  const chunks::Rows rows = rows_of(part, context.index);
   Bytes bytes;
   if (description.element.of == Class::kNumbers) {
     const std::uint64_t size = product(std::array<hsize_t, 1>{rows.count}, array.row_bytes());

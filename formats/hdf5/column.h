@@ -32,7 +32,7 @@ class Column {
   bool has_wildcard() const { return !parts_.empty() && !parts_[0].capture.empty(); }
 
   Value read(std::size_t position, ReadContext& context) const;
-  void add_needs(const LocateContext& context) const;
+  void add_requests(const LocateContext& context) const;
   /// Empty for the rows of a single array.
   std::string key(std::uint64_t index) const;
 
@@ -55,7 +55,7 @@ class Column {
 
   const Part& part_at(std::uint64_t index) const;
   std::uint64_t samples_in(const Part& part) const { return has_whole_arrays_ ? 1 : part.array->description().rows(); }
-  Rows rows_of(const Part& part, std::uint64_t index) const;
+  chunks::Rows rows_of(const Part& part, std::uint64_t index) const;
   Field field_of_part(const Part& part) const;
   bool holds_images() const;
   Value read_part(const Part& part, std::size_t position, ReadContext& context) const;

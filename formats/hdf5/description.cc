@@ -12,15 +12,15 @@
 namespace dlfeed::formats::hdf5 {
 namespace {
 
-Filter filter_at(hid_t creation, unsigned position) {
+chunks::Filter filter_at(hid_t creation, unsigned position) {
   std::array<unsigned, 1> values{};
   std::size_t count = values.size();
   std::array<char, 64> name{};
   unsigned flags = 0;
   const int id =
       checked(H5Pget_filter2(creation, position, &flags, &count, values.data(), name.size() - 1, name.data(), nullptr));
-  Filter filter = {id, values[0], name.data()};
-  if (!is_ours(filter) && H5Zfilter_avail(id) <= 0) {
+  chunks::Filter filter = {id, values[0], name.data()};
+  if (!is_supported(filter) && H5Zfilter_avail(id) <= 0) {
     fail<SampleError>(
         "It needs the unknown filter {} ({}). Set HDF5_PLUGIN_PATH to a folder with that plugin, or rewrite it with "
         "h5repack.",
@@ -63,13 +63,6 @@ Lengths shape_of(hid_t dataset) {
   if (!std::ranges::equal(shape, largest, std::less_equal<>()) || product(shape) >> 60 != 0)
     fail<SampleError>("Its shape is damaged.");
   return shape;
-}
-
-std::uint64_t product(std::span<const hsize_t> lengths, std::uint64_t factor) {
-  for (const hsize_t length : lengths) {
-    if (__builtin_mul_overflow(factor, length, &factor)) factor = std::numeric_limits<std::uint64_t>::max();
-  }
-  return factor;
 }
 
 std::uint64_t Description::elements_in_row() const { return shape.empty() ? 1 : product(std::span(shape).subspan(1)); }

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "chunks/filters.h"
 #include "dlfeed/limits.h"
 #include "formats/hdf5/element.h"
-#include "formats/hdf5/filters.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -27,7 +27,7 @@ struct Description {
   Element element{};
   H5D_layout_t layout = H5D_CONTIGUOUS;
   Lengths chunk{};
-  std::vector<Filter> filters{};
+  std::vector<chunks::Filter> filters{};
 
   /// A scalar counts as one row.
   std::uint64_t rows() const { return shape.empty() ? 1 : shape[0]; }
@@ -41,8 +41,5 @@ Description describe(hid_t dataset, std::string path, const std::string& part, c
 
 /// Throws SampleError for an array that has none, or a damaged one.
 Lengths shape_of(hid_t dataset);
-
-/// The product, or the largest number if that is more.
-std::uint64_t product(std::span<const hsize_t> lengths, std::uint64_t factor = 1);
 
 }  // namespace dlfeed::formats::hdf5

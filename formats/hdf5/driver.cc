@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/fail.h"
-#include "formats/hdf5/forecast.h"
+#include "formats/hdf5/index_prefetch.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -46,7 +46,7 @@ herr_t read_file(H5FD_t* open, H5FD_mem_t type, hid_t /*transfer*/, haddr_t offs
     fail<SampleError>("Its data lies beyond the end of {}, which is cut.", file.path());
   file.read(offset, into.first(present));
   std::ranges::fill(into.subspan(present), std::byte{0});
-  if (type != H5FD_MEM_DRAW) expect_children(file, into);
+  if (type != H5FD_MEM_DRAW) prefetch_children(file, into);
   if (visited != nullptr) visited->note_progress();
   return 0;
 } catch (const std::exception&) {
@@ -132,13 +132,14 @@ bool Container::may_locate(const io::File& file, std::uint64_t chunks) {
 
 const io::File& Container::file_named(const std::string& name) {
   const auto known = files_.find(name);
-  return known != files_.end() ? known->second
-                               : files_.emplace(name, file_.fellow(std::filesystem::absolute(name))).first->second;
+  return known != files_.end()
+             ? known->second
+             : files_.emplace(name, file_.open_sibling(std::filesystem::absolute(name))).first->second;
 }
 
 io::File file_of(hid_t object) { return open_file_of(object).file; }
 
-ChunkPlace locate_chunk(hid_t dataset, const hsize_t* corner) {
+chunks::ChunkPlace locate_chunk(hid_t dataset, const hsize_t* corner) {
   std::optional<io::Extent> read;
   std::uint32_t skipped = 0;
   std::byte unused{};

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "chunks/chunked_array.h"
 #include "formats/hdf5/library.h"
 #include "io/file.h"
 
@@ -59,16 +60,9 @@ class Container {
 /// The file in which an open object lies.
 io::File file_of(hid_t object);
 
-struct ChunkPlace {
-  std::uint64_t offset = 0;  // 0 where it is unknown.
-  std::uint32_t size = 0;
-  /// Bit i says that filter i was not applied.
-  std::uint32_t skipped = 0;
-};
-
 /// Has the library read the chunk that starts at `corner`, and notes the read instead of making it. The library's own
 /// queries take linear time, or give wrong addresses for some layouts. The place is unknown for a chunk that was never
 /// written, and where the index is damaged.
-ChunkPlace locate_chunk(hid_t dataset, const hsize_t* corner);
+chunks::ChunkPlace locate_chunk(hid_t dataset, const hsize_t* corner);
 
 }  // namespace dlfeed::formats::hdf5

@@ -87,7 +87,7 @@ class ForeignReader final : public StoredDataset {
   }
 
   void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted) columns_[field].add_needs(context);
+    for (const std::size_t field : context.wanted) columns_[field].add_requests(context);
   }
 
  private:
@@ -142,7 +142,7 @@ class ForeignReader final : public StoredDataset {
       const Array* array = column.typical_array();
       sample_bytes += array != nullptr ? array->row_bytes() : source().file->size() / size();
       if (array == nullptr || array->description().chunk.empty() ||
-          io::KeptRows::is_worth_keeping(size(), array->row_bytes()))
+          io::ResidentRows::is_worth_keeping(size(), array->row_bytes()))
         continue;
       const std::uint64_t spanned = std::min<std::uint64_t>(array->description().chunk[0], array->description().rows());
       if (spanned < 2) continue;

@@ -33,7 +33,7 @@ std::optional<Heap> Heap::of(hid_t dataset) {
   return Heap(file_of(dataset), user_block);
 }
 
-void Heap::add_needs(Bytes reference, std::size_t element_bytes, io::Needs& needs) const {
+void Heap::add_requests(Bytes reference, std::size_t element_bytes, io::ReadRequests& requests) const {
   const std::uint64_t size = load<std::uint32_t>(reference) * element_bytes;
   const std::uint64_t start = base_ + load<std::uint64_t>(reference, 4);
   if (size == 0 || !fits(start, kHeaderBytes, file_.size())) return;
@@ -42,7 +42,7 @@ void Heap::add_needs(Bytes reference, std::size_t element_bytes, io::Needs& need
       is_first
           ? 2 * kHeaderBytes + size
           : std::min(load<std::uint64_t>(bytes_of(file_.read_text({start, kHeaderBytes})), kSizeAt), kLargestShared);
-  needs.add(file_, {start, std::min(std::max(bytes, kSmallestCollection), file_.size() - start)});
+  requests.add(file_, {start, std::min(std::max(bytes, kSmallestCollection), file_.size() - start)});
 }
 
 std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, const Limits& limits,

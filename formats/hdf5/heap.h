@@ -6,7 +6,7 @@
 #include "dlfeed/dataset.h"
 #include "formats/hdf5/library.h"
 #include "io/file.h"
-#include "io/needs.h"
+#include "io/read_requests.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -25,7 +25,7 @@ class Heap {
   std::span<std::byte> read(Bytes reference, std::size_t element_bytes, const Limits& limits,
                             ReadContext& context) const;
 
-  void add_needs(Bytes reference, std::size_t element_bytes, io::Needs& needs) const;
+  void add_requests(Bytes reference, std::size_t element_bytes, io::ReadRequests& requests) const;
 
  private:
   io::File file_;

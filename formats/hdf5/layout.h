@@ -7,7 +7,7 @@
 
 #include "dlfeed/value.h"
 
-/// What the reader and the writer of our own HDF5 files agree on. `docs/format.md` describes it.
+/// What the reader and the writer of our own HDF5 files agree on. `docs/reference/stored-format.md` describes it.
 namespace dlfeed::formats::hdf5 {
 
 inline constexpr const char* kMetadataAttribute = "dlfeed";

@@ -53,7 +53,8 @@ std::size_t run_our_filter(unsigned flags, std::size_t /*count*/, const unsigned
     room = std::min(std::max(4 * room, 4 * size + 1024), most);
     Scratch scratch;
     const std::span<std::byte> chunk = scratch.allocate(room);
-    const io::Unpacked unpacked = undo_filter({FilterId}, {static_cast<const std::byte*>(*buffer), size}, chunk);
+    const io::Unpacked unpacked =
+        chunks::undo_filter({FilterId}, {static_cast<const std::byte*>(*buffer), size}, chunk);
     if (!unpacked) continue;
     void* const resized = H5resize_memory(*buffer, std::max<std::size_t>(*unpacked, 1));
     if (resized == nullptr) return 0;
@@ -77,10 +78,10 @@ void lend_filter(const char* name) {
 }
 
 void lend_filters() {
-  lend_filter<kLzfFilter>("lzf");
-  lend_filter<kBloscFilter>("blosc");
-  lend_filter<kLz4Filter>("lz4");
-  lend_filter<kZstdFilter>("zstd");
+  lend_filter<chunks::kLzfFilter>("lzf");
+  lend_filter<chunks::kBloscFilter>("blosc");
+  lend_filter<chunks::kLz4Filter>("lz4");
+  lend_filter<chunks::kZstdFilter>("zstd");
 }
 
 fs::path folder_of(hid_t dataset) { return fs::path(file_of(dataset).path()).parent_path(); }
@@ -152,7 +153,7 @@ LibraryReader::~LibraryReader() {
   }
 }
 
-void LibraryReader::read(Rows rows, std::span<std::byte> into, ReadContext& context) const {
+void LibraryReader::read(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
   const Container::Visit visit(*container_);
   has_read_ = true;
   std::list<OpenArray>& arrays = open_arrays();

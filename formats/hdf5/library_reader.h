@@ -4,7 +4,9 @@
 #include <span>
 #include <string>
 
-#include "formats/hdf5/chunks.h"
+#include "chunks/chunked_array.h"
+#include "formats/hdf5/description.h"
+#include "formats/hdf5/driver.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -20,7 +22,7 @@ class LibraryReader {
   LibraryReader& operator=(const LibraryReader&) = delete;
 
   /// Gives elements as they are in memory: `hvl_t` or `char*` where they vary, which point into the context's scratch.
-  void read(Rows rows, std::span<std::byte> into, ReadContext& context) const;
+  void read(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
 
  private:
   std::shared_ptr<Container> container_;

@@ -70,7 +70,7 @@ class StoredField {
   }
 
   Value read(std::size_t position, ReadContext& context) const try {
-    const Rows rows = rows_of(context);
+    const chunks::Rows rows = rows_of(context);
     check_sample_bytes(rows.count * values_->row_bytes(), limits_);
     const std::span<std::byte> bytes = context.room_for(position, rows.count * values_->row_bytes());
     values_->read_numbers(rows, bytes, context);
@@ -86,12 +86,12 @@ class StoredField {
 
   std::string storage() const { return (ends_ ? "end to end, in " : "") + values_->storage(); }
 
-  void add_needs(const LocateContext& context) const {
+  void add_requests(const LocateContext& context) const {
     ReadContext reading = context.for_reading();
-    values_->add_needs(rows_of(reading), context);
-    checksums_->add_needs({context.index, 1}, context);
-    if (shapes_) shapes_->add_needs({context.index, 1}, context);
-    if (seek_) seek_->add_needs(rows_in(*seek_, *seek_ends_, reading), context);
+    values_->add_requests(rows_of(reading), context);
+    checksums_->add_requests({context.index, 1}, context);
+    if (shapes_) shapes_->add_requests({context.index, 1}, context);
+    if (seek_) seek_->add_requests(rows_in(*seek_, *seek_ends_, reading), context);
   }
 
  private:
@@ -105,20 +105,20 @@ class StoredField {
     return number;
   }
 
-  static Rows rows_in(const Array& flat, const Array& ends, ReadContext& context) {
+  static chunks::Rows rows_in(const Array& flat, const Array& ends, ReadContext& context) {
     const std::uint64_t begin = context.index == 0 ? 0 : number_at(ends, context.index - 1, context);
     const std::uint64_t end = number_at(ends, context.index, context);
     if (begin > end || end > flat.description().rows()) fail_on_damage("the value lies outside its array");
     return {begin, end - begin};
   }
 
-  Rows rows_of(ReadContext& context) const {
-    return ends_ ? rows_in(*values_, *ends_, context) : Rows{context.index, 1};
+  chunks::Rows rows_of(ReadContext& context) const {
+    return ends_ ? rows_in(*values_, *ends_, context) : chunks::Rows{context.index, 1};
   }
 
   /// Empty if it is damaged. The decoder checks what this gives.
   Bytes read_seek_index(std::size_t image_bytes, ReadContext& context) const try {
-    const Rows rows = rows_in(*seek_, *seek_ends_, context);
+    const chunks::Rows rows = rows_in(*seek_, *seek_ends_, context);
     if (rows.count == 0 || rows.count > image_bytes) return {};
     const std::span<std::byte> index = context.scratch.allocate(rows.count);
     seek_->read_numbers(rows, index, context);
@@ -180,7 +180,7 @@ class Reader final : public StoredDataset {
   }
 
   void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted) fields_[field].add_needs(context);
+    for (const std::size_t field : context.wanted) fields_[field].add_requests(context);
   }
 
  private:
@@ -212,7 +212,7 @@ bool is_our_dataset(const std::filesystem::path& path) try {
 DatasetPtr open_dataset(const Source& source) {
   const auto container = std::make_shared<Container>(*source.file);
   // Shards share the library's lock, and should not wait for the storage under it.
-  source.file->expect({0, std::uint64_t{64} << 10});
+  source.file->prefetch({0, std::uint64_t{64} << 10});
   const Container::Visit visit(*container);
   container->note_progress = [&source] { source.note_entry(); };
   std::string detail;

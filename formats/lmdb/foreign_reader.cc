@@ -75,7 +75,7 @@ class ForeignReader final : public StoredDataset {
 
   void locate(const LocateContext& context) const override {
     for (const std::size_t field : context.wanted)
-      context.needs.add(file_, table_.columns[field].values[context.index]);
+      context.requests.add(file_, table_.columns[field].values[context.index]);
   }
 
  private:

@@ -4,7 +4,7 @@
 
 namespace dlfeed::formats::lmdb {
 
-/// LMDB files: those of others, and our own, as `docs/format.md` describes them.
+/// LMDB files: those of others, and our own, as `docs/reference/stored-format.md` describes them.
 extern const Format kFormat;
 
 }  // namespace dlfeed::formats::lmdb

@@ -67,7 +67,7 @@ void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, con
 std::unique_ptr<OffsetTable> OffsetTable::open(const io::File& data, const std::filesystem::path& path,
                                                const Tree& tree, std::uint64_t all_seals) {
   try {
-    auto table = std::make_unique<OffsetTable>(data.fellow(path), stamp_of(tree, all_seals));
+    auto table = std::make_unique<OffsetTable>(data.open_sibling(path), stamp_of(tree, all_seals));
     Page first;
     return table->read_page(0, first) ? std::move(table) : nullptr;
   } catch (const IoError&) {

@@ -169,7 +169,7 @@ void Tree::visit_leaves(std::uint64_t number, std::size_t depth, std::uint64_t& 
   const Page page = read_page(number, buffer);
   if (page.is_leaf()) return visit(page);
   for (std::size_t slot = 0; slot < page.size(); ++slot)
-    file_.expect({page.child(slot) * geometry_.page_bytes, geometry_.page_bytes});
+    file_.prefetch({page.child(slot) * geometry_.page_bytes, geometry_.page_bytes});
   for (std::size_t slot = 0; slot < page.size(); ++slot) visit_leaves(page.child(slot), depth - 1, pages_left, visit);
 }
 

@@ -37,7 +37,7 @@ bool FileFinder::exists(const std::string& path) {
     // Some file systems call a name that they could not hold invalid.
     const bool is_no_name = error == std::errc::invalid_argument || error == std::errc::illegal_byte_sequence;
     if (!error || is_no_name || io::means_absent(error.value())) return is_file;
-    throw io::SystemFault("Cannot look for " + (root_ / path).string(), error.value());
+    throw io::SystemError("Cannot look for " + (root_ / path).string(), error.value());
   });
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "formats/folder/listing.h"
+#include "formats/class_listing.h"
 #include "formats/manifest/paths.h"
 
 namespace dlfeed::formats::manifest {
@@ -31,7 +31,7 @@ std::vector<fs::path> folders_in(const fs::path& parent) {
   std::vector<fs::path> folders;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
-    if (entry.is_directory(ignored) && !folder::is_clutter_folder(entry.path().filename().native()))
+    if (entry.is_directory(ignored) && !is_clutter_folder(entry.path().filename().native()))
       folders.push_back(entry.path());
     if (folders.size() > kMostFoldersBeside) return {};
   }

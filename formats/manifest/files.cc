@@ -68,7 +68,7 @@ Value FileColumn::read(ReadContext& context) const {
 }
 
 void FileColumn::locate(const LocateContext& context) const {
-  if (field_.kind != Kind::kText) context.needs.add(files_, context.index, paths_[context.index]);
+  if (field_.kind != Kind::kText) context.requests.add(files_, context.index, paths_[context.index]);
 }
 
 }  // namespace dlfeed::formats::manifest

@@ -130,7 +130,7 @@ class Reader final : public StoredDataset {
     const std::string doubt = fmt::format(
         "{}: `classes` names those of '{}'. '{}' is numbered by its own sorted names, which differ from file to file.",
         source().name, class_field_, with_classes[1]->field.name);
-    if (source().has_fellows) fail<ArgumentError>("{} Make it text, or open one manifest.", doubt);
+    if (source().is_one_of_several) fail<ArgumentError>("{} Make it text, or open one manifest.", doubt);
     warnings_.add("{}", doubt);
   }
 

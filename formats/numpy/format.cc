@@ -3,27 +3,25 @@
 #include <algorithm>
 #include <deque>
 
+#include "chunks/cached_blocks.h"
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
-#include "formats/archive/zip.h"
 #include "formats/candidates.h"
-#include "formats/numpy/header.h"
-#include "io/cached_blocks.h"
-#include "io/kept_rows.h"
+#include "formats/npy_header.h"
+#include "formats/zip.h"
+#include "io/resident_rows.h"
 
 namespace dlfeed::formats::numpy {
 namespace {
 
-using archive::Member;
-
 constexpr std::string_view kExtension = ".npy";
 
-Header header_of(const io::File& file, const Member& member) {
+NpyHeader header_of(const io::File& file, const Member& member) {
   Scratch scratch;
-  Header header = Header::parse(archive::read_start(file, member, kLongestHeader, scratch), member.size);
-  if (header.element != Header::Element::kNumber && header.shape.size() > 1) {
+  NpyHeader header = NpyHeader::parse(read_start(file, member, kLongestNpyHeader, scratch), member.size);
+  if (header.element != NpyHeader::Element::kNumber && header.shape.size() > 1) {
     fail<SampleError>("It holds strings of the shape {}, and a field can have only one in each sample.",
                       to_string(header.shape));
   }
@@ -33,7 +31,7 @@ Header header_of(const io::File& file, const Member& member) {
 /// One array. A `.npy` file is like a member that fills a whole archive.
 class Column {
  public:
-  Column(io::File file, const Member& member, const Header& header, const Limits& limits)
+  Column(io::File file, const Member& member, const NpyHeader& header, const Limits& limits)
       : file_(std::move(file)),
         member_(member),
         header_(header),
@@ -53,8 +51,8 @@ class Column {
   bool is_read_whole() const { return header_.is_fortran || member_.method != Member::Method::kPlain; }
 
   Field field(const std::string& name) const {
-    return header_.element == Header::Element::kNumber ? Field{name, Kind::kArray, header_.dtype, row_shape_}
-                                                       : Field{name, Kind::kText};
+    return header_.element == NpyHeader::Element::kNumber ? Field{name, Kind::kArray, header_.dtype, row_shape_}
+                                                          : Field{name, Kind::kText};
   }
 
   Value read(std::size_t position, ReadContext& context) const {
@@ -66,13 +64,13 @@ class Column {
     return header_.value_of(row, row_shape_, context.scratch);
   }
 
-  void add_needs(const LocateContext& context) const {
+  void add_requests(const LocateContext& context) const {
     ReadContext reading = context.for_reading();
     const auto load_rows = [&](std::uint64_t first, std::uint64_t /*count*/, std::span<std::byte> into) {
       load(first, into, reading);
     };
     if (!is_read_whole() && !kept_.keeps(context.index, load_rows))
-      context.needs.add(file_, {offset_of(context.index), row_bytes_});
+      context.requests.add(file_, {offset_of(context.index), row_bytes_});
   }
 
  private:
@@ -85,11 +83,11 @@ class Column {
     context.bytes_read += into.size();
   }
 
-  io::CachedBlocks::Block whole(ReadContext& context) const {
+  chunks::CachedBlocks::Block whole(ReadContext& context) const {
     return cache_.get(0, true, [&] {
       Scratch scratch;
       std::vector<std::byte> elements(bytes());
-      header_.order_rows(archive::read_member(file_, member_, limits_, scratch).subspan(header_.offset), elements);
+      header_.order_rows(read_member(file_, member_, limits_, scratch).subspan(header_.offset), elements);
       context.bytes_read += member_.stored_size;
       return elements;
     });
@@ -97,19 +95,19 @@ class Column {
 
   io::File file_;
   Member member_;
-  Header header_;
+  NpyHeader header_;
   const Limits& limits_;
   Shape row_shape_;
   std::size_t row_bytes_;
-  io::KeptRows kept_;
-  io::CachedBlocks cache_;
+  io::ResidentRows kept_;
+  chunks::CachedBlocks cache_;
 };
 
 /// The file's own name. Shards must agree in it, and so lose their numbers.
 std::string name_of_only_field(const Source& source) {
   std::string name = source.path.stem();
-  if (source.has_fellows) name.erase(std::min(name.find_first_of("0123456789"), name.size()));
-  if (source.has_fellows) name.erase(name.find_last_not_of("-_. ") + 1);
+  if (source.is_one_of_several) name.erase(std::min(name.find_first_of("0123456789"), name.size()));
+  if (source.is_one_of_several) name.erase(name.find_last_not_of("-_. ") + 1);
   return name.empty() || name.starts_with('_') || name.find('@') != std::string::npos || !is_utf8(name) ? "value"
                                                                                                         : name;
 }
@@ -117,7 +115,7 @@ std::string name_of_only_field(const Source& source) {
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from) : StoredDataset(from) {
-    if (from.start.starts_with(kMagic)) {
+    if (from.start.starts_with(kNpyMagic)) {
       // With one array there is no doubt which is meant, whatever the user calls it.
       const std::string name = from.fields.size() == 1 ? from.fields[0].stored : name_of_only_field(from);
       add(name, {.size = from.file->size(), .stored_size = from.file->size()});
@@ -128,7 +126,7 @@ class Reader final : public StoredDataset {
     std::uint64_t whole_bytes = 0;
     for (const Column& column : columns_) (column.is_read_whole() ? whole_bytes : bytes) += column.bytes();
     blocks_ = whole_bytes == 0 || size() == 0 ? plain_blocks(size(), bytes) : costly_blocks(size(), whole_bytes);
-    if (whole_bytes != 0 && from.has_fellows) {
+    if (whole_bytes != 0 && from.is_one_of_several) {
       warnings_.add(
           Warnings::Topic::kSpeed,
           "{} is compressed, or in Fortran's order, so reading one sample unpacks all {} of it, unless the chunk cache "
@@ -149,7 +147,7 @@ class Reader final : public StoredDataset {
   }
 
   void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted) columns_[field].add_needs(context);
+    for (const std::size_t field : context.wanted) columns_[field].add_requests(context);
   }
 
  private:
@@ -163,9 +161,9 @@ class Reader final : public StoredDataset {
   void add(const std::string& name, const Member& member) {
     const io::File& file = *source().file;
     naming_field(name, [&] {
-      const Header header = header_of(file, member);
+      const NpyHeader header = header_of(file, member);
       if (header.shape.empty()) fail<SampleError>("It is a scalar, with no axis of samples.");
-      columns_.emplace_back(file, archive::past_header(file, member), header, source().limits);
+      columns_.emplace_back(file, past_header(file, member), header, source().limits);
     });
     schema_.fields.push_back(columns_.back().field(name));
     if (columns_.back().rows() != size())
@@ -176,11 +174,11 @@ class Reader final : public StoredDataset {
     Candidate candidate = {
         .path = std::string(name.substr(0, name.size() - (name.ends_with(kExtension) ? kExtension.size() : 0)))};
     try {
-      const Header header = header_of(*source().file, member);
+      const NpyHeader header = header_of(*source().file, member);
       if (!header.shape.empty()) candidate.length = header.shape[0];
       for (std::size_t axis = 1; axis < header.shape.size(); ++axis) candidate.row_shape.push_back(header.shape[axis]);
       candidate.type =
-          fmt::format("{} {}", header.element == Header::Element::kNumber ? name_of(header.dtype) : "strings",
+          fmt::format("{} {}", header.element == NpyHeader::Element::kNumber ? name_of(header.dtype) : "strings",
                       to_string(header.shape));
     } catch (const SampleError& error) {
       candidate.obstacle = error.what();
@@ -189,7 +187,7 @@ class Reader final : public StoredDataset {
   }
 
   void add_members() {
-    const archive::Contents contents = archive::list_zip(*source().file);
+    const Contents contents = list_zip(*source().file);
     std::vector<Candidate> candidates;
     for (std::size_t i = 0; i < contents.members.size(); ++i)
       candidates.push_back(candidate_of(contents.names[i], contents.members[i]));
@@ -214,7 +212,7 @@ const Format kFormat = {
     .name = "NumPy's .npy and .npz",
     .recognises =
         [](const Source& source) {
-          return source.start.starts_with(kMagic) || archive::first_name_in_zip(source.start).ends_with(kExtension);
+          return source.start.starts_with(kNpyMagic) || first_name_in_zip(source.start).ends_with(kExtension);
         },
     .open = [](const Source& source) -> DatasetPtr { return std::make_shared<Reader>(source); },
 };

@@ -24,7 +24,7 @@
 namespace dlfeed {
 
 namespace detail {
-class Feeder;
+class LoaderImpl;
 }
 
 using Seconds = std::chrono::duration<double>;
@@ -88,9 +88,9 @@ class Iteration {
 
  private:
   friend class Loader;
-  explicit Iteration(std::shared_ptr<detail::Feeder> feeder) : feeder_(std::move(feeder)) {}
+  explicit Iteration(std::shared_ptr<detail::LoaderImpl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<detail::Feeder> feeder_;
+  std::shared_ptr<detail::LoaderImpl> impl_;
   std::optional<std::uint64_t> number_;
   bool ended_ = false;
 };
@@ -127,7 +127,7 @@ class Loader {
   Loader(Loader&& other) noexcept = default;
   Loader& operator=(Loader&& other) noexcept;
 
-  Iteration iterate() { return Iteration(feeder_); }
+  Iteration iterate() { return Iteration(impl_); }
   Iterator begin() { return Iterator(iterate()); }
   static std::default_sentinel_t end() { return {}; }
 
@@ -158,7 +158,7 @@ class Loader {
   void close(std::optional<Seconds> patience = std::nullopt);
 
  private:
-  std::shared_ptr<detail::Feeder> feeder_;
+  std::shared_ptr<detail::LoaderImpl> impl_;
 };
 
 }  // namespace dlfeed

@@ -14,7 +14,7 @@
 namespace dlfeed {
 
 namespace samplers {
-class Dealer;
+class ShardedSampler;
 }
 
 /// What happens where the ranks do not divide the order.
@@ -64,13 +64,13 @@ class RankSampler : public Sampler {
   std::uint64_t rank() const;
   std::uint64_t world_size() const;
 
-  const std::shared_ptr<samplers::Dealer>& dealer() const { return dealer_; }
+  const std::shared_ptr<samplers::ShardedSampler>& sharded() const { return sharded_; }
 
  protected:
-  explicit RankSampler(std::shared_ptr<samplers::Dealer> dealer) : dealer_(std::move(dealer)) {}
+  explicit RankSampler(std::shared_ptr<samplers::ShardedSampler> sharded) : sharded_(std::move(sharded)) {}
 
  private:
-  std::shared_ptr<samplers::Dealer> dealer_;
+  std::shared_ptr<samplers::ShardedSampler> sharded_;
 };
 
 struct DistributedOptions {
@@ -130,7 +130,7 @@ struct BlockOptions {
   std::optional<std::uint64_t> window{};
 };
 
-/// Shuffles blocks, deals them to ranks, and shuffles within a window of blocks: for storage that is slow to seek.
+/// Shuffles blocks, assigns them to ranks, and shuffles within a window of blocks: for storage that is slow to seek.
 class BlockSampler final : public RankSampler {
  public:
   explicit BlockSampler(Population samples, const RankOptions& ranks = {}, const BlockOptions& options = {});

@@ -10,7 +10,7 @@
 #include "core/ranks.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed::python {
 namespace {
@@ -48,30 +48,30 @@ std::vector<std::uint64_t> read_indices(const Order& order, std::uint64_t place,
 class BatchPass {
  public:
   BatchPass(const SamplerHandle& handle, const samplers::Batching& batching)
-      : dealer_(handle.sampler->dealer()),
-        start_(dealer_->calendar().begin_iteration(dealer_->ranks().world_size, batching.batch_size,
-                                                   dealer_->epoch_may_advance())),
-        schedule_(dealer_->hand(start_.position).batches(batching)) {}
+      : sharded_(handle.sampler->sharded()),
+        start_(sharded_->epochs().begin_iteration(sharded_->ranks().world_size, batching.batch_size,
+                                                  sharded_->epoch_may_advance())),
+        schedule_(sharded_->rank_schedule(start_.position).batches(batching)) {}
 
   /// Empty at the end.
   std::vector<std::uint64_t> next() {
     std::vector<samplers::Row> rows;
-    if (!schedule_->next_batch(rows)) dealer_->calendar().end_iteration(start_.iteration);
+    if (!schedule_->next_batch(rows)) sharded_->epochs().end_iteration(start_.iteration);
     std::vector<std::uint64_t> indices(rows.size());
     std::ranges::transform(rows, indices.begin(), &samplers::Row::index);
     return indices;
   }
 
  private:
-  std::shared_ptr<samplers::Dealer> dealer_;
-  samplers::Calendar::Start start_;
-  std::unique_ptr<samplers::Schedule> schedule_;
+  std::shared_ptr<samplers::ShardedSampler> sharded_;
+  samplers::EpochTracker::Start start_;
+  std::unique_ptr<samplers::BatchSchedule> schedule_;
 };
 
 std::uint64_t count_batches(const SamplerHandle& self, std::size_t batch_size, LastBatch last_batch) {
-  samplers::Dealer& dealer = *self.sampler->dealer();
-  const samplers::Deal next = dealer.calendar().next().deal;
-  return dealer.hand({.deal = {next.seed, next.epoch, dealer.ranks().world_size, batch_size}})
+  samplers::ShardedSampler& sharded = *self.sampler->sharded();
+  const samplers::OrderKey next = sharded.epochs().next().order_key;
+  return sharded.rank_schedule({.order_key = {next.seed, next.epoch, sharded.ranks().world_size, batch_size}})
       .batches({batch_size, last_batch})
       ->batches();
 }
@@ -133,17 +133,17 @@ void bind_samplers(nb::module_& module) {
       .def("world_size", [](const SamplerHandle& self) { return self.sampler->world_size(); })
       .def("bookmark",
            [](const SamplerHandle& self) {
-             const samplers::Calendar& calendar = self.sampler->dealer()->calendar();
-             return std::pair(std::pair(calendar.next().deal.epoch, calendar.next().pass),
-                              calendar.bookmark().is_set_by_hand);
+             const samplers::EpochTracker& epochs = self.sampler->sharded()->epochs();
+             return std::pair(std::pair(epochs.next().order_key.epoch, epochs.next().pass),
+                              epochs.checkpoint().is_epoch_manual);
            })
       .def(
           "restore",
-          [](SamplerHandle& self, std::pair<std::uint64_t, std::uint64_t> next, bool is_set_by_hand) {
-            samplers::Dealer& dealer = *self.sampler->dealer();
-            if (is_set_by_hand) dealer.set_epoch(next.first);
-            dealer.calendar().restore({dealer.calendar().next().at(next.first, next.second), is_set_by_hand},
-                                      /*outlasts_set_epoch=*/false);
+          [](SamplerHandle& self, std::pair<std::uint64_t, std::uint64_t> next, bool is_epoch_manual) {
+            samplers::ShardedSampler& sharded = *self.sampler->sharded();
+            if (is_epoch_manual) sharded.set_epoch(next.first);
+            sharded.epochs().restore({sharded.epochs().next().at(next.first, next.second), is_epoch_manual},
+                                     /*outlasts_set_epoch=*/false);
           },
           "next"_a, "is_set_by_hand"_a);
   nb::class_<BatchPass>(module, "BatchPass")

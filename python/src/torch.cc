@@ -12,7 +12,7 @@
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
 #include "python/src/values.h"
-#include "transforms/outlook.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::python {
 namespace {

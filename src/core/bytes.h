@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -58,6 +59,15 @@ constexpr T divide_up(T value, T divisor) {
 template <typename T>
 constexpr T round_up(T value, T multiple) {
   return divide_up(value, multiple) * multiple;
+}
+
+/// The product of `factor` and all lengths, or the largest uint64 if that overflows.
+template <typename Lengths>
+std::uint64_t product(const Lengths& lengths, std::uint64_t factor = 1) {
+  for (const std::uint64_t length : lengths) {
+    if (__builtin_mul_overflow(factor, length, &factor)) factor = std::numeric_limits<std::uint64_t>::max();
+  }
+  return factor;
 }
 
 }  // namespace dlfeed

@@ -43,7 +43,7 @@ struct Tasks {
 
 }  // namespace
 
-LooseThread::LooseThread(const char* name, std::function<void()> work) {
+DetachableThread::DetachableThread(const char* name, std::function<void()> work) {
   std::promise<void> promise;
   ended_ = promise.get_future();
   thread_ = std::thread([name, work = std::move(work), promise = std::move(promise)]() mutable {
@@ -53,19 +53,19 @@ LooseThread::LooseThread(const char* name, std::function<void()> work) {
   });
 }
 
-LooseThread::~LooseThread() {
+DetachableThread::~DetachableThread() {
   if (thread_.joinable()) wait_until({}) ? thread_.join() : thread_.detach();
 }
 
-bool LooseThreads::start(const char* name, std::function<void()> work) try {
+bool DetachableThreads::start(const char* name, std::function<void()> work) try {
   threads_.emplace_back(name, std::move(work));
   return true;
 } catch (const std::system_error&) {
   return false;
 }
 
-void LooseThreads::dismiss(std::chrono::steady_clock::time_point deadline) {
-  for (const LooseThread& thread : std::exchange(threads_, {})) thread.wait_until(deadline);
+void DetachableThreads::join_or_detach(std::chrono::steady_clock::time_point deadline) {
+  for (const DetachableThread& thread : std::exchange(threads_, {})) thread.wait_until(deadline);
 }
 
 void for_each_waiting(std::size_t count, std::size_t threads, std::function<void(std::size_t)> work,
@@ -73,7 +73,7 @@ void for_each_waiting(std::size_t count, std::size_t threads, std::function<void
   const auto tasks = std::make_shared<Tasks>();
   tasks->work = std::move(work);
   tasks->end = count;
-  LooseThreads crew;
+  DetachableThreads crew;
   while (crew.size() < std::min(count, threads) && crew.start("dlfeed-open", [tasks] { tasks->run(); })) {
   }
   if (crew.size() == 0) tasks->run();
@@ -91,7 +91,7 @@ void for_each_waiting(std::size_t count, std::size_t threads, std::function<void
     lock.lock();
   }
   lock.unlock();
-  crew.dismiss(std::chrono::steady_clock::now() + 1s);
+  crew.join_or_detach(std::chrono::steady_clock::now() + 1s);
   if (tasks->error) std::rethrow_exception(tasks->error);
 }
 

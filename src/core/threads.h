@@ -8,18 +8,18 @@
 
 namespace dlfeed {
 
-/// A thread that waits for something outside the process, and may never come back. It must share in owning all that it
-/// touches.
-class LooseThread {
+/// A thread that may block for ever, as on a hung mount, and so can be detached. It must hold shared ownership of all
+/// that it touches.
+class DetachableThread {
  public:
   /// Throws std::system_error if the system has no more threads to give. `work` must not throw.
-  LooseThread(const char* name, std::function<void()> work);
-  /// Joins it if it has ended, and otherwise leaves it behind.
-  ~LooseThread();
-  LooseThread(LooseThread&&) = default;
-  LooseThread& operator=(LooseThread&&) = delete;
+  DetachableThread(const char* name, std::function<void()> work);
+  /// Joins the thread if it has ended, and otherwise detaches it.
+  ~DetachableThread();
+  DetachableThread(DetachableThread&&) = default;
+  DetachableThread& operator=(DetachableThread&&) = delete;
 
-  /// Whether it has ended by then.
+  /// Waits until the deadline, and returns whether the thread has ended.
   bool wait_until(std::chrono::steady_clock::time_point deadline) const {
     return ended_.wait_until(deadline) == std::future_status::ready;
   }
@@ -30,18 +30,18 @@ class LooseThread {
   std::thread thread_;
 };
 
-/// Several of those. It serves one thread at a time.
-class LooseThreads {
+/// A group of DetachableThreads. Only one thread at a time may call it.
+class DetachableThreads {
  public:
   /// False if the system has no more threads to give.
   bool start(const char* name, std::function<void()> work);
   std::size_t size() const { return threads_.size(); }
 
-  /// Joins those that end by `deadline`, and leaves the others behind.
-  void dismiss(std::chrono::steady_clock::time_point deadline);
+  /// Joins the threads that end by `deadline`, and detaches the others.
+  void join_or_detach(std::chrono::steady_clock::time_point deadline);
 
  private:
-  std::vector<LooseThread> threads_;
+  std::vector<DetachableThread> threads_;
 };
 
 /// Calls `work` for 0 to `count` - 1 on up to `threads` threads, for work that mostly waits for storage. Meanwhile this

@@ -93,7 +93,7 @@ struct GpuWatch::State {
   std::mutex mutex;  // Guards all members, and is not held in a call of NVML.
   std::condition_variable stopped;
   bool is_stopped = false;
-  LooseThreads thread;
+  DetachableThreads thread;
   std::uint64_t answers = 0;
   /// With sums in place of the means.
   GpuStats sums;
@@ -116,9 +116,9 @@ void GpuWatch::stop(std::chrono::steady_clock::time_point deadline) {
   std::unique_lock lock(state_->mutex);
   state_->is_stopped = true;
   state_->stopped.notify_all();
-  LooseThreads leaving = std::move(state_->thread);
+  DetachableThreads leaving = std::move(state_->thread);
   lock.unlock();
-  leaving.dismiss(deadline);
+  leaving.join_or_detach(deadline);
 }
 
 std::optional<GpuStats> GpuWatch::read() const {

@@ -129,8 +129,8 @@ class Conversion {
     } catch (...) {
       // It waits for its turn, so that the first bad sample is the one reported, whatever the number of jobs.
       const bool skips = options_.on_error == OnError::kSkip;
-      sample.error = blame_sample(source_, index,
-                                  skips ? "" : "Mend or remove it, or leave bad samples out with --on-error skip.");
+      sample.error = with_sample_context(
+          source_, index, skips ? "" : "Mend or remove it, or leave bad samples out with --on-error skip.");
     }
     return sample;
   }

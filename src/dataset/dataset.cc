@@ -32,7 +32,7 @@ Sample Dataset::at(std::uint64_t index, Scratch& scratch) const try {
   }
   return sample;
 } catch (const std::exception&) {
-  std::rethrow_exception(blame_sample(*this, index));
+  std::rethrow_exception(with_sample_context(*this, index));
 }
 
 Tensor Dataset::column(std::string_view name) const {

@@ -35,7 +35,7 @@ std::vector<fs::path> files_to_keep(const fs::path& path, const formats::Format&
       if (!is_dataset) refuse(path, "was not written by dlfeed");
     } else if (std::ranges::count(shards, entry.path()) != 0) {
       if (!files_to_keep(entry.path(), format).empty()) refuse(entry.path(), "holds other things than a shard");
-    } else if (!io::is_stage_name(name.native())) {
+    } else if (!io::is_atomic_output_name(name.native())) {
       others.push_back(name);
     }
   }
@@ -63,12 +63,12 @@ Destination::Destination(const fs::path& path, const WriterOptions& options)
     : path_(without_end_slash(path)),
       format_(format_for_destination(path_)),
       overwrite_(options.overwrite),
-      stage_(check_free(path_, format_, overwrite_)),
-      writer_(format_.create(stage_.draft(), options)) {}
+      output_(check_free(path_, format_, overwrite_)),
+      writer_(format_.create(output_.temporary_path(), options)) {}
 
 std::uint64_t Destination::publish(const Schema& schema, const std::optional<formats::ShardMark>& shard) try {
   writer_->finish(schema, shard);
-  return stage_.publish(overwrite_, [&](const fs::path& old) { return files_to_keep(old, format_); });
+  return output_.publish(overwrite_, [&](const fs::path& old) { return files_to_keep(old, format_); });
 } catch (const fs::filesystem_error& error) {
   fail_to("write", path_.native(), error.code().value());
 }

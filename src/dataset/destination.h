@@ -6,7 +6,7 @@
 
 #include "dlfeed/writer.h"
 #include "formats/format.h"
-#include "io/stage.h"
+#include "io/atomic_output.h"
 
 namespace dlfeed {
 
@@ -17,7 +17,7 @@ class Destination {
   Destination(const std::filesystem::path& path, const WriterOptions& options);
 
   formats::FormatWriter& writer() { return *writer_; }
-  std::filesystem::path spare_path() const { return stage_.spare(); }
+  std::filesystem::path spare_path() const { return output_.spare(); }
 
   /// Returns the size in bytes.
   std::uint64_t publish(const Schema& schema, const std::optional<formats::ShardMark>& shard = std::nullopt);
@@ -26,7 +26,7 @@ class Destination {
   std::filesystem::path path_;
   const formats::Format& format_;
   bool overwrite_;
-  io::Stage stage_;
+  io::AtomicOutput output_;
   std::unique_ptr<formats::FormatWriter> writer_;
 };
 

@@ -41,7 +41,8 @@ class FieldView final : public ViewOfOne {
   }
 
   void locate(const formats::LocateContext& context) const override {
-    dlfeed::locate(*whole_, {context.index, in_whole(context.wanted, context.scratch), context.scratch, context.needs});
+    dlfeed::locate(*whole_,
+                   {context.index, in_whole(context.wanted, context.scratch), context.scratch, context.requests});
   }
 
  private:

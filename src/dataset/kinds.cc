@@ -12,7 +12,7 @@
 #include "dataset/view.h"
 #include "formats/file_values.h"
 #include "formats/labels.h"
-#include "formats/numpy/header.h"
+#include "formats/npy_header.h"
 
 namespace dlfeed {
 namespace {
@@ -85,7 +85,7 @@ class KindView final : public ViewOfOne {
       read_checked(*whole_, index, {&position, 1}, values, scratch);
       return values[position].data();
     };
-    if (Scratch scratch; size() != 0 && text_of(read_value(0, scratch)).starts_with(formats::numpy::kMagic)) {
+    if (Scratch scratch; size() != 0 && text_of(read_value(0, scratch)).starts_with(formats::kNpyMagic)) {
       conversions_[position] = Conversion::kNpyFile;
       field = formats::field_of_arrays(field.name, 1, read_value, /*sizes_differ=*/true);
     } else {

@@ -1,5 +1,6 @@
 #include "dataset/open.h"
 
+#include "chunks/cached_blocks.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/threads.h"
@@ -12,7 +13,6 @@
 #include "formats/folder/file_list.h"
 #include "image/decode.h"
 #include "io/cache.h"
-#include "io/cached_blocks.h"
 
 namespace dlfeed {
 namespace {
@@ -74,7 +74,7 @@ struct Opening {
       if (shards.empty()) parts.push_back({path, nullptr});
       for (const fs::path& shard : shards) parts.push_back({shard, nullptr});
     }
-    settings.has_fellows = parts.size() > 1;
+    settings.is_one_of_several = parts.size() > 1;
     for_each_waiting(
         parts.size(), kThreads, [&](std::size_t i) { parts[i] = open_part(parts[i].path, settings); }, [] {});
   }
@@ -82,7 +82,7 @@ struct Opening {
 
 Opened open_quietly(const std::vector<fs::path>& patterns, const OpenOptions& options,
                     const formats::Source& settings) {
-  io::CachedBlocks::fit_to_memory();
+  chunks::CachedBlocks::fit_to_memory();
   const auto opening = std::make_shared<Opening>(Opening{patterns, settings});
   formats::Scan& scan = *settings.scan;
   try {

@@ -57,7 +57,7 @@ std::vector<std::size_t> all_fields(const Schema& schema) {
   return positions;
 }
 
-std::exception_ptr blame_sample(const Dataset& dataset, std::uint64_t index, std::string_view advice) {
+std::exception_ptr with_sample_context(const Dataset& dataset, std::uint64_t index, std::string_view advice) {
   const auto blamed = [&](const std::exception& error) { return description(dataset, index) + ": " + error.what(); };
   try {
     throw;
@@ -86,7 +86,7 @@ void for_each_value(const Dataset& dataset, std::size_t position,
     try {
       read_checked(dataset, index, {&position, 1}, values, scratch);
     } catch (const std::exception&) {
-      std::rethrow_exception(blame_sample(dataset, index));
+      std::rethrow_exception(with_sample_context(dataset, index));
     }
     take(index, values[position]);
     scratch.reset();

@@ -21,7 +21,7 @@ std::vector<std::size_t> all_fields(const Schema& schema);
 
 /// The exception now being handled, with the sample's description in front. One of ours keeps its type, and a
 /// SampleError gets `advice` too. Any other is nested in an Error.
-std::exception_ptr blame_sample(const Dataset& dataset, std::uint64_t index, std::string_view advice = "");
+std::exception_ptr with_sample_context(const Dataset& dataset, std::uint64_t index, std::string_view advice = "");
 
 /// Calls `take` with the index and one field of every sample. An error names its sample.
 void for_each_value(const Dataset& dataset, std::size_t position,

@@ -54,7 +54,7 @@ std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::s
     try {
       work();
     } catch (const Error& error) {
-      if (dynamic_cast<const io::LastingFault*>(&error) != nullptr && ++faults_in_a_row >= kMostFaultsInARow) throw;
+      if (dynamic_cast<const io::RetriesExhausted*>(&error) != nullptr && ++faults_in_a_row >= kMostFaultsInARow) throw;
       if (problem.message.empty()) problem.message = error.what();
     }
   };

@@ -33,16 +33,16 @@ bool has_field_order(const Dataset& dataset) {
 void locate(const Dataset& dataset, const formats::LocateContext& context) {
   if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->locate(context);
   if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) {
-    context.needs.set_largest(stored->limits().sample_bytes);
+    context.requests.set_largest(stored->limits().sample_bytes);
     stored->locate(context);
   }
 }
 
 void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                        io::Needs& needs) try {
+                        io::ReadRequests& requests) try {
   thread_local Scratch scratch;
   scratch.reset();
-  if (index < dataset.size()) locate(dataset, {index, wanted, scratch, needs});
+  if (index < dataset.size()) locate(dataset, {index, wanted, scratch, requests});
 } catch (const std::exception&) {
   // What was added so far is still of use.
 }

@@ -9,11 +9,11 @@
 
 namespace dlfeed {
 
-/// Adds nothing for a dataset that is not ours.
+/// Lists the reads that a sample will need. A user's dataset lists none.
 void locate(const Dataset& dataset, const formats::LocateContext& context);
-/// The same, but it leaves any fault for the read to meet.
+/// As `locate`, but it ignores errors, which the later read will report.
 void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                        io::Needs& needs);
+                        io::ReadRequests& requests);
 
 /// A dataset whose samples are those of others.
 class View : public Dataset {
@@ -28,7 +28,7 @@ class View : public Dataset {
 
   virtual void locate(const formats::LocateContext& context) const {
     const Origin origin = origin_of(context.index);
-    dlfeed::locate(origin.dataset, {origin.index, context.wanted, context.scratch, context.needs});
+    dlfeed::locate(origin.dataset, {origin.index, context.wanted, context.scratch, context.requests});
   }
 
   std::string key(std::uint64_t index) const override {
@@ -37,7 +37,7 @@ class View : public Dataset {
     return origin.dataset.key(origin.index);
   }
 
-  /// By its place in the file, which is where a user can look at it.
+  /// Names the sample by its index in the underlying file, which is where a user can look at it.
   std::string describe(std::uint64_t index) const override {
     check_index(index, size());
     const Origin origin = origin_of(index);
@@ -93,10 +93,10 @@ class ViewOfOne : public View {
 class ViewOfSeveral : public View {
  public:
   const Schema& schema() const override { return schema_; }
-  /// The widest of the parts'.
+  /// For each limit, the highest among the parts.
   Limits limits() const override { return limits_; }
   std::uint64_t fingerprint() const override;
-  /// The costliest of the parts'.
+  /// Those of the part that is slowest to shuffle.
   Blocks blocks() const override;
   std::span<const DatasetPtr> parts() const override { return parts_; }
   bool is_native() const override;

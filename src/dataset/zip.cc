@@ -48,7 +48,7 @@ class Zip final : public ViewOfSeveral {
   void locate(const formats::LocateContext& context) const override {
     for_each_part(context.wanted, context.scratch,
                   [&](const Dataset& part, std::span<const std::size_t> wanted, std::size_t /*first*/) {
-                    dlfeed::locate(part, {context.index, wanted, context.scratch, context.needs});
+                    dlfeed::locate(part, {context.index, wanted, context.scratch, context.requests});
                   });
   }
 

@@ -154,14 +154,14 @@ void Cache::drop(const fs::path& file) const {
 
 // An entry is its content, and then its seal.
 std::optional<Bytes> Cache::get(std::string_view name, std::uint64_t stamp, std::uint64_t most_bytes,
-                                const Room& room) const {
+                                const AllocateBytes& allocate) const {
   const fs::path path = path_for(name);
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
   const auto size = static_cast<std::uint64_t>(status.st_size);
   if (size >= sizeof(std::uint64_t) && size - sizeof(std::uint64_t) <= most_bytes) {
-    const std::span<std::byte> entry = room(size);
+    const std::span<std::byte> entry = allocate(size);
     const Bytes content = entry.first(size - sizeof(std::uint64_t));
     if (pread(file.get(), entry.data(), size, 0) == status.st_size &&
         load<std::uint64_t>(entry, content.size()) == seal_of(name, stamp, content)) {

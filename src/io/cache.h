@@ -13,7 +13,7 @@
 namespace dlfeed::io {
 
 /// Gives memory for that many bytes.
-using Room = std::function<std::span<std::byte>(std::size_t bytes)>;
+using AllocateBytes = std::function<std::span<std::byte>(std::size_t bytes)>;
 
 /// A folder on a local disk that keeps what has been read, for all of a user's processes. It fills up and then stays as
 /// it is. Nothing in it is trusted without its checksum, so writers need no lock and may die at any moment. No fault of
@@ -28,7 +28,7 @@ class Cache {
 
   /// What was put under this name and stamp. An entry with another stamp is dropped.
   std::optional<Bytes> get(std::string_view name, std::uint64_t stamp, std::uint64_t most_bytes,
-                           const Room& room) const;
+                           const AllocateBytes& allocate) const;
   void put(std::string_view name, std::uint64_t stamp, Bytes content) const;
 
   // For those who keep files of their own in it.

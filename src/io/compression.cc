@@ -19,27 +19,27 @@ auto* made(const Context& context) {
   return context.get();
 }
 
-std::size_t pack_zstd(Bytes bytes, std::span<std::byte> room) {
+std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination) {
   thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
-  const std::size_t size =
-      ZSTD_compressCCtx(made(context), room.data(), room.size(), bytes.data(), bytes.size(), ZSTD_CLEVEL_DEFAULT);
+  const std::size_t size = ZSTD_compressCCtx(made(context), destination.data(), destination.size(), bytes.data(),
+                                             bytes.size(), ZSTD_CLEVEL_DEFAULT);
   if (ZSTD_isError(size) != 0) fail("zstd cannot compress: {}.", ZSTD_getErrorName(size));
   return size;
 }
 
 /// 0 if it does not fit.
-std::size_t pack_zlib(Bytes bytes, std::span<std::byte> room) {
+std::size_t pack_zlib(Bytes bytes, std::span<std::byte> destination) {
   thread_local const Handle<libdeflate_compressor, libdeflate_free_compressor> context(
       libdeflate_alloc_compressor(kGzipLevel));
-  return libdeflate_zlib_compress(made(context), bytes.data(), bytes.size(), room.data(), room.size());
+  return libdeflate_zlib_compress(made(context), bytes.data(), bytes.size(), destination.data(), destination.size());
 }
 
-Unpacked inflate(decltype(libdeflate_zlib_decompress)* decompress, Bytes stream, std::span<std::byte> room) {
+Unpacked inflate(decltype(libdeflate_zlib_decompress)* decompress, Bytes stream, std::span<std::byte> destination) {
   thread_local const Handle<libdeflate_decompressor, libdeflate_free_decompressor> context(
       libdeflate_alloc_decompressor());
   std::size_t size = 0;
   const libdeflate_result result =
-      decompress(made(context), stream.data(), stream.size(), room.data(), room.size(), &size);
+      decompress(made(context), stream.data(), stream.size(), destination.data(), destination.size(), &size);
   if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
   if (result != LIBDEFLATE_SUCCESS) fail<SampleError>("The gzip data is damaged.");
   return size;
@@ -56,37 +56,41 @@ Compression compression_named(std::string_view name) {
 
 std::optional<Bytes> compress(Bytes bytes, Compression compression, Scratch& scratch) {
   if (compression == Compression::kNone || bytes.empty()) return std::nullopt;
-  const std::span<std::byte> room = scratch.allocate(ZSTD_compressBound(bytes.size()));
-  const std::size_t size = compression == Compression::kZstd ? pack_zstd(bytes, room) : pack_zlib(bytes, room);
+  const std::span<std::byte> destination = scratch.allocate(ZSTD_compressBound(bytes.size()));
+  const std::size_t size =
+      compression == Compression::kZstd ? pack_zstd(bytes, destination) : pack_zlib(bytes, destination);
   if (size == 0 || size * 10 > bytes.size() * 9) return std::nullopt;
-  return room.first(size);
+  return destination.first(size);
 }
 
-Unpacked unpack_zstd(Bytes frame, std::span<std::byte> room) {
+Unpacked unpack_zstd(Bytes frame, std::span<std::byte> destination) {
   thread_local const Handle<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
-  const std::size_t size = ZSTD_decompressDCtx(made(context), room.data(), room.size(), frame.data(), frame.size());
+  const std::size_t size =
+      ZSTD_decompressDCtx(made(context), destination.data(), destination.size(), frame.data(), frame.size());
   if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
   if (ZSTD_isError(size) != 0) fail<SampleError>("The zstd data is damaged: {}.", ZSTD_getErrorName(size));
   return size;
 }
 
-Unpacked unpack_zlib(Bytes stream, std::span<std::byte> room) {
-  return inflate(libdeflate_zlib_decompress, stream, room);
+Unpacked unpack_zlib(Bytes stream, std::span<std::byte> destination) {
+  return inflate(libdeflate_zlib_decompress, stream, destination);
 }
 
-Unpacked unpack_gzip(Bytes file, std::span<std::byte> room) { return inflate(libdeflate_gzip_decompress, file, room); }
+Unpacked unpack_gzip(Bytes file, std::span<std::byte> destination) {
+  return inflate(libdeflate_gzip_decompress, file, destination);
+}
 
-Unpacked unpack_deflate(Bytes stream, std::span<std::byte> room) {
-  return inflate(libdeflate_deflate_decompress, stream, room);
+Unpacked unpack_deflate(Bytes stream, std::span<std::byte> destination) {
+  return inflate(libdeflate_deflate_decompress, stream, destination);
 }
 
 Bytes unpack_exactly(Unpacked (*unpack)(Bytes, std::span<std::byte>), Bytes packed, std::uint64_t size,
                      const Limits& limits, Scratch& scratch) {
   check_sample_bytes(size, limits);
-  const std::span<std::byte> room = scratch.allocate(size);
-  if (unpack(packed, room) != size)
+  const std::span<std::byte> destination = scratch.allocate(size);
+  if (unpack(packed, destination) != size)
     fail<SampleError>("The compressed data is damaged: it does not hold {} bytes.", size);
-  return room;
+  return destination;
 }
 
 std::uint64_t zstd_content_size(Bytes frame) {

@@ -22,12 +22,12 @@ std::uint64_t mark_of(const Version& version) {
 }  // namespace
 
 Bytes FileSet::read(std::uint64_t number, std::string_view name, Scratch& scratch) const {
-  const Piece* piece = ReadScope::find(identity(), number);
+  const PrefetchedBytes* piece = ReadScope::find(identity(), number);
   if (piece != nullptr && piece->place == number && !piece->bytes.empty()) return piece->bytes;
   return fetch(number, name, [&scratch](std::size_t bytes) { return scratch.allocate(bytes); });
 }
 
-Bytes FileSet::fetch(std::uint64_t number, std::string_view name, const Room& room) const {
+Bytes FileSet::fetch(std::uint64_t number, std::string_view name, const AllocateBytes& allocate) const {
   thread_local std::string path;
   if (name.starts_with('/')) {
     path = name;
@@ -35,7 +35,7 @@ Bytes FileSet::fetch(std::uint64_t number, std::string_view name, const Room& ro
     path.assign(folder_).append("/").append(name);
   }
   TimedRead timed;
-  const Bytes bytes = with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), room); });
+  const Bytes bytes = with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), allocate); });
   timed.note_size(bytes.size());
   return bytes;
 }
@@ -48,11 +48,11 @@ std::uint64_t FileSet::remember(std::uint64_t number, const char* path, const Ve
   return marks_[number];
 }
 
-Bytes FileSet::fetch_once(std::uint64_t number, const char* path, const Room& room) const {
+Bytes FileSet::fetch_once(std::uint64_t number, const char* path, const AllocateBytes& allocate) const {
   if (cache_) {
     // Each process asks the source once whether the file is still the same.
     const std::uint64_t mark = marks_[number] != 0 ? marks_[number].load() : remember(number, path, version_of(path));
-    if (const std::optional<Bytes> cached = cache_->get(path, mark, limits_.sample_bytes, room)) return *cached;
+    if (const std::optional<Bytes> cached = cache_->get(path, mark, limits_.sample_bytes, allocate)) return *cached;
   }
   Version version;
   const Descriptor descriptor = open_regular(path, version);
@@ -60,9 +60,9 @@ Bytes FileSet::fetch_once(std::uint64_t number, const char* path, const Room& ro
   const std::uint64_t mark = remember(number, path, version);
   if (ColdReads::are_on()) ColdReads::forget(descriptor.get(), {});
   check_sample_bytes(version.size, limits_);
-  const std::span<std::byte> bytes = room(version.size);
+  const std::span<std::byte> bytes = allocate(version.size);
   if (!read_all(descriptor.get(), path, 0, bytes) || !version_of(descriptor.get(), path).has_content_of(version))
-    fail_on_doubt(descriptor.get(), path, version);
+    fail_as_changed_or_retry(descriptor.get(), path, version);
   if (cache_ && (mark & kIsSettled) != 0) cache_->put(path, mark, bytes);
   return bytes;
 }

@@ -24,11 +24,11 @@ class FileSet {
 
   /// `name` is relative to the folder, or absolute. The bytes may also lie in a piece of this thread's ReadScope.
   Bytes read(std::uint64_t number, std::string_view name, Scratch& scratch) const;
-  /// `room` may be called more than once.
-  Bytes fetch(std::uint64_t number, std::string_view name, const Room& room) const;
+  /// `allocate` may be called more than once.
+  Bytes fetch(std::uint64_t number, std::string_view name, const AllocateBytes& allocate) const;
 
  private:
-  Bytes fetch_once(std::uint64_t number, const char* path, const Room& room) const;
+  Bytes fetch_once(std::uint64_t number, const char* path, const AllocateBytes& allocate) const;
   std::uint64_t remember(std::uint64_t number, const char* path, const Version& version) const;
 
   std::string folder_;

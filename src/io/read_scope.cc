@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/original.h"
+#include "io/posix_file.h"
 
 namespace dlfeed::io {
 
@@ -14,15 +14,16 @@ void ReadScope::confirm() {
   current_->unconfirmed_ = {};
 }
 
-const Piece* ReadScope::find(const void* owner, std::uint64_t place) {
+const PrefetchedBytes* ReadScope::find(const void* owner, std::uint64_t place) {
   if (current_ == nullptr) return nullptr;
-  const std::span<const Piece> pieces = current_->pieces_;
-  const auto after = std::ranges::upper_bound(pieces, std::pair(owner, place), {},
-                                              [](const Piece& piece) { return std::pair(piece.owner, piece.place); });
+  const std::span<const PrefetchedBytes> pieces = current_->pieces_;
+  const auto after = std::ranges::upper_bound(pieces, std::pair(owner, place), {}, [](const PrefetchedBytes& piece) {
+    return std::pair(piece.owner, piece.place);
+  });
   return after != pieces.begin() && after[-1].owner == owner ? &after[-1] : nullptr;
 }
 
-void ReadScope::note_read(const std::shared_ptr<const Original>& file) {
+void ReadScope::note_read(const std::shared_ptr<const PosixFile>& file) {
   if (current_ != nullptr && file->stays_open()) {
     for (auto& slot : current_->unconfirmed_) {
       if (!slot) slot = file;

@@ -11,10 +11,10 @@
 
 namespace dlfeed::io {
 
-class Original;
+class PosixFile;
 
 /// Bytes that were read ahead. They are followed by 64 that may be read, as a Scratch's are.
-struct Piece {
+struct PrefetchedBytes {
   /// The `identity` of a File or a FileSet.
   const void* owner = nullptr;
   /// An offset in the one, or a file's number in the other.
@@ -38,7 +38,7 @@ class ReadScope {
   ReadScope& operator=(const ReadScope&) = delete;
 
   /// In the order of their owners and places. They must live as long as what is read from them.
-  void offer(std::span<const Piece> pieces) { pieces_ = pieces; }
+  void offer(std::span<const PrefetchedBytes> pieces) { pieces_ = pieces; }
   const CacheCounts& cache_counts() const { return counts_; }
 
   /// Throws IoError if a file that this thread has read has changed. It must be called before those bytes are shown to
@@ -46,16 +46,16 @@ class ReadScope {
   static void confirm();
 
   /// The piece that starts last at or before `place`.
-  static const Piece* find(const void* owner, std::uint64_t place);
-  static void note_read(const std::shared_ptr<const Original>& file);
+  static const PrefetchedBytes* find(const void* owner, std::uint64_t place);
+  static void note_read(const std::shared_ptr<const PosixFile>& file);
   static void count(const CacheCounts& more);
 
  private:
   static inline thread_local ReadScope* current_ = nullptr;
   ReadScope* outer_;
-  std::span<const Piece> pieces_;
+  std::span<const PrefetchedBytes> pieces_;
   /// A sample may come from several files. The null ones are last.
-  std::array<std::shared_ptr<const Original>, 4> unconfirmed_;
+  std::array<std::shared_ptr<const PosixFile>, 4> unconfirmed_;
   CacheCounts counts_;
 };
 

@@ -31,22 +31,22 @@ Seconds patience() {
 
 }  // namespace
 
-SystemFault::SystemFault(const std::string& what, int code)
+SystemError::SystemError(const std::string& what, int code)
     : IoError(fmt::format("{}: {}.", what, system_message(code)), code) {}
 
 NoRetries::NoRetries() { ++bans; }
 NoRetries::~NoRetries() { --bans; }
 
-void BackOff::wait_after(const SystemFault& fault) {
+void BackOff::wait_after(const SystemError& fault) {
   // While a mount is being made again, its files are missing or forbidden.
   const bool may_pass = attempts_ > 0 || std::ranges::count(kPassing, fault.code()) != 0;
   if (!may_pass || bans > 0) throw IoError(fault.what(), fault.code());
   if (attempts_++ == 0) start_ = std::chrono::steady_clock::now();
   const Seconds waited = std::chrono::steady_clock::now() - start_;
   if (waited >= patience()) {
-    throw LastingFault(fmt::format("{} It was tried {} time(s) in {:.1f} s; DLFEED_RETRY_SECONDS allows more.",
-                                   fault.what(), attempts_, waited.count()),
-                       fault.code());
+    throw RetriesExhausted(fmt::format("{} It was tried {} time(s) in {:.1f} s; DLFEED_RETRY_SECONDS allows more.",
+                                       fault.what(), attempts_, waited.count()),
+                           fault.code());
   }
   std::this_thread::sleep_for(std::min({std::max(waited, kFirstWait), kLongestWait, patience() - waited}));
 }

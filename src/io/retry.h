@@ -9,15 +9,15 @@
 
 namespace dlfeed::io {
 
-/// A call of the system has failed.
-class SystemFault : public IoError {
+/// A system call has failed. `with_retries` repeats it if the error may be transient.
+class SystemError : public IoError {
  public:
   /// `what` is such as "Cannot open a.lmdb".
-  SystemFault(const std::string& what, int code);
+  SystemError(const std::string& what, int code);
 };
 
-/// A fault of the kind that a network may get over has outlasted all retries.
-class LastingFault : public IoError {
+/// A transient error has outlasted all retries.
+class RetriesExhausted : public IoError {
  public:
   using IoError::IoError;
 };
@@ -30,15 +30,15 @@ inline bool means_absent(int code) {
 /// Waits between attempts, for longer each time, and for 30 s or DLFEED_RETRY_SECONDS in all.
 class BackOff {
  public:
-  /// Throws, unless the fault is of a kind that a network may get over, and there is time left.
-  void wait_after(const SystemFault& fault);
+  /// Sleeps before the next attempt. Throws if the error is not transient, or the time is up.
+  void wait_after(const SystemError& fault);
 
  private:
   int attempts_ = 0;
   std::chrono::steady_clock::time_point start_;
 };
 
-/// While it lives, this thread's first fault is its last: for reads that another will repeat, or that are not needed.
+/// Turns retries off for this thread while it lives: for reads that another thread will repeat, or that are optional.
 class NoRetries {
  public:
   NoRetries();
@@ -47,14 +47,14 @@ class NoRetries {
   NoRetries& operator=(const NoRetries&) = delete;
 };
 
-/// Calls `attempt(is_retry)` until it throws no SystemFault.
+/// Calls `attempt(is_retry)` until it throws no SystemError.
 template <typename Attempt>
 auto with_retries(const Attempt& attempt) {
   BackOff back_off;
   for (bool is_retry = false;; is_retry = true) {
     try {
       return attempt(is_retry);
-    } catch (const SystemFault& fault) {
+    } catch (const SystemError& fault) {
       back_off.wait_after(fault);
     }
   }

@@ -17,7 +17,7 @@ constexpr std::int64_t kSecond = 1'000'000'000;
 
 [[noreturn]] void fail_to_open(const char* path) {
   const int code = errno;
-  throw SystemFault(fmt::format("Cannot open {}", path), code);
+  throw SystemError(fmt::format("Cannot open {}", path), code);
 }
 
 /// Asking for the time of access too would cost a round trip after each read.
@@ -51,12 +51,12 @@ Version fresh_version_of(int descriptor, const char* path) {
   return version_in(status_of(descriptor, "", path, AT_STATX_FORCE_SYNC));
 }
 
-void fail_on_doubt(int descriptor, const char* path, const Version& before) {
+void fail_as_changed_or_retry(int descriptor, const char* path, const Version& before) {
   const Version now = fresh_version_of(descriptor, path);
   if (now.size < before.size)
     fail_io(ESTALE, "{} has been cut since it was opened, from {} bytes to {}.", path, before.size, now.size);
   if (!now.has_content_of(before)) fail_on_change(path);
-  throw SystemFault(fmt::format("Cannot read {}", path), EIO);
+  throw SystemError(fmt::format("Cannot read {}", path), EIO);
 }
 
 Descriptor open_regular(const char* path, Version& version) {
@@ -74,7 +74,7 @@ bool read_all(int descriptor, const char* path, std::uint64_t offset, std::span<
   while (!into.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(pread(descriptor, into.data(), into.size(), static_cast<off_t>(offset)));
     const int code = errno;
-    if (count < 0) throw SystemFault(fmt::format("Cannot read {} at byte {}", path, offset), code);
+    if (count < 0) throw SystemError(fmt::format("Cannot read {} at byte {}", path, offset), code);
     if (count == 0) return false;
     into = into.subspan(static_cast<std::size_t>(count));
     offset += static_cast<std::uint64_t>(count);

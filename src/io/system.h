@@ -6,7 +6,7 @@
 #include "core/bytes.h"
 #include "io/descriptor.h"
 
-/// The system's calls on the user's files. They go on after a signal and a short read, and throw SystemFault.
+/// The system's calls on the user's files. They go on after a signal and a short read, and throw SystemError.
 namespace dlfeed::io {
 
 /// Tells whether a file is still the same. Inode numbers are left out, because mounts make them up anew.
@@ -27,9 +27,9 @@ Version version_of(int descriptor, const char* path);
 /// Not from what the kernel remembers. After a read that a broken connection has ended, FUSE takes the file for
 /// shorter.
 Version fresh_version_of(int descriptor, const char* path);
-/// For a file that seems not to be `before`: an IoError if that is so, and else a SystemFault, since what was read of
-/// it cannot be trusted.
-[[noreturn]] void fail_on_doubt(int descriptor, const char* path, const Version& before);
+/// For a file that seems to differ from `before`. Throws IoError if it really has changed, and otherwise SystemError,
+/// so that the read is retried.
+[[noreturn]] void fail_as_changed_or_retry(int descriptor, const char* path, const Version& before);
 
 /// Throws IoError for anything but a regular file.
 Descriptor open_regular(const char* path, Version& version);

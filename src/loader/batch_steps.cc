@@ -25,12 +25,12 @@ bool is_class_number(DType dtype, const Shape& shape) {
 
 BatchSteps::BatchSteps(Steps steps, const Schema& schema, const Program& program, bool has_map)
     : steps_(std::move(steps)) {
-  Outlook outlook = {.fields = {}};
-  outlook.follow(steps_);
-  if (outlook.mixes.empty()) fail<ArgumentError>("batch_transforms has neither MixUp nor CutMix.");
-  name_ = outlook.mixes.front().first;
-  label_ = outlook.mixes.front().second.label;
-  for (const auto& [name, options] : outlook.mixes) {
+  TypeChecker checker = {.fields = {}};
+  checker.follow(steps_);
+  if (checker.mixes.empty()) fail<ArgumentError>("batch_transforms has neither MixUp nor CutMix.");
+  name_ = checker.mixes.front().first;
+  label_ = checker.mixes.front().second.label;
+  for (const auto& [name, options] : checker.mixes) {
     const std::string image = options.image.empty() ? default_image(schema, label_) : options.image;
     if (image_.empty()) image_ = image;
     if (!classes_) classes_ = options.num_classes;
@@ -61,7 +61,7 @@ void BatchSteps::check_fields(const Schema& schema, const Program& program) cons
     for (const std::size_t partner : stage.trunk.slots) {
       if (partner == image || std::ranges::count(program.outputs, partner, &Program::Output::slot) == 0) continue;
       fail<ArgumentError>("{} would mix '{}' but not '{}', which belongs with it.", name_, image_,
-                          program.slots[partner].prospect.name);
+                          program.slots[partner].type.name);
     }
   }
 

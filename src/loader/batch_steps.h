@@ -25,17 +25,17 @@ class BatchSteps {
 
   const std::string& label() const { return label_; }
 
-  /// Gives one sample's label a share for each class. Workers do this, so that the batch has memory for them.
+  /// Turns one sample's label into a probability for each class. Workers do this, so that the batch has memory for it.
   void soften(Plan& label, Scratch& scratch) const;
 
-  /// On settled columns.
+  /// Mixes one stripe of a batch whose columns are finalized.
   void run(std::span<const Column> columns, std::size_t rows, Stripe stripe, Rng& rng, Scratch& scratch) const;
 
  private:
   void check_fields(const Schema& schema, const Program& program) const;
 
   Steps steps_;
-  /// Of the first, for errors.
+  /// The name of the first transform, for error messages.
   std::string_view name_;
   std::string image_;
   std::string label_;

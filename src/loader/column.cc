@@ -28,10 +28,10 @@ void Column::reset(const std::string& name, std::size_t rows) {
   outcome_.reset();
 }
 
-void Column::provide(const Forecast& forecast, std::shared_ptr<Lease> lease) {
+void Column::provide(const ExpectedShape& expected_shape, std::shared_ptr<Lease> lease) {
   lease_ = std::move(lease);
-  if (lease_ && !forecast.ragged) expected_ = forecast.form;
-  expected_bytes_ = forecast.form.bytes();
+  if (lease_ && !expected_shape.ragged) expected_ = expected_shape.form;
+  expected_bytes_ = expected_shape.form.bytes();
 }
 
 void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool provided, const ByteCount& set_aside) {
@@ -51,9 +51,9 @@ void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool prov
   plan.write(cell.buffer.first(form.bytes()).data());
 }
 
-Forecast Column::agree(const DescribeRow& describe) const {
+ExpectedShape Column::agree(const DescribeRow& describe) const {
   const Form& first = form_of(cells_[0]);
-  Forecast all = {name_, first};
+  ExpectedShape all = {name_, first};
   for (std::size_t row = 1; row < cells_.size(); ++row) {
     const Cell& cell = cells_[row];
     if (cell.in_place && cells_[0].in_place) continue;
@@ -74,9 +74,9 @@ Forecast Column::agree(const DescribeRow& describe) const {
   return all;
 }
 
-bool Column::settle(const DescribeRow& describe, Pool* pool) {
+bool Column::finalize(const DescribeRow& describe, Pool* pool) {
   if (outcome_) return true;
-  Forecast all = agree(describe);
+  ExpectedShape all = agree(describe);
   all.batch_bytes = cells_.size() * all.form.bytes();
   has_lengths_ = all.ragged || std::ranges::any_of(cells_, &Cell::wants_length);
   if (all.form.kind == Kind::kArray && !std::ranges::all_of(cells_, &Cell::in_place)) {

@@ -5,8 +5,9 @@
 
 namespace dlfeed::detail {
 
-/// Chooses the number of reads in flight. It starts from the latency that workers met, and doubles while they go hungry
-/// and the storage takes it in its stride. Where reads only queue for longer, the limit is the bandwidth.
+/// Chooses the number of reads in flight. It starts from the latency that workers measured, and doubles while they wait
+/// for data and the latency stays level. If doubling only raises the latency, the limit is the bandwidth, and it halves
+/// again.
 class DepthControl {
  public:
   static constexpr std::size_t kLeast = 4;
@@ -19,7 +20,7 @@ class DepthControl {
     depth_ = std::max(depth_, static_cast<std::size_t>(std::min(kMost / 4.0, kMargin * latency * demand)));
   }
 
-  /// After a period of many reads. `latency` is their mean.
+  /// Adjusts the depth after a period of many reads, whose mean latency is given.
   void update(double latency, bool workers_waited) {
     constexpr double kWorthwhile = 1.6;
     constexpr int kPeriodsOfRest = 30;
@@ -40,7 +41,7 @@ class DepthControl {
 
  private:
   std::size_t depth_ = kLeast;
-  /// Not 0 in the period after a doubling.
+  /// The latency before the last doubling, during the period after it. Otherwise 0.
   double latency_before_ = 0;
   int rest_ = 0;
 };

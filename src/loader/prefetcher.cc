@@ -4,28 +4,28 @@
 
 namespace dlfeed::detail {
 
-Prefetcher::Prefetcher(const Sampling& sampling, const Workplace& place, std::size_t depth, bool may_run_ahead)
+Prefetcher::Prefetcher(const Sampling& sampling, const WorkerContext& context, std::size_t depth, bool may_run_ahead)
     : sampling_(sampling),
-      queue_(*place.queue),
-      read_ahead_(place.read_ahead.get()),
+      queue_(*context.queue),
+      read_ahead_(context.read_ahead.get()),
       depth_(depth),
       may_run_ahead_(may_run_ahead),
-      collates_(place.recipe->collate != nullptr) {}
+      collates_(context.config->collate != nullptr) {}
 
-void Prefetcher::drop(const Stretch& stretch) {
-  queue_.drop(stretch.queued);
-  if (read_ahead_ != nullptr) read_ahead_->drop(stretch.queued + stretch.upcoming.size());
+void Prefetcher::drop(const Pass& pass) {
+  queue_.drop(pass.queued);
+  if (read_ahead_ != nullptr) read_ahead_->drop(pass.queued + pass.upcoming.size());
 }
 
-void Prefetcher::begin(const samplers::Calendar::Start& start) {
+void Prefetcher::begin(const samplers::EpochTracker::Start& start) {
   drop(current_);
   const bool guessed_right = ahead_ && ahead_->position == start.position;
   if (ahead_ && !guessed_right) drop(*ahead_);
   // A user's steps may give other fields or shapes from one epoch to the next.
   if (!guessed_right || !may_run_ahead_) queue_.forget();
-  current_ = guessed_right ? std::move(*ahead_) : Stretch{.position = start.position};
+  current_ = guessed_right ? std::move(*ahead_) : Pass{.position = start.position};
   ahead_.reset();
-  if (sampling_.is_native()) ahead_ = Stretch{.position = start.guess};
+  if (sampling_.is_native()) ahead_ = Pass{.position = start.predicted_next};
 }
 
 void Prefetcher::fill() {
@@ -40,38 +40,38 @@ void Prefetcher::fill() {
   }
 }
 
-bool Prefetcher::plan_batch(Stretch& stretch) try {
-  if (stretch.exhausted) return false;
-  if (!stretch.schedule) stretch.schedule = sampling_.schedule(stretch.position);
-  stretch.exhausted = !stretch.schedule->next_batch(spare_rows_);
-  if (stretch.exhausted) return false;
-  std::shared_ptr<Errand> errand = read_ahead_ != nullptr ? read_ahead_->add(spare_rows_) : nullptr;
-  stretch.upcoming_rows += spare_rows_.size();
-  stretch.upcoming.push_back({std::exchange(spare_rows_, {}), stretch.schedule->position(), std::move(errand)});
+bool Prefetcher::plan_batch(Pass& pass) try {
+  if (pass.exhausted) return false;
+  if (!pass.schedule) pass.schedule = sampling_.schedule(pass.position);
+  pass.exhausted = !pass.schedule->next_batch(spare_rows_);
+  if (pass.exhausted) return false;
+  std::shared_ptr<BatchReads> batch_reads = read_ahead_ != nullptr ? read_ahead_->add(spare_rows_) : nullptr;
+  pass.upcoming_rows += spare_rows_.size();
+  pass.upcoming.push_back({std::exchange(spare_rows_, {}), pass.schedule->position(), std::move(batch_reads)});
   return true;
 } catch (const Interruption&) {
-  stretch.error = std::make_exception_ptr(Error("The sampler was interrupted, so this iteration cannot go on."));
-  stretch.exhausted = true;
+  pass.error = std::make_exception_ptr(Error("The sampler was interrupted, so this iteration cannot go on."));
+  pass.exhausted = true;
   throw;
 } catch (const std::exception&) {
-  stretch.error = std::current_exception();
-  stretch.exhausted = true;
+  pass.error = std::current_exception();
+  pass.exhausted = true;
   return false;
 }
 
-void Prefetcher::queue_from(Stretch& stretch) {
-  while (queued() < depth_ && (!stretch.upcoming.empty() || plan_batch(stretch))) {
-    if (!spare_) spare_ = std::make_shared<Draft>();
-    Upcoming& batch = stretch.upcoming.front();
-    stretch.upcoming_rows -= batch.rows.size();
+void Prefetcher::queue_from(Pass& pass) {
+  while (queued() < depth_ && (!pass.upcoming.empty() || plan_batch(pass))) {
+    if (!spare_) spare_ = std::make_shared<PendingBatch>();
+    Upcoming& batch = pass.upcoming.front();
+    pass.upcoming_rows -= batch.rows.size();
     spare_rows_ = std::exchange(spare_->rows, std::move(batch.rows));
     if (collates_) spare_->objects.resize(spare_->rows.size());
-    spare_->draw_key = Sampling::draw_key(stretch.position);
+    spare_->draw_key = Sampling::draw_key(pass.position);
     spare_->position_after = batch.position_after;
-    spare_->errand = std::move(batch.errand);
-    stretch.upcoming.pop_front();
+    spare_->batch_reads = std::move(batch.batch_reads);
+    pass.upcoming.pop_front();
     queue_.push(std::exchange(spare_, nullptr));
-    ++stretch.queued;
+    ++pass.queued;
   }
 }
 
@@ -80,18 +80,18 @@ bool Prefetcher::has_batch() {
   return current_.queued > 0;
 }
 
-void Prefetcher::retire(std::shared_ptr<Draft> front) {
+void Prefetcher::retire(std::shared_ptr<PendingBatch> front) {
   queue_.drop(1);
   if (read_ahead_ != nullptr) read_ahead_->drop(1);
   --current_.queued;
-  front->tally = {};
-  front->errand.reset();
+  front->status = {};
+  front->batch_reads.reset();
   front->objects.clear();
   front->collated.reset();
   front->batch.reset();
   for (Column& column : front->columns) column.take_lease();
-  // A draft keeps the buffers of its rows, and at the back of a queue that is longer than the budget they would lie
-  // idle.
+  // A pending batch keeps the buffers of its rows, and at the back of a queue that is longer than the budget they would
+  // lie idle.
   if (queue_.allowance().batches < depth_) front->columns.clear();
   spare_ = std::move(front);
 }

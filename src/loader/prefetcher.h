@@ -11,8 +11,9 @@
 
 namespace dlfeed::detail {
 
-/// Three, or enough for two samples a worker. Many workers get through that while one slow photo holds up the oldest
-/// batch, so they have up to ten each. Small batches may be of huge samples, so that takes six workers for each batch.
+/// The default of `prefetch`: three batches, or enough for two samples a worker. With many workers, one slow sample can
+/// hold up the oldest batch while the others run dry, so there are up to ten samples for each. Small batches may hold
+/// huge samples, so that adds at most one batch for every six workers.
 inline std::size_t default_prefetch(std::size_t num_workers, std::size_t batch_size) {
   if (num_workers == 0) return 1;
   const std::size_t for_many = std::min(divide_up(10 * num_workers, batch_size), num_workers / 6);
@@ -20,38 +21,38 @@ inline std::size_t default_prefetch(std::size_t num_workers, std::size_t batch_s
 }
 
 /// Keeps the work queue full: with the batches of the current iteration, and then with those of the one that will
-/// probably follow, so that there is no gap between them. The read-ahead hears of batches earlier still. It serves the
-/// trainer's thread.
+/// probably follow, so that there is no gap between them. It tells the read-ahead of batches earlier still. Only the
+/// trainer's thread calls it.
 class Prefetcher {
  public:
-  /// `may_run_ahead` is for the workers. Reading ahead needs only a sampler of ours.
-  Prefetcher(const Sampling& sampling, const Workplace& place, std::size_t depth, bool may_run_ahead);
+  /// `may_run_ahead` lets workers start on the next iteration. Reading ahead into it needs only a built-in sampler.
+  Prefetcher(const Sampling& sampling, const WorkerContext& context, std::size_t depth, bool may_run_ahead);
 
-  /// Throws away all queued work that does not belong to this position.
-  void begin(const samplers::Calendar::Start& start);
+  /// Starts an iteration, and discards any queued batches that do not belong to it.
+  void begin(const samplers::EpochTracker::Start& start);
 
-  /// Throws only an Interruption of the sampler.
+  /// Queues batches up to the depth. A sampler's error is kept for `has_batch`; only an Interruption is thrown here.
   void fill();
 
   /// After `fill`: whether the current iteration has a batch in the queue. If its sampler threw, this throws the same,
   /// once, after the batches before that.
   bool has_batch();
-  /// The same, but it leaves any error for that.
+  /// Whether a batch is queued. Unlike `has_batch`, it never rethrows a sampler's error.
   bool has_queued() const { return current_.queued > 0; }
 
-  /// Removes the front draft, which is complete, and keeps its buffers for a later one.
-  void retire(std::shared_ptr<Draft> front);
+  /// Removes the front pending batch, which is complete, and keeps its buffers for a later one.
+  void retire(std::shared_ptr<PendingBatch> front);
 
  private:
   /// A batch that is not in the queue yet.
   struct Upcoming {
     std::vector<samplers::Row> rows;
     samplers::Position position_after;
-    std::shared_ptr<Errand> errand;
+    std::shared_ptr<BatchReads> batch_reads;
   };
-  struct Stretch {
+  struct Pass {
     samplers::Position position;
-    std::unique_ptr<samplers::Schedule> schedule{};
+    std::unique_ptr<samplers::BatchSchedule> schedule{};
     std::size_t queued = 0;
     std::deque<Upcoming> upcoming{};
     std::size_t upcoming_rows = 0;
@@ -60,10 +61,10 @@ class Prefetcher {
   };
 
   std::size_t queued() const { return current_.queued + (ahead_ ? ahead_->queued : 0); }
-  /// False at the end.
-  bool plan_batch(Stretch& stretch);
-  void queue_from(Stretch& stretch);
-  void drop(const Stretch& stretch);
+  /// Asks the sampler for the pass's next batch. Returns false at its end.
+  bool plan_batch(Pass& pass);
+  void queue_from(Pass& pass);
+  void drop(const Pass& pass);
 
   const Sampling& sampling_;
   WorkQueue& queue_;
@@ -71,9 +72,9 @@ class Prefetcher {
   std::size_t depth_;
   bool may_run_ahead_;
   bool collates_;
-  Stretch current_;
-  std::optional<Stretch> ahead_;
-  std::shared_ptr<Draft> spare_;
+  Pass current_;
+  std::optional<Pass> ahead_;
+  std::shared_ptr<PendingBatch> spare_;
   std::vector<samplers::Row> spare_rows_;
 };
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "dlfeed/loader.h"
-#include "samplers/dealer.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed::detail {
 
@@ -15,11 +15,11 @@ class Sampling {
  public:
   Sampling(DatasetPtr dataset, const LoaderOptions& options);
 
-  /// Also warns, once, of what is probably a mistake.
-  samplers::Calendar::Start begin_iteration();
-  samplers::Calendar& calendar() { return calendar_; }
+  /// Starts an iteration. The first call also warns of settings that are probably mistakes.
+  samplers::EpochTracker::Start begin_iteration();
+  samplers::EpochTracker& epochs() { return epochs_; }
 
-  std::unique_ptr<samplers::Schedule> schedule(const samplers::Position& position) const;
+  std::unique_ptr<samplers::BatchSchedule> schedule(const samplers::Position& position) const;
   static std::uint64_t draw_key(const samplers::Position& position);
 
   std::uint64_t batches();
@@ -31,25 +31,25 @@ class Sampling {
 
   const std::shared_ptr<Sampler>& sampler() const { return sampler_; }
   std::size_t batch_size() const { return batching_.batch_size; }
-  /// No user's code runs, so it may be asked about an epoch that never comes.
-  bool is_native() const { return dealer_ != nullptr; }
+  /// Whether the sampler is built in, so that asking it about an epoch that never comes has no side effect.
+  bool is_native() const { return sharded_ != nullptr; }
 
  private:
-  Ranks ranks() const { return dealer_ ? dealer_->ranks() : current_ranks(); }
+  Ranks ranks() const { return sharded_ ? sharded_->ranks() : current_ranks(); }
   samplers::Position whole_pass();
   void follow_sampler();
-  /// For a loader with no sampler, whose ranks would each see all the data.
+  /// Refuses, or warns of, several ranks with no sampler, each of which would see all the data.
   void check_is_alone(std::uint64_t ranks);
-  std::string sampler_name() const { return dealer_ ? dealer_->traits().identity : sampler_->name(); }
+  std::string sampler_name() const { return sharded_ ? sharded_->traits().identity : sampler_->name(); }
   std::uint64_t fingerprint();
 
   DatasetPtr dataset_;
   std::shared_ptr<Sampler> sampler_;
-  /// Null for a user's sampler. With no sampler at all, it deals everything to one rank.
-  std::shared_ptr<samplers::Dealer> dealer_;
+  /// Null for a user's sampler. With no sampler at all, it is one for a single rank.
+  std::shared_ptr<samplers::ShardedSampler> sharded_;
   samplers::Batching batching_;
-  samplers::Calendar calendar_;
-  std::atomic<std::uint64_t> announcements_seen_ = 0;
+  samplers::EpochTracker epochs_;
+  std::atomic<std::uint64_t> epoch_requests_seen_ = 0;
   std::atomic<std::uint64_t> fingerprint_ = 0;  // 0 until it is needed.
   bool may_warn_of_ranks_ = true;
   bool may_warn_of_padding_;

@@ -42,19 +42,19 @@ std::uint64_t number_in(const Json& json, const char* name, std::uint64_t least 
 }  // namespace
 
 std::string to_json(const State& state) {
-  const samplers::Position& position = state.bookmark.position;
+  const samplers::Position& position = state.checkpoint.position;
   nlohmann::ordered_json json = {{"version", kStateVersion},
                                  {"samples", state.samples},
                                  {"dataset", to_text(state.fingerprint)},
                                  {"sampler", state.sampler},
                                  {"seed", to_text(position.seed)},
-                                 {"sampler_seed", to_text(position.deal.seed)},
-                                 {"epoch", position.deal.epoch},
-                                 {"epoch_was_set", state.bookmark.is_set_by_hand},
+                                 {"sampler_seed", to_text(position.order_key.seed)},
+                                 {"epoch", position.order_key.epoch},
+                                 {"epoch_was_set", state.checkpoint.is_epoch_manual},
                                  {"pass", position.pass},
                                  {"place", position.place},
-                                 {"world_size", position.deal.world_size},
-                                 {"batch_size", position.deal.batch_size}};
+                                 {"world_size", position.order_key.world_size},
+                                 {"batch_size", position.order_key.batch_size}};
   if (position.delivered != 0) json["delivered"] = {{"rank", state.rank}, {"indices", to_text(position.delivered)}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -68,15 +68,16 @@ State parse_state(std::string_view text) try {
                         version(), kStateVersion);
   }
   State state = {number_in(json, "samples"), bits_in(json, "dataset"), json.at("sampler").get<std::string>()};
-  state.bookmark.is_set_by_hand = json.at("epoch_was_set").get<bool>();
-  state.bookmark.position = {.deal = {bits_in(json, "sampler_seed"), number_in(json, "epoch"),
-                                      number_in(json, "world_size", 1, 32), number_in(json, "batch_size", 1, 32)},
-                             .pass = number_in(json, "pass"),
-                             .place = number_in(json, "place"),
-                             .seed = bits_in(json, "seed")};
+  state.checkpoint.is_epoch_manual = json.at("epoch_was_set").get<bool>();
+  state.checkpoint.position = {
+      .order_key = {bits_in(json, "sampler_seed"), number_in(json, "epoch"), number_in(json, "world_size", 1, 32),
+                    number_in(json, "batch_size", 1, 32)},
+      .pass = number_in(json, "pass"),
+      .place = number_in(json, "place"),
+      .seed = bits_in(json, "seed")};
   if (json.contains("delivered")) {
     state.rank = number_in(json.at("delivered"), "rank");
-    state.bookmark.position.delivered = bits_in(json.at("delivered"), "indices");
+    state.checkpoint.position.delivered = bits_in(json.at("delivered"), "indices");
   }
   return state;
 } catch (const Json::exception& error) {

@@ -4,19 +4,19 @@
 #include <string>
 #include <string_view>
 
-#include "samplers/calendar.h"
+#include "samplers/epoch_tracker.h"
 
 namespace dlfeed::detail {
 
-/// A loader's checkpoint. `docs/distributed.md` describes its JSON.
+/// A loader's checkpoint. `docs/guides/distributed.md` describes its JSON.
 struct State {
-  /// These tell what it is for.
+  /// The dataset and the sampler that the state belongs to.
   std::uint64_t samples = 0;
   std::uint64_t fingerprint = 0;
   std::string sampler{};
 
-  samplers::Calendar::Bookmark bookmark{};
-  /// Whose indices `position.delivered` covers.
+  samplers::EpochTracker::Checkpoint checkpoint{};
+  /// The rank whose indices `position.delivered` is the checksum of.
   std::uint64_t rank = 0;
 };
 

@@ -22,7 +22,7 @@ class Trace {
   bool is_open() const { return is_open_.load(std::memory_order_relaxed); }
   /// `sample` is the index of the first of `rows`.
   void add_work(std::size_t worker, std::span<const Stopwatch::Lap> laps, std::uint64_t sample, std::size_t rows);
-  /// These two end now.
+  /// `add_read` and `add_wait` record an event that ends now.
   void add_read(std::size_t thread, Clock::time_point begin, std::uint64_t bytes);
   /// Writes the file after the last batch that is traced.
   void add_wait(Clock::time_point begin);

@@ -5,10 +5,12 @@
 namespace dlfeed::detail {
 namespace {
 
-bool has_rows_left(const std::shared_ptr<Draft>& draft) { return draft->rows_claimed < draft->rows.size(); }
+bool has_rows_left(const std::shared_ptr<PendingBatch>& pending) {
+  return pending->rows_assigned < pending->rows.size();
+}
 
-bool has_work_left(const std::shared_ptr<Draft>& draft) {
-  return has_rows_left(draft) || draft->stripes_claimed < draft->stripes;
+bool has_work_left(const std::shared_ptr<PendingBatch>& pending) {
+  return has_rows_left(pending) || pending->stripes_assigned < pending->stripes;
 }
 
 }  // namespace
@@ -26,31 +28,32 @@ WorkQueue::Allowance WorkQueue::allowance() const {
 void WorkQueue::update_allowance() {
   const std::size_t scratch = scratch_bytes_.value_or(0);
   std::size_t batch_bytes = 0;
-  for (const Forecast& forecast : forecasts_ ? std::span(*forecasts_) : std::span<Forecast>()) {
+  for (const ExpectedShape& expected_shape :
+       expected_shapes_ ? std::span(*expected_shapes_) : std::span<ExpectedShape>()) {
     // Rows that vary are set aside before they are copied into the batch.
-    batch_bytes += forecast.ragged ? 2 * std::max(forecast.batch_bytes, forecast.form.bytes())
-                                   : forecast.bytes_for(rows_in_batch_);
+    batch_bytes += expected_shape.ragged ? 2 * std::max(expected_shape.batch_bytes, expected_shape.form.bytes())
+                                         : expected_shape.bytes_for(rows_in_batch_);
   }
   // Samples that are collated in Python have no columns, and are about as large as their scratch memory.
-  if (forecasts_ && forecasts_->empty()) batch_bytes = scratch * rows_in_batch_;
+  if (expected_shapes_ && expected_shapes_->empty()) batch_bytes = scratch * rows_in_batch_;
 
   const Allowance before = allowance_;
   allowance_.batches = budget_.batches(batch_bytes);
   allowance_.workers = budget_.workers(scratch, allowance_.batches * rows_in_batch_);
   // A row that has no memory yet takes twice as much.
-  if (!forecasts_ && (!scratch_bytes_ || scratch > MemoryBudget::kSmallScratch))
+  if (!expected_shapes_ && (!scratch_bytes_ || scratch > MemoryBudget::kSmallScratch))
     allowance_.workers = std::min(allowance_.workers, MemoryBudget::kFewestWorkers);
   if (allowance_.workers > before.workers) work_came_.notify_all();
   if (allowance_.batches > before.batches) front_changed_.notify_all();
 }
 
 void WorkQueue::note_scratch(std::size_t bytes) {
-  constexpr std::size_t kClaimsInMean = 8;
+  constexpr std::size_t kTasksInMean = 8;
   // Small samples, which come at the highest rates, change nothing.
-  if (scratch_bytes_ && std::max(*scratch_bytes_, bytes) <= MemoryBudget::kSmallScratch && forecasts_ &&
-      !forecasts_->empty())
+  if (scratch_bytes_ && std::max(*scratch_bytes_, bytes) <= MemoryBudget::kSmallScratch && expected_shapes_ &&
+      !expected_shapes_->empty())
     return;
-  scratch_bytes_ = (scratch_bytes_.value_or(bytes) * (kClaimsInMean - 1) + bytes) / kClaimsInMean;
+  scratch_bytes_ = (scratch_bytes_.value_or(bytes) * (kTasksInMean - 1) + bytes) / kTasksInMean;
   update_allowance();
 }
 
@@ -65,19 +68,19 @@ bool WorkQueue::may_keep_scratch(std::size_t worker, std::size_t bytes) const {
   return worker < budget_.workers(bytes, allowance_.batches * rows_in_batch_);
 }
 
-std::optional<Claim> WorkQueue::claim(std::size_t worker, std::size_t most_rows, bool wait) {
+std::optional<Task> WorkQueue::take_task(std::size_t worker, std::size_t most_rows, bool wait) {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const auto oldest = worker < allowance_.workers ? std::ranges::find_if(drafts_, has_work_left) : drafts_.end();
-    if (oldest != drafts_.end() && !has_rows_left(*oldest))
-      return Claim{*oldest, 0, 0, true, Stripe{(*oldest)->stripes_claimed++, (*oldest)->stripes}};
-    if (oldest != drafts_.end() && ((*oldest)->has_memory || !forecasts_)) {
-      Draft& draft = **oldest;
-      const std::size_t begin = draft.rows_claimed;
+    const auto oldest = worker < allowance_.workers ? std::ranges::find_if(batches_, has_work_left) : batches_.end();
+    if (oldest != batches_.end() && !has_rows_left(*oldest))
+      return Task{*oldest, 0, 0, true, Stripe{(*oldest)->stripes_assigned++, (*oldest)->stripes}};
+    if (oldest != batches_.end() && ((*oldest)->has_memory || !expected_shapes_)) {
+      PendingBatch& pending = **oldest;
+      const std::size_t begin = pending.rows_assigned;
       const std::size_t count =
-          draft.has_memory ? std::min(most_rows, divide_up(draft.rows.size(), allowance_.workers)) : 1;
-      draft.rows_claimed = std::min(begin + count, draft.rows.size());
-      return Claim{*oldest, begin, draft.rows_claimed, draft.has_memory};
+          pending.has_memory ? std::min(most_rows, divide_up(pending.rows.size(), allowance_.workers)) : 1;
+      pending.rows_assigned = std::min(begin + count, pending.rows.size());
+      return Task{*oldest, begin, pending.rows_assigned, pending.has_memory};
     }
     if (!wait) break;
     work_came_.wait(lock);
@@ -85,75 +88,76 @@ std::optional<Claim> WorkQueue::claim(std::size_t worker, std::size_t most_rows,
   return std::nullopt;
 }
 
-bool WorkQueue::introduce(Draft& draft, std::vector<Forecast> forecasts) {
+bool WorkQueue::report_shapes(PendingBatch& pending, std::vector<ExpectedShape> expected_shapes) {
   const std::lock_guard lock(mutex_);
-  if (draft.cancelled) return false;
-  if (!forecasts_) {
-    forecasts_ = std::move(forecasts);
+  if (pending.cancelled) return false;
+  if (!expected_shapes_) {
+    expected_shapes_ = std::move(expected_shapes);
     update_allowance();
     front_changed_.notify_all();
   }
-  give_columns(draft);
+  give_columns(pending);
   return true;
 }
 
-void WorkQueue::give_columns(Draft& draft) const {
-  if (draft.has_columns) return;
-  draft.columns.resize(forecasts_->size());
-  for (std::size_t i = 0; i < draft.columns.size(); ++i) {
-    draft.columns[i].reset((*forecasts_)[i].name, draft.rows.size());
+void WorkQueue::give_columns(PendingBatch& pending) const {
+  if (pending.has_columns) return;
+  pending.columns.resize(expected_shapes_->size());
+  for (std::size_t i = 0; i < pending.columns.size(); ++i) {
+    pending.columns[i].reset((*expected_shapes_)[i].name, pending.rows.size());
   }
-  draft.has_columns = true;
+  pending.has_columns = true;
 }
 
-bool WorkQueue::finish(const Claim& claim, Tally&& tally) {
-  Draft& draft = *claim.draft;
+bool WorkQueue::finish(const Task& task, BatchStatus&& status) {
+  PendingBatch& pending = *task.pending;
   const std::lock_guard lock(mutex_);
-  // Letting go of a user's exception runs the user's code. One that is displaced outlives the lock in `tally`.
-  draft.tally.add(tally);
-  if (claim.stripe) return ++draft.stripes_done == draft.stripes && !draft.cancelled;
-  note_scratch(tally.scratch_bytes);
-  draft.rows_done += claim.end - claim.begin;
-  if (draft.tally.error) {  // Rows go out in order, so none of the rest can hold an earlier fault.
-    draft.rows_done += draft.rows.size() - draft.rows_claimed;
-    draft.rows_claimed = draft.rows.size();
+  // Letting go of a user's exception runs the user's code. One that is displaced outlives the lock in `status`.
+  pending.status.add(status);
+  if (task.stripe) return ++pending.stripes_done == pending.stripes && !pending.cancelled;
+  note_scratch(status.scratch_bytes);
+  pending.rows_done += task.end - task.begin;
+  if (pending.status.error) {  // Rows go out in order, so none of the rest can hold an earlier fault.
+    pending.rows_done += pending.rows.size() - pending.rows_assigned;
+    pending.rows_assigned = pending.rows.size();
   }
-  return draft.rows_done == draft.rows.size() && !draft.cancelled;
+  return pending.rows_done == pending.rows.size() && !pending.cancelled;
 }
 
-void WorkQueue::offer_stripes(Draft& draft, std::size_t count) {
+void WorkQueue::offer_stripes(PendingBatch& pending, std::size_t count) {
   std::unique_lock lock(mutex_);
-  draft.stripes = count;
+  pending.stripes = count;
   lock.unlock();
-  // The caller claims one itself.
+  // The caller takes one itself.
   if (count > 1) work_came_.notify_all();
 }
 
-void WorkQueue::complete(Draft& draft) {
+void WorkQueue::complete(PendingBatch& pending) {
   std::unique_lock lock(mutex_);
-  draft.complete = true;
-  const bool is_front = !drafts_.empty() && drafts_.front().get() == &draft;
+  pending.complete = true;
+  const bool is_front = !batches_.empty() && batches_.front().get() == &pending;
   lock.unlock();
   if (is_front) front_changed_.notify_all();
 }
 
-void WorkQueue::push(std::shared_ptr<Draft> draft) {
+void WorkQueue::push(std::shared_ptr<PendingBatch> pending) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
-  draft->rows_claimed = draft->rows_done = draft->stripes = draft->stripes_claimed = draft->stripes_done = 0;
-  draft->has_columns = draft->has_memory = draft->complete = false;
-  if (draft->rows.size() > rows_in_batch_) {
-    rows_in_batch_ = draft->rows.size();
+  pending->rows_assigned = pending->rows_done = pending->stripes = pending->stripes_assigned = pending->stripes_done =
+      0;
+  pending->has_columns = pending->has_memory = pending->complete = false;
+  if (pending->rows.size() > rows_in_batch_) {
+    rows_in_batch_ = pending->rows.size();
     update_allowance();
   }
-  drafts_.push_back(std::move(draft));
-  if (!forecasts_) work_came_.notify_all();
+  batches_.push_back(std::move(pending));
+  if (!expected_shapes_) work_came_.notify_all();
 }
 
 WorkQueue::Front WorkQueue::wait_for_front(Clock::time_point deadline) {
   const auto state = [this] {
     if (stopped_) return Front::kStopped;
-    if (drafts_.front()->complete) return Front::kComplete;
+    if (batches_.front()->complete) return Front::kComplete;
     return first_without_memory() != nullptr ? Front::kNeedsMemory : Front::kNotYet;
   };
   std::unique_lock lock(mutex_);
@@ -161,26 +165,26 @@ WorkQueue::Front WorkQueue::wait_for_front(Clock::time_point deadline) {
   return state();
 }
 
-std::shared_ptr<Draft> WorkQueue::front() const {
+std::shared_ptr<PendingBatch> WorkQueue::front() const {
   const std::lock_guard lock(mutex_);
-  return stopped_ ? nullptr : drafts_.front();
+  return stopped_ ? nullptr : batches_.front();
 }
 
 void WorkQueue::drop(std::size_t count) {
-  std::vector<std::shared_ptr<Draft>> dropped;  // They may free memory, so they outlive the lock.
+  std::vector<std::shared_ptr<PendingBatch>> dropped;  // They may free memory, so they outlive the lock.
   const std::lock_guard lock(mutex_);
-  for (; count > 0 && !drafts_.empty(); --count) {
-    drafts_.front()->cancelled = !drafts_.front()->complete;
-    dropped.push_back(std::move(drafts_.front()));
-    drafts_.pop_front();
+  for (; count > 0 && !batches_.empty(); --count) {
+    batches_.front()->cancelled = !batches_.front()->complete;
+    dropped.push_back(std::move(batches_.front()));
+    batches_.pop_front();
   }
 }
 
-Draft* WorkQueue::first_without_memory() const {
-  if (!forecasts_) return nullptr;
-  const auto end = drafts_.begin() + static_cast<std::ptrdiff_t>(std::min(drafts_.size(), allowance_.batches));
-  const auto found =
-      std::find_if(drafts_.begin(), end, [](const auto& draft) { return !draft->has_memory && has_rows_left(draft); });
+PendingBatch* WorkQueue::first_without_memory() const {
+  if (!expected_shapes_) return nullptr;
+  const auto end = batches_.begin() + static_cast<std::ptrdiff_t>(std::min(batches_.size(), allowance_.batches));
+  const auto found = std::find_if(batches_.begin(), end,
+                                  [](const auto& pending) { return !pending->has_memory && has_rows_left(pending); });
   return found == end ? nullptr : found->get();
 }
 
@@ -188,52 +192,54 @@ void WorkQueue::provide(Pool& pool) {
   while (true) {
     std::vector<std::shared_ptr<Lease>> leases;
     std::unique_lock lock(mutex_);
-    Draft* const draft = first_without_memory();
-    if (draft == nullptr) return;
-    const std::size_t rows = draft->rows.size();
+    PendingBatch* const pending = first_without_memory();
+    if (pending == nullptr) return;
+    const std::size_t rows = pending->rows.size();
     lock.unlock();
 
-    for (const Forecast& forecast : *forecasts_) {
-      leases.push_back(forecast.form.kind == Kind::kArray ? pool.lease(forecast.name, forecast.bytes_for(rows))
-                                                          : nullptr);
+    for (const ExpectedShape& expected_shape : *expected_shapes_) {
+      leases.push_back(expected_shape.form.kind == Kind::kArray
+                           ? pool.lease(expected_shape.name, expected_shape.bytes_for(rows))
+                           : nullptr);
     }
 
     lock.lock();
-    if (first_without_memory() != draft) continue;  // It has failed in the meantime, or the loader has stopped.
-    give_columns(*draft);
-    for (std::size_t i = 0; i < leases.size(); ++i) draft->columns[i].provide((*forecasts_)[i], std::move(leases[i]));
-    draft->has_memory = true;
+    if (first_without_memory() != pending) continue;  // It has failed in the meantime, or the loader has stopped.
+    give_columns(*pending);
+    for (std::size_t i = 0; i < leases.size(); ++i)
+      pending->columns[i].provide((*expected_shapes_)[i], std::move(leases[i]));
+    pending->has_memory = true;
     lock.unlock();
     work_came_.notify_all();
   }
 }
 
-void WorkQueue::learn_from(const Draft& draft) {
+void WorkQueue::learn_from(const PendingBatch& pending) {
   const std::lock_guard lock(mutex_);
-  for (std::size_t i = 0; i < draft.columns.size(); ++i) {
-    Forecast& forecast = (*forecasts_)[i];
-    const Forecast& outcome = draft.columns[i].outcome();
+  for (std::size_t i = 0; i < pending.columns.size(); ++i) {
+    ExpectedShape& expected_shape = (*expected_shapes_)[i];
+    const ExpectedShape& outcome = pending.columns[i].outcome();
     // Rows that have varied will vary again.
-    forecast.ragged =
-        outcome.ragged || (draft.columns[i].has_lengths() && (forecast.ragged || forecast.form != outcome.form));
-    forecast.batch_bytes = outcome.batch_bytes;
-    forecast.form = outcome.form;
+    expected_shape.ragged = outcome.ragged || (pending.columns[i].has_lengths() &&
+                                               (expected_shape.ragged || expected_shape.form != outcome.form));
+    expected_shape.batch_bytes = outcome.batch_bytes;
+    expected_shape.form = outcome.form;
   }
   update_allowance();
 }
 
 void WorkQueue::forget() {
   const std::lock_guard lock(mutex_);
-  forecasts_.reset();
+  expected_shapes_.reset();
   update_allowance();
 }
 
 void WorkQueue::stop() {
-  decltype(drafts_) dropped;
+  decltype(batches_) dropped;
   const std::lock_guard lock(mutex_);
   stopped_ = true;
-  for (const auto& draft : drafts_) draft->cancelled = true;
-  dropped.swap(drafts_);
+  for (const auto& pending : batches_) pending->cancelled = true;
+  dropped.swap(batches_);
   work_came_.notify_all();
   front_changed_.notify_all();
 }

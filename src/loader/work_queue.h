@@ -8,35 +8,35 @@
 #include <optional>
 #include <vector>
 
-#include "loader/draft.h"
 #include "loader/memory_budget.h"
+#include "loader/pending_batch.h"
 
 namespace dlfeed::detail {
 
-/// Rows `begin` to `end` of a draft belong to one worker, or else a stripe of it does.
-struct Claim {
-  std::shared_ptr<Draft> draft;
+/// Work for one worker: rows `begin` to `end` of a pending batch, or mixing one `stripe` of it.
+struct Task {
+  std::shared_ptr<PendingBatch> pending;
   std::size_t begin;
   std::size_t end;
-  /// Otherwise nobody knew yet what samples look like, and the worker must call `introduce`.
+  /// False while no sample's shape is known. The worker must then call `report_shapes`.
   bool has_memory;
   std::optional<Stripe> stripe{};
 };
 
-/// The drafts between the trainer and the workers, oldest first. Workers take rows from the oldest that has any left,
-/// and share its mixing in the same way: on one worker, that would hold up all others.
+/// The pending batches, oldest first. Workers take rows from the oldest that has any left. They share its MixUp or
+/// CutMix in the same way, because on one worker that would hold up all others.
 ///
-/// At first no draft has memory, because no shape is known. Each worker takes one row; the first to get as far as a
-/// shape introduces it, and no more rows go out until the trainer has provided memory for that.
+/// At first no batch has memory, because no shape is known. Each worker takes one row, and the first to learn the
+/// shapes reports them. No more rows go out until the trainer's thread has allocated for those shapes.
 ///
-/// Where samples are large, only as many drafts get memory, and only as many workers get rows, as the budget allows.
+/// Where samples are large, the MemoryBudget limits how many batches get memory, and how many workers get tasks.
 class WorkQueue {
  public:
   using Clock = std::chrono::steady_clock;
 
   enum class Front : std::uint8_t { kNotYet, kNeedsMemory, kComplete, kStopped };
 
-  /// How many drafts may have memory, and how many workers may claim.
+  /// How many pending batches may have memory, and how many workers may take tasks.
   struct Allowance {
     std::size_t batches;
     std::size_t workers;
@@ -49,56 +49,62 @@ class WorkQueue {
 
   // For workers.
 
-  /// Empty once stopped; without `wait`, also when there is no work. Workers are numbered from 0.
-  std::optional<Claim> claim(std::size_t worker, std::size_t most_rows, bool wait);
-  /// For a claim without memory, once its sample has been read: about how much scratch memory it is going to take.
+  /// The next task for that worker, which is numbered from 0. Empty once the queue is stopped, and without `wait` also
+  /// when there is no work.
+  std::optional<Task> take_task(std::size_t worker, std::size_t most_rows, bool wait);
+  /// Reports about how much scratch memory a sample is going to take. For a task without memory, once its sample has
+  /// been read.
   void expect_scratch(std::size_t bytes);
-  /// Whether the worker may keep so much scratch memory for its next claim.
+  /// Whether the worker may keep so much scratch memory for its next task.
   bool may_keep_scratch(std::size_t worker, std::size_t bytes) const;
-  /// Gives the draft its columns: those of `forecasts`, unless others came first. False if the draft is not wanted.
-  bool introduce(Draft& draft, std::vector<Forecast> forecasts);
-  /// Whether these were the draft's last rows, or its last stripe. Then the caller goes on with one of the next two.
-  bool finish(const Claim& claim, Tally&& tally);
-  void offer_stripes(Draft& draft, std::size_t count);
-  void complete(Draft& draft);
+  /// Gives the batch its columns: those of `expected_shapes`, unless another worker reported first. Returns false if
+  /// the batch has been cancelled.
+  bool report_shapes(PendingBatch& pending, std::vector<ExpectedShape> expected_shapes);
+  /// Records the task's result. Returns true if it was the batch's last rows or last stripe; the caller must then call
+  /// `offer_stripes` or `complete`.
+  bool finish(const Task& task, BatchStatus&& status);
+  void offer_stripes(PendingBatch& pending, std::size_t count);
+  void complete(PendingBatch& pending);
 
   // For the trainer.
 
-  void push(std::shared_ptr<Draft> draft);
-  /// The queue must not be empty.
+  void push(std::shared_ptr<PendingBatch> pending);
+  /// Waits until the oldest batch needs the trainer's thread, or until `deadline`. The queue must not be empty.
   Front wait_for_front(Clock::time_point deadline);
-  /// Null once stopped.
-  std::shared_ptr<Draft> front() const;
-  /// Removes the oldest `count` drafts, and cancels those that are not complete.
+  /// The oldest batch, or null once the queue is stopped.
+  std::shared_ptr<PendingBatch> front() const;
+  /// Removes the oldest `count` pending batches, and cancels those that are not complete.
   void drop(std::size_t count);
 
-  /// Gives memory to the drafts that lack it, once there are forecasts.
+  /// Gives memory to the pending batches that lack it, once there are expected shapes.
   void provide(Pool& pool);
-  /// Takes the forecasts from a settled draft.
-  void learn_from(const Draft& draft);
-  /// The queue must be empty. The next sample introduces itself again.
+  /// Updates the expected shapes from a batch whose columns are finalized.
+  void learn_from(const PendingBatch& pending);
+  /// Discards the expected shapes, so that the next sample reports its own. The queue must be empty.
   void forget();
 
-  /// For good, from any thread.
+  /// Stops the queue permanently, and wakes all who wait. Safe from any thread.
   void stop();
 
  private:
-  Draft* first_without_memory() const;
-  void give_columns(Draft& draft) const;
+  PendingBatch* first_without_memory() const;
+  void give_columns(PendingBatch& pending) const;
   void note_scratch(std::size_t bytes);
   void update_allowance();
 
-  mutable std::mutex mutex_;  // Guards all members, and the bookkeeping of the drafts. No user's code runs under it.
+  mutable std::mutex
+      mutex_;  // Guards all members, and the bookkeeping of the pending batches. No user's code runs under it.
   std::condition_variable work_came_;
   std::condition_variable front_changed_;
-  std::deque<std::shared_ptr<Draft>> drafts_;
-  /// Set by the first worker to introduce; from then on only the trainer changes it, and so may read it unlocked.
-  std::optional<std::vector<Forecast>> forecasts_;
+  std::deque<std::shared_ptr<PendingBatch>> batches_;
+  /// Set by the first call of `report_shapes`. From then on only the trainer's thread changes it, and so may read it
+  /// without the lock.
+  std::optional<std::vector<ExpectedShape>> expected_shapes_;
   bool stopped_ = false;
   const MemoryBudget budget_;
-  /// A mean of the latest claims. Empty until the first sample has been read.
+  /// The mean scratch memory of the latest tasks. Empty until the first sample has been read.
   std::optional<std::size_t> scratch_bytes_;
-  /// The most of any draft so far.
+  /// The most rows of any batch so far.
   std::size_t rows_in_batch_ = 1;
   Allowance allowance_{};
 };

@@ -2,31 +2,32 @@
 
 #include <memory>
 
+#include "loader/pipeline_config.h"
 #include "loader/read_ahead.h"
-#include "loader/recipe.h"
-#include "loader/sample_maker.h"
+#include "loader/sample_processor.h"
 #include "loader/work_queue.h"
 
 namespace dlfeed::detail {
 
 /// What all workers of a loader share.
-struct Workplace {
-  std::shared_ptr<const Recipe> recipe;
+struct WorkerContext {
+  std::shared_ptr<const PipelineConfig> config;
   std::shared_ptr<WorkQueue> queue;
-  std::shared_ptr<Usage> usage;
-  /// These two may be null.
+  std::shared_ptr<WorkerStats> worker_stats;
+  /// `trace` and `read_ahead` are null where the loader has none.
   std::shared_ptr<Trace> trace;
   std::shared_ptr<ReadAhead> read_ahead;
-  /// At least 1.
+  /// The number of workers. With no threads it is 1, for the trainer's thread.
   std::size_t workers;
 };
 
-/// Claims rows and makes them. It shares in owning all that it touches, so its thread can be left behind.
+/// Takes tasks from the queue and runs them. It holds shared ownership of all that it touches, so that its thread can
+/// be detached while stuck in a read.
 class Worker {
  public:
-  Worker(Workplace place, std::size_t number);
+  Worker(WorkerContext context, std::size_t number);
 
-  /// Does one claim, and returns false if it got none.
+  /// Does one task, and returns false if it got none.
   bool work(bool wait);
 
   void release_scratch();
@@ -35,7 +36,7 @@ class Worker {
 
  private:
   using Clock = WorkQueue::Clock;
-  /// Of the latest claims.
+  /// Time lost waiting for storage in the latest tasks, which decides when to start reading ahead.
   struct Stalls {
     std::uint64_t count = 0;
     std::uint64_t rows = 0;
@@ -43,22 +44,22 @@ class Worker {
     double other_seconds = 0;
   };
 
-  void work_on_rows(const Claim& claim, Clock::time_point start);
-  void work_on_stripe(const Claim& claim, Clock::time_point start);
-  void settle(Draft& draft);
-  void complete(Draft& draft);
-  Tally make_rows(const Claim& claim);
-  std::shared_ptr<Run> wait_for_run(const Claim& claim, std::size_t row);
-  void make_timed_row(const Claim& claim, std::size_t row, Tally& tally);
+  void work_on_rows(const Task& task, Clock::time_point start);
+  void work_on_stripe(const Task& task, Clock::time_point start);
+  void finalize(PendingBatch& pending);
+  void complete(PendingBatch& pending);
+  BatchStatus make_rows(const Task& task);
+  std::shared_ptr<ReadGroup> wait_for_group(const Task& task, std::size_t row);
+  void make_timed_row(const Task& task, std::size_t row, BatchStatus& status);
   void account_for(Seconds length, double bytes_in_row);
 
   Activity activity_;
-  Workplace place_;
+  WorkerContext context_;
   std::size_t number_;
-  Usage::Account& account_;
-  std::size_t rows_to_claim_ = 1;
-  SampleMaker maker_;
-  /// Of the claim under way: its one timed row, its waits for the read-ahead, and its collating.
+  WorkerStats::Counters& counters_;
+  std::size_t rows_per_task_ = 1;
+  SampleProcessor processor_;
+  /// Timings of the current task: its one timed row, its waits for the read-ahead, and its collating.
   Stopwatch::Result timed_;
   Seconds waited_{};
   Seconds collating_{};

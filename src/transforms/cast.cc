@@ -1,8 +1,8 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "dlfeed/transforms/values.h"
-#include "transforms/outlook.h"
 #include "transforms/plan.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 
@@ -10,9 +10,9 @@ void Cast::apply(TransformContext& context) const {
   for (detail::Plan* plan : context.plans) plan->cast(dtype_);
 }
 
-void Cast::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  for (detail::Prospect& field : outlook.fields) {
+void Cast::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  for (detail::FieldType& field : checker.fields) {
     if (field.instead && field.instead->kind != Kind::kArray) {
       fail<ArgumentError>("Cast needs an array or an image, but '{}' is {}.", field.name, name_of(field.instead->kind));
     }

@@ -7,9 +7,9 @@
 #include "image/tone.h"
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
+#include "transforms/joint.h"
 #include "transforms/operation.h"
-#include "transforms/outlook.h"
-#include "transforms/together.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -63,9 +63,9 @@ void Grayscale::apply(TransformContext& context) const {
   recolor_all(context, name(), true, [&](detail::LazyImage& image) { make_grey(image, channels_); });
 }
 
-void Grayscale::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  for (detail::Prospect& field : outlook.fields) {
+void Grayscale::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  for (detail::FieldType& field : checker.fields) {
     if (!field.is_mask) field.channels = channels_;
   }
 }

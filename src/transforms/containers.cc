@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "transforms/arguments.h"
-#include "transforms/outlook.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -26,7 +26,7 @@ void Compose::apply(TransformContext& context) const {
   for (const Step& step : steps_) step.transform().apply(context);
 }
 
-void Compose::foresee(detail::Outlook& outlook) const { outlook.follow(steps_); }
+void Compose::check_types(detail::TypeChecker& checker) const { checker.follow(steps_); }
 
 RandomApply::RandomApply(Steps steps, double p)
     : BuiltIn("RandomApply"), steps_(checked_steps(name(), std::move(steps))), p_(checked_probability(name(), p)) {}
@@ -36,8 +36,8 @@ void RandomApply::apply(TransformContext& context) const {
   for (const Step& step : steps_) step.transform().apply(context);
 }
 
-void RandomApply::foresee(detail::Outlook& outlook) const {
-  p_ == 1 ? outlook.follow(steps_) : outlook.follow_one_of(name(), {steps_, Steps()});
+void RandomApply::check_types(detail::TypeChecker& checker) const {
+  p_ == 1 ? checker.follow(steps_) : checker.follow_one_of(name(), {steps_, Steps()});
 }
 
 RandomChoice::RandomChoice(Steps steps, std::vector<double> p)
@@ -56,10 +56,10 @@ void RandomChoice::apply(TransformContext& context) const {
   steps_[chosen - running_weights_.begin()].transform().apply(context);
 }
 
-void RandomChoice::foresee(detail::Outlook& outlook) const {
+void RandomChoice::check_types(detail::TypeChecker& checker) const {
   std::vector<Steps> ways;
   for (const Step& step : steps_) ways.push_back({step});
-  outlook.follow_one_of(name(), ways);
+  checker.follow_one_of(name(), ways);
 }
 
 Views::Views(std::vector<Steps> views) : BuiltIn("Views"), views_(std::move(views)) {
@@ -69,8 +69,8 @@ Views::Views(std::vector<Steps> views) : BuiltIn("Views"), views_(std::move(view
 // A Program takes it apart, wherever it may stand.
 void Views::apply(TransformContext& /*context*/) const { fail_on_inner_views(); }
 
-void Views::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
+void Views::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
   fail_on_inner_views();
 }
 

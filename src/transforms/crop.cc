@@ -5,8 +5,8 @@
 #include "image/pad.h"
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
-#include "transforms/outlook.h"
-#include "transforms/together.h"
+#include "transforms/joint.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -69,9 +69,9 @@ void Pad::apply(TransformContext& context) const {
              options_.padding_mode);
 }
 
-void Pad::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  if (options_.padding_mode == PaddingMode::kConstant) outlook.expect_fill(name(), options_.fill);
+void Pad::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  if (options_.padding_mode == PaddingMode::kConstant) checker.expect_fill(name(), options_.fill);
 }
 
 RandomCrop::RandomCrop(Size size, RandomCropOptions options)
@@ -105,10 +105,10 @@ void RandomCrop::apply(TransformContext& context) const {
   crop_all(context, name(), window, options_.fill);
 }
 
-void RandomCrop::foresee(detail::Outlook& outlook) const {
+void RandomCrop::check_types(detail::TypeChecker& checker) const {
   const bool pads = options_.pad_if_needed || most_of(options_.padding) > 0;
-  outlook.expect(name(), pads ? Role::kGeometry : role());
-  if (pads && options_.padding_mode == PaddingMode::kConstant) outlook.expect_fill(name(), options_.fill);
+  checker.expect(name(), pads ? Role::kGeometry : role());
+  if (pads && options_.padding_mode == PaddingMode::kConstant) checker.expect_fill(name(), options_.fill);
 }
 
 }  // namespace dlfeed::transforms

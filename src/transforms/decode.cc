@@ -1,6 +1,6 @@
 #include "dlfeed/transforms/values.h"
-#include "transforms/outlook.h"
 #include "transforms/plan.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 
@@ -8,13 +8,13 @@ void Decode::apply(TransformContext& context) const {
   for (detail::Plan* plan : context.plans) plan->decode(options_);
 }
 
-void Decode::foresee(detail::Outlook& outlook) const {
-  for (detail::Prospect& field : outlook.fields) {
+void Decode::check_types(detail::TypeChecker& checker) const {
+  for (detail::FieldType& field : checker.fields) {
     if (options_.exif && field.is_decoded) detail::fail_on_late_exif(field.name);
     if (field.instead && field.instead->kind == Kind::kBytes) field.instead.reset();
   }
-  outlook.expect(name(), Role::kGeometry);
-  for (detail::Prospect& field : outlook.fields) {
+  checker.expect(name(), Role::kGeometry);
+  for (detail::FieldType& field : checker.fields) {
     const bool converts = !field.is_mask && options_.mode != DecodeMode::kUnchanged;
     field.dtype = converts ? std::optional(DType::kUInt8) : std::nullopt;
     field.channels = converts ? std::optional(options_.mode == DecodeMode::kRgb ? 3 : 1) : std::nullopt;

@@ -4,8 +4,8 @@
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
 #include "transforms/fill.h"
-#include "transforms/outlook.h"
-#include "transforms/together.h"
+#include "transforms/joint.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -44,11 +44,11 @@ void RandomErasing::apply(TransformContext& context) const {
   }
 }
 
-void RandomErasing::foresee(detail::Outlook& outlook) const {
-  outlook.expect_images(name());
-  for (detail::Prospect& field : outlook.fields) {
+void RandomErasing::check_types(detail::TypeChecker& checker) const {
+  checker.expect_images(name());
+  for (detail::FieldType& field : checker.fields) {
     if (field.is_mask) continue;
-    if (!options_.value.empty()) detail::Outlook::expect_for_channels(name(), field, options_.value.size());
+    if (!options_.value.empty()) detail::TypeChecker::expect_for_channels(name(), field, options_.value.size());
     if (field.dtype) detail::check_erasable(name(), field.name, options_.value, *field.dtype);
     field.is_scaled = !field.tensor_since.empty();
   }

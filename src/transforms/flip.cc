@@ -1,6 +1,6 @@
 #include "dlfeed/transforms/geometry.h"
 #include "transforms/arguments.h"
-#include "transforms/together.h"
+#include "transforms/joint.h"
 
 namespace dlfeed::transforms {
 namespace {

@@ -3,8 +3,8 @@
 #include "core/fields.h"
 #include "dlfeed/transforms/values.h"
 #include "transforms/fill.h"
-#include "transforms/outlook.h"
 #include "transforms/plan.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 
@@ -55,9 +55,9 @@ void PadTo::apply(TransformContext& context) const {
   for (detail::Plan* plan : context.plans) pad_to(*plan, options_, context.scratch);
 }
 
-void PadTo::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  for (detail::Prospect& field : outlook.fields) {
+void PadTo::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  for (detail::FieldType& field : checker.fields) {
     if (field.dtype) detail::check_fits(name(), field.name, {&options_.value, 1}, *field.dtype);
     field.channels.reset();
     field.is_scaled = !field.tensor_since.empty();

@@ -42,18 +42,18 @@ class Plan {
   const Value& value();
   void set(const Value& value);
 
-  /// For geometry. `step` names the caller in errors.
+  /// The value as an image, for a geometric transform. `step` names the caller in errors.
   LazyImage& image(std::string_view step);
-  /// For a step that cannot follow ToTensor.
+  /// The value as an image. Throws if ToTensor has already been applied.
   LazyImage& unscaled_image(std::string_view step);
-  /// The same, and it is grey or RGB, of uint8.
+  /// The value as a grey or RGB image of uint8. Throws if it is anything else, or ToTensor has been applied.
   LazyImage& levels(std::string_view step);
   /// Null unless the value is encoded, or has been taken for an image.
   LazyImage* image_so_far() {
     decode_if_encoded();
     return image_ ? &*image_ : nullptr;
   }
-  /// A blend of a mask's classes would mean nothing.
+  /// The interpolation to use: nearest for a mask, whose classes must not be blended, and else `wanted`.
   image::Interpolation interpolation(image::Interpolation wanted) const {
     return is_mask_ ? image::Interpolation::kNearest : wanted;
   }
@@ -64,10 +64,10 @@ class Plan {
 
   void decode(const transforms::DecodeOptions& options);
   void to_tensor(std::string_view step, const transforms::TensorOptions& options);
-  /// Follows `to_tensor`.
+  /// `to_tensor` must have been called first.
   void normalize(std::span<const double> mean, std::span<const double> std);
   void cast(DType dtype);
-  /// Of the image, also once it is CHW.
+  /// The image's height and width, also once it is CHW.
   image::Size size(std::string_view step);
   /// `values` and `seed` are as an Erasure's.
   void erase(std::string_view step, const image::Rect& rect, std::span<const double> values, std::uint64_t seed);
@@ -82,7 +82,7 @@ class Plan {
   const std::optional<Padded>& padded() const { return padded_; }
 
   Form form();
-  /// `to` has room for `form().bytes()`.
+  /// Does the recorded work, and writes the result to `to`, which holds `form().bytes()`.
   void write(std::byte* to);
 
  private:

@@ -4,9 +4,9 @@
 
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
+#include "transforms/joint.h"
 #include "transforms/learned_policies.h"
-#include "transforms/outlook.h"
-#include "transforms/together.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -98,9 +98,9 @@ void RandAugment::apply(TransformContext& context) const {
   }
 }
 
-void RandAugment::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  outlook.expect_fill(name(), options_.fill);
+void RandAugment::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  checker.expect_fill(name(), options_.fill);
 }
 
 TrivialAugmentWide::TrivialAugmentWide(TrivialAugmentWideOptions options)
@@ -115,9 +115,9 @@ void TrivialAugmentWide::apply(TransformContext& context) const {
   operate(context, name(), operation, {draw_up_to(bins - 1, context.rng), bins}, kWide, options_);
 }
 
-void TrivialAugmentWide::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  outlook.expect_fill(name(), options_.fill);
+void TrivialAugmentWide::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  checker.expect_fill(name(), options_.fill);
 }
 
 AutoAugment::AutoAugment(AutoAugmentOptions options)
@@ -135,9 +135,9 @@ void AutoAugment::apply(TransformContext& context) const {
   }
 }
 
-void AutoAugment::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  outlook.expect_fill(name(), options_.fill);
+void AutoAugment::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  checker.expect_fill(name(), options_.fill);
 }
 
 }  // namespace dlfeed::transforms

@@ -76,8 +76,8 @@ void check_same_moves(const Program::Slot& image, const Program::Slot& mask) {
   if (!moves_image && of_mask == mask.moves.end()) return;
   fail<ArgumentError>(
       R"({0} would move '{1}' and leave '{2}' behind, so the mask would no longer fit. Give both the step, under the key ("{3}", "{4}"). If the mask is another field's, put those two in a key, even one with no steps.)",
-      (moves_image ? of_image : of_mask)->step, (moves_image ? image : mask).prospect.name,
-      (moves_image ? mask : image).prospect.name, image.prospect.name, mask.prospect.name);
+      (moves_image ? of_image : of_mask)->step, (moves_image ? image : mask).type.name,
+      (moves_image ? mask : image).type.name, image.type.name, mask.type.name);
 }
 
 }  // namespace
@@ -101,8 +101,8 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
     const Field& field = schema.fields[position];
     if (!is_read(field.name)) continue;
     slots_of_[position] = {slots.size()};
-    slots.push_back({position, Prospect(field, {std::ranges::count(masks, field.name) != 0,
-                                                std::ranges::count(channels_first, field.name) != 0})});
+    slots.push_back({position, FieldType(field, {std::ranges::count(masks, field.name) != 0,
+                                                 std::ranges::count(channels_first, field.name) != 0})});
     positions.push_back(position);
   }
   for (const Transforms::Entry* entry : entries) add(*entry, schema);
@@ -121,17 +121,17 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
 void Program::check_masks_follow(const Schema& schema, const Transforms& transforms) const {
   std::set<std::string_view> masks;
   for (const Slot& slot : slots) {
-    if (slot.prospect.is_mask) masks.insert(slot.prospect.name);
+    if (slot.type.is_mask) masks.insert(slot.type.name);
   }
   const auto view_of = [](const Output& output) { return output.name.substr(field_of_view(output.name).size()); };
   for (const Output& mask : outputs) {
-    if (!slots[mask.slot].prospect.is_mask) continue;
-    const std::set<std::string_view> paired = fields_paired_with(slots[mask.slot].prospect.name, transforms, masks);
+    if (!slots[mask.slot].type.is_mask) continue;
+    const std::set<std::string_view> paired = fields_paired_with(slots[mask.slot].type.name, transforms, masks);
     for (const Output& other : outputs) {
       const Slot& slot = slots[other.slot];
       const Field& field = schema.fields[slot.position];
       const bool is_image =
-          !slot.prospect.is_mask && (field.kind == Kind::kImage || field.shape.size() == 3 || !slot.moves.empty());
+          !slot.type.is_mask && (field.kind == Kind::kImage || field.shape.size() == 3 || !slot.moves.empty());
       const bool are_other_views = !view_of(mask).empty() && !view_of(other).empty() && view_of(mask) != view_of(other);
       if ((paired.empty() ? is_image : paired.contains(field.name)) && !are_other_views)
         check_same_moves(slot, slots[mask.slot]);
@@ -175,8 +175,8 @@ void Program::add_views(const std::vector<Steps>& views, const Steps& after, con
     append_flat(after, run.steps);
     for (const std::size_t trunk : stage.trunk.slots) {
       Slot slot = slots[trunk];
-      slot.prospect.is_scaled = !slot.prospect.tensor_since.empty();
-      slot.prospect.is_decoded = slot.prospect.is_decoded || (slot.prospect.is_mask && !slot.prospect.instead);
+      slot.type.is_scaled = !slot.type.tensor_since.empty();
+      slot.type.is_decoded = slot.type.is_decoded || (slot.type.is_mask && !slot.type.instead);
       run.slots.push_back(slots.size());
       slots_of_[slot.position].push_back(slots.size());
       slots.push_back(std::move(slot));
@@ -187,24 +187,24 @@ void Program::add_views(const std::vector<Steps>& views, const Steps& after, con
 }
 
 void Program::follow(const Run& run) {
-  Outlook outlook = {.fields = {}, .is_native = is_native, .draw_key = run.draw_key};
-  for (const std::size_t slot : run.slots) outlook.fields.push_back(slots[slot].prospect);
+  TypeChecker checker = {.fields = {}, .is_native = is_native, .draw_key = run.draw_key};
+  for (const std::size_t slot : run.slots) checker.fields.push_back(slots[slot].type);
   try {
-    outlook.follow(run.steps);
+    checker.follow(run.steps);
   } catch (const ArgumentError& error) {
     // A wrong layout is the likely cause of a wrong number of channels.
-    if (outlook.warnings.empty()) throw;
-    fail<ArgumentError>("{}\n{}", error.what(), join_lines(outlook.warnings));
+    if (checker.warnings.empty()) throw;
+    fail<ArgumentError>("{}\n{}", error.what(), join_lines(checker.warnings));
   }
-  is_native = outlook.is_native;
-  for (std::string& warning : outlook.warnings) {
+  is_native = checker.is_native;
+  for (std::string& warning : checker.warnings) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
   }
   for (std::size_t i = 0; i < run.slots.size(); ++i) {
     Slot& slot = slots[run.slots[i]];
-    slot.prospect = outlook.fields[i];
+    slot.type = checker.fields[i];
     slot.has_steps = true;
-    slot.moves.insert(slot.moves.end(), outlook.moves.begin(), outlook.moves.end());
+    slot.moves.insert(slot.moves.end(), checker.moves.begin(), checker.moves.end());
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "dlfeed/schema.h"
 #include "dlfeed/transform.h"
-#include "transforms/outlook.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::detail {
 
@@ -17,15 +17,19 @@ inline constexpr char kViewMark = '@';
 
 inline std::string_view field_of_view(std::string_view name) { return name.substr(0, name.find(kViewMark)); }
 
-/// The steps of all fields, checked, in the order in which they run.
+/// The transforms of all fields, checked, in the order in which they run.
+///
+/// The parts of this folder fit together so: a loader compiles its `transforms` option into a `Program`, which a
+/// `TypeChecker` checks. Each worker's `Runner` applies it to a sample. Transforms do not touch pixels: they record
+/// their work in the field's `Plan` and its `LazyImage`, which do all of it in one pass when the row is written.
 class Program {
  public:
   /// A field, or one view of it.
   struct Slot {
-    /// In the schema.
+    /// The field's position in the schema.
     std::size_t position;
-    /// After all its steps.
-    Prospect prospect;
+    /// The type after all its transforms.
+    FieldType type;
     bool has_steps = false;
     std::vector<Move> moves{};
   };
@@ -34,7 +38,8 @@ class Program {
   struct Run {
     std::vector<std::size_t> slots;
     Steps steps;
-    /// Made of the names, so that draws do not depend on which other fields are read.
+    /// Seeds the random draws. It is a hash of the fields' names, so that draws do not depend on which other fields are
+    /// read.
     std::uint64_t draw_key;
   };
 
@@ -53,15 +58,15 @@ class Program {
   Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& masks,
           const std::vector<std::string>& channels_first, const std::function<bool(std::string_view)>& is_needed);
 
-  /// The first are those of the fields that are read, at `positions`.
+  /// The first slots are those of the fields that are read, whose schema positions are in `positions`.
   std::vector<Slot> slots;
   std::vector<std::size_t> positions;
   std::vector<Stage> stages;
-  /// Of the fields that are needed, in the schema's order.
+  /// The slots to deliver, in the schema's order.
   std::vector<Output> outputs;
   /// No step is the user's own.
   bool is_native = true;
-  /// Of steps that will probably not do what is meant.
+  /// Warnings about transforms that will probably not do what is meant.
   std::vector<std::string> warnings;
 
  private:

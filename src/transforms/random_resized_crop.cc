@@ -4,7 +4,7 @@
 #include "dlfeed/transforms/geometry.h"
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
-#include "transforms/together.h"
+#include "transforms/joint.h"
 
 namespace dlfeed::transforms {
 

@@ -3,8 +3,8 @@
 #include "dlfeed/transforms/geometry.h"
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
-#include "transforms/outlook.h"
-#include "transforms/together.h"
+#include "transforms/joint.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -30,9 +30,9 @@ void RandomRotation::apply(TransformContext& context) const {
            options_.interpolation, options_.fill);
 }
 
-void RandomRotation::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  outlook.expect_fill(name(), options_.fill);
+void RandomRotation::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  checker.expect_fill(name(), options_.fill);
 }
 
 RandomAffine::RandomAffine(Range degrees, RandomAffineOptions options)
@@ -60,9 +60,9 @@ void RandomAffine::apply(TransformContext& context) const {
   warp_all(context, name(), image::affine_of(motion, size), options_.interpolation, options_.fill);
 }
 
-void RandomAffine::foresee(detail::Outlook& outlook) const {
-  BuiltIn::foresee(outlook);
-  outlook.expect_fill(name(), options_.fill);
+void RandomAffine::check_types(detail::TypeChecker& checker) const {
+  BuiltIn::check_types(checker);
+  checker.expect_fill(name(), options_.fill);
 }
 
 }  // namespace dlfeed::transforms

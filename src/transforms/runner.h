@@ -13,7 +13,7 @@ namespace dlfeed::detail {
 class Runner {
  public:
   /// Which sample it is, and what its draws depend on.
-  struct Turn {
+  struct SampleId {
     std::uint64_t draw_key;
     std::uint64_t place;
     std::uint64_t index;
@@ -23,16 +23,17 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  /// `values` has one for each field of the schema.
-  void run(std::span<const Value> values, const Turn& turn);
+  /// Applies the transforms to one sample. `values` has one entry for each field of the schema.
+  void run(std::span<const Value> values, const SampleId& sample);
 
   Plan& plan(std::size_t slot) { return plans_[slot]; }
-  /// Of steps that have probably not done what is meant to the latest sample. They name no sample and no value.
+  /// Warnings about transforms that have probably not done what is meant to the latest sample. They name no sample and
+  /// no value.
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   /// A Run under way.
-  struct Track {
+  struct ActiveRun {
     const Program::Run* run;
     std::vector<Plan*> plans;
     /// Its first steps, which only say what it will need of an image.
@@ -40,16 +41,16 @@ class Runner {
     Rng rng{0};
   };
 
-  void add_track(const Program::Run& run);
-  void advance(Track& track, std::size_t begin, std::size_t end, const Turn& turn);
-  void run_views(const Track& trunk, std::span<Track> views, const Turn& turn);
+  void add_active_run(const Program::Run& run);
+  void advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleId& sample);
+  void run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleId& sample);
 
   const Program& program_;
   Scratch& scratch_;
   std::vector<std::string> warnings_;
   std::vector<Plan> plans_;
-  /// Of each stage the trunk, and then the views.
-  std::vector<Track> tracks_;
+  /// For each stage, its trunk and then its views.
+  std::vector<ActiveRun> active_runs_;
   std::vector<LazyImage*> forks_;
 };
 

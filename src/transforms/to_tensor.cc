@@ -4,8 +4,8 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "dlfeed/transforms/values.h"
-#include "transforms/outlook.h"
 #include "transforms/plan.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -22,9 +22,9 @@ bool all_finite(const std::vector<double>& numbers) {
   return !numbers.empty() && std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
 
-void foresee_tensor(detail::Outlook& outlook, std::string_view step, const TensorOptions& options) {
-  outlook.expect_images(step);
-  for (detail::Prospect& field : outlook.fields) {
+void foresee_tensor(detail::TypeChecker& checker, std::string_view step, const TensorOptions& options) {
+  checker.expect_images(step);
+  for (detail::FieldType& field : checker.fields) {
     if (field.is_mask) continue;
     if (options.dtype == DType::kUInt8 &&
         (!field.tensor_since.empty() || field.dtype.value_or(DType::kUInt8) != DType::kUInt8)) {
@@ -50,7 +50,7 @@ void ToTensor::apply(TransformContext& context) const {
   }
 }
 
-void ToTensor::foresee(detail::Outlook& outlook) const { foresee_tensor(outlook, name(), options_); }
+void ToTensor::check_types(detail::TypeChecker& checker) const { foresee_tensor(checker, name(), options_); }
 
 Normalize::Normalize(std::vector<double> mean, std::vector<double> std, const TensorOptions& options)
     : BuiltIn("Normalize"), mean_(std::move(mean)), std_(std::move(std)), options_(checked_options(name(), options)) {
@@ -70,13 +70,13 @@ void Normalize::apply(TransformContext& context) const {
   }
 }
 
-void Normalize::foresee(detail::Outlook& outlook) const {
-  foresee_tensor(outlook, name(), options_);
-  for (detail::Prospect& field : outlook.fields) {
+void Normalize::check_types(detail::TypeChecker& checker) const {
+  foresee_tensor(checker, name(), options_);
+  for (detail::FieldType& field : checker.fields) {
     if (field.is_mask) continue;
-    detail::Outlook::expect_for_channels(name(), field, std::max(mean_.size(), std_.size()));
+    detail::TypeChecker::expect_for_channels(name(), field, std::max(mean_.size(), std_.size()));
     std::optional<std::string> warning = detail::warning_of_large_mean(field.name, mean_);
-    if (std::exchange(field.is_in_unit_range, false) && warning) outlook.warnings.push_back(std::move(*warning));
+    if (std::exchange(field.is_in_unit_range, false) && warning) checker.warnings.push_back(std::move(*warning));
   }
 }
 

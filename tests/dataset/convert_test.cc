@@ -108,7 +108,7 @@ TEST_CASE("a folder opens from C++, and warnings go to the handler") {
 TEST_CASE("verifying lists a few unreadable samples, but gives up on storage that stays dead") {
   const auto unreadable_from = [](std::uint64_t first, std::uint64_t step) {
     return numbers(100, [=](std::uint64_t index) {
-      if (index >= first && index % step == 0) throw io::LastingFault("The mount is gone.");
+      if (index >= first && index % step == 0) throw io::RetriesExhausted("The mount is gone.");
     });
   };
   CHECK(verify(*unreadable_from(0, 5), {.jobs = 1}).size() == 20);

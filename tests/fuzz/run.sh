@@ -13,11 +13,11 @@ case $target in
   images) longest=1500 parsers=(src/image/codecs/{bmp,pnm,jpeg_markers}.cc src/image/orientation.cc) ;;
   lmdb) longest=6000 parsers=(formats/lmdb/{page,tree,offset_table,record,reader,foreign_*}.cc formats/metadata.cc) ;;
   caffe) longest=500 parsers=(formats/lmdb/caffe.cc) ;;
-  hdf5) longest=1500 parsers=(formats/hdf5/{filters,heap,old_header}.cc) ;;
+  hdf5) longest=1500 parsers=(src/chunks/filters.cc formats/hdf5/{heap,old_header}.cc) ;;
   manifest) longest=1000 parsers=(formats/manifest/*.cc) ;;
-  arrays) longest=3000 parsers=(formats/numpy/*.cc formats/archive/{zip,window,samples,class_folders}.cc) ;;
+  arrays) longest=3000 parsers=(formats/numpy/*.cc formats/{npy_header,zip,decompression_window}.cc formats/archive/{samples,class_folders}.cc) ;;
   state) longest=600 parsers=(src/loader/{state,sampling}.cc) ;;
-  cache) longest=400 parsers=(src/io/{cache,mirror}.cc) ;;
+  cache) longest=400 parsers=(src/io/{cache,cached_file}.cc) ;;
   *) echo "There is no target '$target'." >&2 && exit 2 ;;
 esac
 

@@ -31,10 +31,11 @@ void read_choices(std::string_view choices, formats::Source& source) {
 }
 
 bool reads_sample(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted, Scratch& scratch) {
-  io::Needs needs;
-  locate_if_possible(dataset, index, wanted, needs);
-  for (const io::Need& need : std::move(needs).merged()) {
-    if (need.file != nullptr) expect(need.extent.end() <= need.file->size(), "what is read ahead lies in the file");
+  io::ReadRequests requests;
+  locate_if_possible(dataset, index, wanted, requests);
+  for (const io::ReadRequest& request : std::move(requests).merged()) {
+    if (request.file != nullptr)
+      expect(request.extent.end() <= request.file->size(), "what is read ahead lies in the file");
   }
   std::vector<Value> values(dataset.schema().fields.size());
   try {

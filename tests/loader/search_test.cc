@@ -1,4 +1,4 @@
-#include "loader/tune/search.h"
+#include "tune/search.h"
 
 #include <algorithm>
 #include <cmath>

@@ -12,7 +12,7 @@
 
 namespace dlfeed::detail {
 
-class Outlook;
+class TypeChecker;
 
 /// The base of dlfeed's own steps. They depend on nothing but their context, so workers may run them for an epoch that
 /// never comes.
@@ -37,8 +37,9 @@ class BuiltIn : public Transform {
   Role role() const { return role_; }
   Motion motion() const { return motion_; }
 
-  /// When a loader is built: refuses what it cannot follow, and notes what it makes.
-  virtual void foresee(Outlook& outlook) const;
+  /// Called when a loader is built: refuses input types that the transform cannot take, and records the types that it
+  /// gives.
+  virtual void check_types(TypeChecker& checker) const;
 
  protected:
   explicit BuiltIn(std::string_view name, Role role = Role::kOther, Motion motion = Motion::kNone)

@@ -29,7 +29,7 @@ class Grayscale final : public detail::BuiltIn {
   /// 1 or 3.
   explicit Grayscale(int num_output_channels = 1);
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   int channels_;

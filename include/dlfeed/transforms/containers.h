@@ -12,7 +12,7 @@ class Compose final : public detail::BuiltIn {
  public:
   explicit Compose(Steps steps);
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
   const Steps& steps() const { return steps_; }
 
@@ -25,7 +25,7 @@ class RandomApply final : public detail::BuiltIn {
  public:
   explicit RandomApply(Steps steps, double p = 0.5);
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   Steps steps_;
@@ -38,7 +38,7 @@ class RandomChoice final : public detail::BuiltIn {
   /// `p` has a weight for each step, or is empty for equal ones.
   explicit RandomChoice(Steps steps, std::vector<double> p = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   Steps steps_;
@@ -52,7 +52,7 @@ class Views final : public detail::BuiltIn {
  public:
   explicit Views(std::vector<Steps> views);
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
   const std::vector<Steps>& views() const { return views_; }
 

@@ -63,7 +63,7 @@ class Pad final : public detail::BuiltIn {
  public:
   explicit Pad(Padding padding, PadOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   Padding padding_;
@@ -82,7 +82,7 @@ class RandomCrop final : public detail::BuiltIn {
  public:
   explicit RandomCrop(Size size, RandomCropOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   Size size_;
@@ -149,7 +149,7 @@ class RandomRotation final : public detail::BuiltIn {
  public:
   explicit RandomRotation(Range degrees, RandomRotationOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   Range degrees_;
@@ -173,7 +173,7 @@ class RandomAffine final : public detail::BuiltIn {
  public:
   explicit RandomAffine(Range degrees, RandomAffineOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   Range degrees_;

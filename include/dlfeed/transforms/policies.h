@@ -20,7 +20,7 @@ class RandAugment final : public detail::BuiltIn {
  public:
   explicit RandAugment(RandAugmentOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   RandAugmentOptions options_;
@@ -36,7 +36,7 @@ class TrivialAugmentWide final : public detail::BuiltIn {
  public:
   explicit TrivialAugmentWide(TrivialAugmentWideOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   TrivialAugmentWideOptions options_;
@@ -55,7 +55,7 @@ class AutoAugment final : public detail::BuiltIn {
  public:
   explicit AutoAugment(AutoAugmentOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   AutoAugmentOptions options_;

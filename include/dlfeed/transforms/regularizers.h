@@ -25,7 +25,7 @@ class RandomErasing final : public detail::BuiltIn {
  public:
   explicit RandomErasing(RandomErasingOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   RandomErasingOptions options_;
@@ -48,7 +48,7 @@ class MixUp final : public detail::BuiltIn {
  public:
   explicit MixUp(MixOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   MixOptions options_;
@@ -59,7 +59,7 @@ class CutMix final : public detail::BuiltIn {
  public:
   explicit CutMix(MixOptions options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   MixOptions options_;

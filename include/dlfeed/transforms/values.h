@@ -27,7 +27,7 @@ class Decode final : public detail::BuiltIn {
  public:
   explicit Decode(const DecodeOptions& options = {}) : BuiltIn("Decode"), options_(options) {}
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   DecodeOptions options_;
@@ -46,7 +46,7 @@ class ToTensor final : public detail::BuiltIn {
  public:
   explicit ToTensor(const TensorOptions& options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   TensorOptions options_;
@@ -57,7 +57,7 @@ class Normalize final : public detail::BuiltIn {
  public:
   Normalize(std::vector<double> mean, std::vector<double> std, const TensorOptions& options = {});
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   std::vector<double> mean_;
@@ -70,7 +70,7 @@ class Cast final : public detail::BuiltIn {
  public:
   explicit Cast(DType dtype) : BuiltIn("Cast"), dtype_(dtype) {}
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   DType dtype_;
@@ -92,7 +92,7 @@ class PadTo final : public detail::BuiltIn {
  public:
   explicit PadTo(const PadToOptions& options);
   void apply(TransformContext& context) const override;
-  void foresee(detail::Outlook& outlook) const override;
+  void check_types(detail::TypeChecker& checker) const override;
 
  private:
   PadToOptions options_;

@@ -9,16 +9,16 @@ from torch.utils.data._utils.pin_memory import pin_memory
 
 from .._callables import call_with_draws, checked_sample, join_views
 from ..errors import ArgumentError, _from_callable
-from ._recipe import Recipe
+from ._transform_plan import TransformPlan
 
 # Each value, and whether it holds the bits of bfloat16.
 Fields = dict[str, tuple[Any, bool]]
 MakeSample = Callable[[Fields, int, bool], Any]
 
 
-def samples_of_ours(recipe: Recipe, fields: Sequence[str] | None, as_dict: bool) -> MakeSample:
+def samples_of_ours(plan: TransformPlan, fields: Sequence[str] | None, as_dict: bool) -> MakeSample:
     for name in fields or ():
-        if name.endswith("_length") and recipe.pads(name.removesuffix("_length")):
+        if name.endswith("_length") and plan.pads(name.removesuffix("_length")):
             raise ArgumentError(f"{name!r} is lost where PadTo pads samples that are collated in Python. Pad there.")
 
     def make(given: Fields, index: int, is_valid: bool) -> Any:
@@ -27,9 +27,9 @@ def samples_of_ours(recipe: Recipe, fields: Sequence[str] | None, as_dict: bool)
             if isinstance(value, np.ndarray) or is_bfloat16:
                 value = torch.as_tensor(value).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(value)
             sample[name] = value
-        sample = recipe.to_python(join_views(sample), index)
-        if recipe.late_map is not None:
-            sample = _mapped(recipe.late_map, sample)
+        sample = plan.to_python(join_views(sample), index)
+        if plan.late_map is not None:
+            sample = _mapped(plan.late_map, sample)
         if fields is not None:
             sample = {name: _field(sample | {"_index": index, "_valid": is_valid}, name) for name in fields}
         return sample if as_dict else tuple(sample.values())

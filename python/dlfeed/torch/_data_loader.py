@@ -12,8 +12,8 @@ from .. import _arguments
 from .._dataset import Path
 from ..errors import ArgumentError, _warn
 from ._device import OnDevice, as_current
-from ._in_pytorch import InPyTorch, Model
-from ._on_our_workers import OnOurWorkers
+from ._native_engine import NativeEngine
+from ._pytorch_engine import Model, PyTorchEngine
 from ._sources import NotNativeError
 from ._steps import StepReport
 
@@ -137,7 +137,7 @@ class DataLoader(Generic[Sample]):
     @property
     def native(self) -> bool:
         """False where PyTorch's loader does the work."""
-        return isinstance(self._engine, OnOurWorkers)
+        return isinstance(self._engine, NativeEngine)
 
     @property
     def steps(self) -> list[StepReport]:
@@ -193,7 +193,7 @@ class DataLoader(Generic[Sample]):
 
 def _choose_engine(
     dataset: Any, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool
-) -> InPyTorch | OnOurWorkers:
+) -> PyTorchEngine | NativeEngine:
     # PyTorch's own class checks its arguments, so we refuse what it refuses.
     model = Model(dataset, **theirs)
     try:
@@ -201,7 +201,7 @@ def _choose_engine(
             raise NotNativeError("it is an iterable dataset")
         # A Loader refuses an empty dataset, and PyTorch's gives no batches.
         if not isinstance(dataset, Sized) or len(dataset) > 0:
-            return OnOurWorkers(model, theirs, ours, thread_safe)
+            return NativeEngine(model, theirs, ours, thread_safe)
     except NotNativeError as reason:
         defaults = {"on_error": "raise", "as_dict": False}
         if given := [name for name, value in ours.items() if value != defaults.get(name)]:
@@ -209,4 +209,4 @@ def _choose_engine(
         is_map_style = isinstance(dataset, Sized) and not isinstance(dataset, torch.utils.data.IterableDataset)
         advice = " If it can be read from many threads at once, pass thread_safe=True." if is_map_style else ""
         _warn(f"This dataset goes to PyTorch's own loader, at its speed: {reason}.{advice}")
-    return InPyTorch(dataset, theirs)
+    return PyTorchEngine(dataset, theirs)

@@ -16,11 +16,11 @@ from .._loader import Key, Loader
 from ..errors import ArgumentError, Error, _from_callable
 from ._collator import Collator, MakeSample, samples_of_ours
 from ._memory import Memory
-from ._recipe import Recipe
+from ._transform_plan import TransformPlan
 
 
 @dataclasses.dataclass
-class Wishes:
+class TorchOptions:
     """What a DataLoader asks for, beyond the `options` of a Loader."""
 
     options: dict[str, Any]
@@ -36,34 +36,36 @@ class TensorLoader(Loader):
 
     _has_bfloat16 = True
 
-    def __init__(self, dataset: Dataset, recipe: Recipe, wishes: Wishes, seed: int, read: MakeSample | None) -> None:
-        self._recipe = recipe
-        self._wishes = wishes
+    def __init__(
+        self, dataset: Dataset, plan: TransformPlan, torch_options: TorchOptions, seed: int, read: MakeSample | None
+    ) -> None:
+        self._plan = plan
+        self._torch_options = torch_options
         self._memory = Memory()
         self._collator: Collator | None = None
-        self._collate = recipe.batch_steps.after(wishes.collate)
-        options: dict[str, Any] = wishes.options | {"seed": seed, "batch_transforms": recipe.batch_steps.native}
-        options["channels_first"] = recipe.channels_first
+        self._collate = plan.batch_steps.after(torch_options.collate)
+        options: dict[str, Any] = torch_options.options | {"seed": seed, "batch_transforms": plan.batch_steps.native}
+        options["channels_first"] = plan.channels_first
         self._asked = None if options["fields"] is None else _arguments.names("fields", options["fields"])
         self._stored_names = set(dataset.fields)
         self._make_sample = read
-        relabels = recipe.has_target_transform()
-        if recipe.has_objects or self._collate is not default_collate:
-            self._make_sample = read or samples_of_ours(recipe, self._asked, wishes.as_dict)
+        relabels = plan.has_target_transform()
+        if plan.has_objects or self._collate is not default_collate:
+            self._make_sample = read or samples_of_ours(plan, self._asked, torch_options.as_dict)
         if self._make_sample is not None:
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
             options["fields"] = ["_valid"] if "_valid" in (self._asked or ()) else None
-            options["map"] = None if recipe.late_map is not None else options["map"]
+            options["map"] = None if plan.late_map is not None else options["map"]
         elif relabels:
             options["fields"] = list(dict.fromkeys([*(self._asked or dataset.fields), "_index"]))
         super().__init__(dataset, **options)
         workers = _core.default_workers() if self._options.num_workers is None else self._options.num_workers
         prefetch = self._options.prefetch or _core.default_prefetch(workers, self.batch_size)
-        self._memory.most_spare = prefetch * max(sum(map(recipe.outputs_of, dataset.fields)), 1) + 1
+        self._memory.most_spare = prefetch * max(sum(map(plan.outputs_of, dataset.fields)), 1) + 1
 
     def __iter__(self) -> Iterator[Any]:
         # Not earlier: asking initialises CUDA, which a child that is forked later then cannot use.
-        self._memory.pins = self._wishes.pins and torch.cuda.is_available()
+        self._memory.pins = self._torch_options.pins and torch.cuda.is_available()
         if self._collator is not None and self._memory.pins:
             self._collator.pin_on(torch.cuda.current_device())
         return _Iteration(self)
@@ -79,23 +81,23 @@ class TensorLoader(Loader):
         self._memory.close()
 
     def _native_transforms(self, transforms: Any) -> Iterator[tuple[Key, list[_core.Step]]]:
-        recipe = self._recipe
-        for key in recipe.keys:
-            steps = self._native_chains(key) if key in recipe.chains else self._native_steps(recipe.plain[key])
-            yield key, [*steps, _core.random_motion_mark()] if recipe.moves_in_python(key) else steps
-            dtype = recipe.mask_dtype(key)
-            yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in recipe.masks)
+        plan = self._plan
+        for key in plan.keys:
+            steps = self._native_chains(key) if key in plan.chains else self._native_steps(plan.plain[key])
+            yield key, [*steps, _core.random_motion_mark()] if plan.moves_in_python(key) else steps
+            dtype = plan.mask_dtype(key)
+            yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in plan.masks)
 
     def _complete(self, options: _core.LoaderOptions) -> None:
         _core.fill_tensors(options, self._memory)
-        if self._wishes.batch_sampler is not None:
-            options.set_sampler(self._keep(BatchSamplerAdapter(self._wishes.batch_sampler, len(self.dataset))))
+        if self._torch_options.batch_sampler is not None:
+            options.set_sampler(self._keep(BatchSamplerAdapter(self._torch_options.batch_sampler, len(self.dataset))))
         if self._make_sample is not None:
             self._collator = Collator(self._make_sample, self._collate, self._on_workers)
             _core.collate_in_python(options, self._collator)
 
     def _native_chains(self, key: Key) -> list[_core.Step]:
-        chains, leaf_of = self._recipe.chains[key], self._recipe.unwrapped.leaf_of
+        chains, leaf_of = self._plan.chains[key], self._plan.unwrapped.leaf_of
         natives = [self._native_steps(chain.for_loader(lays_out=self._make_sample is None)) for chain in chains]
         if leaf_of is None or all(chain.signature() == chains[0].signature() for chain in chains):
             return natives[0]
@@ -106,13 +108,13 @@ class TensorLoader(Loader):
     def _structure(self, batch: Any) -> Any:
         if self._make_sample is not None:
             return batch
-        if self._recipe.has_target_transform():
+        if self._plan.has_target_transform():
             indices = batch["_index"] if "_index" in (self._asked or ()) else batch.pop("_index")
             if "label" in batch:
                 batch["label"] = self._targets(batch["label"].tolist(), indices.tolist())
         for name in [name for name in batch if self._is_added_length(name, batch)]:
             self._check_padding(name, batch)
-        if self._wishes.as_dict:
+        if self._torch_options.as_dict:
             return batch
         return [
             tuple(value) if isinstance(value, list) and isinstance(value[0], str | bytes) else value
@@ -124,7 +126,7 @@ class TensorLoader(Loader):
         targets = []
         for label, index in zip(labels, indices, strict=True):
             try:
-                targets.append(self._recipe.target(label, index))
+                targets.append(self._plan.target(label, index))
             except Exception as error:
                 note = f"The target_transform raised it, for sample {index} ({self.dataset.key(index)})."
                 raise _from_callable(error, note)  # noqa: B904  # It is that error, or has it as its cause.
@@ -137,10 +139,10 @@ class TensorLoader(Loader):
 
     def _check_padding(self, name: str, batch: dict[str, Any]) -> None:
         field = name.removesuffix("_length")
-        if self._recipe.pads(field) and self._wishes.as_dict:
+        if self._plan.pads(field) and self._torch_options.as_dict:
             return
         lengths = batch.pop(name)
-        if not self._recipe.pads(field) and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
+        if not self._plan.pads(field) and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
             raise Error(
                 f"stack expects each tensor to be equal size, but {field!r} has {shortest} rows in one sample and "
                 f"{longest} in another. To pad them, put {name!r} in `fields`, or PadTo in its steps."

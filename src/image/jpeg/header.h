@@ -7,7 +7,7 @@
 
 #include "core/bytes.h"
 
-/// Our own JPEG decoder. `docs/jpeg.md` gives the plan of it.
+/// Our own JPEG decoder. `docs/internals/jpeg.md` gives the plan of it.
 namespace dlfeed::image::jpeg {
 
 inline constexpr int kBlockSide = 8;

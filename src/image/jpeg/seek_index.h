@@ -57,7 +57,7 @@ struct SeekIndex {
 /// The closest spacing at which an index is a small share of the file. Empty if even the row starts are not.
 std::optional<int> spacing_to_store(const Header& header, std::size_t file_bytes);
 
-/// The stored form, which `docs/jpeg.md` describes. `file_checksum` ties it to its file.
+/// The stored form, which `docs/internals/jpeg.md` describes. `file_checksum` ties it to its file.
 Bytes seal(const SeekIndex& index, std::uint64_t file_checksum, Scratch& scratch);
 
 /// Empty unless it is whole, of this version, and made for this file.

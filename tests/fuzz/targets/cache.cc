@@ -24,7 +24,7 @@ void damage(const fs::path& path, Bytes edits) {
 }
 
 /// Each read is an offset and a size, in 16 bits each.
-void check_mirror(const std::shared_ptr<const io::Cache>& cache, Bytes edits, Bytes reads) {
+void check_cached_file(const std::shared_ptr<const io::Cache>& cache, Bytes edits, Bytes reads) {
   static const std::string content = [] {
     Rng rng{1};
     std::string bytes(5 * 4096 + 100, '\0');
@@ -37,7 +37,7 @@ void check_mirror(const std::shared_ptr<const io::Cache>& cache, Bytes edits, By
     for (; extents.size() >= 4; extents = extents.subspan(4)) {
       const std::size_t offset = load<std::uint16_t>(extents) % content.size();
       const std::size_t size = load<std::uint16_t>(extents, 2) % (content.size() - offset + 1);
-      file.expect({offset, size});
+      file.prefetch({offset, size});
       expect(file.read_text({offset, size}) == content.substr(offset, size), "a file reads the same through the cache");
     }
   };
@@ -55,11 +55,11 @@ void check_entry(const io::Cache& cache, Bytes content, Bytes edits) {
   fs::remove(cache.path_for("entry"));
   cache.put("entry", 1, content);
   damage(cache.path_for("entry"), edits);
-  std::vector<std::byte> room;
+  std::vector<std::byte> allocate;
   const std::optional<Bytes> got = cache.get("entry", 1, kMostBytes, [&](std::size_t bytes) {
     expect(bytes <= kMostBytes + sizeof(std::uint64_t), "an entry keeps to its bound");
-    room.resize(bytes);
-    return std::span(room);
+    allocate.resize(bytes);
+    return std::span(allocate);
   });
   expect(!got || text_of(*got) == text_of(content), "an entry is what was put, or missing");
 }
@@ -81,7 +81,7 @@ bool cache(Bytes input) {
   const auto parts = parts_of(input, 4);
   const auto store = std::make_shared<const io::Cache>(folder, 1 << 20);
   write_file(store->path_for("").parent_path().parent_path() / "ledger", std::string(text_of(parts[1])));
-  check_mirror(store, parts[2], parts[3]);
+  check_cached_file(store, parts[2], parts[3]);
   check_entry(*store, parts[0], parts[2]);
   return reads_by_listing(store, parts[0]);
 }

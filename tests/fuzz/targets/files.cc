@@ -1,8 +1,9 @@
 #include <algorithm>
 
-#include "formats/archive/zip.h"
+#include "dlfeed/error.h"
 #include "formats/manifest/text.h"
-#include "formats/numpy/header.h"
+#include "formats/npy_header.h"
+#include "formats/zip.h"
 #include "tests/fuzz/target.h"
 
 namespace dlfeed::fuzz {
@@ -10,9 +11,9 @@ namespace {
 
 /// Its parsers are not ours, and a window of the 64 MiB that are always allowed would count as a find.
 bool is_left_to_libarchive(const std::filesystem::path& path) try {
-  using formats::archive::Member;
-  return std::ranges::count(formats::archive::list_zip(io::File(path)).members, Member::Method::kRareInZip,
-                            &Member::method) != 0;
+  using formats::Member;
+  return std::ranges::count(formats::list_zip(io::File(path)).members, Member::Method::kRareInZip, &Member::method) !=
+         0;
 } catch (const SampleError&) {
   return false;
 }
@@ -46,7 +47,7 @@ bool manifest(Bytes input) {
 bool arrays(Bytes input) {
   const auto parts = parts_of(input, 2);
   const std::string_view file = text_of(parts[0]);
-  if (!file.starts_with(formats::numpy::kMagic) && !formats::archive::starts_like_zip(file)) return false;
+  if (!file.starts_with(formats::kNpyMagic) && !formats::starts_like_zip(file)) return false;
   const BlindChecksums blind;
   const std::filesystem::path path = put_file("arrays", parts[0]);
   return !is_left_to_libarchive(path) && reads_whole(path, text_of(parts[1]));

@@ -1,7 +1,7 @@
 // The parts of HDF5 that we parse ourselves. Whole files would mostly fuzz the HDF5 library.
 
+#include "chunks/filters.h"
 #include "dlfeed/error.h"
-#include "formats/hdf5/filters.h"
 #include "formats/hdf5/heap.h"
 #include "formats/hdf5/old_header.h"
 #include "tests/fuzz/target.h"
@@ -11,6 +11,7 @@ namespace {
 
 /// The chunk's size in 16 bits, the mask of skipped filters, the width of an element, and a byte for each filter.
 bool undo_pipeline(Bytes head, Bytes stored, Scratch& scratch) {
+  using namespace chunks;
   using namespace formats::hdf5;
   constexpr std::array kIds = {kGzipFilter,  kShuffleFilter, kFletcherFilter, kLzfFilter,
                                kBloscFilter, kLz4Filter,     kZstdFilter};
@@ -29,8 +30,8 @@ bool read_heap(Bytes head, Bytes file, Scratch& scratch) {
   if (head.size() <= Heap::kReferenceBytes) return false;
   const Heap heap(io::File(put_file("heap", file)), 0);
   const std::size_t width = load<std::uint8_t>(head, Heap::kReferenceBytes) + 1U;
-  io::Needs needs;
-  heap.add_needs(head, width, needs);
+  io::ReadRequests requests;
+  heap.add_requests(head, width, requests);
   ReadContext context = {.index = 0, .wanted = {}, .values = {}, .scratch = scratch};
   const Bytes value = heap.read(head, width, kLimits, context);
   expect(value.size() == load<std::uint32_t>(head) * width, "a value is as long as its reference says");

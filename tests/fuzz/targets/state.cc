@@ -43,15 +43,15 @@ std::shared_ptr<Sampler> sampler_numbered(unsigned number, const RankOptions& ra
 }
 
 void finish_pass(detail::Sampling& sampling) {
-  const samplers::Calendar::Start start = sampling.begin_iteration();
-  const std::unique_ptr<samplers::Schedule> schedule = sampling.schedule(start.position);
+  const samplers::EpochTracker::Start start = sampling.begin_iteration();
+  const std::unique_ptr<samplers::BatchSchedule> schedule = sampling.schedule(start.position);
   std::uint64_t batches = 0;
   for (std::vector<samplers::Row> rows; schedule->next_batch(rows);) {
     expect(++batches <= kSamples && rows.size() <= kSamples, "a pass is no longer than the dataset");
     for (const samplers::Row& row : rows) expect(row.index < kSamples, "an index lies in the dataset");
-    sampling.calendar().advance(start.iteration, schedule->position());
+    sampling.epochs().advance(start.iteration, schedule->position());
   }
-  sampling.calendar().end_iteration(start.iteration);
+  sampling.epochs().end_iteration(start.iteration);
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ bool state(Bytes input) {
   std::string json(text_of(input.subspan(2)));
   const auto* ours = dynamic_cast<const RankSampler*>(options.sampler.get());
   if (const std::size_t at = json.find('$'); at != std::string::npos)
-    json.replace(at, 1, ours != nullptr ? ours->dealer()->traits().identity : options.sampler->name());
+    json.replace(at, 1, ours != nullptr ? ours->sharded()->traits().identity : options.sampler->name());
   try {
     sampling.load(json);
   } catch (const ArgumentError&) {

@@ -1,0 +1,47 @@
+#include "io/resident_rows.h"
+
+#include <bit>
+#include <memory>
+
+#include "io/read_scope.h"
+
+namespace dlfeed::io {
+namespace {
+
+constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
+constexpr std::size_t kMostBytesKept = std::size_t{256} << 20;
+
+std::atomic<std::size_t> bytes_kept = 0;
+
+}  // namespace
+
+bool ResidentRows::is_worth_keeping(std::uint64_t rows, std::uint64_t row_bytes) {
+  // Wider rows would soon take all the room, for little gain unless all of them fit.
+  return row_bytes != 0 && (row_bytes <= 64 || (row_bytes <= 512 && rows <= kMostBytesKept / row_bytes));
+}
+
+ResidentRows::ResidentRows(std::uint64_t rows, std::size_t row_bytes)
+    : rows_(is_worth_keeping(rows, row_bytes) ? rows : 0),
+      row_bytes_(row_bytes),
+      piece_shift_(
+          static_cast<unsigned>(std::countr_zero(std::bit_ceil(kPieceBytes / std::max<std::size_t>(row_bytes, 1))))),
+      pieces_(std::min(divide_up(rows_, std::uint64_t{1} << piece_shift_), kMostBytesKept / kPieceBytes)) {}
+
+ResidentRows::~ResidentRows() {
+  for (const auto& slot : pieces_) {
+    if (const std::unique_ptr<const Piece> piece{slot.load()}) bytes_kept -= piece->size();
+  }
+}
+
+bool ResidentRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < kMostBytesKept; }
+
+const ResidentRows::Piece* ResidentRows::keep(std::uint64_t number, Piece piece) const {
+  ReadScope::confirm();
+  auto owned = std::make_unique<const Piece>(std::move(piece));
+  const Piece* earlier = nullptr;
+  if (!pieces_[number].compare_exchange_strong(earlier, owned.get())) return earlier;
+  bytes_kept += owned->size();
+  return owned.release();
+}
+
+}  // namespace dlfeed::io

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/bytes.h"
+#include "dlfeed/error.h"
+
+namespace dlfeed::io {
+
+/// A table of narrow rows, such as labels or offsets, which is read in large pieces and stays in memory. All tables of
+/// the process keep up to 256 MB. Rows beyond that are read at each use: under shuffling, replacing kept ones would
+/// gain nothing. It has no lock, and so stays usable in a forked child.
+class ResidentRows {
+ public:
+  /// Whether the rows are so narrow that a read of its own for each would be most of the work.
+  static bool is_worth_keeping(std::uint64_t rows, std::uint64_t row_bytes);
+
+  /// With no rows, or rows that are not worth it, it keeps nothing.
+  ResidentRows(std::uint64_t rows, std::size_t row_bytes);
+  ~ResidentRows();
+  ResidentRows(const ResidentRows&) = delete;
+  ResidentRows& operator=(const ResidentRows&) = delete;
+
+  /// `load(first, count, into)` reads rows from the storage.
+  template <typename Load>
+  void read(std::uint64_t row, std::span<std::byte> into, const Load& load) const {
+    const Piece* piece = piece_with(row, load);
+    if (piece == nullptr) return load(row, 1, into);
+    const std::uint64_t first = row >> piece_shift_ << piece_shift_;
+    copy_bytes(Bytes(*piece).subspan((row - first) * row_bytes_, row_bytes_), into.data());
+  }
+
+  /// Whether `read` will not need the storage, after this call.
+  template <typename Load>
+  bool keeps(std::uint64_t row, const Load& load) const {
+    return piece_with(row, load) != nullptr;
+  }
+
+ private:
+  using Piece = std::vector<std::byte>;
+
+  template <typename Load>
+  const Piece* piece_with(std::uint64_t row, const Load& load) const {
+    const std::uint64_t number = row >> piece_shift_;
+    if (number >= pieces_.size()) return nullptr;
+    const Piece* piece = pieces_[number].load(std::memory_order_acquire);
+    if (piece == nullptr && has_room()) piece = keep(number, load_piece(number, load));
+    return piece == nullptr || piece->empty() ? nullptr : piece;
+  }
+
+  /// Empty if it holds damage, which must not spoil the sound rows beside it.
+  template <typename Load>
+  Piece load_piece(std::uint64_t number, const Load& load) const try {
+    const std::uint64_t first = number << piece_shift_;
+    const std::uint64_t count = std::min(rows_ - first, std::uint64_t{1} << piece_shift_);
+    Piece piece(count * row_bytes_);
+    load(first, count, std::span(piece));
+    return piece;
+  } catch (const SampleError&) {
+    return {};
+  }
+
+  static bool has_room();
+  const Piece* keep(std::uint64_t number, Piece piece) const;
+
+  std::uint64_t rows_;
+  std::size_t row_bytes_;
+  unsigned piece_shift_;
+  /// Each is set once, and owns its piece.
+  mutable std::vector<std::atomic<const Piece*>> pieces_;
+};
+
+}  // namespace dlfeed::io

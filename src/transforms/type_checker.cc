@@ -1,0 +1,153 @@
+#include "transforms/type_checker.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+#include "core/fields.h"
+#include "transforms/fill.h"
+
+namespace dlfeed::detail {
+
+bool looks_channels_first(const Shape& shape) {
+  constexpr std::int64_t kMostChannels = 4;
+  return shape.size() == 3 && shape[0] != kVaries && shape[0] <= kMostChannels &&
+         (shape[2] == kVaries || shape[2] > kMostChannels);
+}
+
+FieldType::FieldType(const Field& field, FieldRole role)
+    : name(field.name), is_mask(role.is_mask), is_channels_first(role.is_channels_first) {
+  const std::size_t axes = field.shape.size();
+  if (field.kind == Kind::kImage) {
+    if (is_mask) return;
+    dtype = DType::kUInt8;
+    channels = 3;
+  } else if (field.kind == Kind::kArray && (axes == 2 || axes == 3)) {
+    dtype = field.dtype;
+    const std::int64_t count = axes == 2 ? 1 : field.shape[is_channels_first ? 0 : 2];
+    if (count != kVaries) channels = static_cast<int>(count);
+    if (!is_channels_first && looks_channels_first(field.shape)) doubtful_shape = field.shape;
+  } else {
+    instead = field;
+    if (field.kind == Kind::kArray) dtype = field.dtype;
+  }
+}
+
+void BuiltIn::check_types(TypeChecker& checker) const { checker.expect(name(), role()); }
+
+void TypeChecker::follow(const Steps& steps) {
+  for (const Step& step : steps) {
+    if (const auto* ours = dynamic_cast<const BuiltIn*>(&step.transform())) {
+      ours->check_types(*this);
+      note_motion(*ours);
+      for (FieldType& field : fields) field.is_decoded = !field.instead;
+      continue;
+    }
+    if (fields.empty()) {
+      fail<ArgumentError>(
+          "batch_transforms takes MixUp, CutMix and choices among them. Call a function of your own in "
+          "the training loop.");
+    }
+    is_native = false;
+    for (FieldType& field : fields) {
+      field.is_decoded = field.is_in_unit_range = false;
+      field.doubtful_shape.reset();
+      field.instead.reset();
+      field.dtype.reset();
+      field.channels.reset();
+      field.is_scaled = !field.tensor_since.empty();
+    }
+  }
+}
+
+void TypeChecker::note_motion(const BuiltIn& step) {
+  using enum BuiltIn::Motion;
+  if (step.motion() == kRandom || (step.motion() != kNone && choice_depth > 0)) {
+    moves.push_back({step.name(), draw_key});
+  } else if (step.motion() == kMirror) {
+    moves.push_back({step.name(), std::nullopt});
+  }
+}
+
+void TypeChecker::follow_one_of(std::string_view step, const std::vector<Steps>& ways) {
+  const std::vector<FieldType> before = fields;
+  ++choice_depth;
+  follow(ways.front());
+  for (std::size_t way = 1; way < ways.size(); ++way) {
+    const std::vector<FieldType> others = std::exchange(fields, before);
+    follow(ways[way]);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      FieldType& field = fields[i];
+      if (field.tensor_since.empty() != others[i].tensor_since.empty()) {
+        fail<ArgumentError>("{} would make only some samples of '{}' CHW. Put {} after it.", step, field.name,
+                            std::max(field.tensor_since, others[i].tensor_since));
+      }
+      if (!others[i].instead) field.instead.reset();
+      if (field.dtype != others[i].dtype) field.dtype.reset();
+      if (field.channels != others[i].channels) field.channels.reset();
+      field.is_scaled = field.is_scaled || others[i].is_scaled;
+    }
+  }
+  --choice_depth;
+}
+
+void TypeChecker::expect_images(std::string_view step) {
+  expect(step, BuiltIn::Role::kOther);
+  for (FieldType& field : fields) {
+    if (const std::optional<Shape> shape = std::exchange(field.doubtful_shape, std::nullopt)) {
+      warnings.push_back(fmt::format(
+          R"({0} takes '{1}' for HWC, though its shape {2} looks like CHW. If it is, set channels_first=["{1}"].)",
+          step, field.name, to_string(*shape)));
+    }
+    if (!field.instead) continue;
+    fail<ArgumentError>(
+        "{} needs an image, or an HW or HWC array, but '{}' is {}.{}", step, field.name, type_of(*field.instead),
+        field.instead->kind == Kind::kBytes ? " Put Decode before it if these are an image's bytes." : "");
+  }
+}
+
+void TypeChecker::expect(std::string_view step, BuiltIn::Role role) {
+  using enum BuiltIn::Role;
+  if (fields.empty()) fail<ArgumentError>("{} works on samples. Put it in `transforms`, not `batch_transforms`.", step);
+  if (role == kOther) return;
+  expect_images(step);
+  for (const FieldType& field : fields) {
+    if (!field.tensor_since.empty() && (role != kFraming || field.is_scaled)) {
+      fail<ArgumentError>(
+          "{} cannot take the CHW tensor that {} has made of '{}'. Put it before ToTensor or Normalize.", step,
+          field.tensor_since, field.name);
+    }
+    if (role != kColor || field.is_mask) continue;
+    if (field.dtype.value_or(DType::kUInt8) != DType::kUInt8) {
+      fail<ArgumentError>("{} needs uint8, but '{}' is {} there. Put it before any Cast, or name the field in `masks`.",
+                          step, field.name, name_of(*field.dtype));
+    }
+    if (const int channels = field.channels.value_or(1); channels != 1 && channels != 3) {
+      fail<ArgumentError>("{} needs a grey or RGB image, HW or HWC, but '{}' has {} channels.", step, field.name,
+                          channels);
+    }
+  }
+}
+
+void TypeChecker::expect_for_channels(std::string_view step, const FieldType& field, std::size_t values) {
+  if (field.channels) check_for_channels(step, field.name, values, *field.channels);
+}
+
+void TypeChecker::expect_fill(std::string_view step, const transforms::Fill& fill) const {
+  for (const auto& [name, values] : fill.fields) {
+    if (std::ranges::count(fields, name, &FieldType::name) != 0) continue;
+    fail<ArgumentError>("{}'s fill names '{}', but the step is for {}.", step, name,
+                        quoted_list(fields, [](const FieldType& field) { return field.name; }));
+  }
+  for (const FieldType& field : fields) {
+    const std::span<const double> values = fill_for(fill, field.name, field.is_mask);
+    if (field.is_mask && values.size() > 1 && values.data() == fill.values.data() && fields.size() > 1) {
+      fail<ArgumentError>("{}'s fill is a colour, which the mask '{}' cannot take. Give it a fill of its own, by name.",
+                          step, field.name);
+    }
+    expect_for_channels(step, field, values.size());
+    if (field.dtype) check_fits(step, field.name, values, *field.dtype);
+  }
+}
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dlfeed/schema.h"
+#include "dlfeed/transforms/regularizers.h"
+#include "transforms/form.h"
+
+namespace dlfeed::detail {
+
+/// Whether an array of this shape is more likely CHW than HWC: it has at most 4 planes, of longer rows.
+bool looks_channels_first(const Shape& shape);
+
+/// What is known of a field's type at some point in its transforms, before any sample is read.
+struct FieldType {
+  FieldType(const Field& field, FieldRole role);
+
+  std::string name;
+  bool is_mask;
+  bool is_channels_first;
+  /// The shape of its arrays, while they are taken for HWC but look like CHW.
+  std::optional<Shape> doubtful_shape;
+  /// The field's real type, where it cannot be treated as an image. Otherwise empty.
+  std::optional<Field> instead;
+  std::optional<DType> dtype;
+  std::optional<int> channels;
+  /// A built-in transform has decoded it, so the file's metadata is gone.
+  bool is_decoded = false;
+  /// The step that has made it CHW, if any has.
+  std::string_view tensor_since;
+  /// It has been converted to floats, so later crops, flips and resizes can no longer be done before that conversion.
+  bool is_scaled = false;
+  /// ToTensor or Normalize has divided its levels by the highest, and nothing has shifted them since.
+  bool is_in_unit_range = false;
+};
+
+/// A step that moves pixels, in a way that a mask must follow.
+struct Move {
+  std::string_view step;
+  /// What its draws are keyed by. Empty if it moves all samples alike.
+  std::optional<std::uint64_t> draw_key;
+
+  friend bool operator==(const Move&, const Move&) = default;
+};
+
+/// Traces the types of fields through their transforms when a loader is built, so that a sequence that cannot work is
+/// refused before any sample is read. Its checks throw ArgumentError.
+class TypeChecker {
+ public:
+  void follow(const Steps& steps);
+
+  void note_motion(const BuiltIn& step);
+
+  /// Follows a step that runs just one of `ways`.
+  void follow_one_of(std::string_view step, const std::vector<Steps>& ways);
+
+  /// Checks that the transform is one for samples, not batches, and that a transform of its role accepts the fields.
+  void expect(std::string_view step, BuiltIn::Role role);
+  /// Checks that the fields can be treated as images, in any layout.
+  void expect_images(std::string_view step);
+  /// Checks that an argument has one value, or one for each of the field's channels.
+  static void expect_for_channels(std::string_view step, const FieldType& field, std::size_t values);
+  void expect_fill(std::string_view step, const transforms::Fill& fill) const;
+
+  /// The fields being transformed. Empty for `batch_transforms`.
+  std::vector<FieldType> fields;
+  /// No step so far is the user's own.
+  bool is_native = true;
+  /// The options of the batch steps so far.
+  std::vector<std::pair<std::string_view, transforms::MixOptions>> mixes{};
+  /// The draw key of the transforms being traced, and the moves that they apply to all the fields.
+  std::uint64_t draw_key = 0;
+  std::vector<Move> moves{};
+  std::vector<std::string> warnings{};
+  /// How many choices the step that is being followed lies in.
+  int choice_depth = 0;
+};
+
+}  // namespace dlfeed::detail

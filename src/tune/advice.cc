@@ -1,0 +1,143 @@
+#include "tune/advice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace dlfeed::tuning {
+namespace {
+
+constexpr double kWorthSaying = 1.15;
+
+class Adviser {
+ public:
+  explicit Adviser(const TuneResult& result)
+      : result_(result),
+        best_(*result.best),
+        seconds_(best_.seconds),
+        rate_(best_.samples_per_second),
+        cpus_(static_cast<double>(result.cpus)),
+        wanted_(result.step ? static_cast<double>(best_.settings.batch_size) / result.step->count()
+                            : std::numeric_limits<double>::infinity()) {}
+
+  void on_trainer() {
+    const double most = rate_with(seconds_.busy());
+    advice_.push_back(
+        {"trainer",
+         fmt::format("The trainer waits for data {:.0f}% of the time, so the loader is not what holds it back. On {} "
+                     "CPU(s) it could give about {:.0f} samples/s, and the trainer takes {:.0f}.",
+                     100 * best_.wait_fraction, result_.cpus, most, wanted_)});
+  }
+
+  void on_storage() {
+    const double bytes = static_cast<double>(best_.bytes_read) / static_cast<double>(best_.samples);
+    add("cache", rate_with(seconds_.busy() - seconds_.storage),
+        fmt::format("Keep a copy on a local disk, with dlfeed.open(..., cache_dir=FOLDER). The storage gives {}/s. "
+                    "From the second epoch on:",
+                    size_text(static_cast<std::uint64_t>(bytes * rate_))));
+  }
+
+  void on_shrinking(const Shrinking& shrinking) {
+    const double by_cpu = shrinking.less_work * (is_storage() ? rate_with(seconds_.busy() - seconds_.storage) : rate_);
+    add("max-side", is_storage() ? std::min(by_cpu, rate_ * shrinking.fewer_bytes) : by_cpu,
+        fmt::format("Store smaller images, with dl-convert --max-side {}. They have {:.0f}% of the bytes, and small "
+                    "crops lose detail. Timed on a few samples:",
+                    shrinking.max_side, 100 / shrinking.fewer_bytes));
+  }
+
+  void on_chunks(const Blocks& blocks) {
+    const double saved = (seconds_.reading + seconds_.storage) * (1 - 1 / static_cast<double>(blocks.samples));
+    add("chunks", rate_ * seconds_.busy() / (seconds_.busy() - saved),
+        fmt::format(
+            "Reading one sample unpacks {}. Rewrite the data with dl-convert, or shuffle it with dlfeed.BlockSampler:",
+            blocks.samples));
+  }
+
+  void on_python() {
+    const double python = seconds_.callables + seconds_.gil;
+    if (python < (1 - 1 / kWorthSaying) * seconds_.busy()) return;
+    // The best settings may have one worker just because a second would only wait.
+    const double waiting = gil_share(std::ranges::max(result_.results, {}, gil_share));
+    const std::string gil =
+        waiting > 0.1
+            ? fmt::format(" It holds the GIL, for which more workers only queue, up to {:.0f}% of their time.",
+                          100 * waiting)
+            : "";
+    add("python", rate_with(seconds_.busy() - python - seconds_.storage),
+        fmt::format("A Python step or map takes {:.0f}% of the workers' time.{} Use dlfeed's own steps, or do it on "
+                    "the GPU. Without it:",
+                    100 * python / seconds_.busy(), gil));
+  }
+
+  void on_cores() {
+    const auto workers = static_cast<double>(std::max<std::size_t>(best_.settings.num_workers, 1));
+    if (seconds_.callables + seconds_.gil > 0.5 * seconds_.busy() || seconds_.idle > 0.25 * seconds_.busy()) return;
+    const bool tried_all = std::ranges::any_of(
+        result_.results, [&](const Measurement& each) { return each.settings.num_workers >= result_.cpus; });
+    if (!tried_all)
+      return add("workers", rate_ * cpus_ / workers,
+                 fmt::format("Use all {} CPUs that this rank has, with as many workers:", result_.cpus));
+    if (workers < 0.75 * cpus_) return;
+    const double cores = result_.step ? std::ceil(cpus_ * wanted_ / rate_) : 2 * cpus_;
+    add("cores", rate_ * cores / cpus_,
+        fmt::format("Give this rank more cores: each of its {} makes {:.0f} samples/s. With {:.0f}:", result_.cpus,
+                    rate_ / cpus_, cores));
+  }
+
+  std::vector<Advice> sorted() && {
+    std::ranges::stable_sort(advice_, std::greater<>(), &Advice::gain);
+    return std::move(advice_);
+  }
+
+ private:
+  static double gil_share(const Measurement& each) { return each.seconds.gil / std::max(each.seconds.busy(), 1e-9); }
+  bool is_storage() const { return result_.bottleneck == Bottleneck::kStorage; }
+
+  /// On all CPUs, if the measured samples took that much work. Workers beyond the CPUs count time in which they do not
+  /// run.
+  double rate_with(double work) const {
+    return std::max(cpus_, is_storage() ? 0.0 : static_cast<double>(best_.settings.num_workers)) *
+           static_cast<double>(best_.samples) / std::max(work, 1e-9);
+  }
+
+  void add(const char* kind, double rate, const std::string& text) {
+    const double gain = std::min(rate, wanted_) / rate_;
+    if (gain < kWorthSaying && rate < wanted_) return;
+    advice_.push_back({kind,
+                       fmt::format("{} about {:.1f}x, or {:.0f} samples/s{}.", text, gain, gain * rate_,
+                                   rate >= wanted_ ? ", which is all that the trainer takes" : ""),
+                       gain});
+  }
+
+  const TuneResult& result_;
+  const Measurement& best_;
+  const StageSeconds& seconds_;
+  double rate_;
+  double cpus_;
+  double wanted_;
+  std::vector<Advice> advice_;
+};
+
+}  // namespace
+
+std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const std::optional<Shrinking>& shrinking) {
+  Adviser adviser(result);
+  if (result.bottleneck == Bottleneck::kTrainer) {
+    adviser.on_trainer();
+    return std::move(adviser).sorted();
+  }
+  if (blocks.most_at_once) adviser.on_chunks(blocks);
+  if (shrinking) adviser.on_shrinking(*shrinking);
+  if (result.bottleneck == Bottleneck::kStorage) {
+    adviser.on_storage();
+  } else {
+    adviser.on_python();
+    adviser.on_cores();
+  }
+  return std::move(adviser).sorted();
+}
+
+}  // namespace dlfeed::tuning

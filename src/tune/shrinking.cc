@@ -1,0 +1,93 @@
+#include "tune/shrinking.h"
+
+#include <algorithm>
+
+#include "core/index.h"
+#include "core/seek_aids.h"
+#include "dataset/reading.h"
+#include "dataset/recode.h"
+#include "dlfeed/samplers.h"
+
+namespace dlfeed::tuning {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::uint64_t kMostSamples = 32;
+constexpr Seconds kMostTime{0.7};
+
+class InMemory final : public Dataset {
+ public:
+  explicit InMemory(const Dataset& like) : schema_(like.schema()), limits_(like.limits()) {}
+
+  std::uint64_t size() const override { return samples_.size(); }
+  const Schema& schema() const override { return schema_; }
+  Limits limits() const override { return limits_; }
+  void read(ReadContext& context) const override { std::ranges::copy(samples_[context.index], context.values.begin()); }
+
+  void add(std::span<const Value> values) {
+    samples_.emplace_back();
+    for (const Value& value : values) {
+      samples_.back().push_back(value.copy_to(memory_));
+      const Bytes index = detail::SeekAids::of(value).stored_index;
+      detail::SeekAids{Value::bytes(index).copy_to(memory_).data()}.attach_to(samples_.back().back(), memory_);
+      bytes += static_cast<double>(value.data().size());
+    }
+  }
+
+  double bytes = 0;
+
+ private:
+  Schema schema_;
+  Limits limits_;
+  Scratch memory_;
+  std::vector<std::vector<Value>> samples_;
+};
+
+}  // namespace
+
+std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader,
+                                       std::int64_t side_in_batch) try {
+  if (side_in_batch == 0) return std::nullopt;
+  // This leaves a photo of the usual shape a shorter side of 8/7 of the batch's, as evaluation wants.
+  const int max_side = static_cast<int>(round_up<std::int64_t>(side_in_batch * 3 / 2, 32));
+  const std::array versions = {std::make_shared<InMemory>(dataset), std::make_shared<InMemory>(dataset)};
+  std::vector<Value> values(dataset.schema().fields.size());
+  Scratch scratch;
+  const Clock::time_point start = Clock::now();
+  for (const std::uint64_t index : spread_over(dataset.size(), kMostSamples)) {
+    if (Clock::now() - start >= kMostTime) break;
+    scratch.reset();
+    read_checked(dataset, index, all_fields(dataset.schema()), values, scratch);
+    // Both get seek indices, so that the gain is that of the size alone.
+    for (const bool shrinks : {false, true}) {
+      const ConvertOptions options = {.max_side = shrinks ? std::optional(max_side) : std::nullopt};
+      for (Value& value : values) {
+        if (value.kind() == Kind::kImage) value = check_and_recode(value.data(), options, dataset.limits(), scratch);
+      }
+      versions[shrinks ? 1 : 0]->add(values);
+    }
+  }
+
+  std::array<Seconds, 2> least = {Seconds::max(), Seconds::max()};
+  for (std::size_t turn = 0; turn < 6 && (turn < 2 || Clock::now() - start < 2 * kMostTime); ++turn) {
+    const auto alone =
+        std::make_shared<DistributedSampler>(versions[turn % 2], RankOptions{.rank = 0, .world_size = 1});
+    Loader trial(versions[turn % 2], {.sampler = alone,
+                                      .transforms = loader.transforms,
+                                      .map = loader.map,
+                                      .fields = loader.fields,
+                                      .num_workers = 0,
+                                      .masks = loader.masks});
+    const Clock::time_point begin = Clock::now();
+    for (Iteration iteration = trial.iterate(); iteration.next();) {
+    }
+    least[turn % 2] = std::min<Seconds>(least[turn % 2], Clock::now() - begin);
+  }
+  return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes};
+} catch (const Error&) {
+  // A bad sample, or steps that need the images as large as they are.
+  return std::nullopt;
+}
+
+}  // namespace dlfeed::tuning

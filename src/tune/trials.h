@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+
+#include "tune/search.h"
+
+namespace dlfeed::tuning {
+
+/// Thrown through the search when the caller has said to stop.
+struct Stopped {};
+
+/// Real trials, each with a loader of its own.
+class Trials final : public Bench {
+ public:
+  Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options);
+
+  /// Runs a trial that does not count, and arranges that all later ones meet the storage in the same state.
+  void prepare(const TuneSettings& settings);
+
+  double measure(const TuneSettings& settings) override;
+  double time_used() const override { return (Clock::now() - start_) / options_.time; }
+  std::size_t reads_in_flight() const override { return reads_in_flight_; }
+
+  std::vector<Measurement> results() const;
+  bool is_cold() const { return is_cold_; }
+  /// The longer side of the images in a batch, or 0.
+  std::int64_t side_in_batch() const { return side_in_batch_; }
+  /// Throws Stopped.
+  void report_progress(const TuneSettings& settings) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Record {
+    Measurement measurement;
+    std::vector<Seconds> waits{};
+    Seconds length{};
+  };
+
+  LoaderOptions options_for(const TuneSettings& settings);
+  /// Returns the loader's stats from its start.
+  Stats run(Record& record);
+  void keep_to_cached_samples(const TuneSettings& settings, double rate);
+
+  DatasetPtr dataset_;
+  LoaderOptions loader_;
+  const TuneOptions& options_;
+  Clock::time_point start_ = Clock::now();
+  bool is_cold_;
+  std::deque<Record> records_;
+  std::uint64_t trials_ = 0;
+  std::size_t reads_in_flight_ = 0;
+  std::int64_t side_in_batch_ = 0;
+};
+
+}  // namespace dlfeed::tuning

@@ -1,0 +1,69 @@
+#include "tune/wording.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "loader/prefetcher.h"
+
+namespace dlfeed::tuning {
+namespace {
+
+/// `each` formats a name and a number.
+std::string options_of(const TuneSettings& settings, fmt::format_string<const char*&, std::size_t&> each) {
+  std::vector<std::pair<const char*, std::size_t>> options = {{"batch_size", settings.batch_size},
+                                                              {"num_workers", settings.num_workers}};
+  if (settings.prefetch) options.emplace_back("prefetch", *settings.prefetch);
+  if (settings.io_depth) options.emplace_back("io_depth", *settings.io_depth);
+  std::string text;
+  for (auto& [name, number] : options) text.append(text.empty() ? "" : ", ").append(fmt::format(each, name, number));
+  return text;
+}
+
+}  // namespace
+
+double share_of(const Stage& stage, const StageSeconds& seconds) {
+  return seconds.*stage.seconds / std::max(seconds.busy() + seconds.idle, 1e-9);
+}
+
+std::size_t prefetch_of(const TuneSettings& settings) {
+  return settings.prefetch.value_or(detail::default_prefetch(settings.num_workers, settings.batch_size));
+}
+
+std::string spread_of(const Measurement& measurement) {
+  const auto [least, most] = std::ranges::minmax(measurement.rates);
+  return measurement.rates.size() < 2 ? ""
+                                      : fmt::format("±{:.0f}%", 50 * (most - least) / measurement.samples_per_second);
+}
+
+std::string time_text(Seconds time) {
+  const double milliseconds = 1000 * time.count();
+  return milliseconds >= 9999 ? fmt::format("{:.0f} s", time.count())
+                              : fmt::format("{:.{}f} ms", milliseconds, milliseconds < 10 ? 1 : 0);
+}
+
+std::string conditions_of(const TuneResult& result) {
+  return fmt::format(
+      "This rank has {} CPU(s). {} {}{}", result.cpus,
+      result.cold ? "Every read went past the page cache; where the data fits in memory, later epochs may be faster."
+                  : "The data was in memory, or in the cache.",
+      result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
+                  : "Batches were taken as fast as they came.",
+      result.stopped ? " Tuning was stopped early." : "");
+}
+
+std::string verdict_of(const TuneResult& result) {
+  constexpr std::array kNames = {"the trainer", "the CPU", "the storage"};
+  return fmt::format("The bottleneck is {}, at {:.0f} samples/s with {} worker(s).",
+                     kNames[static_cast<std::size_t>(result.bottleneck)], result.best->samples_per_second,
+                     result.best->settings.num_workers);
+}
+
+std::string python_for(const TuneSettings& settings) {
+  return fmt::format("dlfeed.Loader(dataset, {})", options_of(settings, "{}={}"));
+}
+
+std::string cpp_for(const TuneSettings& settings) {
+  return fmt::format("dlfeed::Loader loader(dataset, {{{}}});", options_of(settings, ".{} = {}"));
+}
+
+}  // namespace dlfeed::tuning
