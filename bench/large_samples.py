@@ -1,4 +1,4 @@
-"""A loader's peak memory with large samples, beside the formula of docs/memory.md and what `stats()` reports.
+"""A loader's peak memory with large samples, beside the formula of docs/reference/memory.md and what `stats()` reports.
 
 It runs in the environment of scripts/test.sh: build/venv/bin/python bench/large_samples.py
 """

@@ -1,4 +1,4 @@
-"""Draws a picture, runs each step on it, and writes the page of the results: draw_gallery.py docs"""
+"""Draws a picture, runs each step on it, and writes the page of the results: draw_gallery.py docs/reference"""
 
 import io
 import sys
@@ -18,8 +18,8 @@ MASK_COLOURS = {0: (30, 30, 40), 1: (230, 80, 60), 2: (70, 180, 90), 255: (255, 
 
 INTRODUCTION = """# Gallery
 
-Each row shows five draws of a [step](steps.md), or one where it draws nothing. `scripts/draw_gallery.py docs` draws the
-picture, runs the code that is shown, and writes this page.
+Each row shows five draws of a [step](transforms.md), or one where it draws nothing.
+`scripts/draw_gallery.py docs/reference` draws the picture, runs the code that is shown, and writes this page.
 
 ![The picture](gallery/picture.webp)
 """

@@ -8,6 +8,7 @@ files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 files '*.cc' '*.h' | xargs clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck --external-sources
+python scripts/check_includes.py
 ruff format --check --quiet
 ruff check --quiet
 

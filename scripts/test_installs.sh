@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs a copy of the working tree in each way that docs/install.md gives, and runs the main job. Name ways to run only those:
+# Installs a copy of the working tree in each way that docs/guides/install.md gives, and runs the main job. Name ways to run only those:
 #   scripts/test_installs.sh [missing] [cmake] [pkg-config] [fetch-content] [git] [sdist] [wheel] [wheel-root]
 #                            [clang] [aarch64] [fresh-demo] [fresh-root]
 # It works in DLFEED_INSTALLS_DIR, or else ~/.cache/dlfeed-installs, and keeps what makes the next run quick.

@@ -213,7 +213,7 @@ def metadata(samples=1, fields=({"name": "x", "kind": "bytes"},)):
 
 
 def our_lmdb(folder, text, kind=0, part=b""):
-    """As docs/format.md describes it, with one record of one part."""
+    """As docs/reference/stored-format.md describes it, with one record of one part."""
     sealed = struct.pack("<QIIQ", 1, kind << 24, len(part), xxhash.xxh3_64_intdigest(part))
     record = struct.pack("<Q", xxhash.xxh3_64_intdigest(sealed)) + sealed + part
     checksum = xxhash.xxh3_64_hexdigest(text).encode()

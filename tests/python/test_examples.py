@@ -105,8 +105,8 @@ def test_the_example_of_each_recipe_runs(photo_folder, tmp_path, capsys):
 
 def test_the_gallery_is_what_its_script_makes_and_has_every_step_that_shows(tmp_path):
     runpy.run_path(ROOT / "scripts/draw_gallery.py")["main"](tmp_path)
-    assert (tmp_path / "gallery.md").read_text() == (ROOT / "docs/gallery.md").read_text()
-    shown = {path.stem for path in (ROOT / "docs/gallery").iterdir()}
+    assert (tmp_path / "gallery.md").read_text() == (ROOT / "docs/reference/gallery.md").read_text()
+    shown = {path.stem for path in (ROOT / "docs/reference/gallery").iterdir()}
     assert {path.stem for path in (tmp_path / "gallery").iterdir()} == shown
     steps = {name for name, step in vars(T).items() if isinstance(step, type) and issubclass(step, T.Transform)}
     assert steps - shown == {"Transform", "Compose", "Decode", "ToTensor", "Normalize", "Cast", "PadTo"}

@@ -61,7 +61,7 @@ def test_a_shape_that_varies_late_keeps_the_earlier_samples(tmp_path, compress, 
 def test_the_manual_reads_a_file_without_dlfeed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write("train.h5", [{"x": np.arange(3) + i, "caption": f"text {i}", "y": np.ones((i, 3))} for i in range(4)])
-    manual = (Path(__file__).parents[2] / "docs/format.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/stored-format.md").read_text()
     names = {}
     exec(next(code for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL) if "h5py" in code), names)
     assert names["sample"]["x"].tolist() == [2, 3, 4]

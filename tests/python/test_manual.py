@@ -1,5 +1,5 @@
-"""The manual's Python examples run as they are printed, and its links lead somewhere. Those of `format.md` run in the
-tests of the formats."""
+"""The manual's Python examples run as they are printed, and its links lead somewhere. Those of the stored format run in
+the tests of the formats."""
 
 import functools
 import re
@@ -16,7 +16,7 @@ import dlfeed
 from dlfeed import transforms as T
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "THIRD_PARTY.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "THIRD_PARTY.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SMALL = [T.Resize((8, 8))]
 
 
@@ -46,11 +46,16 @@ def test_the_readme_trains(run):
 def test_validation_shares_the_classes_of_training(run):
     files = {"photos/a.jpg": red(1), "photos/b.jpg": red(2)}
     folder_of(Path(), files | {"train.csv": b"id,tags\na,haze water\nb,road\n", "val.csv": b"id,tags\nb,water\n"})
-    assert run("docs/formats.md", "val.csv")["val"][0]["tags"].tolist() == [0, 0, 1]
+    assert run("docs/reference/input-formats.md", "val.csv")["val"][0]["tags"].tolist() == [0, 0, 1]
+
+
+def test_samples_of_ones_own_are_prepared(run):
+    run("docs/guides/preparing-data.md", "Writer", my_samples=[(np.arange(3), 1), (np.arange(5), 0)])
+    assert [(len(sample["signal"]), sample["label"]) for sample in dlfeed.open("signals.lmdb")] == [(3, 1), (5, 0)]
 
 
 def test_the_writer_writes(run):
-    run("docs/api.md", "Writer", array=np.arange(3), jpeg_bytes=encode(photo(9, 7), "JPEG"))
+    run("docs/reference/python.md", "Writer", array=np.arange(3), jpeg_bytes=encode(photo(9, 7), "JPEG"))
     [batch] = dlfeed.Loader(dlfeed.open("a.lmdb"))
     assert (batch["x"].tolist(), batch["caption"], batch["image"].shape) == ([[0, 1, 2]], ["a cat"], (1, 7, 9, 3))
 
@@ -60,7 +65,13 @@ def test_a_run_resumes_from_its_checkpoint(run, photos):
         labels, saved = [], []
         given = {"step": lambda batch: labels.append(batch["label"].tolist()), "save": saved.append, "model": Mock()}
         run(
-            "docs/distributed.md", "load_state", train=photos, steps=SMALL, checkpoint=checkpoint, it_is_time=1, **given
+            "docs/guides/distributed.md",
+            "load_state",
+            train=photos,
+            steps=SMALL,
+            checkpoint=checkpoint,
+            it_is_time=1,
+            **given,
         )
         return labels, saved
 
@@ -72,41 +83,44 @@ def test_a_run_resumes_from_its_checkpoint(run, photos):
 def test_stats_are_printed_and_logged(run, photos, capsys):
     loader, writer, wandb = dlfeed.Loader(photos, 8, transforms={"image": SMALL}), Mock(), Mock()
     list(loader)
-    run("docs/idle-gpu.md", "wait_fraction", loader=loader)
+    run("docs/guides/idle-gpu.md", "wait_fraction", loader=loader)
     assert "'steps': " in capsys.readouterr().out
-    run("docs/idle-gpu.md", "def flat", loader=loader, writer=writer, wandb=wandb, step=7)
+    run("docs/guides/idle-gpu.md", "def flat", loader=loader, writer=writer, wandb=wandb, step=7)
     writer.add_scalar.assert_any_call("data/samples", 24, 7)
     assert wandb.log.call_args.args[0]["data/samples"] == 24
 
 
 def test_the_tuned_settings_make_a_loader(run, photos, monkeypatch):
     monkeypatch.setattr(dlfeed, "tune", functools.partial(dlfeed.tune, seconds=1, num_workers=1))
-    [batch] = run("docs/idle-gpu.md", "dlfeed.tune", dataset=photos, my_transforms={"image": SMALL})["loader"]
+    [batch] = run("docs/guides/idle-gpu.md", "dlfeed.tune", dataset=photos, my_transforms={"image": SMALL})["loader"]
     assert batch["image"].shape == (24, 8, 8, 3)
 
 
 def test_the_pytorch_script_loads(run):
     transform = tv.Compose([tv.Resize((8, 8)), tv.ToTensor()])
-    assert run("docs/pytorch.md", "in place of", ImageFolder=ImageFolder, transform=transform)["images"].shape[0] == 24
+    assert (
+        run("docs/guides/pytorch.md", "in place of", ImageFolder=ImageFolder, transform=transform)["images"].shape[0]
+        == 24
+    )
 
 
 def test_the_steps_give_their_shapes(run, photos):
-    [batch] = run("docs/steps.md", "MixUp", dataset=photos)["loader"]
+    [batch] = run("docs/reference/transforms.md", "MixUp", dataset=photos)["loader"]
     assert (batch["image"].shape, batch["label"].shape) == ((24, 3, 176, 176), (24, 3))
 
-    [batch] = dlfeed.Loader(photos, 24, transforms={"image": run("docs/steps.md", "add_noise")["steps"]})
+    [batch] = dlfeed.Loader(photos, 24, transforms={"image": run("docs/reference/transforms.md", "add_noise")["steps"]})
     assert batch["image"].min() < 0
 
     pair = {"image": encode(photo(9, 7), "JPEG"), "mask": encode(photo(9, 7).convert("L"), "PNG")}
     write("pairs.lmdb", [pair])
     loaders = Mock(wraps=dlfeed)
-    run("docs/steps.md", "masks=", dlfeed=loaders, dataset=dlfeed.open("pairs.lmdb"))
+    run("docs/reference/transforms.md", "masks=", dlfeed=loaders, dataset=dlfeed.open("pairs.lmdb"))
     [batch] = dlfeed.Loader(*loaders.Loader.call_args.args, **loaders.Loader.call_args.kwargs)
     assert (batch["mask"].shape, batch["mask"].dtype, batch["mask"].max()) == ((1, 480, 480), np.int64, 255)
 
 
 def test_the_cache_fills(run):
-    list(dlfeed.Loader(run("docs/storage.md", "cache_dir")["dataset"]))
+    list(dlfeed.Loader(run("docs/guides/storage.md", "cache_dir")["dataset"]))
     assert any(Path("cache").iterdir())
 
 

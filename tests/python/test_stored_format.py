@@ -17,7 +17,7 @@ from making import convert, run_python, write
 
 import dlfeed
 
-PAGE = (Path(__file__).parents[2] / "docs" / "format.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/stored-format.md").read_text()
 
 
 def record(index, parts):
