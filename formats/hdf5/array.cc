@@ -17,8 +17,7 @@ std::size_t element_bytes(const Element& element) { return element.varies() ? He
 
 std::unique_ptr<chunks::ChunkedArray> locate(Container& container, hid_t dataset, const Description& array,
                                              bool has_heap) {
-  if (array.element.requests_conversion || !array.member.empty() || (array.element.varies() && !has_heap))
-    return nullptr;
+  if (array.element.needs_conversion || !array.member.empty() || (array.element.varies() && !has_heap)) return nullptr;
   return index_chunks(container, dataset, array, element_bytes(array.element));
 }
 

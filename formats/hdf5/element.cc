@@ -29,11 +29,11 @@ Element numbers(DType dtype, hid_t type) {
   if (H5Tget_class(type) == H5T_FLOAT) {
     const Id usual = stored_type(dtype);
     if (is_big_endian) checked(H5Tset_order(usual, H5T_ORDER_BE));
-    element.requests_conversion = !equals(type, usual);
+    element.needs_conversion = !equals(type, usual);
   } else {
-    element.requests_conversion = H5Tget_size(type) != element.bytes || H5Tget_precision(type) != 8 * element.bytes;
+    element.needs_conversion = H5Tget_size(type) != element.bytes || H5Tget_precision(type) != 8 * element.bytes;
   }
-  if (element.requests_conversion) element.is_big_endian = false;
+  if (element.needs_conversion) element.is_big_endian = false;
   return element;
 }
 
@@ -68,8 +68,7 @@ Element floats(hid_t type) {
 
 Element complex_of(hid_t part) {
   Element element = floats(part);
-  if (element.requests_conversion || element.dtype == DType::kFloat16)
-    fail_on_type("complex numbers of an unusual float");
+  if (element.needs_conversion || element.dtype == DType::kFloat16) fail_on_type("complex numbers of an unusual float");
   element.dtype = element.dtype == DType::kFloat32 ? DType::kComplex64 : DType::kComplex128;
   element.bytes *= 2;
   return element;
@@ -183,7 +182,7 @@ Element element_of(hid_t type) {
 }
 
 Id memory_type(hid_t type, const Element& element) {
-  if (!element.requests_conversion) return Id(H5Tcopy(type));
+  if (!element.needs_conversion) return Id(H5Tcopy(type));
   Id wanted = stored_type(element.dtype);
   if (!element.axes.empty())
     wanted = Id(H5Tarray_create2(wanted, static_cast<unsigned>(element.axes.size()), element.axes.data()));

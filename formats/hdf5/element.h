@@ -22,7 +22,7 @@ struct Element {
   std::size_t bytes = 0;
   bool is_big_endian = false;
   /// The stored bits are not those of `dtype`, so only the library can read them.
-  bool requests_conversion = false;
+  bool needs_conversion = false;
   H5T_str_t padding = H5T_STR_NULLPAD;
 
   bool varies() const { return of == Class::kVaryingString || of == Class::kVaryingNumbers; }

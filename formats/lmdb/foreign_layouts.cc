@@ -236,7 +236,7 @@ std::optional<Table> bytes(const Input& input) { return one_value_each(input, {"
 struct Layout {
   std::string_view name;
   std::optional<Table> (*arrange)(const Input& input);
-  std::string_view requests;
+  std::string_view needs;
 };
 
 // The first that fits is taken.
@@ -272,7 +272,7 @@ Table arrange(const Entries& entries, const io::File& file, const Source& source
       return std::move(*table);
     }
     if (input.is_forced)
-      fail<SampleError>("It does not have the layout '{}', which needs {}.", layout.name, layout.requests);
+      fail<SampleError>("It does not have the layout '{}', which needs {}.", layout.name, layout.needs);
   }
   fail<ArgumentError>("There is no layout '{}'. The layouts are {}.", source.layout,
                       quoted_list(kLayouts, [](const Layout& layout) { return layout.name; }));

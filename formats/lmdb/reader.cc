@@ -64,7 +64,7 @@ class Reader final : public StoredDataset {
 
   void read(ReadContext& context) const override {
     const std::vector<Field>& fields = metadata_.schema.fields;
-    Record record = read_record(context.index, requests_whole(context.wanted), context.scratch);
+    Record record = read_record(context.index, needs_whole(context.wanted), context.scratch);
     for (const std::size_t field : context.wanted) context.values[field] = record.value(field, fields[field]);
     context.bytes_read += record.bytes_read();
   }
@@ -83,11 +83,11 @@ class Reader final : public StoredDataset {
 
   void locate(const LocateContext& context) const override {
     context.requests.add(file_,
-                         Record::first_read(place_of(context.index, context.scratch), requests_whole(context.wanted)));
+                         Record::first_read(place_of(context.index, context.scratch), needs_whole(context.wanted)));
   }
 
  private:
-  bool requests_whole(std::span<const std::size_t> wanted) const {
+  bool needs_whole(std::span<const std::size_t> wanted) const {
     const std::vector<Field>& fields = metadata_.schema.fields;
     return wanted.size() == fields.size() ||
            !std::ranges::all_of(wanted, [&](std::size_t field) { return is_small(fields[field]); });

@@ -73,10 +73,10 @@ void for_each_waiting(std::size_t count, std::size_t threads, std::function<void
   const auto tasks = std::make_shared<Tasks>();
   tasks->work = std::move(work);
   tasks->end = count;
-  DetachableThreads crew;
-  while (crew.size() < std::min(count, threads) && crew.start("dlfeed-open", [tasks] { tasks->run(); })) {
+  DetachableThreads running;
+  while (running.size() < std::min(count, threads) && running.start("dlfeed-open", [tasks] { tasks->run(); })) {
   }
-  if (crew.size() == 0) tasks->run();
+  if (running.size() == 0) tasks->run();
 
   std::unique_lock lock(tasks->mutex);
   while (!tasks->ended.wait_for(lock, 50ms, [&] { return tasks->next >= tasks->end && tasks->under_way == 0; })) {
@@ -91,7 +91,7 @@ void for_each_waiting(std::size_t count, std::size_t threads, std::function<void
     lock.lock();
   }
   lock.unlock();
-  crew.join_or_detach(std::chrono::steady_clock::now() + 1s);
+  running.join_or_detach(std::chrono::steady_clock::now() + 1s);
   if (tasks->error) std::rethrow_exception(tasks->error);
 }
 

@@ -145,10 +145,10 @@ void CachedFile::read_pages(std::uint64_t first, std::span<std::byte> pages) con
 void CachedFile::keep(std::uint64_t first, Bytes pages) const {
   const int file = descriptor();
   const auto place = static_cast<off_t>(first * sizeof(std::uint64_t));
-  const bool requests_block_for_checksums = lseek(file, place, SEEK_DATA) != place;
+  const bool needs_block_for_checksums = lseek(file, place, SEEK_DATA) != place;
   // Another process has dropped it, for a newer version.
   if (file < 0) return;
-  const Cache::Reservation reservation = cache_->reserve(pages.size() + (requests_block_for_checksums ? kPage : 0));
+  const Cache::Reservation reservation = cache_->reserve(pages.size() + (needs_block_for_checksums ? kPage : 0));
   if (!reservation) return;
   Checksums checksums;
   const std::uint64_t count = divide_up(pages.size(), kPage);
