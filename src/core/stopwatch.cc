@@ -39,15 +39,11 @@ bool Stopwatch::has_slept() {
   return std::exchange(sleeps_, usage.ru_nvcsw) != usage.ru_nvcsw;
 }
 
-void TimedRead::begin() {
-  cpu_at_start_ = cpu_time_of_thread();
-  start_ = Stopwatch::Clock::now();
-}
+void TimedRead::start_cpu_clock() { cpu_at_start_ = cpu_time_of_thread(); }
 
 /// A read of many megabytes from the page cache often sleeps for a moment, while it faults in new memory.
 bool TimedRead::was_mostly_copying(Stopwatch::Clock::duration length) const {
-  constexpr std::size_t kLargeRead = std::size_t{16} << 20;
-  return bytes_ >= kLargeRead && cpu_time_of_thread() - cpu_at_start_ > length / 4;
+  return cpu_at_start_ && cpu_time_of_thread() - *cpu_at_start_ > length / 4;
 }
 
 TimedRead::~TimedRead() {

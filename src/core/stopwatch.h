@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -76,22 +77,27 @@ class Timed {
 class TimedRead {
  public:
   TimedRead() : watch_(Stopwatch::running_) {
-    if (watch_ != nullptr) begin();
+    if (watch_ != nullptr) start_ = Stopwatch::Clock::now();
   }
   ~TimedRead();
   TimedRead(const TimedRead&) = delete;
   TimedRead& operator=(const TimedRead&) = delete;
 
-  void note_size(std::size_t bytes) { bytes_ = bytes; }
+  /// Call it before the bytes are read.
+  void note_size(std::size_t bytes) {
+    if (watch_ != nullptr && bytes >= kLargeRead) start_cpu_clock();
+  }
 
  private:
-  void begin();
+  static constexpr std::size_t kLargeRead = std::size_t{16} << 20;
+
+  void start_cpu_clock();
   bool was_mostly_copying(Stopwatch::Clock::duration length) const;
 
   Stopwatch* watch_;
   Stopwatch::Clock::time_point start_;
-  std::chrono::nanoseconds cpu_at_start_{};
-  std::size_t bytes_ = 0;
+  /// Only for a large read, because asking costs a system call.
+  std::optional<std::chrono::nanoseconds> cpu_at_start_;
 };
 
 }  // namespace dlfeed

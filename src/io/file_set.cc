@@ -35,9 +35,11 @@ Bytes FileSet::fetch(std::uint64_t number, std::string_view name, const Allocate
     path.assign(folder_).append("/").append(name);
   }
   TimedRead timed;
-  const Bytes bytes = with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), allocate); });
-  timed.note_size(bytes.size());
-  return bytes;
+  const AllocateBytes allocate_timed = [&](std::size_t bytes) {
+    timed.note_size(bytes);
+    return allocate(bytes);
+  };
+  return with_retries([&](bool /*is_retry*/) { return fetch_once(number, path.c_str(), allocate_timed); });
 }
 
 std::uint64_t FileSet::remember(std::uint64_t number, const char* path, const Version& version) const {
