@@ -30,9 +30,11 @@ std::string field_name_for(const std::string& extension) {
 
 bool has_digit(std::string_view key) { return last_name(key).find_first_of("0123456789") != std::string_view::npos; }
 
-std::size_t count_files(const Column& column) {
-  return column.members.size() - static_cast<std::size_t>(std::ranges::count(column.members, kNoMember));
+std::size_t count_present(const std::vector<std::size_t>& members) {
+  return members.size() - static_cast<std::size_t>(std::ranges::count(members, kNoMember));
 }
+
+std::size_t count_files(const Column& column) { return count_present(column.members); }
 
 class WebDataset {
  public:
@@ -78,17 +80,20 @@ class WebDataset {
       if (field_name_for(extension) != extension && source_.asks_for(extension)) add_column(extension, {extension});
     }
     for (auto& [name, extensions] : extensions_of_name) {
-      std::size_t files = 0;
-      for (const std::string& extension : extensions) files += files_[extension].size();
-      const std::size_t keys =
-          keys_.size() - static_cast<std::size_t>(std::ranges::count(members_by_key(extensions), kNoMember));
-      // Where many samples have two, such as a photo and its mask, those are two fields.
-      if (extensions.size() == 1 || 2 * (files - keys) < keys) {
+      if (extensions.size() == 1 || are_one_field(extensions)) {
         add_column(name, extensions);
       } else {
         for (const std::string& extension : extensions) add_column(extension, {extension});
       }
     }
+  }
+
+  /// Where many samples have two of these, such as a photo and its mask, those are two fields.
+  bool are_one_field(const std::vector<std::string>& extensions) const {
+    std::size_t files = 0;
+    for (const std::string& extension : extensions) files += files_.at(extension).size();
+    const std::size_t keys = count_present(members_by_key(extensions));
+    return 2 * (files - keys) < keys;
   }
 
   /// Of a key's several files, the one with the commonest extension counts; of a name packed twice, the later.

@@ -47,9 +47,12 @@ bool holds(const Field& field, const Value& value) {
          std::equal(field.shape.begin(), field.shape.end(), value.shape().begin(), value.shape().end(), allows);
 }
 
+bool is_integer_array(const Field& field) {
+  return field.kind == Kind::kArray && name_of(field.dtype).find("int") != std::string_view::npos;
+}
+
 bool is_whole_number(const Field& field) {
-  return field.kind == Kind::kArray && std::ranges::count(field.shape, 1) == std::ssize(field.shape) &&
-         name_of(field.dtype).find("int") != std::string_view::npos;
+  return is_integer_array(field) && std::ranges::count(field.shape, 1) == std::ssize(field.shape);
 }
 
 std::int64_t whole_number_in(const Value& value) {

@@ -25,6 +25,7 @@ void widen(Field& field, const Shape& shape);
 /// Whether `value` is what `field` promises.
 bool holds(const Field& field, const Value& value);
 
+bool is_integer_array(const Field& field);
 /// Whether each of its values is a single integer, as a class label is.
 bool is_whole_number(const Field& field);
 /// The number in a value of such a field.

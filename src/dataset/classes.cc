@@ -18,6 +18,11 @@ namespace {
 
 bool is_integer_name(const std::string& name) { return parse_as<std::int64_t>(name).has_value(); }
 
+/// Whether its values are multi-hot vectors over that many classes.
+bool is_multi_hot(const Field& field, std::int64_t classes) {
+  return field == Field{field.name, Kind::kArray, DType::kFloat32, {classes}};
+}
+
 /// Finds a label's place in a list of classes.
 class ClassIndex {
  public:
@@ -88,7 +93,7 @@ class RenumberedView final : public ViewOfOne {
     const Shape one_each = {std::ssize(schema_.classes)};
     if (is_whole_number(field)) {
       field.dtype = DType::kInt64;
-    } else if (field == Field{field.name, Kind::kArray, DType::kFloat32, {std::ssize(new_labels_)}}) {
+    } else if (is_multi_hot(field, std::ssize(new_labels_))) {
       field.shape = one_each;
     } else if (field.kind != Kind::kArray || field.shape != one_each || !new_labels_.empty()) {
       fail<ArgumentError>(
@@ -150,9 +155,7 @@ std::vector<std::string> possible_class_fields(const Schema& schema) {
   if (schema.find("label")) return {"label"};
   std::vector<std::string> names;
   for (const Field& field : schema.fields) {
-    if (is_whole_number(field) ||
-        field == Field{field.name, Kind::kArray, DType::kFloat32, {std::ssize(schema.classes)}})
-      names.push_back(field.name);
+    if (is_whole_number(field) || is_multi_hot(field, std::ssize(schema.classes))) names.push_back(field.name);
   }
   return names;
 }

@@ -21,10 +21,7 @@ bool holds_bytes(const Field& field) {
   return field.kind != Kind::kArray || (field.dtype == DType::kUInt8 && field.shape.size() == 1);
 }
 
-bool holds_integers(const Field& field) {
-  return field.kind == Kind::kArray && field.shape.size() <= 1 &&
-         name_of(field.dtype).find("int") != std::string_view::npos;
-}
+bool holds_integers(const Field& field) { return is_integer_array(field) && field.shape.size() <= 1; }
 
 /// Text as it is, and integers with spaces between them.
 StringList labels_as_text(const Dataset& dataset, std::size_t position) {

@@ -10,7 +10,8 @@
 namespace dlfeed {
 
 bool is_native(const Dataset& dataset) {
-  if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->is_native();
+  if (const auto* view = dynamic_cast<const View*>(&dataset))
+    return std::ranges::all_of(view->parts(), [](const DatasetPtr& part) { return is_native(*part); });
   return dynamic_cast<const formats::StoredDataset*>(&dataset) != nullptr;
 }
 
@@ -50,10 +51,6 @@ void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<c
 void ViewOfSeveral::add_part(DatasetPtr part) {
   limits_ = widest(limits_, part->limits());
   parts_.push_back(std::move(part));
-}
-
-bool ViewOfSeveral::is_native() const {
-  return std::ranges::all_of(parts_, [](const DatasetPtr& part) { return dlfeed::is_native(*part); });
 }
 
 std::uint64_t ViewOfSeveral::fingerprint() const {

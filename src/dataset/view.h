@@ -50,9 +50,6 @@ class View : public Dataset {
   /// The datasets that it is a view of.
   virtual std::span<const DatasetPtr> parts() const = 0;
 
-  /// Whether no user's code runs in `read`.
-  virtual bool is_native() const = 0;
-
  protected:
   struct Origin {
     const Dataset& dataset;
@@ -82,7 +79,6 @@ class ViewOfOne : public View {
   std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
   Blocks blocks() const override { return whole_->blocks(); }
   std::span<const DatasetPtr> parts() const override { return {&whole_, 1}; }
-  bool is_native() const override { return dlfeed::is_native(*whole_); }
 
  protected:
   Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
@@ -99,7 +95,6 @@ class ViewOfSeveral : public View {
   /// Those of the part that is slowest to shuffle.
   Blocks blocks() const override;
   std::span<const DatasetPtr> parts() const override { return parts_; }
-  bool is_native() const override;
 
  protected:
   explicit ViewOfSeveral(const Limits& limits) : limits_(limits) {}
