@@ -8,6 +8,9 @@ endif()
 add_executable(train train.cc)
 target_link_libraries(train PRIVATE dlfeed::dlfeed)
 
+add_executable(own-dataset own_dataset.cc)
+target_link_libraries(own-dataset PRIVATE dlfeed::dlfeed)
+
 # TORCH_ROOT is an unpacked libtorch, or the folder of Python's `torch` package. Torch's own CMake package would do too,
 # but that of a CUDA build needs the whole toolkit.
 if(TORCH_ROOT)

@@ -24,7 +24,7 @@ struct Member {
   bool is_readable() const { return method != Method::kDeflate64 && method != Method::kEncrypted; }
 
   std::uint64_t size = 0;
-  /// In the archive's file. For a stream, the number of entries before it.
+  /// The member's offset in the archive's file. For a stream, the number of entries before it.
   std::uint64_t offset = 0;
   std::uint64_t stored_size = 0;
   std::optional<std::uint32_t> crc{};
@@ -42,7 +42,7 @@ struct Contents {
 
   StringList names;
   std::vector<Member> members;
-  /// By the member's number: where it leads, from the archive's root.
+  /// The target of each member that is a link, from the archive's root.
   std::map<std::size_t, std::string> links;
 };
 

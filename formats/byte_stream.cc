@@ -10,12 +10,13 @@ namespace {
 
 class PlainStream final : public Stream {
  public:
-  PlainStream(io::File file, io::Extent extent) : file_(std::move(file)), extent_(extent) {}
+  PlainStream(const RandomAccessFile& file, Extent extent, const IoContext& io)
+      : file_(file), extent_(extent), io_(io) {}
 
   std::size_t read(std::span<std::byte> into) override {
     const std::uint64_t offset = extent_.offset + position_;
     into = into.first(skip(into.size()));
-    file_.read(offset, into);
+    file_.read(offset, into, io_);
     return into.size();
   }
 
@@ -25,18 +26,20 @@ class PlainStream final : public Stream {
     return bytes;
   }
 
-  std::optional<io::Extent> extent() const override { return extent_; }
+  std::optional<Extent> extent() const override { return extent_; }
 
  private:
-  io::File file_;
-  io::Extent extent_;
+  const RandomAccessFile& file_;
+  Extent extent_;
+  const IoContext& io_;
   std::uint64_t position_ = 0;
 };
 
 /// libarchive could unpack gzip too, but does not check its checksums.
 class GzipStream final : public Stream {
  public:
-  GzipStream(io::File file, io::Extent extent) : inflater_(std::move(file), extent, io::Inflater::Wrapping::kGzip) {}
+  GzipStream(const RandomAccessFile& file, Extent extent, const IoContext& io)
+      : inflater_(file, extent, io::Inflater::Wrapping::kGzip, io) {}
 
   std::size_t read(std::span<std::byte> into) override { return inflater_.read(into); }
 
@@ -46,12 +49,12 @@ class GzipStream final : public Stream {
 
 }  // namespace
 
-std::unique_ptr<Stream> plain_stream(io::File file, io::Extent extent) {
-  return std::make_unique<PlainStream>(std::move(file), extent);
+std::unique_ptr<Stream> plain_stream(const RandomAccessFile& file, Extent extent, const IoContext& io) {
+  return std::make_unique<PlainStream>(file, extent, io);
 }
 
-std::unique_ptr<Stream> gzip_stream(io::File file, io::Extent extent) {
-  return std::make_unique<GzipStream>(std::move(file), extent);
+std::unique_ptr<Stream> gzip_stream(const RandomAccessFile& file, Extent extent, const IoContext& io) {
+  return std::make_unique<GzipStream>(file, extent, io);
 }
 
 Bytes BufferedStream::peek() {

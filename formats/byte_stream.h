@@ -6,26 +6,27 @@
 #include <span>
 #include <vector>
 
-#include "io/file.h"
+#include "core/bytes.h"
+#include "dlfeed/file_system.h"
 
 namespace dlfeed::formats {
 
-/// Bytes that are read from front to back, by one thread. Damage is a SampleError.
+/// Bytes that are read from front to back, by one thread. Corruption is a SampleError.
 class Stream {
  public:
   virtual ~Stream() = default;
 
   /// Fills less than all of `into` only at the end.
   virtual std::size_t read(std::span<std::byte> into) = 0;
-  /// Returns how many it has passed over. A stream that would have to read them passes none.
+  /// Skips ahead, and returns how many bytes it has skipped. A stream that would have to read them skips none.
   virtual std::uint64_t skip(std::uint64_t /*bytes*/) { return 0; }
-  /// Where all of it lies in the file, if it lies there as it is.
-  virtual std::optional<io::Extent> extent() const { return std::nullopt; }
+  /// Where the stream's bytes lie in the file, if they are stored there uncompressed.
+  virtual std::optional<Extent> extent() const { return std::nullopt; }
 };
 
-/// A part of a file, as it is.
-std::unique_ptr<Stream> plain_stream(io::File file, io::Extent extent);
-std::unique_ptr<Stream> gzip_stream(io::File file, io::Extent extent);
+/// Streams of a part of a file, as it is or decompressed. `file` and `io` must outlive them.
+std::unique_ptr<Stream> plain_stream(const RandomAccessFile& file, Extent extent, const IoContext& io);
+std::unique_ptr<Stream> gzip_stream(const RandomAccessFile& file, Extent extent, const IoContext& io);
 
 /// A stream in pieces whose sizes are multiples of a tar's block, which can step back within the latest piece.
 class BufferedStream {
@@ -39,7 +40,7 @@ class BufferedStream {
   std::uint64_t skip(std::uint64_t bytes);
 
   std::uint64_t position() const { return piece_start_ + used_; }
-  std::optional<io::Extent> extent() const { return stream_->extent(); }
+  std::optional<Extent> extent() const { return stream_->extent(); }
 
  private:
   // Listing a plain tar needs only its headers, so pieces start small after each skip.

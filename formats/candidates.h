@@ -13,28 +13,28 @@
 namespace dlfeed::formats {
 
 struct Candidate {
-  /// With a `/` after each group.
+  /// The array's path, with a `/` after each group.
   std::string path;
-  /// Of its first axis; empty for a scalar.
+  /// The length of its first axis; empty for a scalar.
   std::optional<std::uint64_t> length{};
   /// For people: "float32 (100, 3)".
   std::string type{};
   /// Why it cannot be read, or empty.
   std::string obstacle{};
-  /// Of one of its rows.
+  /// The shape of one of its rows.
   Shape row_shape{};
 };
 
 /// "'x': float32 (100, 3)" for each, on lines of their own, and no more than a screenful.
 std::string list_candidates(std::span<const Candidate> candidates);
 
-/// The paths of those that share the commonest length, if all lie in one group. Otherwise, or on a tie, it throws a
-/// SampleError that lists them and shows a `fields` to paste. The others are left out with a warning, but for small
+/// The paths of the arrays that share the commonest length, if all lie in one group. Otherwise, or on a tie, it throws
+/// a SampleError that lists them and shows a `fields` to paste. The others are left out with a warning, but for small
 /// tables beside the samples, such as the names of the classes.
 std::vector<std::string> choose_candidates(std::span<const Candidate> candidates, const Source& source,
                                            Warnings& warnings);
 
-/// What follows the last `/`, and what comes before that.
+/// The parts of a path after and before its last `/`.
 std::string_view last_name(std::string_view path);
 std::string_view group_of(std::string_view path);
 

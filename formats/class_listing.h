@@ -18,12 +18,13 @@ struct Folder {
     if (unknown_files++ == 0 || name < first_unknown) first_unknown = name;
   }
 
-  /// Relative to the root, whose own is empty.
+  /// The folder's path from the root, which is empty for the root itself.
   std::string path{};
   std::vector<std::string> images{};
   std::size_t unknown_files = 0;
   std::string first_unknown{};
-  /// It is a dataset, or holds one, or is about to. A conversion into the folder that it came from makes no class.
+  /// Whether the folder is a dataset, or holds one, or is about to. A conversion's output inside its source is no
+  /// class.
   bool holds_dataset = false;
 };
 
@@ -33,7 +34,7 @@ struct ClassListing {
   std::vector<std::string> classes;
   /// For each class, the index after its last image.
   std::vector<std::size_t> class_ends;
-  /// Relative to the root.
+  /// The images' paths from the root.
   StringList paths;
 
   std::size_t label(std::size_t index) const {
@@ -41,7 +42,7 @@ struct ClassListing {
   }
 };
 
-/// Such a folder is no class, and what it holds are no samples.
+/// Whether a folder of that name, such as `__MACOSX`, is left out: it is no class, and holds no samples.
 bool is_clutter_folder(std::string_view name);
 
 /// Takes the folders in any order. Warns about files that are left out, and a layout that is probably not what the user

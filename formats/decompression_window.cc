@@ -7,7 +7,7 @@
 namespace dlfeed::formats {
 namespace {
 
-/// That of the first block, whose header follows the stream's and lists its filters.
+/// The window of an xz stream's first block, whose header follows the stream's and lists its filters.
 std::uint64_t xz_window(Bytes start) {
   constexpr std::uint8_t kLzma2 = 0x21;
   constexpr unsigned kLargest = 40;

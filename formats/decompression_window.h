@@ -14,7 +14,7 @@ inline constexpr std::string_view kXzMagic = "\xFD\x37zXZ";
 /// The decompressors that take as much memory as the start of their input asks for. libarchive cannot bound that.
 enum class Packing : std::uint8_t { kXz, kLzmaInZip, kPpmdInZip };
 
-/// Throws SampleError if the window is over the limit. Damage is left for the decompressor to find.
+/// Throws SampleError if the window is over the limit. Corruption is left for the decompressor to find.
 void check_window(Packing packing, Bytes start, const Limits& limits);
 
 }  // namespace dlfeed::formats

@@ -9,14 +9,14 @@
 /// Whole files as values, for the formats that list files: folders, manifests and archives.
 namespace dlfeed::formats {
 
-/// By its ending, in any case.
+/// Whether the name has an image's extension, in any case.
 bool is_image_name(std::string_view name);
 
-/// It is no image's name, and nor that of a known kind of file that holds no picture, such as text or an archive. So it
-/// may be a picture that dlfeed cannot decode: HEIC, a camera's raw file, or one that has lost its extension.
+/// Whether the file may be a picture that dlfeed cannot decode, such as HEIC, a camera's raw file, or one that has lost
+/// its extension. That is so if its name is neither an image's, nor that of a known other kind of file.
 bool may_be_unknown_picture(std::string_view name);
 
-/// The endings, for messages.
+/// The extensions of images, for messages.
 std::string image_extensions();
 
 /// A field of `.npy` files, by the commonest dtype and rank among `tried` of them, so that one odd file decides

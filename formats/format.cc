@@ -6,14 +6,14 @@
 
 #include "chunks/cached_blocks.h"
 #include "core/checksum.h"
-#include "dlfeed/error.h"
+#include "core/index.h"
 
 namespace dlfeed::formats {
 
 std::string Source::open_file() {
   constexpr std::uint64_t kStartBytes = 4096;
-  if (std::filesystem::is_directory(path)) return "";
-  file.emplace(path, cache);
+  if (file_system->stat(path).type == FileType::kFolder) return "";
+  file = file_system->open(path);
   return file->read_text({0, std::min(file->size(), kStartBytes)});
 }
 
@@ -34,12 +34,23 @@ bool Source::asks_for(std::string_view stored_name) const {
   return std::ranges::count(fields, stored_name, &FieldChoice::stored) != 0;
 }
 
-std::string StoredDataset::describe(std::uint64_t index) const {
-  try {
-    return describe_sample(source_.name, index, key(index));
-  } catch (const Error&) {
-    return describe_sample(source_.name, index, std::to_string(index));
+std::string StoredDataset::read_key(std::uint64_t index, const IoContext& io) const {
+  check_index(index, size());
+  return key_at(index, io);
+}
+
+std::string StoredDataset::describe(std::uint64_t index) const try {
+  return describe_sample(source_.name, index, read_key(index, {.may_retry = false}));
+} catch (const Error&) {
+  return describe_sample(source_.name, index, std::to_string(index));
+}
+
+std::vector<StoredPart> StoredDataset::stored_parts() const {
+  StoredPart part = {this, traits_.is_wholly_hashed ? nullptr : source_.file.get(), traits_.has_field_order};
+  for (const Warnings::Entry& warning : warnings_.entries()) {
+    if (warning.topic == Warnings::Topic::kCorruption) part.corruption.push_back(warning.message);
   }
+  return {part};
 }
 
 std::uint64_t StoredDataset::fingerprint() const {

@@ -15,8 +15,7 @@
 #include "dlfeed/open.h"
 #include "dlfeed/writer.h"
 #include "formats/warnings.h"
-#include "io/file.h"
-#include "io/read_requests.h"
+#include "io/files.h"
 
 namespace dlfeed::formats {
 
@@ -47,7 +46,7 @@ struct Scan {
   std::atomic<bool> is_abandoned = false;
 };
 
-/// Those of `OpenOptions` that only a manifest takes.
+/// The members of `OpenOptions` that only a manifest takes.
 struct ManifestOptions {
   std::filesystem::path root{};
   std::string suffix{};
@@ -59,25 +58,27 @@ struct ManifestOptions {
   friend bool operator==(const ManifestOptions&, const ManifestOptions&) = default;
 };
 
+/// A path that is being opened, with the options and the services that a format needs for that.
 struct Source {
-  /// Absolute, so that a change of the working folder does no harm.
+  /// The path is absolute, so that a change of the working folder does no harm.
   std::filesystem::path path;
-  /// As the user gave it, for messages.
+  /// The path as the user gave it, for messages.
   std::string name{};
   Limits limits{};
-  /// Empty for a folder.
-  std::optional<io::File> file{};
+  /// The open file, or null for a folder.
+  FilePtr file{};
   /// The file's first few kilobytes, until it is opened.
   std::string_view start{};
 
-  /// What the user asks for, if anything. The schema must have those stored names that exist, and may have others.
+  /// The fields that the user asks for, if any. The schema must have those stored names that exist, and may have
+  /// others.
   std::vector<FieldChoice> fields{};
   std::string layout{};
-  /// By stored names.
+  /// `OpenOptions::kinds`, by stored names.
   std::map<std::string, FieldKind> kinds{};
   ManifestOptions manifest{};
-  /// Where a conversion of it is going, as a canonical path; or empty.
-  std::filesystem::path destination{};
+  /// The `FileInfo::id` of each folder on the way to where a conversion of it is going.
+  std::vector<std::uint64_t> folders_of_destination{};
   /// Whether other sources are opened with it, as shards of one dataset.
   bool is_one_of_several = false;
   /// Whether the caller will read every sample, and deal with the bad ones itself.
@@ -85,16 +86,18 @@ struct Source {
   /// Whether bytes start like an image file.
   bool (*is_image)(Bytes) = nullptr;
   /// Whether dlfeed wrote what lies at a path.
-  bool (*is_our_dataset)(const std::filesystem::path&) = nullptr;
+  bool (*is_our_dataset)(FileSystemPtr, const std::filesystem::path&) = nullptr;
 
   /// The name of the format that has recognised it.
   std::string_view format{};
-  /// The local cache, or null.
-  std::shared_ptr<const io::Cache> cache{};
+  /// The store, with its retries and any cache.
+  FileSystemPtr file_system = io::local_files();
   std::shared_ptr<Scan> scan = std::make_shared<Scan>();
 
   /// Sets `file`, unless the path is a folder. Returns the text for `start`, which the caller keeps alive.
   std::string open_file();
+  /// Whether the source is a folder that holds something of that name.
+  bool has_file(std::string_view file_name) const { return !file && file_system->stat(path / file_name).exists(); }
   /// Counts a file, key or chunk that a scan has found. Throws if the caller has cancelled.
   void note_entry() const;
   /// The stored names in `fields`, once each.
@@ -102,70 +105,77 @@ struct Source {
   bool asks_for(std::string_view stored_name) const;
 };
 
-/// A read that is going to be made.
-struct LocateContext {
-  std::uint64_t index;
-  std::span<const std::size_t> wanted;
-  Scratch& scratch;
-  io::ReadRequests& requests;
-
-  /// A context for reading the dataset's index while locating.
-  ReadContext for_reading() const { return {.index = index, .wanted = {}, .values = {}, .scratch = scratch}; }
-};
-
-/// What every format's reader derives from.
+/// The base of every format's reader. A reader fills `schema_`, and implements `size`, `read` and `locate`.
 class StoredDataset : public Dataset {
  public:
   explicit StoredDataset(Source source) : source_(std::move(source)) { source_.start = {}; }
 
-  Limits limits() const override { return source_.limits; }
+  const Schema& schema() const final { return schema_; }
+  Limits limits() const final { return source_.limits; }
+  bool is_repeatable() const final { return true; }
+  std::string key(std::uint64_t index) const final { return read_key(index, {}); }
+  std::string read_key(std::uint64_t index, const IoContext& io) const final;
+  /// Names a sample for an error message, without waiting for retries. A key that cannot be read is left out.
   std::string describe(std::uint64_t index) const override;
-  /// The size, and the values of a few samples: reading them all would take an epoch.
+  /// Covers the size, and the values of a few samples: reading them all would take an epoch.
   std::uint64_t fingerprint() const override;
+  std::vector<StoredPart> stored_parts() const final;
 
-  /// Says which bytes `read` will want. It runs on a thread that reads ahead, and may itself wait for an index.
-  virtual void locate(const LocateContext& context) const = 0;
   /// `format` and `storage_of` describe the dataset to people: "LMDB in the layout 'caffe'", and "chunks of (1, 96, 96,
   /// 3), gzip".
   virtual std::string format() const { return std::string(source_.format); }
   virtual std::string storage_of(std::size_t /*field*/) const { return ""; }
-  virtual std::optional<ShardMark> shard() const { return std::nullopt; }
-  /// False where the order of the fields is only that of their names, or of a file's internals.
-  virtual bool has_field_order() const { return true; }
-  /// The field whose values the schema's classes name.
-  virtual std::string class_field() const { return "label"; }
-  /// Whether the labels were listed at opening. They are then in memory, and any numbers of classes are only the places
-  /// of their sorted names, which may change when other sources join it.
-  virtual bool has_listed_labels() const { return false; }
-  /// Whether the reader has followed `Source::kinds` itself.
-  virtual bool follows_kinds() const { return false; }
-  /// The file that holds the values, where `fingerprint` has looked at only a few of them. Otherwise null.
-  virtual const io::File* unhashed_file() const { return source_.file ? &*source_.file : nullptr; }
+
+  struct Traits {
+    /// Set for one part of a sharded conversion.
+    std::optional<ShardMark> shard{};
+    /// False where the order of the fields is only that of their names, or of a file's internals.
+    bool has_field_order = true;
+    /// The field whose values the schema's classes name.
+    std::string class_field = "label";
+    /// Whether the labels were listed at opening. They are then in memory, and any class numbers are only the places of
+    /// the sorted names, which may change when other sources join this one.
+    bool has_listed_labels = false;
+    /// Whether the reader has applied `Source::kinds` itself.
+    bool follows_kinds = false;
+    /// Whether `fingerprint` covers all that the source's file holds.
+    bool is_wholly_hashed = false;
+  };
+
+  const Traits& traits() const { return traits_; }
   const Warnings& warnings() const { return warnings_; }
 
  protected:
   const Source& source() const { return source_; }
+  /// The key of a sample whose index has been checked.
+  virtual std::string key_at(std::uint64_t index, const IoContext& /*io*/) const { return std::to_string(index); }
 
+  Schema schema_;
+  Traits traits_;
   Warnings warnings_;
 
  private:
   Source source_;
 };
 
+using StoredPtr = std::shared_ptr<const StoredDataset>;
+
 /// What a format offers. `src/dataset/format_list.cc` lists them.
 struct Format {
-  /// For people: "LMDB".
+  /// The format's name in messages, such as "LMDB".
   std::string_view name;
-  /// Looks at the content, quickly. A damaged dataset should still be recognised, so that `open` can name the damage.
+  /// Looks at the content, quickly. A corrupt dataset should still be recognised, so that `open` can name the
+  /// corruption.
   bool (*recognises)(const Source& source);
   /// A SampleError from here gives the cause alone, and the caller adds the source's name.
-  DatasetPtr (*open)(const Source& source);
+  StoredPtr (*open)(const Source& source);
 
-  /// The ending of destinations. It is empty, and `create` null, for a format that is only read.
+  /// The extension that a destination in this format has. It is empty, and `create` null, for a format that is only
+  /// read.
   std::string_view extension{};
   std::unique_ptr<FormatWriter> (*create)(const std::filesystem::path& path, const WriterOptions& options) = nullptr;
-  /// Whether what lies at the path, in this format, was written by dlfeed, or is too damaged to tell.
-  bool (*is_ours)(const std::filesystem::path& path) = nullptr;
+  /// Whether a source that it recognises was written by dlfeed, or is too corrupt to tell.
+  bool (*is_ours)(const Source& source) = nullptr;
   /// Where a dataset is a folder, the files in it that belong to the dataset.
   std::span<const std::string_view> file_names{};
 
@@ -179,10 +189,11 @@ std::string describe_sample(const std::string& dataset, std::uint64_t index, con
 /// A value of any kind but an array.
 Value string_value(Kind kind, Bytes bytes);
 
-/// For storage that reads any piece as well as any other: the samples in about 4 MB.
+/// The Blocks of storage that reads any piece as well as any other: the samples in about 4 MB.
 Blocks plain_blocks(std::uint64_t samples, std::uint64_t bytes);
 
-/// For storage that decompresses `bytes` to give any of `samples`. It makes room for that in the cache of blocks.
+/// The Blocks of storage that decompresses `bytes` to give any of `samples`. It also reserves that much in the cache of
+/// blocks.
 Blocks costly_blocks(std::uint64_t samples, std::uint64_t bytes);
 
 }  // namespace dlfeed::formats

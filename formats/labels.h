@@ -29,7 +29,7 @@ struct Lists {
 /// first of `|`, `;` and `,` that any cell has, or else white space.
 Lists<std::string_view> split_lists(const StringList& cells);
 
-/// Without the white space around it, and with its accents composed.
+/// A label without the white space around it, and with its accents composed.
 std::string class_name(std::string_view label);
 
 /// One class a sample.

@@ -54,7 +54,7 @@ class UnpackingStream final : public Stream {
  public:
   UnpackingStream(std::unique_ptr<Stream> packed, LibraryReader::Format format)
       : packed_(std::move(packed)), reader_(packed_, format) {
-    if (!reader_.next()) fail<SampleError>("The compressed data is cut: it holds nothing.");
+    if (!reader_.next()) fail<SampleError>("The compressed data is truncated: it holds nothing.");
   }
 
   std::size_t read(std::span<std::byte> into) override { return reader_.read(into); }
@@ -95,7 +95,7 @@ void LibraryReader::check(std::int64_t status) const {
   if (error_) std::rethrow_exception(error_);
   if (status >= 0) return;
   const char* const cause = archive_error_string(reader_.get());
-  fail<SampleError>("The archive is cut, damaged, or neither tar nor zip: {}.",
+  fail<SampleError>("The archive is truncated, corrupt, or neither tar nor zip: {}.",
                     cause != nullptr ? cause : "it ends early");
 }
 
@@ -109,7 +109,7 @@ std::optional<Entry> LibraryReader::next() {
 
   const char* name = archive_entry_pathname(header);
   if (name == nullptr) name = archive_entry_pathname_utf8(header);
-  if (name == nullptr) fail<SampleError>("The name of the entry at byte {} is damaged.", header_position());
+  if (name == nullptr) fail<SampleError>("The name of the entry at byte {} is corrupt.", header_position());
   Entry entry = {.name = name,
                  .size = static_cast<std::uint64_t>(archive_entry_size(header)),
                  .is_file = archive_entry_filetype(header) == AE_IFREG,

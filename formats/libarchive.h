@@ -36,13 +36,13 @@ class LibraryReader {
   LibraryReader(const LibraryReader&) = delete;
   LibraryReader& operator=(const LibraryReader&) = delete;
 
-  /// Empty at the end.
+  /// Moves to the next entry. Empty at the end.
   std::optional<Entry> next();
-  /// Of the current entry. Fills less than all of `into` only at its end.
+  /// Reads from the current entry. Fills less than all of `into` only at its end.
   std::size_t read(std::span<std::byte> into);
 
-  /// These two are positions in the input: where the latest call of `next` looked for a header, and up to where the
-  /// library has used the bytes.
+  /// Positions in the input: `header_position` is where the latest call of `next` looked for a header, and the other is
+  /// the end of the bytes that the library has used.
   std::uint64_t header_position() const;
   std::uint64_t position() const;
 
@@ -55,7 +55,7 @@ class LibraryReader {
 
   BufferedStream& input_;
   std::uint64_t start_;
-  /// From a callback, through which no exception may pass.
+  /// An exception from a callback, through which none may pass.
   std::exception_ptr error_;
   std::unique_ptr<::archive, Free> reader_;
 };

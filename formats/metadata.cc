@@ -45,7 +45,7 @@ class SizeCheck final : public nlohmann::json_sax<Json> {
   }
 
   bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) override {
-    fail<SampleError>("Its metadata is damaged: {}.", error.what());
+    fail<SampleError>("Its metadata is corrupt: {}.", error.what());
   }
 
  private:
@@ -122,6 +122,15 @@ std::string class_from_json(const Json& json) {
 
 }  // namespace
 
+std::string ConvertedDataset::key_at(std::uint64_t index, const IoContext& io) const try {
+  thread_local Scratch scratch;
+  scratch.reset();
+  ReadContext context = {.index = index, .wanted = {}, .values = {}, .scratch = scratch, .io = io};
+  return stored_key(context);
+} catch (const SampleError& error) {
+  fail<SampleError>("{}: {}", describe_sample(source().name, index, std::to_string(index)), error.what());
+}
+
 std::string to_json(const Metadata& metadata) {
   OrderedJson json = {{"version", kFormatVersion},
                       {"samples", metadata.samples},
@@ -153,7 +162,7 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
     fail<SampleError>("It has format version {}, and dlfeed {} reads up to version {}. Upgrade dlfeed.", stored,
                       version(), kFormatVersion);
   }
-  if (checksum_text(json_text) != stored_checksum) fail<SampleError>("Its metadata is damaged: the checksum is wrong.");
+  if (checksum_text(json_text) != stored_checksum) fail<SampleError>("Its metadata is corrupt: the checksum is wrong.");
 
   Metadata metadata = {.samples = count_in(json, "samples"), .content = checksum_in(json.at("content"))};
   for (const Json& field : json.at("fields")) metadata.schema.fields.push_back(field_from_json(field));
@@ -163,16 +172,16 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
     const Json& shard = json.at("shard");
     metadata.shard = {count_in(shard, "index"), count_in(shard, "count"), checksum_in(shard.at("conversion"))};
     if (metadata.shard->index >= metadata.shard->count) {
-      fail<SampleError>("Its metadata is damaged: the shard's number is too high.");
+      fail<SampleError>("Its metadata is corrupt: the shard's number is too high.");
     }
   }
   return metadata;
 } catch (const Json::exception& error) {
-  fail<SampleError>("Its metadata is damaged: {}.", error.what());
+  fail<SampleError>("Its metadata is corrupt: {}.", error.what());
 } catch (const ArgumentError& error) {
-  fail<SampleError>("Its metadata is damaged: {}", error.what());
+  fail<SampleError>("Its metadata is corrupt: {}", error.what());
 } catch (const std::logic_error&) {
-  fail<SampleError>("Its metadata is damaged: a checksum in it is not hexadecimal.");
+  fail<SampleError>("Its metadata is corrupt: a checksum in it is not hexadecimal.");
 }
 
 }  // namespace dlfeed::formats

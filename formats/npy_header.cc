@@ -11,7 +11,7 @@
 namespace dlfeed::formats {
 namespace {
 
-[[noreturn]] void fail_on_header() { fail<SampleError>("The header of the .npy file is cut or damaged."); }
+[[noreturn]] void fail_on_header() { fail<SampleError>("The header of the .npy file is truncated or corrupt."); }
 
 /// What follows a key of the header, which is a Python dict, up to the end of the header.
 std::string_view after_key(std::string_view dict, std::string_view key) {
@@ -82,7 +82,7 @@ NpyHeader NpyHeader::parse(Bytes start, std::uint64_t size) try {
   header.shape = parse_shape(after_key(dict, "shape"));
   header.is_fortran = after_key(dict, "fortran_order").starts_with("True") && header.shape.size() > 1;
   if (header.offset > size || header.shape.elements() > (size - header.offset) / header.element_bytes) {
-    fail<SampleError>("It is cut: {} bytes are too few for the shape {}.", size, to_string(header.shape));
+    fail<SampleError>("It is truncated: {} bytes are too few for the shape {}.", size, to_string(header.shape));
   }
   return header;
 } catch (const ArgumentError& error) {

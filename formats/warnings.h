@@ -14,9 +14,9 @@ namespace dlfeed::formats {
 class Warnings {
  public:
   enum class Topic : std::uint8_t {
-    kContent,  ///< Something is left out, or may not be what was meant.
-    kDamage,   ///< Samples may have been lost from the file. Verifying the dataset fails.
-    kSpeed,    ///< Shuffled reading will be slow.
+    kContent,     ///< Something is left out, or may not be what was meant.
+    kCorruption,  ///< Samples may have been lost from the file. Verifying the dataset fails.
+    kSpeed,       ///< Shuffled reading will be slow.
   };
 
   struct Entry {
@@ -48,9 +48,9 @@ class Warnings {
 struct WarningSummary {
   explicit WarningSummary(std::span<const Warnings* const> shards);
 
-  /// Damage is among these.
+  /// The warnings on the content, including those of corruption.
   std::vector<std::string> content;
-  /// The first, or empty.
+  /// The first warning on speed, or empty.
   std::string speed;
 };
 

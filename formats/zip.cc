@@ -30,21 +30,22 @@ constexpr std::size_t kLocator64Bytes = 20;
 constexpr std::size_t kEnd64Bytes = 56;
 constexpr std::uint32_t kSeeZip64 = 0xFFFFFFFF;
 
-[[noreturn]] void fail_on_damage() { fail<SampleError>("The zip file is cut or damaged. Copy it again."); }
+[[noreturn]] void fail_as_corrupt() { fail<SampleError>("The zip file is truncated or corrupt. Copy it again."); }
 
-std::string read_record(const io::File& file, io::Extent extent, std::string_view signature) {
-  if (!fits(extent.offset, extent.size, file.size())) fail_on_damage();
-  std::string record = file.read_text(extent);
-  if (!record.empty() && !record.starts_with(signature)) fail_on_damage();
+std::string read_record(const RandomAccessFile& file, Extent extent, std::string_view signature,
+                        const IoContext& io = {}) {
+  if (!fits(extent.offset, extent.size, file.size())) fail_as_corrupt();
+  std::string record = file.read_text(extent, io);
+  if (!record.empty() && !record.starts_with(signature)) fail_as_corrupt();
   return record;
 }
 
 /// The end record lies behind the directory, before a comment of up to 65,535 bytes.
-io::Extent find_directory(const io::File& file) {
+Extent find_directory(const RandomAccessFile& file) {
   const std::uint64_t length = std::min<std::uint64_t>(file.size(), kLocator64Bytes + kEndBytes + 65535);
   const std::string tail = file.read_text({file.size() - length, length});
   const std::size_t at = length < kEndBytes ? std::string::npos : tail.rfind(kEnd, length - kEndBytes);
-  if (at == std::string::npos) fail_on_damage();
+  if (at == std::string::npos) fail_as_corrupt();
   if (at < kLocator64Bytes || !std::string_view(tail).substr(at - kLocator64Bytes).starts_with(kLocator64)) {
     return {load<std::uint32_t>(bytes_of(tail), at + 16), load<std::uint32_t>(bytes_of(tail), at + 12)};
   }
@@ -56,8 +57,8 @@ io::Extent find_directory(const io::File& file) {
 /// Reads the directory piece by piece, so that a false size takes no memory.
 class Directory {
  public:
-  Directory(const io::File& file, io::Extent extent) : file_(file), unread_(extent) {
-    if (!fits(extent.offset, extent.size, file.size())) fail_on_damage();
+  Directory(const RandomAccessFile& file, Extent extent) : file_(file), unread_(extent) {
+    if (!fits(extent.offset, extent.size, file.size())) fail_as_corrupt();
   }
 
   /// Enough to hold any entry, or all that is left.
@@ -76,8 +77,8 @@ class Directory {
   static constexpr std::size_t kLongestEntry = kEntryBytes + std::size_t{3} * 65535;
   static constexpr std::uint64_t kPieceBytes = std::uint64_t{4} << 20;
 
-  const io::File& file_;
-  io::Extent unread_;
+  const RandomAccessFile& file_;
+  Extent unread_;
   std::string piece_;
   std::size_t at_ = 0;
 };
@@ -135,12 +136,12 @@ class JoinedStream final : public Stream {
 };
 
 /// Gives libarchive a zip file of this one member, so that it need not go through those before it.
-Bytes unpack_by_library(const io::File& file, const Member& member, Bytes stored, const Limits& limits,
-                        Scratch& scratch) {
+Bytes unpack_by_library(const RandomAccessFile& file, const Member& member, Bytes stored, const Limits& limits,
+                        Scratch& scratch, const IoContext& io) {
   constexpr std::uint16_t kSizesComeLater = 8;
   if (std::max(member.size, member.stored_size) >= kSeeZip64)
     fail<SampleError>("It has 4 GiB or more, and is compressed in a rare way.");
-  std::string text = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader) + 'a';
+  std::string text = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader, io) + 'a';
   const std::span header = std::as_writable_bytes(std::span(text));
   store(header, 6, static_cast<std::uint16_t>(load<std::uint16_t>(header, 6) & ~kSizesComeLater));
   store(
@@ -160,10 +161,10 @@ Bytes unpack_by_library(const io::File& file, const Member& member, Bytes stored
 }
 
 /// A link's content is its target. Empty where that cannot be read.
-std::string read_link(const io::File& file, const Member& member) try {
+std::string read_link(const RandomAccessFile& file, const Member& member) try {
   constexpr Limits kLongestPath = {.sample_bytes = 4096};
   Scratch scratch;
-  return std::string(text_of(read_member(file, member, kLongestPath, scratch)));
+  return std::string(text_of(read_member(file, member, kLongestPath, scratch, {})));
 } catch (const SampleError&) {
   return "";
 }
@@ -177,15 +178,15 @@ std::string_view first_name_in_zip(std::string_view start) {
   return start.substr(kLocalHeaderBytes, load<std::uint16_t>(bytes_of(start), 26));
 }
 
-Contents list_zip(const io::File& file) {
+Contents list_zip(const RandomAccessFile& file) {
   Directory directory(file, find_directory(file));
   Contents contents;
   for (Bytes entry = directory.ahead(); !entry.empty(); entry = directory.ahead()) {
-    if (entry.size() < kEntryBytes || !text_of(entry).starts_with(kDirectoryEntry)) fail_on_damage();
+    if (entry.size() < kEntryBytes || !text_of(entry).starts_with(kDirectoryEntry)) fail_as_corrupt();
     const std::size_t name_size = load<std::uint16_t>(entry, 28);
     const std::size_t extra_size = load<std::uint16_t>(entry, 30);
     const std::size_t size = kEntryBytes + name_size + extra_size + load<std::uint16_t>(entry, 32);
-    if (size > entry.size()) fail_on_damage();
+    if (size > entry.size()) fail_as_corrupt();
     std::string name(text_of(entry.subspan(kEntryBytes, name_size)));
     if (!is_utf8(name)) name = to_utf8(name, "CP437");
     std::ranges::replace(name, '\\', '/');
@@ -197,7 +198,7 @@ Contents list_zip(const io::File& file) {
                      method_of(entry),
                      true};
     widen_numbers(entry.subspan(kEntryBytes + name_size, extra_size), member);
-    if (member.method == Member::Method::kPlain && member.size != member.stored_size) fail_on_damage();
+    if (member.method == Member::Method::kPlain && member.size != member.stored_size) fail_as_corrupt();
     directory.skip(size);
     if (name.ends_with('/')) continue;
     if (S_ISLNK(load<std::uint16_t>(entry, 40)))
@@ -216,36 +217,37 @@ void check_readable(const Member& member) {
   }
 }
 
-Member past_header(const io::File& file, Member member) {
+Member past_header(const RandomAccessFile& file, Member member, const IoContext& io) {
   check_readable(member);
   if (std::exchange(member.has_header, false)) {
-    const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader);
+    const std::string header = read_record(file, {member.offset, kLocalHeaderBytes}, kLocalHeader, io);
     member.offset += length_of_local_header(bytes_of(header));
   }
   if (!fits(member.offset, member.stored_size, file.size()))
-    fail<SampleError>("The archive is cut: it ends inside this file.");
+    fail<SampleError>("The archive is truncated: it ends inside this file.");
   return member;
 }
 
-Bytes read_member(const io::File& file, const Member& member, const Limits& limits, Scratch& scratch) {
+Bytes read_member(const RandomAccessFile& file, const Member& member, const Limits& limits, Scratch& scratch,
+                  const IoContext& io) {
   check_sample_bytes(member.size, limits);
   check_sample_bytes(member.stored_size, limits);
-  Bytes bytes = file.read({past_header(file, member).offset, member.stored_size}, scratch);
+  Bytes bytes = file.read({past_header(file, member, io).offset, member.stored_size}, scratch, io);
   if (member.method == Member::Method::kDeflate)
     bytes = io::unpack_exactly(io::unpack_deflate, bytes, member.size, limits, scratch);
-  if (member.method == Member::Method::kRareInZip) bytes = unpack_by_library(file, member, bytes, limits, scratch);
+  if (member.method == Member::Method::kRareInZip) bytes = unpack_by_library(file, member, bytes, limits, scratch, io);
   if (member.crc && io::crc32(bytes) != *member.crc)
-    fail<SampleError>("The zip file is damaged: this file's checksum is wrong.");
+    fail<SampleError>("The zip file is corrupt: this file's checksum is wrong.");
   return bytes;
 }
 
-Bytes read_start(const io::File& file, const Member& member, std::size_t most, Scratch& scratch) {
-  const io::Extent stored = {past_header(file, member).offset, member.stored_size};
+Bytes read_start(const RandomAccessFile& file, const Member& member, std::size_t most, Scratch& scratch) {
+  const Extent stored = {past_header(file, member).offset, member.stored_size};
   if (member.method == Member::Method::kRareInZip)
     fail<SampleError>("It is compressed in another way than by deflate.");
   if (member.method == Member::Method::kPlain) return file.read({stored.offset, std::min(most, stored.size)}, scratch);
   const std::span<std::byte> start = scratch.allocate(std::min(most, member.size));
-  return start.first(io::Inflater(file, stored, io::Inflater::Wrapping::kNone).read(start));
+  return start.first(io::Inflater(file, stored, io::Inflater::Wrapping::kNone, kPlainIo).read(start));
 }
 
 }  // namespace dlfeed::formats

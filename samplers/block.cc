@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "samplers/permutation.h"
 #include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
@@ -59,11 +60,12 @@ class BlockOrder final : public Order {
   Permutation whole_blocks_;
 };
 
-class Blocked final : public OrderGenerator {
+class Blocked final : public ShardedSampler {
  public:
-  Blocked(std::uint64_t size, std::uint64_t block_size, std::uint64_t window)
-      : OrderGenerator(
-            {.identity = fmt::format("BlockSampler(block_size={}, window={})", block_size, window), .samples = size}) {
+  Blocked(const RankOptions& ranks, std::uint64_t size, std::uint64_t block_size, std::uint64_t window)
+      : ShardedSampler(
+            {.identity = fmt::format("BlockSampler(block_size={}, window={})", block_size, window), .samples = size},
+            ranks) {
     if (block_size == 0 || window == 0) fail<ArgumentError>("block_size and window must be at least 1.");
     block_size_ = std::min(block_size, std::max<std::uint64_t>(size, 1));
     window_ = std::min(window, size / block_size_ + 1);
@@ -89,7 +91,7 @@ std::shared_ptr<ShardedSampler> block_sharded(const Population& samples, const R
   // block costs as much as all of it.
   const std::uint64_t size =
       blocks.most_at_once ? blocks.samples : std::min(blocks.samples, samples.size / kFewestBlocks);
-  return make_sharded<Blocked>(
+  return std::make_shared<Blocked>(
       ranks, samples.size, options.block_size.value_or(std::max<std::uint64_t>(size, 1)),
       options.window.value_or(std::clamp<std::uint64_t>(blocks.most_at_once.value_or(kWindow), 1, kWindow)));
 }

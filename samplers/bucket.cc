@@ -2,6 +2,7 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
+#include "samplers/permutation.h"
 #include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
@@ -13,7 +14,7 @@ constexpr double kJitter = 0.04;
 
 using Indices = std::vector<std::uint64_t>;
 
-OrderGenerator::Traits bucket_traits(const Indices& lengths, const BucketOptions& options) {
+ShardedSampler::Traits bucket_traits(const Indices& lengths, const BucketOptions& options) {
   if (options.multiple == 0) fail<ArgumentError>("`multiple` must be at least 1.");
   const auto longest = std::ranges::max_element(lengths);
   if (options.max_tokens && longest != lengths.end() &&
@@ -32,10 +33,10 @@ OrderGenerator::Traits bucket_traits(const Indices& lengths, const BucketOptions
 
 /// Sorts the samples by length, cuts that into groups, and shuffles the groups. With `max_tokens` a group is a batch.
 /// Otherwise it is one step's batches of all ranks, so that no rank waits for another's longer ones.
-class Bucketed final : public OrderGenerator {
+class Bucketed final : public ShardedSampler {
  public:
-  Bucketed(Indices lengths, const BucketOptions& options)
-      : OrderGenerator(bucket_traits(lengths, options)), lengths_(std::move(lengths)), options_(options) {}
+  Bucketed(const RankOptions& ranks, Indices lengths, const BucketOptions& options)
+      : ShardedSampler(bucket_traits(lengths, options), ranks), lengths_(std::move(lengths)), options_(options) {}
 
   GlobalOrder generate(const OrderKey& order_key) const override {
     Rng rng{order_key.seed, order_key.epoch};
@@ -103,6 +104,6 @@ class Bucketed final : public OrderGenerator {
 }  // namespace samplers
 
 BucketSampler::BucketSampler(std::vector<std::uint64_t> lengths, const RankOptions& ranks, const BucketOptions& options)
-    : RankSampler(samplers::make_sharded<samplers::Bucketed>(ranks, std::move(lengths), options)) {}
+    : RankSampler(std::make_shared<samplers::Bucketed>(ranks, std::move(lengths), options)) {}
 
 }  // namespace dlfeed

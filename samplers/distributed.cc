@@ -2,6 +2,7 @@
 #include <random>
 
 #include "core/fail.h"
+#include "samplers/permutation.h"
 #include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
@@ -20,9 +21,10 @@ std::vector<std::uint32_t> torch_permutation(std::uint64_t size, std::uint64_t s
   return indices;
 }
 
-class Plain final : public OrderGenerator {
+class Plain final : public ShardedSampler {
  public:
-  Plain(Traits traits, bool like_torch) : OrderGenerator(std::move(traits)), like_torch_(like_torch) {}
+  Plain(const RankOptions& ranks, Traits traits, bool like_torch)
+      : ShardedSampler(std::move(traits), ranks), like_torch_(like_torch) {}
 
   GlobalOrder generate(const OrderKey& order_key) const override {
     const std::uint64_t size = traits().samples;
@@ -36,7 +38,7 @@ class Plain final : public OrderGenerator {
   bool like_torch_;
 };
 
-OrderGenerator::Traits distributed_traits(std::uint64_t size, const DistributedOptions& options) {
+ShardedSampler::Traits distributed_traits(std::uint64_t size, const DistributedOptions& options) {
   if (options.shuffle && options.torch_compatible && size >= kTorchLimit) {
     fail<ArgumentError>("torch_compatible works for fewer than {} samples, and there are {}. Leave it out.",
                         kTorchLimit, size);
@@ -51,13 +53,13 @@ OrderGenerator::Traits distributed_traits(std::uint64_t size, const DistributedO
 }  // namespace samplers
 
 DistributedSampler::DistributedSampler(Population samples, const RankOptions& ranks, const DistributedOptions& options)
-    : RankSampler(samplers::make_sharded<samplers::Plain>(ranks, samplers::distributed_traits(samples.size, options),
-                                                          options.torch_compatible)) {}
+    : RankSampler(std::make_shared<samplers::Plain>(ranks, samplers::distributed_traits(samples.size, options),
+                                                    options.torch_compatible)) {}
 
 DistributedRandomSampler::DistributedRandomSampler(Population samples, const RankOptions& ranks)
-    : RankSampler(samplers::make_sharded<samplers::Plain>(
+    : RankSampler(std::make_shared<samplers::Plain>(
           ranks,
-          samplers::OrderGenerator::Traits{
+          samplers::ShardedSampler::Traits{
               .identity = "DistributedRandomSampler()", .samples = samples.size, .epoch_may_advance = false},
           false)) {}
 

@@ -11,4 +11,8 @@ std::size_t Order::read(std::uint64_t place, std::span<std::uint64_t> indices) c
   return count;
 }
 
+void Order::look_up(std::span<std::uint64_t> places) const {
+  for (std::uint64_t& place : places) place = index(place);
+}
+
 }  // namespace dlfeed

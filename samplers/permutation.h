@@ -41,8 +41,7 @@ class Permutation final : public Order {
   std::uint64_t index(std::uint64_t place) const override {
     return table_.empty() ? network_.index(place) : table_[place];
   }
-  /// Replaces each place by its index, faster than `index` would.
-  void look_up(std::span<std::uint64_t> places) const;
+  void look_up(std::span<std::uint64_t> places) const override;
 
  private:
   std::uint64_t size_;

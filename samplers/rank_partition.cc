@@ -6,46 +6,66 @@
 
 namespace dlfeed::samplers {
 
-RankPartition::RankPartition(std::uint64_t places, std::uint64_t steps_together, const Position& start,
-                             const Ranks& ranks, Tail tail)
-    : places_(places),
-      start_(std::min(start.place, places)),
-      end_(tail == Tail::kDrop ? places - (places - start_) % ranks.world_size : places),
-      slots_(delivered() / ranks.world_size),
-      ranks_(ranks),
+RankPartition::RankPartition(const ShardedSampler& sampler, std::shared_ptr<const Order> order,
+                             std::uint64_t steps_together, const Position& start)
+    : order_(std::move(order)),
+      ranks_(sampler.ranks()),
+      tail_(sampler.options().tail),
+      places_(order_->size()),
+      start_(std::min(start.place, places_)),
+      end_(tail_ == Tail::kDrop ? places_ - (places_ - start_) % ranks_.world_size : places_),
+      slots_((end_ - start_) / ranks_.world_size),
       step_width_(start.order_key.world_size),
       steps_together_(steps_together) {
-  const std::uint64_t left_over = delivered() % ranks.world_size;
-  if (tail == Tail::kPad ? left_over != 0 : ranks.rank < left_over) ++slots_;
-  if (start.pass == 0 || steps_together == 0) return;
+  if (has_fillers() || ranks_.rank < (end_ - start_) % ranks_.world_size) ++slots_;
+  if (start.pass == 0 || !sampler.traits().shuffles) return;
   Rng rng{start.order_key.seed, start.order_key.epoch, start.pass};
   key_ = rng.next();
-  runs_.emplace(places / step_width_ / steps_together, rng);
+  runs_.emplace(places_ / step_width_ / steps_together, rng);
 }
 
-RankPartition::Slot RankPartition::slot(std::uint64_t number) const {
-  Slot one{};
-  read(number, {&one, 1});
+Row RankPartition::row(std::uint64_t slot) const {
+  Row one{};
+  read_some(slot, {&one, 1});
   return one;
 }
 
-void RankPartition::read(std::uint64_t first, std::span<Slot> slots) const {
-  for (Slot& each : slots) each = slot_in_sequence(first++);
-  if (!runs_) return;
-  std::array<std::uint64_t, kSlotsAtOnce> runs;
-  const std::uint64_t last_run = std::max<std::uint64_t>(runs_->size(), 1) - 1;
-  for (std::size_t i = 0; i < slots.size(); ++i)
-    runs[i] = std::min(slots[i].place / step_width_ / steps_together_, last_run);
-  if (runs_->size() != 0) runs_->look_up(std::span(runs).first(slots.size()));
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    if (slots[i].valid) slots[i].source = slots[i].place = shuffled(slots[i].place, runs[i]);
+std::size_t RankPartition::read(std::uint64_t first, std::span<std::uint64_t> indices) const {
+  const std::size_t count = std::min(indices.size(), slots_ - std::min(first, slots_));
+  std::array<Row, kSlotsAtOnce> buffer;
+  for (std::size_t done = 0; done < count; done += kSlotsAtOnce) {
+    const std::span<Row> rows = std::span(buffer).first(std::min(kSlotsAtOnce, count - done));
+    read_some(first + done, rows);
+    std::ranges::transform(rows, &indices[done], &Row::index);
   }
+  return count;
 }
 
-RankPartition::Slot RankPartition::slot_in_sequence(std::uint64_t number) const {
-  const std::uint64_t in_sequence = start_ + number * ranks_.world_size + ranks_.rank;
-  if (in_sequence >= end_) return {places_ + in_sequence - end_, (in_sequence - end_) % places_, false};
-  return {in_sequence, in_sequence, true};
+void RankPartition::read_rows(std::uint64_t first, std::span<Row> rows) const {
+  for (std::size_t done = 0; done < rows.size(); done += kSlotsAtOnce)
+    read_some(first + done, rows.subspan(done, std::min(kSlotsAtOnce, rows.size() - done)));
+}
+
+void RankPartition::read_some(std::uint64_t first, std::span<Row> rows) const {
+  for (Row& row : rows) {
+    const std::uint64_t place = start_ + first++ * ranks_.world_size + ranks_.rank;
+    row = {.index = 0, .place = place < end_ ? place : places_ + place - end_, .valid = place < end_};
+  }
+  std::array<std::uint64_t, kSlotsAtOnce> buffer;
+  const std::span<std::uint64_t> numbers = std::span(buffer).first(rows.size());
+  if (runs_) {
+    const std::uint64_t last_run = std::max<std::uint64_t>(runs_->size(), 1) - 1;
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      numbers[i] = std::min(rows[i].place / step_width_ / steps_together_, last_run);
+    if (runs_->size() != 0) runs_->look_up(numbers);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (rows[i].valid) rows[i].place = shuffled(rows[i].place, numbers[i]);
+    }
+  }
+  // Fillers repeat the start of the order.
+  for (std::size_t i = 0; i < rows.size(); ++i) numbers[i] = rows[i].valid ? rows[i].place : rows[i].place % places_;
+  order_->look_up(numbers);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i].index = numbers[i];
 }
 
 std::uint64_t RankPartition::shuffled(std::uint64_t place, std::uint64_t new_run) const {

@@ -4,10 +4,9 @@
 #include <optional>
 #include <span>
 
-#include "core/ranks.h"
-#include "dlfeed/samplers.h"
+#include "samplers/batch_schedule.h"
 #include "samplers/permutation.h"
-#include "samplers/position.h"
+#include "samplers/sharded_sampler.h"
 
 namespace dlfeed::samplers {
 
@@ -16,43 +15,46 @@ namespace dlfeed::samplers {
 /// A pass goes through the order in steps of W places, where W is the world size that the order was made for. Passes
 /// after the first permute whole steps, alike on all ranks, which reshuffles each rank's samples and moves none between
 /// ranks. On resuming, the remaining places are assigned round-robin to the ranks that exist now.
-class RankPartition {
+class RankPartition final : public Order {
  public:
-  struct Slot {
-    /// The place in the global order. A filler gets a place beyond the order's end.
-    std::uint64_t place;
-    /// The place whose sample is read. It equals `place`, except for a filler.
-    std::uint64_t source;
-    bool valid;
-  };
-
-  /// `steps_together` is 0 for an order that no pass shuffles.
-  RankPartition(std::uint64_t places, std::uint64_t steps_together, const Position& start, const Ranks& ranks,
-                Tail tail);
+  /// `order` is the sampler's global order, or the numbers of its batches.
+  RankPartition(const ShardedSampler& sampler, std::shared_ptr<const Order> order, std::uint64_t steps_together,
+                const Position& start);
 
   /// The number of this rank's slots, including the fillers that `Tail::kPad` adds.
-  std::uint64_t slots() const { return slots_; }
-  /// A `number` of `slots()` or more gives a filler.
-  Slot slot(std::uint64_t number) const;
-  /// Fills in up to kSlotsAtOnce consecutive slots, faster than `slot` would.
-  void read(std::uint64_t first, std::span<Slot> slots) const;
-  static constexpr std::size_t kSlotsAtOnce = 32;
+  std::uint64_t size() const override { return slots_; }
+  std::uint64_t index(std::uint64_t slot) const override { return row(slot).index; }
+  std::size_t read(std::uint64_t first, std::span<std::uint64_t> indices) const override;
+
+  /// A slot of `size()` or more gives a filler, whose place lies beyond the order's end.
+  Row row(std::uint64_t slot) const;
+  /// Fills in consecutive slots, faster than `row` would.
+  void read_rows(std::uint64_t first, std::span<Row> rows) const;
 
   /// How many places all ranks together have consumed once each has taken that many slots.
   std::uint64_t place_after(std::uint64_t slots) const;
-  /// How many places all ranks together deliver from the start position on, without fillers.
-  std::uint64_t delivered() const { return end_ - start_; }
+  /// The number of slots of the rank that has the most.
+  std::uint64_t most_slots() const { return divide_up(end_ - start_, ranks_.world_size); }
+  /// Whether the ranks do not divide the places that they deliver.
+  bool is_uneven() const { return (end_ - start_) % ranks_.world_size != 0; }
+  bool has_fillers() const { return tail_ == Tail::kPad && is_uneven(); }
 
  private:
-  Slot slot_in_sequence(std::uint64_t number) const;
+  static constexpr std::size_t kSlotsAtOnce = 32;
+
+  /// Fills in up to kSlotsAtOnce rows.
+  void read_some(std::uint64_t first, std::span<Row> rows) const;
   /// Where a later pass moves `place`. `new_run` is the new number of its run of steps, if that run is a whole one.
   std::uint64_t shuffled(std::uint64_t place, std::uint64_t new_run) const;
 
+  std::shared_ptr<const Order> order_;
+  Ranks ranks_;
+  Tail tail_;
   std::uint64_t places_;
+  /// The places from `start_` to `end_` are delivered.
   std::uint64_t start_;
   std::uint64_t end_;
   std::uint64_t slots_;
-  Ranks ranks_;
 
   std::uint64_t step_width_;
   std::uint64_t steps_together_;

@@ -1,5 +1,5 @@
 #include "dlfeed/samplers.h"
-#include "samplers/sharded_sampler.h"
+#include "samplers/rank_schedule.h"
 
 namespace dlfeed {
 namespace {
@@ -10,13 +10,13 @@ using samplers::ShardedSampler;
 // divisors.
 constexpr std::uint64_t kRowsWithoutLoader = 64;
 
-/// Tells the epoch tracker when it has been read to its end.
+/// The order of one iteration without a loader. Reading it to its end ends the iteration.
 class Pass final : public Order {
  public:
   Pass(std::shared_ptr<ShardedSampler> sharded, const samplers::EpochTracker::Start& start)
       : sharded_(std::move(sharded)),
         iteration_(start.iteration),
-        order_(sharded_->rank_schedule(start.position).indices()) {}
+        order_(samplers::RankSchedule::indices(*sharded_, start.position)) {}
 
   std::uint64_t size() const override { return order_->size(); }
   std::uint64_t index(std::uint64_t place) const override { return order_->index(place); }
@@ -34,10 +34,9 @@ class Pass final : public Order {
 }  // namespace
 
 std::unique_ptr<Order> RankSampler::order(const OrderContext& context) const {
-  return sharded_
-      ->rank_schedule({.order_key = {sharded_->options().seed, context.epoch, world_size(), kRowsWithoutLoader},
-                       .pass = context.pass})
-      .indices();
+  return samplers::RankSchedule::indices(
+      *sharded_,
+      {.order_key = {sharded_->options().seed, context.epoch, world_size(), kRowsWithoutLoader}, .pass = context.pass});
 }
 
 std::uint64_t RankSampler::size() const {

@@ -3,142 +3,65 @@
 #include <algorithm>
 
 namespace dlfeed::samplers {
-namespace {
 
-/// Calls `visit(i, slot, index)` for `count` of a partition's slots, from `first` on.
-template <typename Visit>
-void for_each_slot(const RankPartition& partition, const Order& order, std::uint64_t first, std::size_t count,
-                   Visit visit) {
-  const auto* const permutation = dynamic_cast<const Permutation*>(&order);
-  std::array<RankPartition::Slot, RankPartition::kSlotsAtOnce> slots;
-  std::array<std::uint64_t, RankPartition::kSlotsAtOnce> indices;
-  for (std::size_t done = 0; done < count; done += slots.size()) {
-    const std::size_t some = std::min(slots.size(), count - done);
-    partition.read(first + done, std::span(slots).first(some));
-    for (std::size_t i = 0; i < some; ++i)
-      indices[i] = permutation != nullptr ? slots[i].source : order.index(slots[i].source);
-    if (permutation != nullptr) permutation->look_up(std::span(indices).first(some));
-    for (std::size_t i = 0; i < some; ++i) visit(done + i, slots[i], indices[i]);
-  }
+RankSchedule::RankSchedule(const ShardedSampler& sampler, const Position& start, const Batching& batching)
+    : global_(sampler.global_order(start.order_key)),
+      start_(start),
+      batching_(batching),
+      partition_(sampler, order_to_divide(), global_->steps_together, start) {}
+
+std::shared_ptr<const Order> RankSchedule::order_to_divide() const {
+  if (!has_own_batches()) return global_->order;
+  const bool drops_last = batching_.last_batch == LastBatch::kDrop && global_->rows_lacking != 0;
+  return std::make_shared<Identity>(global_->batch_ends.size() - (drops_last ? 1 : 0));
 }
 
-/// Rank r takes samples r, r + W, …, and cuts its batches from those.
-class BySample final : public BatchSchedule {
- public:
-  BySample(const RankSchedule& rank_schedule, const Batching& batching)
-      : rank_schedule_(rank_schedule),
-        partition_(rank_schedule.partition(rank_schedule.global_order->order->size())),
-        batching_(batching) {}
-
-  bool next_batch(std::vector<Row>& rows) override {
-    if (batches_given_ == batches()) return false;
-    const std::uint64_t first = batches_given_++ * batching_.batch_size;
-    rows.resize(batching_.last_batch == LastBatch::kPad ? batching_.batch_size
-                                                        : std::min(batching_.batch_size, partition_.slots() - first));
-    for_each_slot(partition_, *rank_schedule_.global_order->order, first, rows.size(),
-                  [&](std::size_t i, const RankPartition::Slot& slot, std::uint64_t index) {
-                    rows[i] = {index, slot.place, slot.valid};
-                  });
+bool RankSchedule::next_batch(std::vector<Row>& rows) {
+  if (batches_given_ == batches()) return false;
+  if (has_own_batches()) {
+    read_own_batch(partition_.row(batches_given_++), rows);
     return true;
   }
-
-  Position position() const override {
-    return rank_schedule_.at(partition_.place_after(batches_given_ * batching_.batch_size));
-  }
-  std::uint64_t batches() const override { return batching_.batches_in(partition_.slots()); }
-
-  bool pads() const override {
-    const std::uint64_t ranks = rank_schedule_.ranks.world_size;
-    const bool is_uneven = partition_.delivered() % ranks != 0;
-    const bool has_short_batch = divide_up(partition_.delivered(), ranks) % batching_.batch_size != 0;
-    if (batching_.last_batch == LastBatch::kPad && (is_uneven || has_short_batch) && batching_.batch_size > 1) {
-      return true;
-    }
-    return rank_schedule_.tail == Tail::kPad && is_uneven &&
-           !(batching_.last_batch == LastBatch::kDrop && has_short_batch);
-  }
-
- private:
-  RankSchedule rank_schedule_;
-  RankPartition partition_;
-  Batching batching_;
-  std::uint64_t batches_given_ = 0;
-};
-
-/// Rank r takes batches r, r + W, … of those that the sampler has cut.
-class ByBatch final : public BatchSchedule {
- public:
-  ByBatch(const RankSchedule& rank_schedule, LastBatch last_batch)
-      : rank_schedule_(rank_schedule),
-        global_order_(*rank_schedule.global_order),
-        partition_(
-            rank_schedule.partition(global_order_.batch_ends.size() -
-                                    (last_batch == LastBatch::kDrop && global_order_.rows_lacking != 0 ? 1 : 0))),
-        padding_(last_batch == LastBatch::kPad ? global_order_.rows_lacking : 0) {}
-
-  bool next_batch(std::vector<Row>& rows) override {
-    if (batches_given_ == batches()) return false;
-    const RankPartition::Slot slot = partition_.slot(batches_given_++);
-    const std::uint64_t begin = slot.source == 0 ? 0 : global_order_.batch_ends[slot.source - 1];
-    const std::uint64_t end = global_order_.batch_ends[slot.source];
-    const std::uint64_t samples = global_order_.order->size();
-    rows.clear();
-    for (std::uint64_t at = begin; at < (end == samples ? end + padding_ : end); ++at) {
-      rows.push_back(
-          {global_order_.order->index(at % samples), slot.place << 32 | rows.size(), slot.valid && at < end});
-    }
-    return true;
-  }
-
-  Position position() const override { return rank_schedule_.at(partition_.place_after(batches_given_)); }
-  std::uint64_t batches() const override { return partition_.slots(); }
-  bool pads() const override {
-    return padding_ != 0 ||
-           (rank_schedule_.tail == Tail::kPad && partition_.delivered() % rank_schedule_.ranks.world_size != 0);
-  }
-
- private:
-  RankSchedule rank_schedule_;
-  const GlobalOrder& global_order_;
-  RankPartition partition_;
-  std::uint64_t padding_;
-  std::uint64_t batches_given_ = 0;
-};
-
-class RankOrder final : public Order {
- public:
-  explicit RankOrder(const RankSchedule& rank_schedule)
-      : global_order_(rank_schedule.global_order), partition_(rank_schedule.partition(global_order_->order->size())) {}
-
-  std::uint64_t size() const override { return partition_.slots(); }
-  std::uint64_t index(std::uint64_t place) const override {
-    return global_order_->order->index(partition_.slot(place).source);
-  }
-
-  std::size_t read(std::uint64_t place, std::span<std::uint64_t> indices) const override {
-    const std::size_t count = std::min(indices.size(), size() - std::min(place, size()));
-    for_each_slot(partition_, *global_order_->order, place, count,
-                  [&](std::size_t i, const RankPartition::Slot& /*slot*/, std::uint64_t index) { indices[i] = index; });
-    return count;
-  }
-
- private:
-  std::shared_ptr<const GlobalOrder> global_order_;
-  RankPartition partition_;
-};
-
-}  // namespace
-
-std::unique_ptr<BatchSchedule> RankSchedule::batches(const Batching& batching) const {
-  if (global_order->batch_ends.empty()) return std::make_unique<BySample>(*this, batching);
-  return std::make_unique<ByBatch>(*this, batching.last_batch);
+  const std::uint64_t first = batches_given_++ * batching_.batch_size;
+  rows.resize(batching_.last_batch == LastBatch::kPad ? batching_.batch_size
+                                                      : std::min(batching_.batch_size, partition_.size() - first));
+  partition_.read_rows(first, rows);
+  return true;
 }
 
-std::unique_ptr<Order> RankSchedule::indices() const {
-  if (global_order->batch_ends.empty()) return std::make_unique<RankOrder>(*this);
+void RankSchedule::read_own_batch(const Row& batch, std::vector<Row>& rows) const {
+  const std::uint64_t begin = batch.index == 0 ? 0 : global_->batch_ends[batch.index - 1];
+  const std::uint64_t end = global_->batch_ends[batch.index];
+  const std::uint64_t samples = global_->order->size();
+  const std::uint64_t fillers = end == samples && batching_.last_batch == LastBatch::kPad ? global_->rows_lacking : 0;
+  rows.clear();
+  for (std::uint64_t at = begin; at < end + fillers; ++at)
+    rows.push_back({global_->order->index(at % samples), batch.place << 32 | rows.size(), batch.valid && at < end});
+}
+
+Position RankSchedule::position() const {
+  Position reached = start_;
+  reached.place = partition_.place_after(batches_given_ * (has_own_batches() ? 1 : batching_.batch_size));
+  return reached;
+}
+
+std::uint64_t RankSchedule::batches() const {
+  return has_own_batches() ? partition_.size() : batching_.batches_in(partition_.size());
+}
+
+bool RankSchedule::pads() const {
+  const bool pads_last_batch = batching_.last_batch == LastBatch::kPad;
+  if (has_own_batches()) return partition_.has_fillers() || (pads_last_batch && global_->rows_lacking != 0);
+  const bool has_short_batch = partition_.most_slots() % batching_.batch_size != 0;
+  if (pads_last_batch && (partition_.is_uneven() || has_short_batch) && batching_.batch_size > 1) return true;
+  return partition_.has_fillers() && !(batching_.last_batch == LastBatch::kDrop && has_short_batch);
+}
+
+std::unique_ptr<Order> RankSchedule::indices(const ShardedSampler& sampler, const Position& start) {
+  RankSchedule schedule(sampler, start, {1, LastBatch::kKeep});
+  if (!schedule.has_own_batches()) return std::make_unique<RankPartition>(std::move(schedule.partition_));
   std::vector<std::uint64_t> all;
-  std::vector<Row> rows;
-  for (ByBatch schedule(*this, LastBatch::kKeep); schedule.next_batch(rows);) {
+  for (std::vector<Row> rows; schedule.next_batch(rows);) {
     for (const Row& row : rows) all.push_back(row.index);
   }
   return std::make_unique<Listed<std::uint64_t>>(std::move(all));

@@ -20,11 +20,11 @@ void check_ranks(std::optional<std::uint64_t> rank, std::optional<std::uint64_t>
 
 }  // namespace
 
-ShardedSampler::ShardedSampler(std::unique_ptr<const OrderGenerator> generator, const RankOptions& options)
-    : generator_(std::move(generator)), options_(options), epochs_({.order_key = {.seed = options.seed}}) {
-  if (traits().samples == 0) fail<ArgumentError>("The dataset is empty, so there is nothing to sample.");
-  if (traits().samples > kMostSamples) {
-    fail<ArgumentError>("A sampler takes up to 2^62 samples, not {}.", traits().samples);
+ShardedSampler::ShardedSampler(Traits traits, const RankOptions& options)
+    : traits_(std::move(traits)), options_(options), epochs_({.order_key = {.seed = options.seed}}) {
+  if (traits_.samples == 0) fail<ArgumentError>("The dataset is empty, so there is nothing to sample.");
+  if (traits_.samples > kMostSamples) {
+    fail<ArgumentError>("A sampler takes up to 2^62 samples, not {}.", traits_.samples);
   }
   check_ranks(options.rank, options.world_size);
   if (options.world_size == 1U || (options.rank && options.world_size)) {
@@ -52,14 +52,14 @@ Ranks ShardedSampler::ranks() const {
 }
 
 bool ShardedSampler::epoch_may_advance() const {
-  return traits().epoch_may_advance && (options_.tail != Tail::kExact || ranks().world_size == 1);
+  return traits_.epoch_may_advance && (options_.tail != Tail::kExact || ranks().world_size == 1);
 }
 
 std::shared_ptr<const GlobalOrder> ShardedSampler::global_order(const OrderKey& order_key) const {
   std::unique_lock lock(mutex_);
   if (last_global_order_ && last_order_key_ == order_key) return last_global_order_;
   lock.unlock();
-  auto made = std::make_shared<const GlobalOrder>(generator_->generate(order_key));
+  auto made = std::make_shared<const GlobalOrder>(generate(order_key));
   lock.lock();
   last_order_key_ = order_key;
   return last_global_order_ = std::move(made);

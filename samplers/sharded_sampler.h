@@ -3,39 +3,68 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "core/ranks.h"
 #include "dlfeed/samplers.h"
 #include "samplers/epoch_tracker.h"
-#include "samplers/rank_schedule.h"
 
 namespace dlfeed::samplers {
 
-/// The implementation of a RankSampler. Safe from any thread.
+/// The order in which all ranks together visit the samples of one epoch. It never changes, and is safe from many
+/// threads.
+struct GlobalOrder {
+  std::shared_ptr<const Order> order;
+  /// When a later pass reshuffles the order, it keeps runs of this many steps together. Use it where neighbouring
+  /// samples belong together.
+  std::uint64_t steps_together = 1;
+
+  /// For a sampler that forms its own batches: where each batch ends in `order`. Ranks are then assigned whole batches,
+  /// and a place counts batches.
+  std::vector<std::uint64_t> batch_ends{};
+  /// How many rows the last of `batch_ends` lacks of being a whole batch.
+  std::uint64_t rows_lacking = 0;
+};
+
+/// The implementation of a RankSampler. A new sampler is one file with a subclass that implements `generate`. Safe from
+/// any thread.
 ///
-/// The parts of this folder fit together so: an `OrderGenerator` makes one `GlobalOrder` for an epoch, alike on all
-/// ranks. A `RankPartition` says which of its places belong to this rank, and a `RankSchedule` groups those into
-/// batches. An `EpochTracker` decides which epoch and pass come next.
+/// The parts of this folder fit together so: a `ShardedSampler` makes one `GlobalOrder` for an epoch, alike on all
+/// ranks. A `RankPartition` is this rank's part of it, and a `RankSchedule` groups that into batches. An `EpochTracker`
+/// decides which epoch and pass come next.
 class ShardedSampler {
  public:
+  struct Traits {
+    /// The sampler's name and arguments. A checkpoint with another identity is refused.
+    std::string identity;
+    /// The size of the dataset.
+    std::uint64_t samples;
+    bool shuffles = true;
+    /// Whether finishing an iteration starts the next epoch. If not, only `set_epoch` does.
+    bool epoch_may_advance = true;
+    /// A loader's batch size must be a multiple of this.
+    std::uint64_t batch_multiple = 1;
+  };
+
   /// The latest call of `set_epoch`. Loaders that share this sampler poll it, and notice a new call by `count`.
   struct EpochRequest {
     std::uint64_t count = 0;
     std::uint64_t epoch = 0;
   };
 
-  ShardedSampler(std::unique_ptr<const OrderGenerator> generator, const RankOptions& options);
+  ShardedSampler(Traits traits, const RankOptions& options);
+  virtual ~ShardedSampler() = default;
 
-  const OrderGenerator::Traits& traits() const { return generator_->traits(); }
+  const Traits& traits() const { return traits_; }
   const RankOptions& options() const { return options_; }
   Ranks ranks() const;
   /// Whether finishing an iteration starts the next epoch. It must not where ranks get uneven counts, because they
   /// could disagree on when an epoch has ended.
   bool epoch_may_advance() const;
 
-  RankSchedule rank_schedule(const Position& start) const {
-    return {global_order(start.order_key), traits().shuffles, start, ranks(), options_.tail};
-  }
+  /// Generates the order, unless it is the one that was last asked for.
+  std::shared_ptr<const GlobalOrder> global_order(const OrderKey& order_key) const;
 
   void set_epoch(std::uint64_t epoch);
   EpochRequest epoch_request() const;
@@ -44,23 +73,17 @@ class ShardedSampler {
   EpochTracker& epochs() { return epochs_; }
 
  private:
-  std::shared_ptr<const GlobalOrder> global_order(const OrderKey& order_key) const;
+  virtual GlobalOrder generate(const OrderKey& order_key) const = 0;
 
-  std::unique_ptr<const OrderGenerator> generator_;
+  Traits traits_;
   RankOptions options_;
   EpochTracker epochs_;
 
-  mutable std::mutex mutex_;  // Guards the members below, and is not held while laying out or finding ranks.
+  mutable std::mutex mutex_;  // Guards the members below, and is not held while generating or finding ranks.
   mutable std::optional<Ranks> ranks_;
   mutable OrderKey last_order_key_;
   mutable std::shared_ptr<const GlobalOrder> last_global_order_;
   EpochRequest epoch_request_;
 };
-
-/// Makes a ShardedSampler whose OrderGenerator is an `S`, constructed from `arguments`.
-template <typename S, typename... Arguments>
-std::shared_ptr<ShardedSampler> make_sharded(const RankOptions& options, Arguments&&... arguments) {
-  return std::make_shared<ShardedSampler>(std::make_unique<const S>(std::forward<Arguments>(arguments)...), options);
-}
 
 }  // namespace dlfeed::samplers

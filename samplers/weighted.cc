@@ -4,6 +4,7 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
+#include "dlfeed/random.h"
 #include "samplers/sharded_sampler.h"
 
 namespace dlfeed {
@@ -44,12 +45,13 @@ class Draws final : public Order {
   std::uint64_t key_;
 };
 
-class Weighted final : public OrderGenerator {
+class Weighted final : public ShardedSampler {
  public:
-  Weighted(std::span<const double> weights, std::uint64_t draws)
-      : OrderGenerator({.identity = fmt::format("WeightedSampler(weights #{:016x}, num_samples={})",
+  Weighted(const RankOptions& ranks, std::span<const double> weights, std::uint64_t draws)
+      : ShardedSampler({.identity = fmt::format("WeightedSampler(weights #{:016x}, num_samples={})",
                                                 checksum(std::as_bytes(weights)), draws),
-                        .samples = weights.size()}),
+                        .samples = weights.size()},
+                       ranks),
         thresholds_(std::make_shared<const Thresholds>(thresholds_of(weights))),
         draws_(draws) {
     if (!weights.empty() && (draws == 0 || draws >> 62 != 0)) {
@@ -71,8 +73,7 @@ class Weighted final : public OrderGenerator {
 
 WeightedSampler::WeightedSampler(std::span<const double> weights, const RankOptions& ranks,
                                  const WeightedOptions& options)
-    : RankSampler(
-          samplers::make_sharded<samplers::Weighted>(ranks, weights, options.num_samples.value_or(weights.size()))) {}
+    : RankSampler(std::make_shared<samplers::Weighted>(ranks, weights, options.num_samples.value_or(weights.size()))) {}
 
 WeightedSampler WeightedSampler::balanced(std::span<const std::int64_t> labels, const RankOptions& ranks,
                                           const WeightedOptions& options) {

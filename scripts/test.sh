@@ -52,6 +52,11 @@ test_package() {
   # 512 images of 3 x 224 x 224.
   grep -x 'epoch 1: 8 batches, 77070336 floats' "$work/train.txt" >/dev/null
 
+  head --bytes $((2000 * 3073)) /dev/zero >"$work/cifar.bin"
+  "$work/example/own-dataset" "$work/cifar.bin" 5 | tee "$work/own.txt"
+  grep '^2000 images' "$work/own.txt" >/dev/null
+  grep -E 'up to [1-9][0-9]* reads in flight' "$work/own.txt" >/dev/null
+
   build/venv/bin/python scripts/write_digits.py "$work/digits"
   "$work/example/libtorch-trainer" "$work/digits/train" 8 | tee "$work/libtorch.txt"
   grep -x "libtorch shares the batch's memory" "$work/libtorch.txt" >/dev/null

@@ -123,7 +123,7 @@ void draw_sample(const Dataset& dataset, std::size_t field, std::uint64_t index,
   const std::size_t kept = caption.size();
   try {
     if (const std::string key = dataset.key(index); key != std::to_string(index)) caption += key;
-    read_checked(dataset, index, all_fields(dataset.schema()), values, scratch);
+    read_checked(dataset, {index, all_fields(dataset.schema()), values, scratch});
     if (const auto label = dataset.schema().find("label"))
       draw_text(label_text(values[*label], dataset.schema()), 99, 2, sheet, left, top + kSide + 4);
     draw_picture(values[field], dataset.limits(), sheet, left, top, scratch);

@@ -78,10 +78,10 @@ void stop_if_signalled() {
   if (pending_signal != 0) fail("Interrupted. Nothing was written.");
 }
 
-void check_can_write(const std::filesystem::path& path, const std::vector<std::string>& endings) {
+void check_can_write(const std::filesystem::path& path, const std::vector<std::string>& extensions) {
   // A forgotten name would otherwise make the dataset that follows the option its file.
-  if (std::ranges::count(endings, ascii_lower(path.extension().native())) == 0)
-    fail<ArgumentError>("The name of {} must end in {}.", path.string(), endings[0]);
+  if (std::ranges::count(extensions, ascii_lower(path.extension().native())) == 0)
+    fail<ArgumentError>("The name of {} must end in {}.", path.string(), extensions[0]);
   if (access(std::filesystem::absolute(path).parent_path().c_str(), W_OK) != 0) fail_to("write", path.native(), errno);
 }
 

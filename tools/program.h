@@ -21,7 +21,7 @@ class Program {
   /// Parses, and calls `body`. Returns 0, 1 for a failure, or 2 for wrong usage, which an ArgumentError is.
   int run(int argc, char** argv, const std::function<void()>& body);
 
-  /// They show the progress of a long scan, until the last copy of them goes.
+  /// The options that the flags have set. They show the progress of a long scan, until their last copy is destroyed.
   OpenOptions open_options() const;
   bool wants_json() const { return json_; }
 
@@ -38,14 +38,14 @@ bool is_signalled();
 /// Throws if such a signal has come. `Program::run` then ends the process by that signal, as shells expect.
 void stop_if_signalled();
 
-/// Before the work: throws unless `path` has one of the endings, and lies in a folder that can be written.
-void check_can_write(const std::filesystem::path& path, const std::vector<std::string>& endings);
+/// Throws unless `path` has one of the extensions, and lies in a folder that can be written. Call it before the work.
+void check_can_write(const std::filesystem::path& path, const std::vector<std::string>& extensions);
 void write_file(const std::filesystem::path& path, std::string_view content);
 
 /// The first path, and how many follow.
 std::string title_of(const std::vector<std::string>& paths);
 
-/// On standard output. Bytes that are not UTF-8 become U+FFFD.
+/// Prints on standard output. Bytes that are not UTF-8 become U+FFFD.
 void print_json(const nlohmann::ordered_json& json);
 
 }  // namespace dlfeed::tools

@@ -19,10 +19,6 @@ constexpr std::uint64_t kMostCounted = 2'000'000;
 constexpr double kMostSecondsCounting = 10;
 constexpr std::size_t kMostClasses = 100'000;
 
-const formats::StoredDataset& stored(const Part& part) {
-  return static_cast<const formats::StoredDataset&>(*part.dataset);
-}
-
 std::optional<Range> range_of(std::vector<std::uint64_t> values) {
   if (values.empty()) return std::nullopt;
   std::ranges::sort(values);
@@ -39,7 +35,7 @@ void measure(const Dataset& dataset, Survey& survey) {
     scratch.reset();
     ++survey.samples_measured;
     try {
-      read_checked(dataset, index, all_fields(dataset.schema()), values, scratch);
+      read_checked(dataset, {index, all_fields(dataset.schema()), values, scratch});
       for (std::size_t i = 0; i < values.size(); ++i) {
         sizes[i][0].push_back(values[i].data().size());
         if (values[i].kind() != Kind::kImage) continue;
@@ -78,7 +74,7 @@ void count_classes(const Dataset& dataset, Survey& survey) {
     for (std::size_t i = pass; i < indices.size(); i += passes, scratch.reset()) {
       progress.show("Counting the classes");
       try {
-        read_checked(dataset, indices[i], {&*field, 1}, values, scratch);
+        read_checked(dataset, {indices[i], {&*field, 1}, values, scratch});
         ++counts[whole_number_in(values[*field])];
         ++survey.samples_counted;
       } catch (const Error&) {
@@ -117,11 +113,11 @@ std::string label_text(const Value& label, const Schema& schema) {
 Survey survey(const Opened& opened) {
   const Dataset& dataset = *opened.dataset;
   const Part& first = opened.parts[0];
-  Survey result = {stored(first).format(), opened.parts.size(), dataset.size()};
+  Survey result = {first.dataset->format(), opened.parts.size(), dataset.size()};
   for (const Field& field : dataset.schema().fields) {
     const auto choice = std::ranges::find(opened.fields, field.name, &FieldChoice::name);
     const auto position = first.dataset->schema().find(choice == opened.fields.end() ? field.name : choice->stored);
-    result.fields.push_back({field, position ? stored(first).storage_of(*position) : ""});
+    result.fields.push_back({field, position ? first.dataset->storage_of(*position) : ""});
   }
   measure(dataset, result);
   count_classes(dataset, result);

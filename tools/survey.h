@@ -16,7 +16,7 @@ struct FieldSurvey {
   Field field;
   /// Chunks and filters, where the format has them.
   std::string storage{};
-  /// Of the samples that were looked at. An image's bytes are its file's.
+  /// The field's sizes in the samples that were looked at. An image's bytes are its file's.
   std::optional<Range> bytes{};
   std::optional<Range> width{};
   std::optional<Range> height{};
@@ -35,7 +35,7 @@ struct Survey {
   std::uint64_t samples;
   std::vector<FieldSurvey> fields{};
   std::uint64_t samples_measured = 0;
-  /// By label. Empty where `label` is no whole number.
+  /// The number of samples with each label. Empty where `label` is no whole number.
   std::vector<ClassCount> classes{};
   std::uint64_t samples_counted = 0;
   std::vector<std::string> warnings{};

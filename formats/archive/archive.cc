@@ -79,25 +79,26 @@ void Archive::list_tar_file(Warnings& warnings) {
     if (entry.target) contents_.links.emplace(size(), *entry.target);
     if (entry.target || entry.is_file) contents_.add(entry.name, member);
   }
-  if (const std::vector<std::string>& damage = cursor.damage(); !damage.empty()) {
-    warnings.add(Warnings::Topic::kDamage, "{} may not be whole. {}{} {} file(s) were found in it.", source_.name,
-                 damage[0], damage.size() > 1 ? fmt::format(" It has {} more such place(s).", damage.size() - 1) : "",
+  if (const std::vector<std::string>& corruption = cursor.corruption(); !corruption.empty()) {
+    warnings.add(Warnings::Topic::kCorruption, "{} may not be whole. {}{} {} file(s) were found in it.", source_.name,
+                 corruption[0],
+                 corruption.size() > 1 ? fmt::format(" It has {} more such place(s).", corruption.size() - 1) : "",
                  size());
   }
 }
 
-Bytes Archive::read(std::size_t member, Scratch& scratch) const {
+Bytes Archive::read(std::size_t member, Scratch& scratch, const IoContext& io) const {
   const Member& wanted = contents_.members[member];
   check_sample_bytes(wanted.size, source_.limits);
-  const Bytes file = is_in_stream(wanted) ? read_from_stream(wanted.offset, scratch)
-                                          : read_member(*source_.file, wanted, source_.limits, scratch);
+  const Bytes file = is_in_stream(wanted) ? read_from_stream(wanted.offset, scratch, io)
+                                          : read_member(*source_.file, wanted, source_.limits, scratch, io);
   if (!name(member).ends_with(".gz")) return file;
   // A gzip file ends with the size of its content.
   const std::uint32_t size = file.size() < sizeof(size) ? 0 : load<std::uint32_t>(file, file.size() - sizeof(size));
   return io::unpack_exactly(io::unpack_gzip, file, size, source_.limits, scratch);
 }
 
-void Archive::add_requests(std::size_t member, io::ReadRequests& requests) const {
+void Archive::add_requests(std::size_t member, ReadRequests& requests) const {
   // Only the header itself says how long it is.
   constexpr std::uint64_t kLikelyHeader = 256;
   const Member& wanted = contents_.members[member];
@@ -110,16 +111,19 @@ void Archive::add_requests(std::size_t member, io::ReadRequests& requests) const
 void Archive::keep_if_sound(TarCursor& cursor) const try {
   passed_.put(cursor.entries() - 1, cursor.read());
 } catch (const SampleError&) {
-  // The fault is for the sample that wants this entry, if any does.
+  // The error is left for the sample that wants this entry, if any does.
 }
 
-Bytes Archive::read_from_stream(std::uint64_t entry, Scratch& scratch) const {
-  auto& [mutex, cursor] = stream_.get();
+Bytes Archive::read_from_stream(std::uint64_t entry, Scratch& scratch, const IoContext& io) const {
+  auto& [mutex, cursor_io, cursor] = stream_.get();
   const std::lock_guard lock(mutex);
+  cursor_io = io;
+  // Other threads will use what the cursor buffers, so the check for changes cannot wait.
+  cursor_io.unchecked = nullptr;
   if (const chunks::CachedBlocks::Block bytes = passed_.take(entry))
     return Value::bytes(*bytes).copy_to(scratch).data();
   try {
-    if (!cursor || cursor->entries() > entry) cursor.emplace(*source_.file, nesting_, source_.limits);
+    if (!cursor || cursor->entries() > entry) cursor.emplace(*source_.file, nesting_, source_.limits, cursor_io);
     while (cursor->entries() <= entry) {
       if (!cursor->advance()) fail<SampleError>("The archive ends before this file.");
       if (cursor->entries() <= entry && entry - cursor->entries() < kMostEntriesBehind) keep_if_sound(*cursor);

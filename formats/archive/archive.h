@@ -19,7 +19,7 @@ class Archive {
   Archive(const Source& source, Warnings& warnings);
 
   std::size_t size() const { return contents_.members.size(); }
-  /// With no `./` or `/` in front.
+  /// The member's path, with no `./` or `/` in front.
   std::string_view name(std::size_t member) const { return from_root(contents_.names[member]); }
   const Member& member(std::size_t number) const { return contents_.members[number]; }
   bool is_stream() const { return is_stream_; }
@@ -28,19 +28,21 @@ class Archive {
   bool keeps_stored_order() const { return is_stream_ || is_unusual_zip_; }
 
   /// A member's bytes, decompressed where its name ends in `.gz`.
-  Bytes read(std::size_t member, Scratch& scratch) const;
+  Bytes read(std::size_t member, Scratch& scratch, const IoContext& io) const;
 
-  void add_requests(std::size_t member, io::ReadRequests& requests) const;
+  void add_requests(std::size_t member, ReadRequests& requests) const;
 
  private:
   struct SharedCursor {
-    std::mutex mutex;  // Guards the cursor.
+    std::mutex mutex;  // Guards the other members.
+    /// The context of the thread that holds the mutex, with which the cursor reads.
+    IoContext io;
     std::optional<TarCursor> cursor;
   };
 
   void list_zip_file();
   void list_tar_file(Warnings& warnings);
-  Bytes read_from_stream(std::uint64_t entry, Scratch& scratch) const;
+  Bytes read_from_stream(std::uint64_t entry, Scratch& scratch, const IoContext& io) const;
   void keep_if_sound(TarCursor& cursor) const;
 
   const Source& source_;

@@ -2,7 +2,6 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
-#include "core/index.h"
 #include "core/text.h"
 #include "formats/archive/samples.h"
 #include "formats/file_values.h"
@@ -17,6 +16,7 @@ class Reader final : public StoredDataset {
       : StoredDataset(from), archive_(source(), warnings_), samples_(find_samples(archive_, source(), warnings_)) {
     for (const Column& column : samples_.columns) schema_.fields.push_back(column.field);
     schema_.classes = samples_.classes;
+    traits_.has_listed_labels = !schema_.classes.empty();
     if (archive_.is_stream()) {
       warnings_.add(
           Warnings::Topic::kSpeed,
@@ -27,17 +27,14 @@ class Reader final : public StoredDataset {
   }
 
   std::uint64_t size() const override { return samples_.keys.size(); }
-  const Schema& schema() const override { return schema_; }
   Blocks blocks() const override {
     return archive_.keeps_stored_order() ? Blocks{size(), 1} : plain_blocks(size(), source().file->size());
   }
-  bool has_listed_labels() const override { return !schema_.classes.empty(); }
   std::uint64_t fingerprint() const override {
     return checksum(bytes_of(samples_.keys.text), StoredDataset::fingerprint());
   }
 
-  std::string key(std::uint64_t index) const override {
-    check_index(index, size());
+  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override {
     return std::string(samples_.keys[index]);
   }
 
@@ -45,12 +42,11 @@ class Reader final : public StoredDataset {
     for (const std::size_t field : context.wanted) context.values[field] = read_value(samples_.columns[field], context);
   }
 
-  void locate(const LocateContext& context) const override {
+  void locate(ReadContext& context, ReadRequests& requests) const override {
     for (const std::size_t field : context.wanted) {
       const Column& column = samples_.columns[field];
       const std::size_t member = column.members[context.index];
-      if (column.encoding != Column::Encoding::kLabels && member != kNoMember)
-        archive_.add_requests(member, context.requests);
+      if (column.encoding != Column::Encoding::kLabels && member != kNoMember) archive_.add_requests(member, requests);
     }
   }
 
@@ -62,7 +58,7 @@ class Reader final : public StoredDataset {
     if (member == kNoMember)
       fail<SampleError>("It has no file for the field '{}', which other samples have. `fields` can leave that out.",
                         column.field.name);
-    const Bytes file = archive_.read(member, context.scratch);
+    const Bytes file = archive_.read(member, context.scratch, context.io);
     context.bytes_read += archive_.member(member).stored_size;
     if (column.encoding == Column::Encoding::kFile) return value_of_file(column.field, file, context.scratch);
     const std::optional<std::int64_t> label = parse_as<std::int64_t>(trim(text_of(file)));
@@ -75,7 +71,6 @@ class Reader final : public StoredDataset {
 
   Archive archive_;
   Samples samples_;
-  Schema schema_;
 };
 
 bool recognises(const Source& source) {
@@ -92,7 +87,7 @@ bool recognises(const Source& source) {
 const Format kFormat = {
     .name = "tar or zip",
     .recognises = recognises,
-    .open = [](const Source& source) -> DatasetPtr { return std::make_shared<Reader>(source); },
+    .open = [](const Source& source) -> StoredPtr { return std::make_shared<Reader>(source); },
 };
 
 }  // namespace dlfeed::formats::archive

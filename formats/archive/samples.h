@@ -19,7 +19,7 @@ struct Column {
 
   Field field;
   Encoding encoding = Encoding::kFile;
-  /// For each sample.
+  /// Each sample's member of the archive.
   std::vector<std::size_t> members{};
 };
 
@@ -30,8 +30,8 @@ struct Samples {
   std::vector<std::string> classes;
 };
 
-/// As class folders where most files are images that stand alone, and else as a WebDataset. A shard that holds no files
-/// has no samples and no columns.
+/// Groups the files as class folders where most files are images that stand alone, and else as a WebDataset. A shard
+/// that holds no files has no samples and no columns.
 Samples find_samples(const Archive& archive, const Source& source, Warnings& warnings);
 
 }  // namespace dlfeed::formats::archive

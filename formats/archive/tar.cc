@@ -19,12 +19,13 @@ bool starts_with_skippable_frame(std::string_view start) {
   return start.size() >= 4 && (load<std::uint32_t>(bytes_of(start)) & 0xFFFFFFF0) == 0x184D2A50;
 }
 
-std::unique_ptr<Stream> open_stream(const io::File& file, io::Extent extent, const Limits& limits) {
-  const std::string start = file.read_text({extent.offset, std::min<std::uint64_t>(extent.size, kBlockBytes)});
-  if (starts_like_tar(start) || !starts_like_compressed(start)) return plain_stream(file, extent);
-  if (start.starts_with(kGzipMagic)) return gzip_stream(file, extent);
+std::unique_ptr<Stream> open_stream(const RandomAccessFile& file, Extent extent, const Limits& limits,
+                                    const IoContext& io) {
+  const std::string start = file.read_text({extent.offset, std::min<std::uint64_t>(extent.size, kBlockBytes)}, io);
+  if (starts_like_tar(start) || !starts_like_compressed(start)) return plain_stream(file, extent, io);
+  if (start.starts_with(kGzipMagic)) return gzip_stream(file, extent, io);
   check_window(Packing::kXz, bytes_of(start), limits);
-  return unpacking_stream(plain_stream(file, extent), LibraryReader::Format::kCompressed);
+  return unpacking_stream(plain_stream(file, extent, io), LibraryReader::Format::kCompressed);
 }
 
 /// After its last entry a tar has two blocks of zeros, and then more up to the end of a record. Records have 20 blocks,
@@ -42,9 +43,9 @@ bool is_end_padding(std::uint64_t zeros, std::uint64_t tar_bytes) {
 /// One tar. libarchive stops at the first block of zeros, so this looks at what follows, and starts it again there.
 class TarCursor::Tar {
  public:
-  /// Its `subject` starts each sentence that it adds to `damage`.
-  Tar(std::unique_ptr<Stream> stream, std::string subject, std::vector<std::string>& damage)
-      : input_(std::move(stream)), subject_(std::move(subject)), damage_(damage) {
+  /// Its `subject` starts each sentence that it adds to `corruption`.
+  Tar(std::unique_ptr<Stream> stream, std::string subject, std::vector<std::string>& corruption)
+      : input_(std::move(stream)), subject_(std::move(subject)), corruption_(corruption) {
     if (input_.peek().empty()) {
       note("is empty: it has no bytes");
     } else {
@@ -63,16 +64,16 @@ class TarCursor::Tar {
   LibraryReader& reader() { return *reader_; }
 
   /// Where the current entry's bytes lie in the file, if they lie there as they are.
-  std::optional<io::Extent> extent_of(const Entry& entry) const {
-    const std::optional<io::Extent> whole = input_.extent();
+  std::optional<Extent> extent_of(const Entry& entry) const {
+    const std::optional<Extent> whole = input_.extent();
     if (!whole || entry.is_sparse) return std::nullopt;
     if (!fits(reader_->position(), entry.size, whole->size))
-      fail<SampleError>("The archive is cut: it ends inside '{}'.", entry.name);
-    return io::Extent{whole->offset + reader_->position(), entry.size};
+      fail<SampleError>("The archive is truncated: it ends inside '{}'.", entry.name);
+    return Extent{whole->offset + reader_->position(), entry.size};
   }
 
  private:
-  void note(std::string_view what) { damage_.push_back(fmt::format("{} {}.", subject_, what)); }
+  void note(std::string_view what) { corruption_.push_back(fmt::format("{} {}.", subject_, what)); }
 
   void look_past_end() {
     const std::uint64_t end = reader_->header_position();
@@ -98,7 +99,8 @@ class TarCursor::Tar {
                       "there, nothing is lost; otherwise up to {} bytes of files are",
                       end, passed));
     } else if (passed == 0) {
-      note(fmt::format("ends at byte {} with no end marker, so it is probably cut, and later files are lost", end));
+      note(fmt::format("ends at byte {} with no end marker, so it is probably truncated, and later files are lost",
+                       end));
     } else if (!is_end_padding(passed, input_.position())) {
       note(fmt::format("has only zeros from byte {} on, {} of them, which have probably replaced files", end, passed));
     }
@@ -109,7 +111,7 @@ class TarCursor::Tar {
   /// Empty at the end.
   std::optional<LibraryReader> reader_;
   std::string subject_;
-  std::vector<std::string>& damage_;
+  std::vector<std::string>& corruption_;
 };
 
 bool starts_like_tar(std::string_view start) { return start.size() >= kBlockBytes && start.substr(257, 5) == "ustar"; }
@@ -128,11 +130,12 @@ std::optional<std::string_view> stem_of_tar(std::string_view name) {
   return std::nullopt;
 }
 
-TarCursor::TarCursor(io::File file, Nesting nesting, const Limits& limits)
-    : file_(std::move(file)),
+TarCursor::TarCursor(const RandomAccessFile& file, Nesting nesting, const Limits& limits, const IoContext& io)
+    : file_(file),
+      io_(io),
       nesting_(nesting),
       limits_(limits),
-      outer_(std::make_unique<Tar>(open_stream(file_, {0, file_.size()}, limits), "It", damage_)) {}
+      outer_(std::make_unique<Tar>(open_stream(file_, {0, file_.size()}, limits, io), "It", corruption_)) {}
 
 TarCursor::~TarCursor() = default;
 
@@ -152,9 +155,9 @@ bool TarCursor::advance() {
 
 void TarCursor::enter() try {
   inner_name_ = entry_.name;
-  const std::optional<io::Extent> extent = outer_->extent_of(entry_);
-  inner_ = std::make_unique<Tar>(extent ? open_stream(file_, *extent, limits_) : entry_stream(outer_->reader()),
-                                 fmt::format("'{}' in it", inner_name_), damage_);
+  const std::optional<Extent> extent = outer_->extent_of(entry_);
+  inner_ = std::make_unique<Tar>(extent ? open_stream(file_, *extent, limits_, io_) : entry_stream(outer_->reader()),
+                                 fmt::format("'{}' in it", inner_name_), corruption_);
 } catch (const SampleError& error) {
   fail<SampleError>("'{}' in it cannot be read. {}", inner_name_, error.what());
 }
@@ -176,7 +179,7 @@ bool TarCursor::advance_in_inner() try {
 }
 
 Member TarCursor::member() const {
-  const std::optional<io::Extent> extent = (inner_ ? inner_ : outer_)->extent_of(entry_);
+  const std::optional<Extent> extent = (inner_ ? inner_ : outer_)->extent_of(entry_);
   return {.size = entry_.size,
           .offset = extent ? extent->offset : entries_ - 1,
           .stored_size = entry_.size,
@@ -187,7 +190,7 @@ std::vector<std::byte> TarCursor::read() {
   check_sample_bytes(entry_.size, limits_);
   std::vector<std::byte> bytes(entry_.size);
   if ((inner_ ? inner_ : outer_)->reader().read(bytes) != bytes.size())
-    fail<SampleError>("The archive is cut or damaged: this file should have {} bytes.", bytes.size());
+    fail<SampleError>("The archive is truncated or corrupt: this file should have {} bytes.", bytes.size());
   return bytes;
 }
 

@@ -28,8 +28,8 @@ class TarCursor {
     kEnterTars,  ///< A tar in it stands for a folder: the entries of "a.tar" come as "a/...".
   };
 
-  /// `limits` must outlive it.
-  TarCursor(io::File file, Nesting nesting, const Limits& limits);
+  /// `file`, `limits` and `io` must outlive it.
+  TarCursor(const RandomAccessFile& file, Nesting nesting, const Limits& limits, const IoContext& io = kPlainIo);
   ~TarCursor();
   TarCursor(const TarCursor&) = delete;
   TarCursor& operator=(const TarCursor&) = delete;
@@ -39,13 +39,13 @@ class TarCursor {
   /// How many entries it has come to.
   std::uint64_t entries() const { return entries_; }
 
-  /// These three are of the current entry.
+  /// The current entry's header. The next two calls also refer to that entry.
   const Entry& entry() const { return entry_; }
   Member member() const;
   std::vector<std::byte> read();
 
   /// A sentence for each sign so far that entries are lost.
-  const std::vector<std::string>& damage() const { return damage_; }
+  const std::vector<std::string>& corruption() const { return corruption_; }
 
  private:
   class Tar;
@@ -53,10 +53,11 @@ class TarCursor {
   bool advance_in_inner();
   void enter();
 
-  io::File file_;
+  const RandomAccessFile& file_;
+  const IoContext& io_;
   Nesting nesting_;
   const Limits& limits_;
-  std::vector<std::string> damage_;
+  std::vector<std::string> corruption_;
   std::unique_ptr<Tar> outer_;
   /// The tar that the outer one's current entry is, or null.
   std::unique_ptr<Tar> inner_;

@@ -50,7 +50,8 @@ class WebDataset {
       if (is_new) keys_.push_back(key);
       files_[extension].push_back({known->second, member});
       if (files_.size() > source.limits.fields)
-        fail<SampleError>("Its files have {} endings, {}", files_.size(), over_limit("fields", source.limits.fields));
+        fail<SampleError>("Its files have {} extensions, {}", files_.size(),
+                          over_limit("fields", source.limits.fields));
     }
     const std::uint64_t cells = keys_.size() * files_.size();
     check_opening_bytes("Noting the files that its samples lack",
@@ -171,7 +172,7 @@ class WebDataset {
     std::erase(members, kNoMember);
     const bool sizes_differ = std::ranges::any_of(
         members, [&](std::size_t member) { return archive_.member(member).size != archive_.member(members[0]).size; });
-    const auto read = [&](std::size_t i, Scratch& scratch) { return archive_.read(members[i], scratch); };
+    const auto read = [&](std::size_t i, Scratch& scratch) { return archive_.read(members[i], scratch, {}); };
     try {
       return field_of_arrays(column.field.name, std::min(members.size(), kTried), read, sizes_differ);
     } catch (const SampleError& error) {
@@ -201,9 +202,9 @@ class WebDataset {
   Warnings& warnings_;
   const std::vector<std::size_t>& members_;
   std::vector<std::string_view> keys_;
-  /// By extension.
+  /// The archive's files, by extension.
   std::map<std::string, std::vector<File>> files_;
-  /// Their members are by key.
+  /// The fields. Their `members` are indexed by key.
   std::vector<Column> columns_;
 };
 

@@ -1,13 +1,13 @@
 #include "formats/folder/format.h"
 
-#include "formats/folder/file_list.h"
+#include "formats/folder/image_list.h"
 #include "formats/folder/scan.h"
 
 namespace dlfeed::formats::folder {
 namespace {
 
-DatasetPtr open_folder(const Source& source) {
-  FileList list;
+StoredPtr open_folder(const Source& source) {
+  ImageList list;
   ClassListing listing = scan(source, list.warnings);
   if (!listing.classes.empty()) {
     std::vector<std::int64_t>& labels = list.labels.emplace();
@@ -16,7 +16,7 @@ DatasetPtr open_folder(const Source& source) {
   }
   list.names = std::move(listing.paths);
   list.classes = std::move(listing.classes);
-  return open_file_list(source, std::move(list));
+  return open_image_list(source, std::move(list));
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "formats/folder/scan.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "core/fail.h"
@@ -10,9 +8,6 @@
 #include "core/threads.h"
 #include "formats/file_values.h"
 #include "io/atomic_output.h"
-#include "io/cache.h"
-#include "io/retry.h"
-#include "io/system.h"
 
 namespace dlfeed::formats::folder {
 namespace {
@@ -22,16 +17,11 @@ namespace fs = std::filesystem;
 // Listing a folder takes several round trips, and nearly no CPU.
 constexpr std::size_t kThreads = 32;
 
-// What a folder holds is kept as text: each name behind one of these letters, and before a zero.
-constexpr char kFolder = 'd';
-constexpr char kLoop = 'l';
-constexpr char kFile = 'f';
-
 /// A folder that is to be listed.
 struct Visit {
   Folder folder;
-  /// It and the folders above it, to which a link must not lead back.
-  std::vector<std::pair<dev_t, ino_t>> entered{};
+  /// The ids of it and the folders above it, to which a link must not lead back.
+  std::vector<std::uint64_t> entered{};
   std::vector<std::string> children{};
   /// The name of a file that is no image, or empty.
   std::string other_file{};
@@ -39,110 +29,62 @@ struct Visit {
 
 std::string shown(const Source& source, const fs::path& path) { return fs::path(source.name) / path; }
 
-[[noreturn]] void fail_to_list(const Source& source, const std::string& path, int code) {
-  throw io::SystemError("Cannot list " + shown(source, path), code);
-}
-
-std::string list_anew(const Source& source, const std::string& path) {
-  std::string names;
-  std::error_code error;
-  for (fs::directory_iterator entry(source.path / path, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    std::error_code link_error;
-    const bool is_folder = entry->is_directory(link_error);
-    // What cannot be asked may be a class, without which all later labels would shift.
-    if (link_error && !io::means_absent(link_error.value()))
-      fail_to_list(source, fs::path(path) / entry->path().filename(), link_error.value());
-    names.push_back(is_folder ? kFolder : link_error == std::errc::too_many_symbolic_link_levels ? kLoop : kFile);
-    names.append(entry->path().filename()).push_back('\0');
-    source.note_entry();
-  }
-  if (error) fail_to_list(source, path, error.value());
-  return names;
-}
-
-/// A checksum does not stop one who means harm, and a kept listing must not lead out of its folder.
-bool is_listing(std::string_view names) {
-  while (!names.empty()) {
-    const std::size_t end = names.find('\0');
-    if (end == std::string_view::npos || end < 2) return false;
-    const std::string_view name = names.substr(1, end - 1);
-    if (name == "." || name == ".." || name.find('/') != std::string_view::npos) return false;
-    names.remove_prefix(end + 1);
-  }
-  return true;
-}
-
-/// A folder's time changes with the names in it.
-std::string names_in(const Source& source, const std::string& path) {
-  if (!source.cache) return list_anew(source, path);
-  const fs::path folder = source.path / path;
-  const std::string entry = "names in " + folder.native();
-  const io::Version version = io::version_of(folder.c_str());
-  std::string names;
-  const auto room = [&](std::size_t bytes) { return std::as_writable_bytes(std::span(names.assign(bytes, '\0'))); };
-  // Over a million names. A larger folder is listed anew.
-  constexpr std::uint64_t kLongestListing = std::uint64_t{128} << 20;
-  const auto kept = source.cache->get(entry, version.stamp(), kLongestListing, room);
-  if (kept && is_listing(text_of(*kept))) return names.substr(0, kept->size());
-  if (kept) source.cache->drop(source.cache->path_for(entry));
-  names = list_anew(source, path);
-  if (version.is_settled() && names.size() <= kLongestListing)
-    source.cache->put(entry, version.stamp(), bytes_of(names));
-  return names;
+/// Throws unless the link plainly leads nowhere. One that cannot be examined may be a class, without which all later
+/// labels would shift.
+void check_link(const Source& source, const fs::path& path) try {
+  source.file_system->stat(source.path / path);
+} catch (const IoError& error) {
+  if (error.code() == ELOOP) fail("{} is a loop of links. Remove it.", shown(source, path));
+  fail_to("list", shown(source, path), error.code());
 }
 
 void enter(const Source& source, Visit& visit) {
   const std::string& path = visit.folder.path;
-  struct stat status {};
-  io::with_retries([&](bool /*is_retry*/) {
-    if (stat((source.path / path).c_str(), &status) != 0) fail_to_list(source, path, errno);
-  });
-  const std::pair identity(status.st_dev, status.st_ino);
-  if (std::ranges::count(visit.entered, identity) != 0) {
+  const std::uint64_t id = source.file_system->stat(source.path / path).id;
+  if (id != 0 && std::ranges::count(visit.entered, id) != 0) {
     fail("{} is a link to a folder that holds it, so the scan would never end. Remove the link.", shown(source, path));
   }
   if (visit.entered.size() > source.limits.depth) {
     fail("{} lies {} folders deep, {}", shown(source, path), visit.entered.size(),
          over_limit("depth", source.limits.depth));
   }
-  visit.entered.push_back(identity);
+  visit.entered.push_back(id);
 }
 
-/// The name counts too, because shards that are still being written leave their folder empty. `hdf5_file` is any that
-/// the folder holds.
-bool holds_our_dataset(const Source& source, const std::string& path, const std::string& hdf5_file) {
+/// Whether a folder with no images is, holds or will hold a dataset of ours. Its name counts too, because shards that
+/// are still being written leave their folder empty. `hdf5_file` is any that the folder holds.
+bool holds_our_dataset(const Source& source, const Visit& visit, const std::string& hdf5_file) {
+  const std::string& path = visit.folder.path;
   if (path.ends_with(".lmdb") || path.ends_with(".h5")) return true;
-  if (!hdf5_file.empty() && source.is_our_dataset != nullptr && source.is_our_dataset(source.path / path / hdf5_file))
+  if (!hdf5_file.empty() && source.is_our_dataset != nullptr &&
+      source.is_our_dataset(source.file_system, source.path / path / hdf5_file))
     return true;
-  if (source.destination.empty()) return false;
-  const fs::path folder = fs::canonical(source.path / path);
-  return std::ranges::mismatch(folder, source.destination).in1 == folder.end();
+  return std::ranges::count(source.folders_of_destination, visit.entered.back()) != 0;
 }
 
 void list(const Source& source, Visit& visit) {
   enter(source, visit);
   Folder& folder = visit.folder;
-  const std::string names = io::with_retries([&](bool /*is_retry*/) { return names_in(source, folder.path); });
   std::string hdf5_file;
-  for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1) {
-    std::string name = &names[at + 1];
-    if (names[at] == kLoop) fail("{} is a loop of links. Remove it.", shown(source, fs::path(folder.path) / name));
-    if (names[at] == kFolder) {
+  source.file_system->list(source.path / folder.path, [&](std::string_view name, FileType type) {
+    source.note_entry();
+    if (type == FileType::kBrokenLink) check_link(source, fs::path(folder.path) / name);
+    if (type == FileType::kFolder) {
       folder.holds_dataset |= io::is_atomic_output_name(name);
-      if (!is_clutter_folder(name)) visit.children.push_back(std::move(name));
-    } else if (is_image_name(name) && !name.starts_with("._")) {  // macOS keeps a file's attributes in such a twin.
-      folder.images.push_back(std::move(name));
+      if (!is_clutter_folder(name)) visit.children.emplace_back(name);
+    } else if (is_image_name(name) && !name.starts_with("._")) {  // macOS keeps a file's attributes in "._name".
+      folder.images.emplace_back(name);
     } else if (name == "data.mdb") {
       folder.holds_dataset = true;
     } else if (!name.starts_with('.')) {
       if (may_be_unknown_picture(name)) folder.add_unknown(name);
       if (name.ends_with(".h5")) hdf5_file = name;
-      visit.other_file = std::move(name);
+      visit.other_file = name;
     }
-  }
+    return true;
+  });
   if (folder.images.empty() && !folder.path.empty() && !folder.holds_dataset)
-    folder.holds_dataset = holds_our_dataset(source, folder.path, hdf5_file);
+    folder.holds_dataset = holds_our_dataset(source, visit, hdf5_file);
   std::ranges::sort(visit.children, python_less);
 }
 
@@ -153,7 +95,8 @@ ClassListing scan(const Source& source, Warnings& warnings) {
   fs::path other_file;
   for (std::vector<Visit> level(1); !level.empty();) {
     for_each_waiting(
-        level.size(), kThreads, [&](std::size_t i) { list(source, level[i]); }, [] {});
+        level.size(), std::min(kThreads, source.file_system->traits().most_in_flight),
+        [&](std::size_t i) { list(source, level[i]); }, [] {});
     if (folders.empty()) other_file = level[0].other_file;
     std::vector<Visit> next;
     for (Visit& visit : level) {

@@ -4,7 +4,7 @@
 
 namespace dlfeed::formats::folder {
 
-/// Follows links. Throws if there is no image.
+/// Lists the images under the source's folder, following links. Throws if there is none.
 ClassListing scan(const Source& source, Warnings& warnings);
 
 }  // namespace dlfeed::formats::folder

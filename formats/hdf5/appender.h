@@ -20,7 +20,7 @@ class Appender {
            Compression compression = Compression::kNone);
 
   void append(Bytes rows);
-  /// Where a chunk is one row: `packed` is what `io::compress` has made of it.
+  /// Appends a row that is a whole chunk. `packed` is the row as `io::compress` has compressed it.
   void append_chunk(Bytes row, std::optional<Bytes> packed);
   bool has_one_row_in_chunk() const { return chunk_[0] == 1; }
 

@@ -21,7 +21,7 @@ std::unique_ptr<chunks::ChunkedArray> locate(Container& container, hid_t dataset
   return index_chunks(container, dataset, array, element_bytes(array.element));
 }
 
-/// As h5py gives it.
+/// Removes a fixed-length string's padding, as h5py does.
 Bytes without_padding(Bytes string, H5T_str_t padding) {
   std::string_view text = text_of(string);
   if (padding == H5T_STR_NULLTERM) text = text.substr(0, text.find('\0'));
@@ -65,22 +65,21 @@ void Array::read_elements(chunks::Rows rows, std::span<std::byte> into, ReadCont
     load_elements({first, count}, to, context);
   };
   if (into.empty()) return;
-  rows.count == 1 ? kept_.read(rows.first, into, load) : load_elements(rows, into, context);
+  rows.count == 1 ? kept_.read(rows.first, into, load, context.io) : load_elements(rows, into, context);
 }
 
-void Array::add_requests(chunks::Rows rows, const LocateContext& context) const {
+void Array::add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& requests) const {
   if (rows.count == 0 || !is_direct(rows) || rows.count * row_bytes_ > limits_.sample_bytes) return;
-  ReadContext reading = context.for_reading();
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
-    load_elements({first, count}, to, reading);
+    load_elements({first, count}, to, context);
   };
-  if (rows.count != 1 || !kept_.keeps(rows.first, load)) chunks_->add_requests(rows, context.requests);
+  if (rows.count != 1 || !kept_.keeps(rows.first, load, context.io)) chunks_->add_requests(rows, requests);
   if (!description_.element.varies()) return;
   const std::span<std::byte> references = context.scratch.allocate(row_bytes_);
-  read_elements({rows.first, 1}, references, reading);
+  read_elements({rows.first, 1}, references, context);
   const std::size_t place = description_.string_in_row.value_or(0) * Heap::kReferenceBytes;
   heap_->add_requests(references.subspan(place),
-                      product(description_.element.axes, size_of(description_.element.dtype)), context.requests);
+                      product(description_.element.axes, size_of(description_.element.dtype)), context.io, requests);
 }
 
 void Array::read_numbers(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {

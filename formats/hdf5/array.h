@@ -15,7 +15,7 @@ namespace dlfeed::formats::hdf5 {
 /// in its bytes are SampleErrors.
 class Array {
  public:
-  /// How it will be read. Narrow rows that are read one by one are kept in memory.
+  /// How the array will be read. Narrow rows that are read one by one are kept in memory.
   enum class Use : std::uint8_t { kSingleRows, kManyRows };
 
   /// Must be called during a `Container::Visit`. `limits` must outlive the array.
@@ -36,7 +36,7 @@ class Array {
   Bytes read_string(std::uint64_t row, ReadContext& context) const;
 
   /// Lists the reads that these rows will need. It lists none where the HDF5 library reads.
-  void add_requests(chunks::Rows rows, const LocateContext& context) const;
+  void add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& requests) const;
 
  private:
   void load_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
@@ -49,7 +49,7 @@ class Array {
   std::optional<Heap> heap_;
   std::unique_ptr<chunks::ChunkedArray> chunks_;
   LibraryReader library_;
-  /// As `read_elements` gives them: where elements vary, their references into the heap.
+  /// The size of a row as `read_elements` gives it. A variable-length element counts as its reference into the heap.
   std::uint64_t row_bytes_;
   io::ResidentRows kept_;
 };

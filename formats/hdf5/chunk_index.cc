@@ -28,7 +28,7 @@ std::unique_ptr<chunks::ChunkedArray> index_chunks(Container& container, hid_t d
                                                    std::size_t element_bytes) {
   const std::uint64_t bytes = product(array.shape, element_bytes);
   if (bytes == 0 || bytes >> 62 != 0 || library_must_read(dataset, array)) return nullptr;
-  const io::File file = file_of(dataset);
+  const FilePtr file = file_of(dataset);
   const chunks::Grid grid = grid_of(array, element_bytes);
   std::vector<chunks::ChunkPlace> places;
   if (array.layout == H5D_CONTIGUOUS) {
@@ -36,7 +36,7 @@ std::unique_ptr<chunks::ChunkedArray> index_chunks(Container& container, hid_t d
     const hsize_t stored_bytes = H5Dget_storage_size(dataset);
     if (stored_bytes == 0) return nullptr;
     if (stored_bytes < bytes)
-      fail<SampleError>("It is damaged: its shape needs {} bytes, and it has {}.", bytes, stored_bytes);
+      fail<SampleError>("It is corrupt: its shape needs {} bytes, and it has {}.", bytes, stored_bytes);
     places.push_back({.offset = H5Dget_offset(dataset)});
     return std::make_unique<chunks::ChunkedArray>(file, grid, array.filters, std::move(places));
   }
@@ -44,7 +44,7 @@ std::unique_ptr<chunks::ChunkedArray> index_chunks(Container& container, hid_t d
   // Nearly all chunks of a grid that outnumbers the file's bytes are unwritten, and a table of them could fill the
   // memory.
   const std::uint64_t count = grid.chunks();
-  if (count > file.size() / 4 || !container.may_locate(file, count)) return nullptr;
+  if (count > file->size() / 4 || !container.may_locate(*file, count)) return nullptr;
   places.reserve(count);
   for (Lengths corner(array.shape.size()); places.size() < count;) {
     places.push_back(locate_chunk(dataset, corner.data()));

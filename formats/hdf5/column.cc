@@ -75,7 +75,7 @@ void Column::finish() {
     }
     widen(field_, own.shape);
     part.end = samples += samples_in(part);
-    if (samples >> 62 != 0) fail<SampleError>("The shape of '{}' is damaged.", part.path());
+    if (samples >> 62 != 0) fail<SampleError>("The shape of '{}' is corrupt.", part.path());
   }
   if (holds_images()) field_ = {.name = field_.name, .kind = Kind::kImage};
 }
@@ -128,9 +128,9 @@ chunks::Rows Column::rows_of(const Part& part, std::uint64_t index) const {
   return has_whole_arrays_ ? chunks::Rows{0, rows} : chunks::Rows{index - (part.end - rows), 1};
 }
 
-void Column::add_requests(const LocateContext& context) const {
+void Column::add_requests(ReadContext& context, ReadRequests& requests) const {
   const Part& part = part_at(context.index);
-  part.array->add_requests(rows_of(part, context.index), context);
+  part.array->add_requests(rows_of(part, context.index), context, requests);
 }
 
 Value Column::read(std::size_t position, ReadContext& context) const {

@@ -18,7 +18,7 @@ class Column {
   Column(std::string name, bool has_whole_arrays, const Source& source)
       : field_{.name = std::move(name)}, has_whole_arrays_(has_whole_arrays), source_(&source) {}
 
-  /// During a visit of the container.
+  /// Adds an array. It must be called during a `Container::Visit`.
   void add(const std::shared_ptr<Container>& container, const Match& match);
   /// After the last `add`: puts the arrays in natural order, and settles the field's type.
   void finish();
@@ -32,8 +32,8 @@ class Column {
   bool has_wildcard() const { return !parts_.empty() && !parts_[0].capture.empty(); }
 
   Value read(std::size_t position, ReadContext& context) const;
-  void add_requests(const LocateContext& context) const;
-  /// Empty for the rows of a single array.
+  void add_requests(ReadContext& context, ReadRequests& requests) const;
+  /// A sample's key, which is empty for the rows of a single array.
   std::string key(std::uint64_t index) const;
 
   /// The first array, whose chunks stand for those of all; null where arrays are read whole.

@@ -37,13 +37,13 @@ void describe_storage(hid_t dataset, Description& array, const Limits& limits) {
   // The library would read past it. What varies has another size in the file than in memory.
   if (array.layout == H5D_COMPACT &&
       H5Dget_storage_size(dataset) < product(array.shape, array.element.varies() ? 1 : element_bytes)) {
-    fail<SampleError>("It is damaged: it has fewer bytes than its shape needs.");
+    fail<SampleError>("It is corrupt: it has fewer bytes than its shape needs.");
   }
   if (array.layout != H5D_CHUNKED) return;
   array.chunk.resize(array.shape.size());
   const int rank = static_cast<int>(array.shape.size());
   if (rank == 0 || H5Pget_chunk(creation, rank, array.chunk.data()) != rank || product(array.chunk) == 0) {
-    fail<SampleError>("The shape of its chunks is damaged.");
+    fail<SampleError>("The shape of its chunks is corrupt.");
   }
   if (const std::uint64_t bytes = product(array.chunk, element_bytes); bytes > limits.sample_bytes) {
     fail<SampleError>("Its chunks have {} bytes, {}", bytes, over_limit("sample_bytes", limits.sample_bytes));
@@ -61,7 +61,7 @@ Lengths shape_of(hid_t dataset) {
   Lengths largest(shape.size());
   checked(H5Sget_simple_extent_dims(space, shape.data(), largest.data()));
   if (!std::ranges::equal(shape, largest, std::less_equal<>()) || product(shape) >> 60 != 0)
-    fail<SampleError>("Its shape is damaged.");
+    fail<SampleError>("Its shape is corrupt.");
   return shape;
 }
 
@@ -87,7 +87,7 @@ Description describe(hid_t dataset, std::string path, const std::string& part, c
     array.member = part;
   }
   array.element = element_of(type);
-  if (array.element.bytes == 0) fail<SampleError>("Its type is damaged.");
+  if (array.element.bytes == 0) fail<SampleError>("Its type is corrupt.");
   if (array.shape.size() + array.element.axes.size() >= Shape::kMaxRank)
     fail<SampleError>("It has more than {} axes.", Shape::kMaxRank - 1);
   if (!part.empty() && array.member.empty()) {

@@ -15,7 +15,7 @@ using Lengths = std::vector<hsize_t>;
 
 /// What an HDF5 dataset holds, and how. We call one an array, because a dataset is something else here.
 struct Description {
-  /// From the root of the file that the user named.
+  /// The array's path from the root of the file that the user named.
   std::string path;
   /// The one member of a compound type that is read, or empty.
   std::string member{};
@@ -39,7 +39,7 @@ struct Description {
 /// `part` is what follows the array's name in a field's, or empty. Throws a SampleError that says what cannot be read.
 Description describe(hid_t dataset, std::string path, const std::string& part, const Limits& limits);
 
-/// Throws SampleError for an array that has none, or a damaged one.
+/// The array's shape. Throws SampleError if it has none, or a corrupt one.
 Lengths shape_of(hid_t dataset);
 
 }  // namespace dlfeed::formats::hdf5

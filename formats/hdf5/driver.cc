@@ -12,13 +12,13 @@ namespace {
 constexpr haddr_t kLargestFile = haddr_t{1} << 62;
 
 // The library's lock guards these.
-Container* visited = nullptr;
-std::optional<io::Extent>* noted_read = nullptr;
+const Container::Visit* current_visit = nullptr;
+std::optional<Extent>* noted_read = nullptr;
 
 struct OpenFile : H5FD_t {
-  explicit OpenFile(io::File opened) : H5FD_t{}, file(std::move(opened)) {}
+  explicit OpenFile(FilePtr opened) : H5FD_t{}, file(std::move(opened)) {}
 
-  io::File file;
+  FilePtr file;
   haddr_t stated_size = 0;
 };
 
@@ -27,8 +27,8 @@ const OpenFile& ours(const H5FD_t* file) { return *static_cast<const OpenFile*>(
 
 H5FD_t* open_file(const char* name, unsigned /*flags*/, hid_t /*access*/, haddr_t /*largest*/) try {
   // The library tries several places for the target of a link, so a missing file is not yet an error.
-  if (visited == nullptr) return nullptr;
-  return new OpenFile(visited->file_named(name));
+  if (current_visit == nullptr) return nullptr;
+  return new OpenFile(current_visit->container.file_named(name));
 } catch (const std::exception&) {
   return nullptr;
 }
@@ -38,16 +38,16 @@ herr_t read_file(H5FD_t* open, H5FD_mem_t type, hid_t /*transfer*/, haddr_t offs
     *noted_read = {offset, size};
     return 0;
   }
-  const io::File& file = ours(open).file;
+  const RandomAccessFile& file = *ours(open).file;
   const std::span into(static_cast<std::byte*>(to), size);
   const std::size_t present = offset < file.size() ? std::min<std::uint64_t>(size, file.size() - offset) : 0;
   // The library reads headers by a guess at their size, which may pass the end.
   if (present < size && type == H5FD_MEM_DRAW)
-    fail<SampleError>("Its data lies beyond the end of {}, which is cut.", file.path());
-  file.read(offset, into.first(present));
+    fail<SampleError>("Its data lies beyond the end of {}, which is truncated.", file.path());
+  file.read(offset, into.first(present), current_visit != nullptr ? current_visit->io : kPlainIo);
   std::ranges::fill(into.subspan(present), std::byte{0});
   if (type != H5FD_MEM_DRAW) prefetch_children(file, into);
-  if (visited != nullptr) visited->note_progress();
+  if (current_visit != nullptr) current_visit->container.note_progress();
   return 0;
 } catch (const std::exception&) {
   defer(std::current_exception());
@@ -69,10 +69,8 @@ H5FD_class_t describe_driver() {
     return 0;
   };
   driver.cmp = [](const H5FD_t* a, const H5FD_t* b) {
-    // Copies of one file share the path's memory. A file that was opened anew may have been replaced.
-    const std::string* first = &ours(a).file.path();
-    const std::string* second = &ours(b).file.path();
-    return first == second ? 0 : std::less<>()(first, second) ? -1 : 1;
+    // Not by their paths: a file that was opened again may have been replaced.
+    return ours(a).file == ours(b).file ? 0 : ours(a).file < ours(b).file ? -1 : 1;
   };
   driver.query = [](const H5FD_t* /*file*/, unsigned long* features) {
     *features = H5FD_FEAT_DATA_SIEVE;
@@ -102,9 +100,10 @@ const OpenFile& open_file_of(hid_t object) {
 
 }  // namespace
 
-Container::Visit::Visit(Container& container) : outer_(std::exchange(visited, &container)) {}
+Container::Visit::Visit(Container& visited, const IoContext& context)
+    : container(visited), io(context), outer_(std::exchange(current_visit, this)) {}
 
-Container::Visit::~Visit() { visited = outer_; }
+Container::Visit::~Visit() { current_visit = outer_; }
 
 Id Container::open(const std::string& name) {
   static const H5FD_class_t description = describe_driver();
@@ -114,33 +113,33 @@ Id Container::open(const std::string& name) {
   const Id access(H5Pcreate(H5P_FILE_ACCESS));
   checked(H5Pset_driver(access, driver, nullptr));
   // The driver cannot say why it fails to open a file.
-  const std::uint64_t size = file_named(name).size();
+  const std::uint64_t size = file_named(name)->size();
   Id file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
   const haddr_t stated = open_file_of(file).stated_size;
   if (stated <= size) return file;
-  if (name != file_.path()) fail<SampleError>("It is cut: it has {} of its {} bytes.", size, stated);
-  size_before_cut_ = stated;
+  if (name != file_->path()) fail<SampleError>("It is truncated: it has {} of its {} bytes.", size, stated);
+  size_before_truncation_ = stated;
   return file;
 }
 
-bool Container::may_locate(const io::File& file, std::uint64_t chunks) {
+bool Container::may_locate(const RandomAccessFile& file, std::uint64_t chunks) {
   std::uint64_t& located = chunks_located_[file.path()];
   if (!fits(located, chunks, file.size())) return false;
   located += chunks;
   return true;
 }
 
-const io::File& Container::file_named(const std::string& name) {
+const FilePtr& Container::file_named(const std::string& name) {
   const auto known = files_.find(name);
   return known != files_.end()
              ? known->second
-             : files_.emplace(name, file_.open_sibling(std::filesystem::absolute(name))).first->second;
+             : files_.emplace(name, file_system_->open(io::absolute_in(*file_system_, name))).first->second;
 }
 
-io::File file_of(hid_t object) { return open_file_of(object).file; }
+FilePtr file_of(hid_t object) { return open_file_of(object).file; }
 
 chunks::ChunkPlace locate_chunk(hid_t dataset, const hsize_t* corner) {
-  std::optional<io::Extent> read;
+  std::optional<Extent> read;
   std::uint32_t skipped = 0;
   std::byte unused{};
   noted_read = &read;

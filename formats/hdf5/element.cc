@@ -43,7 +43,7 @@ Element integers(hid_t type) {
   // The library's conversions trust these numbers.
   if (H5Tget_precision(type) == 0 ||
       static_cast<std::size_t>(H5Tget_offset(type)) + H5Tget_precision(type) > 8 * bytes) {
-    fail<SampleError>("Its type is damaged.");
+    fail<SampleError>("Its type is corrupt.");
   }
   const bool is_signed = H5Tget_class(type) == H5T_INTEGER && H5Tget_sign(type) == H5T_SGN_2;
   return numbers(dtype_named(fmt::format("{}int{}", is_signed ? "" : "u", 8 * std::bit_ceil(bytes))), type);
@@ -60,7 +60,7 @@ Element floats(hid_t type) {
   const std::size_t bytes = H5Tget_size(type);
   if (bytes > 16 || sign_at >= 8 * bytes || exponent == 0 || exponent > 32 || exponent_at + exponent > 8 * bytes ||
       mantissa == 0 || mantissa_at + mantissa > 8 * bytes) {
-    fail<SampleError>("Its type is damaged.");
+    fail<SampleError>("Its type is corrupt.");
   }
   if (bytes <= 2 && exponent <= 5 && mantissa <= 10) return numbers(DType::kFloat16, type);
   return numbers(bytes <= 4 && exponent <= 8 && mantissa <= 23 ? DType::kFloat32 : DType::kFloat64, type);
@@ -110,7 +110,7 @@ Element array(hid_t type) {
     if (__builtin_mul_overflow(stored_bytes, length, &stored_bytes)) stored_bytes = 0;
     element.bytes *= length;
   }
-  if (stored_bytes != H5Tget_size(type)) fail<SampleError>("Its type is damaged.");
+  if (stored_bytes != H5Tget_size(type)) fail<SampleError>("Its type is corrupt.");
   return element;
 }
 

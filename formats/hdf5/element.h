@@ -14,11 +14,11 @@ struct Element {
   enum class Class : std::uint8_t { kNumbers, kFixedString, kOpaque, kVaryingString, kVaryingNumbers };
 
   Class of = Class::kNumbers;
-  /// Of the numbers, as h5py gives them.
+  /// The dtype of its numbers, as h5py gives them.
   DType dtype = DType::kUInt8;
   /// The axes of an HDF5 array type.
   std::vector<hsize_t> axes{};
-  /// In memory, as the library reads it.
+  /// Its size in memory, as the library reads it.
   std::size_t bytes = 0;
   bool is_big_endian = false;
   /// The stored bits are not those of `dtype`, so only the library can read them.

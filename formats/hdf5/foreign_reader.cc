@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/fail.h"
-#include "core/index.h"
 #include "core/text.h"
 #include "formats/candidates.h"
 #include "formats/hdf5/column.h"
@@ -57,7 +56,7 @@ class ForeignReader final : public StoredDataset {
     for (Column& column : columns_) {
       column.finish();
       schema_.fields.push_back(column.field());
-      if (const auto lost = container->size_before_cut() ? column.first_sample_lost() : std::nullopt) {
+      if (const auto lost = container->size_before_truncation() ? column.first_sample_lost() : std::nullopt) {
         fail<SampleError>("The field '{}' is lost from sample {} on.", column.field().name, *lost);
       }
       for (const Column* earlier = columns_.data(); earlier != &column; ++earlier) {
@@ -66,28 +65,26 @@ class ForeignReader final : public StoredDataset {
       }
     }
     weigh_chunks();
+    traits_.has_field_order = false;
   }
 
   std::uint64_t size() const override { return columns_[0].size(); }
-  const Schema& schema() const override { return schema_; }
   std::string storage_of(std::size_t field) const override { return columns_[field].storage(); }
   Blocks blocks() const override { return blocks_; }
-  bool has_field_order() const override { return false; }
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) context.values[field] = columns_[field].read(field, context);
   }
 
-  std::string key(std::uint64_t index) const override {
-    check_index(index, size());
+  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override {
     for (const Column& column : columns_) {
       if (std::string name = column.key(index); !name.empty()) return name;
     }
     return std::to_string(index);
   }
 
-  void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted) columns_[field].add_requests(context);
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    for (const std::size_t field : context.wanted) columns_[field].add_requests(context, requests);
   }
 
  private:
@@ -178,13 +175,12 @@ class ForeignReader final : public StoredDataset {
   }
 
   std::vector<Column> columns_;
-  Schema schema_;
   Blocks blocks_;
 };
 
 }  // namespace
 
-DatasetPtr open_foreign(const Source& source, const std::shared_ptr<Container>& container, hid_t file) {
+StoredPtr open_foreign(const Source& source, const std::shared_ptr<Container>& container, hid_t file) {
   return std::make_shared<ForeignReader>(source, container, file);
 }
 

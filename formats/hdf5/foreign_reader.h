@@ -8,6 +8,6 @@
 namespace dlfeed::formats::hdf5 {
 
 /// Opens a file that others wrote, during a visit of the container.
-DatasetPtr open_foreign(const Source& source, const std::shared_ptr<Container>& container, hid_t file);
+StoredPtr open_foreign(const Source& source, const std::shared_ptr<Container>& container, hid_t file);
 
 }  // namespace dlfeed::formats::hdf5

@@ -18,7 +18,7 @@ constexpr std::uint64_t kSmallestCollection = 4096;
 // The library lets a collection grow to this size. A larger one is made for its first value.
 constexpr std::uint64_t kLargestShared = 65536;
 
-[[noreturn]] void fail_on_damage() { fail<SampleError>("The heap of variable-length values is damaged."); }
+[[noreturn]] void fail_as_corrupt() { fail<SampleError>("The heap of variable-length values is corrupt."); }
 
 }  // namespace
 
@@ -33,16 +33,16 @@ std::optional<Heap> Heap::of(hid_t dataset) {
   return Heap(file_of(dataset), user_block);
 }
 
-void Heap::add_requests(Bytes reference, std::size_t element_bytes, io::ReadRequests& requests) const {
+void Heap::add_requests(Bytes reference, std::size_t element_bytes, const IoContext& io, ReadRequests& requests) const {
   const std::uint64_t size = load<std::uint32_t>(reference) * element_bytes;
   const std::uint64_t start = base_ + load<std::uint64_t>(reference, 4);
-  if (size == 0 || !fits(start, kHeaderBytes, file_.size())) return;
+  if (size == 0 || !fits(start, kHeaderBytes, file_->size())) return;
   const bool is_first = load<std::uint32_t>(reference, 12) == 1;
   const std::uint64_t bytes =
-      is_first
-          ? 2 * kHeaderBytes + size
-          : std::min(load<std::uint64_t>(bytes_of(file_.read_text({start, kHeaderBytes})), kSizeAt), kLargestShared);
-  requests.add(file_, {start, std::min(std::max(bytes, kSmallestCollection), file_.size() - start)});
+      is_first ? 2 * kHeaderBytes + size
+               : std::min(load<std::uint64_t>(bytes_of(file_->read_text({start, kHeaderBytes}, io)), kSizeAt),
+                          kLargestShared);
+  requests.add(*file_, {start, std::min(std::max(bytes, kSmallestCollection), file_->size() - start)});
 }
 
 std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, const Limits& limits,
@@ -52,17 +52,17 @@ std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, cons
   const auto number = load<std::uint32_t>(reference, 12);
   if (size == 0) return {};
   check_sample_bytes(size, limits);
-  if (!fits(start, 2 * kHeaderBytes + size, file_.size())) fail_on_damage();
+  if (!fits(start, 2 * kHeaderBytes + size, file_->size())) fail_as_corrupt();
 
   // A window on the collection. The first holds the value if that is its first, or if the collection is small.
   std::span<std::byte> window;
   std::uint64_t window_start = 0;
   const auto slice = [&](std::uint64_t at, std::uint64_t length, std::uint64_t ahead) {
-    if (!fits(start + at, length, file_.size())) fail_on_damage();
+    if (!fits(start + at, length, file_->size())) fail_as_corrupt();
     if (!fits(at - window_start, length, window.size())) {
-      window = context.scratch.allocate(std::min(std::max(length, ahead), file_.size() - start - at));
+      window = context.scratch.allocate(std::min(std::max(length, ahead), file_->size() - start - at));
       window_start = at;
-      file_.read(start + at, window);
+      file_->read(start + at, window, context.io);
       context.bytes_read += window.size();
     }
     return window.subspan(at - window_start, length);
@@ -70,7 +70,7 @@ std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, cons
 
   const Bytes header = slice(0, kHeaderBytes, std::max(kSmallestCollection, number == 1 ? 2 * kHeaderBytes + size : 0));
   const auto end = load<std::uint64_t>(header, kSizeAt);
-  if (!text_of(header).starts_with(kCollectionMark) || end > file_.size()) fail_on_damage();
+  if (!text_of(header).starts_with(kCollectionMark) || end > file_->size()) fail_as_corrupt();
   for (std::uint64_t at = kHeaderBytes; fits(at, kHeaderBytes, end);) {
     const Bytes value_header = slice(at, kHeaderBytes, std::min(end - at, kLargestShared));
     const auto value_number = load<std::uint16_t>(value_header);
@@ -84,7 +84,7 @@ std::span<std::byte> Heap::read(Bytes reference, std::size_t element_bytes, cons
     }
     at += round_up(value_size, kAlignment);
   }
-  fail_on_damage();
+  fail_as_corrupt();
 }
 
 }  // namespace dlfeed::formats::hdf5

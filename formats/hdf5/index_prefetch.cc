@@ -14,7 +14,7 @@ constexpr std::size_t kChecksumBytes = 4;
 constexpr std::uint64_t kSmallNode = 1024;
 constexpr std::uint64_t kDataBlock = 16384;
 
-void expect_each(const io::File& file, Bytes node, std::size_t first, std::size_t stride, std::size_t count,
+void expect_each(const RandomAccessFile& file, Bytes node, std::size_t first, std::size_t stride, std::size_t count,
                  std::uint64_t size) {
   for (std::size_t at = first; count-- > 0 && fits(at, kAddress, node.size()); at += stride)
     file.prefetch({load<std::uint64_t>(node, at), size});
@@ -22,7 +22,7 @@ void expect_each(const io::File& file, Bytes node, std::size_t first, std::size_
 
 }  // namespace
 
-void prefetch_children(const io::File& file, Bytes node) {
+void prefetch_children(const RandomAccessFile& file, Bytes node) {
   if (node.size() < kTreeHeader) return;
   const std::string_view signature = text_of(node.first(4));
   const auto entries = load<std::uint16_t>(node, 6);

@@ -39,7 +39,7 @@ void in_child() {
 }
 
 void start_library() {
-  // Its exit handler would wait for a stuck thread, and prints complaints about damaged files.
+  // Its exit handler would wait for a stuck thread, and prints complaints about corrupt files.
   H5dont_atexit();
   pthread_atfork(before_fork, after_fork, in_child);
 }
@@ -56,7 +56,7 @@ std::string library_message() {
   return message.empty() ? "it gives no reason" : message;
 }
 
-/// These are the parts of the format that have gained versions. An unknown version of any other part is damage.
+/// These are the parts of the format that have gained versions. An unknown version of any other part is corruption.
 bool names_newer_format(std::string_view message) {
   const auto has = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
   return has("version") && (has("superblock") || has("layout message") || has("datatype message") || has("VDS"));

@@ -25,22 +25,23 @@ class Lock {
   void* printer_data_ = nullptr;
 };
 
-/// The file is sound, but in a version of the format that is newer than the library.
+/// The file is valid, but in a version of the format that is newer than the library.
 class NewerFormatError : public SampleError {
  public:
   using SampleError::SampleError;
 };
 
-/// From a callback, through which no exception may pass: the call that is under way will throw this when it fails.
+/// Stores an exception from a callback, through which none may pass. The library call that is under way throws it when
+/// it fails.
 void defer(std::exception_ptr error);
-/// For after a call that has succeeded, but may have passed over a failure.
+/// Throws any deferred exception. Use it after a call that has succeeded, but may have ignored a failure.
 void rethrow_deferred();
 
 /// Throws what was deferred, or an IoError if a call of the system failed, or else a SampleError with the library's
 /// words.
 [[noreturn]] void fail_in_library();
 
-/// After a failure that is no fault. It still throws an IoError that was deferred, and a NewerFormatError.
+/// Clears a failure that was expected. It still throws an IoError that was deferred, and a NewerFormatError.
 void forgive_failure();
 
 template <typename Result>

@@ -10,8 +10,6 @@
 namespace dlfeed::formats::hdf5 {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t kMostOpen = 16;
 constexpr std::size_t kChunkCacheBytes = std::size_t{32} << 20;
 constexpr std::size_t kChunkCacheSlots = 10'007;
@@ -23,7 +21,7 @@ struct OpenArray {
   Id type;
 };
 
-/// The latest first. The library's lock guards it.
+/// The arrays that are open in the library, most recently used first. The library's lock guards the list.
 std::list<OpenArray>& open_arrays() {
   static auto* const arrays = new std::list<OpenArray>;
   return *arrays;
@@ -32,13 +30,13 @@ std::list<OpenArray>& open_arrays() {
 /// What the library's callbacks must keep to. A program's own reads may reach our filters too.
 struct Bounds {
   Limits limits;
-  /// At most. 0 for a virtual array, whose sources have chunks of their own.
+  /// The largest size of a chunk. 0 for a virtual array, whose sources have chunks of their own.
   std::uint64_t chunk_bytes = 0;
 };
 thread_local Bounds bounds;
 
 [[noreturn]] void fail_on_large_chunk() {
-  if (bounds.chunk_bytes != 0) fail<SampleError>("A chunk is damaged: it holds more than its shape allows.");
+  if (bounds.chunk_bytes != 0) fail<SampleError>("A chunk is corrupt: it holds more than its shape allows.");
   fail<SampleError>("A chunk of its source has {}", over_limit("sample_bytes", bounds.limits.sample_bytes));
 }
 
@@ -84,16 +82,17 @@ void lend_filters() {
   lend_filter<chunks::kZstdFilter>("zstd");
 }
 
-fs::path folder_of(hid_t dataset) { return fs::path(file_of(dataset).path()).parent_path(); }
-
-/// The library looks for external storage in the working folder, but it is more often beside the file.
-bool has_storage_beside(hid_t dataset) {
+/// For an array whose values lie in raw files, which the library opens by itself: whether those are beside the HDF5
+/// file. The library looks in the working folder by default.
+bool has_storage_beside(const FileSystem& file_system, hid_t dataset) {
   const Id creation(H5Dget_create_plist(dataset));
+  if (H5Pget_external_count(creation) <= 0) return false;
+  if (!file_system.traits().is_local)
+    fail<SampleError>("Its values lie in external raw files, which the HDF5 library can read only from a local path.");
   std::array<char, 4096> name{};
-  std::error_code ignored;
-  return H5Pget_external_count(creation) > 0 &&
-         H5Pget_external(creation, 0, name.size() - 1, name.data(), nullptr, nullptr) >= 0 &&
-         fs::exists(folder_of(dataset) / name.data(), ignored);
+  checked(H5Pget_external(creation, 0, name.size() - 1, name.data(), nullptr, nullptr));
+  const std::filesystem::path beside = std::filesystem::path(file_of(dataset)->path()).replace_filename(name.data());
+  return io::type_or_missing(file_system, beside) == FileType::kFile;
 }
 
 /// No writer makes a chunk longer than its axis can ever be. The library would read past the end of such a chunk.
@@ -101,7 +100,7 @@ void check_chunk_fits(hid_t dataset, const Description& array) {
   Lengths largest(array.shape.size());
   checked(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset)), nullptr, largest.data()));
   if (!array.filters.empty() && !std::ranges::equal(array.chunk, largest, std::less_equal<>())) {
-    fail<SampleError>("The shape of its chunks is damaged.");
+    fail<SampleError>("The shape of its chunks is corrupt.");
   }
 }
 
@@ -110,7 +109,8 @@ OpenArray open_array(const LibraryReader* reader, Container& container, const De
   Id file = container.open();
   const Id access(H5Pcreate(H5P_DATASET_ACCESS));
   checked(H5Pset_chunk_cache(access, kChunkCacheSlots, kChunkCacheBytes, H5D_CHUNK_CACHE_W0_DEFAULT));
-  if (array.layout == H5D_CONTIGUOUS && has_storage_beside(Id(H5Dopen2(file, array.path.c_str(), H5P_DEFAULT)))) {
+  if (array.layout == H5D_CONTIGUOUS &&
+      has_storage_beside(container.file_system(), Id(H5Dopen2(file, array.path.c_str(), H5P_DEFAULT)))) {
     checked(H5Pset_efile_prefix(access, "${ORIGIN}"));
   }
   Id dataset(H5Dopen2(file, array.path.c_str(), access));
@@ -154,7 +154,7 @@ LibraryReader::~LibraryReader() {
 }
 
 void LibraryReader::read(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
-  const Container::Visit visit(*container_);
+  const Container::Visit visit(*container_, context.io);
   has_read_ = true;
   std::list<OpenArray>& arrays = open_arrays();
   if (const auto found = std::ranges::find(arrays, this, &OpenArray::reader); found != arrays.end()) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <vector>
 
+#include "core/bytes.h"
 #include "core/fail.h"
 #include "formats/hdf5/driver.h"
 
@@ -135,17 +136,17 @@ void check_old_header(hid_t group, std::uint64_t address) {
   std::size_t length_bytes = 0;
   checked(H5Pget_userblock(creation, &base));
   checked(H5Pget_sizes(creation, &address_bytes, &length_bytes));
-  check_old_header(file_of(group), {base, address_bytes == 8 && length_bytes == 8}, address);
+  check_old_header(*file_of(group), {base, address_bytes == 8 && length_bytes == 8}, address);
 }
 
-void check_old_header(const io::File& file, const Addressing& addressing, std::uint64_t address) {
+void check_old_header(const RandomAccessFile& file, const Addressing& addressing, std::uint64_t address) {
   const std::uint64_t base = addressing.base;
   // What lies beyond the end of the file, the library refuses.
   if (!fits(base + address, kPrefixBytes, file.size())) return;
   const std::string prefix = file.read_text({base + address, kPrefixBytes});
   if (prefix[0] != 1) return;
 
-  std::vector<io::Extent> pieces = {{address + kPrefixBytes, load<std::uint32_t>(bytes_of(prefix), 8)}};
+  std::vector<Extent> pieces = {{address + kPrefixBytes, load<std::uint32_t>(bytes_of(prefix), 8)}};
   Sizes sizes;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < pieces.size() && fits(base + pieces[i].offset, pieces[i].size, file.size()); ++i) {
@@ -158,7 +159,7 @@ void check_old_header(const io::File& file, const Addressing& addressing, std::u
       const Bytes head = take(rest, 8);
       Bytes message = take(rest, load<std::uint16_t>(head, 2));
       const auto kind = load<std::uint16_t>(head);
-      if (kind == kContinuationMessage && addressing.has_64_bits) pieces.push_back(take<io::Extent>(message));
+      if (kind == kContinuationMessage && addressing.has_64_bits) pieces.push_back(take<Extent>(message));
       if ((load<std::uint8_t>(head, 4) & kIsShared) == 0) check_message(kind, message, sizes);
     }
   }

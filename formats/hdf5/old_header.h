@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "dlfeed/file_system.h"
 #include "formats/hdf5/library.h"
-#include "io/file.h"
 
 namespace dlfeed::formats::hdf5 {
 
@@ -16,10 +16,10 @@ void check_old_header(hid_t group, std::uint64_t address);
 struct Addressing {
   /// Addresses do not count the user block.
   std::uint64_t base = 0;
-  /// Both addresses and lengths.
+  /// Whether both addresses and lengths have 64 bits.
   bool has_64_bits = true;
 };
 
-void check_old_header(const io::File& file, const Addressing& addressing, std::uint64_t address);
+void check_old_header(const RandomAccessFile& file, const Addressing& addressing, std::uint64_t address);
 
 }  // namespace dlfeed::formats::hdf5

@@ -2,7 +2,6 @@
 
 #include "core/fail.h"
 #include "core/fields.h"
-#include "core/index.h"
 #include "core/limit_checks.h"
 #include "core/seek_aids.h"
 #include "formats/candidates.h"
@@ -14,14 +13,14 @@
 namespace dlfeed::formats::hdf5 {
 namespace {
 
-/// Empty where there is none.
+/// The text of one of the file's attributes. Empty if it has none of that name.
 std::string read_attribute(hid_t file, const char* name, const Limits& limits) {
   if (checked(H5Aexists(file, name)) == 0) return "";
   const Id attribute(H5Aopen(file, name, H5P_DEFAULT));
   const Id type(H5Aget_type(attribute));
-  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 || H5Tget_size(type) > file_of(file).size() ||
+  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 || H5Tget_size(type) > file_of(file)->size() ||
       H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1) {
-    fail<SampleError>("Its metadata is damaged: the attribute '{}' is not one string.", name);
+    fail<SampleError>("Its metadata is corrupt: the attribute '{}' is not one string.", name);
   }
   check_metadata_size(H5Tget_size(type), limits);
   std::string text(H5Tget_size(type), '\0');
@@ -76,7 +75,7 @@ class StoredField {
     values_->read_numbers(rows, bytes, context);
     Value value = field_.kind == Kind::kArray ? as_array(bytes, context) : string_value(field_.kind, bytes);
     if (chain_checksum(checksum_of(value), context.index) != number_at(*checksums_, context.index, context)) {
-      fail_on_damage("the checksum is wrong");
+      fail_as_corrupt("the checksum is wrong");
     }
     if (seek_) detail::SeekAids{read_seek_index(bytes.size(), context)}.attach_to(value, context.scratch);
     return value;
@@ -86,17 +85,16 @@ class StoredField {
 
   std::string storage() const { return (ends_ ? "end to end, in " : "") + values_->storage(); }
 
-  void add_requests(const LocateContext& context) const {
-    ReadContext reading = context.for_reading();
-    values_->add_requests(rows_of(reading), context);
-    checksums_->add_requests({context.index, 1}, context);
-    if (shapes_) shapes_->add_requests({context.index, 1}, context);
-    if (seek_) seek_->add_requests(rows_in(*seek_, *seek_ends_, reading), context);
+  void add_requests(ReadContext& context, ReadRequests& requests) const {
+    values_->add_requests(rows_of(context), context, requests);
+    checksums_->add_requests({context.index, 1}, context, requests);
+    if (shapes_) shapes_->add_requests({context.index, 1}, context, requests);
+    if (seek_) seek_->add_requests(rows_in(*seek_, *seek_ends_, context), context, requests);
   }
 
  private:
-  [[noreturn]] static void fail_on_damage(std::string_view what) {
-    fail<SampleError>("The stored bytes are damaged: {}. Copy or convert the dataset again.", what);
+  [[noreturn]] static void fail_as_corrupt(std::string_view what) {
+    fail<SampleError>("The stored bytes are corrupt: {}. Copy or convert the dataset again.", what);
   }
 
   static std::uint64_t number_at(const Array& array, std::uint64_t row, ReadContext& context) {
@@ -108,7 +106,7 @@ class StoredField {
   static chunks::Rows rows_in(const Array& flat, const Array& ends, ReadContext& context) {
     const std::uint64_t begin = context.index == 0 ? 0 : number_at(ends, context.index - 1, context);
     const std::uint64_t end = number_at(ends, context.index, context);
-    if (begin > end || end > flat.description().rows()) fail_on_damage("the value lies outside its array");
+    if (begin > end || end > flat.description().rows()) fail_as_corrupt("the value lies outside its array");
     return {begin, end - begin};
   }
 
@@ -116,7 +114,7 @@ class StoredField {
     return ends_ ? rows_in(*values_, *ends_, context) : chunks::Rows{context.index, 1};
   }
 
-  /// Empty if it is damaged. The decoder checks what this gives.
+  /// Reads a sample's seek index, which the decoder checks. Empty if it is corrupt.
   Bytes read_seek_index(std::size_t image_bytes, ReadContext& context) const try {
     const chunks::Rows rows = rows_in(*seek_, *seek_ends_, context);
     if (rows.count == 0 || rows.count > image_bytes) return {};
@@ -133,7 +131,7 @@ class StoredField {
       shapes_->read_numbers({context.index, 1}, std::as_writable_bytes(std::span(&shape[0], shape.size())), context);
     return Value::array(field_.dtype, shape, bytes);
   } catch (const ArgumentError&) {
-    fail_on_damage("the value's size does not fit its shape");
+    fail_as_corrupt("the value's size does not fit its shape");
   }
 
   Field field_;
@@ -146,50 +144,35 @@ class StoredField {
   std::unique_ptr<Array> seek_ends_;
 };
 
-class Reader final : public StoredDataset {
+class Reader final : public ConvertedDataset {
  public:
   Reader(const Source& from, const std::shared_ptr<Container>& container, hid_t file, Metadata metadata)
-      : StoredDataset(from), metadata_(std::move(metadata)) {
+      : ConvertedDataset(from, std::move(metadata)) {
     if (size() == 0) return;
     for (const Field& field : schema().fields) fields_.emplace_back(container, file, field, size(), source().limits);
     fields_.emplace_back(container, file, Field{std::string(kKeysArray), Kind::kText}, size(), source().limits);
   }
 
-  std::uint64_t size() const override { return metadata_.samples; }
-  const Schema& schema() const override { return metadata_.schema; }
-  std::uint64_t fingerprint() const override { return metadata_.content; }
-  const io::File* unhashed_file() const override { return nullptr; }
-  std::optional<ShardMark> shard() const override { return metadata_.shard; }
   std::string storage_of(std::size_t field) const override { return fields_.empty() ? "" : fields_[field].storage(); }
-  Blocks blocks() const override { return plain_blocks(size(), source().file->size()); }
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) context.values[field] = fields_[field].read(field, context);
   }
 
-  std::string key(std::uint64_t index) const override {
-    check_index(index, size());
-    thread_local Scratch scratch;
-    scratch.reset();
-    ReadContext context = {.index = index, .wanted = {}, .values = {}, .scratch = scratch};
-    try {
-      return std::string(fields_.back().read(0, context).as_text());
-    } catch (const SampleError& error) {
-      fail<SampleError>("{}: {}", describe_sample(source().name, index, std::to_string(index)), error.what());
-    }
-  }
-
-  void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted) fields_[field].add_requests(context);
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    for (const std::size_t field : context.wanted) fields_[field].add_requests(context, requests);
   }
 
  private:
-  Metadata metadata_;
-  /// With the keys last.
+  std::string stored_key(ReadContext& context) const override {
+    return std::string(fields_.back().read(0, context).as_text());
+  }
+
+  /// One for each field of the schema, and then one for the keys.
   std::vector<StoredField> fields_;
 };
 
-DatasetPtr open_file(const Source& source, const std::shared_ptr<Container>& container) {
+StoredPtr open_file(const Source& source, const std::shared_ptr<Container>& container) {
   const Id file = container->open();
   const std::string json = read_attribute(file, kMetadataAttribute, source.limits);
   const std::string json_checksum = read_attribute(file, kMetadataChecksumAttribute, source.limits);
@@ -199,8 +182,8 @@ DatasetPtr open_file(const Source& source, const std::shared_ptr<Container>& con
 
 }  // namespace
 
-bool is_our_dataset(const std::filesystem::path& path) try {
-  Container container{io::File(path)};
+bool is_our_dataset(const Source& source) try {
+  Container container(source);
   const Container::Visit visit(container);
   return checked(H5Aexists(container.open(), kMetadataAttribute)) > 0;
 } catch (const NewerFormatError&) {
@@ -209,27 +192,27 @@ bool is_our_dataset(const std::filesystem::path& path) try {
   return true;
 }
 
-DatasetPtr open_dataset(const Source& source) {
-  const auto container = std::make_shared<Container>(*source.file);
+StoredPtr open_dataset(const Source& source) {
+  const auto container = std::make_shared<Container>(source);
   // Shards share the library's lock, and should not wait for the storage under it.
   source.file->prefetch({0, std::uint64_t{64} << 10});
   const Container::Visit visit(*container);
   container->note_progress = [&source] { source.note_entry(); };
   std::string detail;
   try {
-    DatasetPtr dataset = open_file(source, container);
+    StoredPtr dataset = open_file(source, container);
     container->note_progress = [] {};
-    if (!container->size_before_cut()) return dataset;
+    if (!container->size_before_truncation()) return dataset;
     detail = fmt::format("Its fields are {}.",
                          quoted_list(dataset->schema().fields, [](const Field& field) { return field.name; }));
   } catch (const IoError&) {
     throw;
   } catch (const Error& error) {
-    if (!container->size_before_cut()) throw;
+    if (!container->size_before_truncation()) throw;
     detail = error.what();
   }
-  fail<SampleError>("The file is cut: it has {} of its {} bytes. Copy it again. {}", source.file->size(),
-                    *container->size_before_cut(), detail);
+  fail<SampleError>("The file is truncated: it has {} of its {} bytes. Copy it again. {}", source.file->size(),
+                    *container->size_before_truncation(), detail);
 }
 
 }  // namespace dlfeed::formats::hdf5

@@ -5,9 +5,9 @@
 namespace dlfeed::formats::hdf5 {
 
 /// Opens any HDF5 file: ours by its metadata, and others' by their arrays.
-DatasetPtr open_dataset(const Source& source);
+StoredPtr open_dataset(const Source& source);
 
-/// As `Format::is_ours`.
-bool is_our_dataset(const std::filesystem::path& path);
+/// Whether dlfeed wrote the file, or it is too corrupt to tell.
+bool is_our_dataset(const Source& source);
 
 }  // namespace dlfeed::formats::hdf5

@@ -57,7 +57,7 @@ bool fits_wildcard(const std::string& name, const std::string& wildcard) {
 class Search {
  public:
   Search(hid_t file, const Limits& limits, const std::function<bool(const Match&)>& visit)
-      : limits_(limits), visit_(visit), steps_left_(file_of(file).size() + kSpareSteps) {}
+      : limits_(limits), visit_(visit), steps_left_(file_of(file)->size() + kSpareSteps) {}
 
   /// `place` says how `group` was reached, and `rest` is what the pattern asks for under it.
   void enter(hid_t group, const Match& place, Names rest) {
@@ -123,7 +123,7 @@ class Search {
   } catch (const NewerFormatError& error) {
     fail<NewerFormatError>("'{}' cannot be read. {}", path, error.what());
   } catch (const SampleError& error) {
-    fail<SampleError>("'{}' is damaged. {}", path, error.what());
+    fail<SampleError>("'{}' is corrupt. {}", path, error.what());
   }
 
   const Limits& limits_;

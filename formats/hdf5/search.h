@@ -17,7 +17,7 @@ struct Match {
   std::size_t captured_length;
   /// What the pattern has after the array's name.
   std::string part;
-  /// Not open where a link leads nowhere.
+  /// The open array, which is invalid where a link leads nowhere.
   hid_t dataset;
 };
 

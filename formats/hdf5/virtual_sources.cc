@@ -26,7 +26,7 @@ std::string name_of_block(std::string_view pattern, std::uint64_t block) {
 }
 
 /// The first that exists of the places where the library looks, for an array in `folder`.
-std::optional<fs::path> find_file(const fs::path& name, const fs::path& folder) {
+std::optional<fs::path> find_file(const FileSystem& file_system, const fs::path& name, const fs::path& folder) {
   constexpr std::string_view kOrigin = "${ORIGIN}";
   std::vector<fs::path> places;
   if (name.is_absolute()) places.push_back(name);
@@ -36,7 +36,8 @@ std::optional<fs::path> find_file(const fs::path& name, const fs::path& folder) 
                      relative);
   }
   places.insert(places.end(), {folder / relative, relative});
-  const auto found = std::ranges::find_if(places, [](const fs::path& place) { return fs::exists(place); });
+  const auto found =
+      std::ranges::find_if(places, [&](const fs::path& place) { return file_system.stat(place).exists(); });
   return found == places.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -108,8 +109,9 @@ class SourceCheck {
     const std::string file_name = name_of_block(mapping.file_pattern, block);
     const std::string array_name = name_of_block(mapping.array_pattern, block);
     const std::string subject = fmt::format("It is virtual, and its source {}:{}", file_name, array_name);
-    const fs::path own_path = file_of(dataset).path();
-    const std::optional<fs::path> path = file_name == "." ? own_path : find_file(file_name, own_path.parent_path());
+    const fs::path own_path = file_of(dataset)->path();
+    const std::optional<fs::path> path =
+        file_name == "." ? own_path : find_file(container_.file_system(), file_name, own_path.parent_path());
     try {
       if (path && check_array(*path, array_name, mapping, depth)) return true;
     } catch (const SampleError& error) {
@@ -129,7 +131,8 @@ class SourceCheck {
     const Id source(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
     const Id creation(H5Dget_create_plist(source));
     if (H5Pget_layout(creation) == H5D_VIRTUAL) {
-      const auto identity = std::pair(fs::canonical(path), name);
+      const std::uint64_t id = file_of(source)->info().id;
+      const auto identity = std::pair(id != 0 ? std::to_string(id) : path.lexically_normal().native(), name);
       if (!entered_.insert(identity).second) fail<SampleError>("It is its own source.");
       if (checked_.insert(identity).second) check_sources(source, depth + 1);
       entered_.erase(identity);
@@ -140,9 +143,9 @@ class SourceCheck {
 
   Container& container_;
   const Limits& limits_;
-  /// Of the sources that are virtual themselves: those on the way to the current one, and all so far.
-  std::set<std::pair<fs::path, std::string>> entered_;
-  std::set<std::pair<fs::path, std::string>> checked_;
+  /// The sources that are virtual themselves: those on the way to the current one, and all so far.
+  std::set<std::pair<std::string, std::string>> entered_;
+  std::set<std::pair<std::string, std::string>> checked_;
 };
 
 }  // namespace

@@ -263,7 +263,7 @@ class Hdf5Writer final : public FormatWriter {
   Compression compression_;
   Limits limits_;
   Id file_;
-  /// With the keys last.
+  /// A writer for each field, and then one for the keys.
   std::vector<FieldWriter> fields_;
   Metadata metadata_;
 };

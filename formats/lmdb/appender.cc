@@ -66,7 +66,7 @@ void Appender::finish() {
   commit();
   const std::uint64_t used = bytes_used();
   environment_.reset();
-  // LMDB does not write free pages at the end. With them there, a shorter file can only be a cut one.
+  // LMDB does not write free pages at the end. With them there, a shorter file can only be a truncated one.
   std::error_code error;
   std::filesystem::resize_file(file_, used, error);
   check(error.value());

@@ -18,7 +18,7 @@ struct Datum {
   std::span<const float> floats{};
   bool encoded = false;
 
-  /// Empty if these bytes are something else.
+  /// Empty if the bytes are not such a record.
   static std::optional<Datum> parse(Bytes record, Scratch& scratch);
 
   /// Whether it holds as many numbers as its sizes say. Otherwise `data` can only be an image file.

@@ -15,7 +15,6 @@ namespace {
 
 struct Input {
   const Entries& entries;
-  const io::File& file;
   const Source& source;
   /// The user has named the layout, so it need not look like one.
   bool is_forced;
@@ -23,14 +22,15 @@ struct Input {
 
 /// Whether `test` holds for most of a few values, so that one bad sample does not change the layout.
 template <typename Test>
-bool holds_for_most(std::span<const io::Extent> values, const io::File& file, const Limits& limits, Test test) {
+bool holds_for_most(std::span<const Extent> values, const Source& source, Test test) {
   constexpr std::size_t kTried = 5;
   Scratch scratch;
   const std::size_t tried = std::min(values.size(), kTried);
   std::size_t passed = 0;
   for (std::size_t i = 0; i < tried; ++i, scratch.reset()) {
-    const io::Extent value = values[i * (values.size() - 1) / std::max<std::size_t>(tried - 1, 1)];
-    if (value.size <= std::max(limits.sample_bytes, Limits().sample_bytes) && test(file.read(value, scratch), scratch))
+    const Extent value = values[i * (values.size() - 1) / std::max<std::size_t>(tried - 1, 1)];
+    if (value.size <= std::max(source.limits.sample_bytes, Limits().sample_bytes) &&
+        test(source.file->read(value, scratch), scratch))
       ++passed;
   }
   return passed > 0 && 2 * passed >= tried;
@@ -40,8 +40,9 @@ bool holds_for_most(std::span<const io::Extent> values, const io::File& file, co
 std::optional<std::uint64_t> count_under(std::string_view key, const Input& input) {
   constexpr std::size_t kLongest = 32;
   for (std::size_t entry = 0; entry < input.entries.keys.size(); ++entry) {
-    const io::Extent value = input.entries.values[entry];
-    if (input.entries.keys[entry] == key && value.size <= kLongest) return parse_number(input.file.read_text(value));
+    const Extent value = input.entries.values[entry];
+    if (input.entries.keys[entry] == key && value.size <= kLongest)
+      return parse_number(input.source.file->read_text(value));
   }
   return std::nullopt;
 }
@@ -79,8 +80,8 @@ EntriesByPrefix by_prefix(const Input& input, std::string_view count_key, std::u
   return prefixes;
 }
 
-std::vector<io::Extent> values_of(const std::vector<std::size_t>& entries, const Input& input) {
-  std::vector<io::Extent> values(entries.size());
+std::vector<Extent> values_of(const std::vector<std::size_t>& entries, const Input& input) {
+  std::vector<Extent> values(entries.size());
   std::ranges::transform(entries, values.begin(),
                          [&](std::size_t entry) { return entry == kNoEntry ? kNoValue : input.entries.values[entry]; });
   return values;
@@ -100,13 +101,13 @@ Table table_of_prefixes(const EntriesByPrefix& prefixes, const std::vector<Field
       table.more_fields.push_back(prefix);
       continue;
     }
-    std::vector<io::Extent> values = values_of(entries, input);
+    std::vector<Extent> values = values_of(entries, input);
     const auto is_text = [](Bytes stored, Scratch& /*scratch*/) {
       return printable(text_of(stored)) == text_of(stored);
     };
-    const Kind kind = holds_images(values, input.file, input.source)                     ? Kind::kImage
-                      : holds_for_most(values, input.file, input.source.limits, is_text) ? Kind::kText
-                                                                                         : Kind::kBytes;
+    const Kind kind = holds_images(values, input.source)              ? Kind::kImage
+                      : holds_for_most(values, input.source, is_text) ? Kind::kText
+                                                                      : Kind::kBytes;
     table.columns.push_back({{prefix, kind}, std::move(values)});
   }
   table.unused = unused_entries(is_known, input.entries);
@@ -124,9 +125,9 @@ std::optional<Table> ocr(const Input& input) {
   // Sets for super-resolution have `image_hr` and `image_lr` in place of `image`.
   const bool has_image = prefixes.contains("image");
   for (const auto& [prefix, entries] : prefixes) {
-    if (has_image ? prefix == "image"
-                  : prefixes.contains("label") && prefix != "label" &&
-                        holds_images(values_of(entries, input), input.file, input.source))
+    if (has_image
+            ? prefix == "image"
+            : prefixes.contains("label") && prefix != "label" && holds_images(values_of(entries, input), input.source))
       fields.push_back({prefix, Kind::kImage});
   }
   if (prefixes.contains("label")) fields.push_back({"label", Kind::kText});
@@ -165,9 +166,9 @@ Value decode_datum(Bytes stored, const Field& field, Scratch& scratch) {
 }
 
 std::optional<Table> caffe(const Input& input) {
-  const std::vector<io::Extent>& values = input.entries.values;
+  const std::vector<Extent>& values = input.entries.values;
   std::optional<Field> image;
-  const bool fits_layout = holds_for_most(values, input.file, input.source.limits, [&](Bytes stored, Scratch& scratch) {
+  const bool fits_layout = holds_for_most(values, input.source, [&](Bytes stored, Scratch& scratch) {
     const std::optional<Datum> datum = Datum::parse(stored, scratch);
     if (!datum || !(datum->has_pixels() || input.source.is_image(datum->data))) return false;
     const Field field = datum->has_pixels() ? field_of("image", datum->pixels(scratch)) : Field{"image", Kind::kImage};
@@ -178,7 +179,7 @@ std::optional<Table> caffe(const Input& input) {
   if (!image || !(fits_layout || input.is_forced)) return std::nullopt;
   // Records of one shape differ only by their labels.
   constexpr std::uint64_t kLongestLabel = 11;
-  const auto [shortest, longest] = std::ranges::minmax(values, {}, &io::Extent::size);
+  const auto [shortest, longest] = std::ranges::minmax(values, {}, &Extent::size);
   if (image->kind == Kind::kArray && longest.size - shortest.size > kLongestLabel)
     image->shape[0] = image->shape[1] = kVaries;
   return Table{
@@ -191,7 +192,7 @@ std::vector<std::size_t> samples_among(const Input& input) {
   constexpr std::size_t kMostMetadata = 16;
   std::vector<std::size_t> all;
   std::vector<std::pair<std::uint64_t, std::size_t>> numbered;
-  std::vector<io::Extent> named;
+  std::vector<Extent> named;
   for (std::size_t entry = 0; entry < input.entries.keys.size(); ++entry) {
     const std::string_view key = input.entries.keys[entry];
     if (key == "__keys__" || key == "__len__") continue;
@@ -207,7 +208,7 @@ std::vector<std::size_t> samples_among(const Input& input) {
   if (numbered.empty() || std::ranges::adjacent_find(numbered, is_gap) != numbered.end()) return all;
   // One number among names is no run, and an image is no metadata.
   const bool are_few = named.size() <= kMostMetadata && (numbered[0].first <= 1 || named.size() < numbered.size());
-  if (!are_few || holds_images(named, input.file, input.source)) return all;
+  if (!are_few || holds_images(named, input.source)) return all;
   all.resize(numbered.size());
   std::ranges::transform(numbered, all.begin(), [](const auto& each) { return each.second; });
   return all;
@@ -227,7 +228,7 @@ Table one_value_each(const Input& input, Field field) {
 
 std::optional<Table> images(const Input& input) {
   Table table = one_value_each(input, {"image", Kind::kImage});
-  if (!input.is_forced && !holds_images(table.columns[0].values, input.file, input.source)) return std::nullopt;
+  if (!input.is_forced && !holds_images(table.columns[0].values, input.source)) return std::nullopt;
   return table;
 }
 
@@ -258,13 +259,12 @@ bool is_metadata_key(std::string_view key) {
   return std::ranges::count(kKeys, key.substr(begin, key.find_last_not_of('_') + 1 - begin)) != 0;
 }
 
-bool holds_images(std::span<const io::Extent> values, const io::File& file, const Source& source) {
-  return holds_for_most(values, file, source.limits,
-                        [&](Bytes stored, Scratch& /*scratch*/) { return source.is_image(stored); });
+bool holds_images(std::span<const Extent> values, const Source& source) {
+  return holds_for_most(values, source, [&](Bytes stored, Scratch& /*scratch*/) { return source.is_image(stored); });
 }
 
-Table arrange(const Entries& entries, const io::File& file, const Source& source) {
-  const Input input = {entries, file, source, !source.layout.empty()};
+Table arrange(const Entries& entries, const Source& source) {
+  const Input input = {entries, source, !source.layout.empty()};
   for (const Layout& layout : kLayouts) {
     if (input.is_forced && layout.name != source.layout) continue;
     if (std::optional<Table> table = layout.arrange(input)) {

@@ -10,19 +10,19 @@
 /// The ways in which others lay samples out in LMDB.
 namespace dlfeed::formats::lmdb {
 
-/// All of one database, in the order of its cursor.
+/// All entries of one database, in the order of its cursor.
 struct Entries {
   StringList keys;
-  std::vector<io::Extent> values;
+  std::vector<Extent> values;
 };
 
 /// Stands for a value that a sample should have, and has not.
-inline constexpr io::Extent kNoValue = {std::numeric_limits<std::uint64_t>::max(), 0};
+inline constexpr Extent kNoValue = {std::numeric_limits<std::uint64_t>::max(), 0};
 
 struct Column {
   Field field;
-  /// For each sample.
-  std::vector<io::Extent> values{};
+  /// Where each sample's value lies.
+  std::vector<Extent> values{};
   /// Null where the stored bytes are the value.
   Value (*decode)(Bytes stored, const Field& field, Scratch& scratch) = nullptr;
 };
@@ -37,13 +37,13 @@ struct Table {
   std::vector<std::string> more_fields{};
 };
 
-/// By `source.layout`, or else by the first layout that fits the content.
-Table arrange(const Entries& entries, const io::File& file, const Source& source);
+/// Groups the entries into samples: by `source.layout`, or else by the first layout that fits the content.
+Table arrange(const Entries& entries, const Source& source);
 
-/// Such as "length" or "__keys__".
+/// Whether the key is one of known metadata, such as "length" or "__keys__".
 bool is_metadata_key(std::string_view key);
 
 /// Whether most of a few values, from the first to the last, are images.
-bool holds_images(std::span<const io::Extent> values, const io::File& file, const Source& source);
+bool holds_images(std::span<const Extent> values, const Source& source);
 
 }  // namespace dlfeed::formats::lmdb

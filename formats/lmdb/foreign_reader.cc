@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/index.h"
 #include "core/limit_checks.h"
 #include "formats/candidates.h"
 #include "formats/lmdb/foreign_layouts.h"
@@ -12,7 +11,7 @@ namespace dlfeed::formats::lmdb {
 namespace {
 
 Tree::Visit add_to(Entries& entries, const Source& source) {
-  return [&](Bytes key, io::Extent value) {
+  return [&](Bytes key, Extent value) {
     source.note_entry();
     entries.keys.push_back(text_of(key));
     entries.values.push_back(value);
@@ -21,7 +20,7 @@ Tree::Visit add_to(Entries& entries, const Source& source) {
 
 class ForeignReader final : public StoredDataset {
  public:
-  ForeignReader(const Source& from, io::File file, const Tree& tree) : StoredDataset(from), file_(std::move(file)) {
+  ForeignReader(const Source& from, const Tree& tree) : StoredDataset(from), file_(*from.file) {
     Entries entries;
     const std::vector<Tree::Database> named = tree.for_each(add_to(entries, source()));
     const auto is_meant = [&](const Tree::Database& database) {
@@ -34,7 +33,7 @@ class ForeignReader final : public StoredDataset {
         if (!is_metadata_key(entries.keys[entry])) table_.unused.push_back(entry);
       }
     } else {
-      table_ = arrange(entries, file_, from);
+      table_ = arrange(entries, from);
       if (!named.empty()) {
         warnings_.add("{} also holds the named databases {}. Name them in `fields` to read those.", from.name,
                       quoted_list(named, [](const Tree::Database& database) { return database.name; }));
@@ -45,13 +44,10 @@ class ForeignReader final : public StoredDataset {
   }
 
   std::uint64_t size() const override { return table_.keys.size(); }
-  const Schema& schema() const override { return schema_; }
   std::string format() const override { return fmt::format("LMDB ({})", table_.layout); }
-  const io::File* unhashed_file() const override { return &file_; }
   Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
 
-  std::string key(std::uint64_t index) const override {
-    check_index(index, size());
+  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override {
     return std::string(table_.keys[index]);
   }
 
@@ -61,11 +57,11 @@ class ForeignReader final : public StoredDataset {
     Bytes stored;
     for (const std::size_t field : context.wanted) {
       const Column& column = table_.columns[field];
-      const io::Extent extent = column.values[context.index];
+      const Extent extent = column.values[context.index];
       if (extent.offset == kNoValue.offset) fail<SampleError>("LMDB has no key for its field '{}'.", column.field.name);
       if (std::exchange(offset, extent.offset) != extent.offset) {
         check_sample_bytes(extent.size, source().limits);
-        stored = file_.read(extent, context.scratch);
+        stored = file_.read(extent, context.scratch, context.io);
         context.bytes_read += extent.size;
       }
       context.values[field] = column.decode != nullptr ? column.decode(stored, column.field, context.scratch)
@@ -73,9 +69,8 @@ class ForeignReader final : public StoredDataset {
     }
   }
 
-  void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted)
-      context.requests.add(file_, table_.columns[field].values[context.index]);
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    for (const std::size_t field : context.wanted) requests.add(file_, table_.columns[field].values[context.index]);
   }
 
  private:
@@ -114,22 +109,19 @@ class ForeignReader final : public StoredDataset {
             table_.columns[0].field.name, name);
       }
       if (table_.keys.size() * (table_.columns.size() + 1) > file_.size())
-        fail<SampleError>("LMDB's pages are damaged: its databases hold more values than the file has room for.");
+        fail<SampleError>("LMDB's pages are corrupt: its databases hold more values than the file has room for.");
       const bool are_images =
-          source().layout.empty() ? holds_images(entries.values, file_, source()) : source().layout == "images";
+          source().layout.empty() ? holds_images(entries.values, source()) : source().layout == "images";
       table_.columns.push_back({{name, are_images ? Kind::kImage : Kind::kBytes}, std::move(entries.values)});
     }
   }
 
-  io::File file_;
+  const RandomAccessFile& file_;
   Table table_;
-  Schema schema_;
 };
 
 }  // namespace
 
-DatasetPtr open_foreign(const Source& source, const io::File& file, const Tree& tree) {
-  return std::make_shared<ForeignReader>(source, file, tree);
-}
+StoredPtr open_foreign(const Source& source, const Tree& tree) { return std::make_shared<ForeignReader>(source, tree); }
 
 }  // namespace dlfeed::formats::lmdb

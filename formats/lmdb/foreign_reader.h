@@ -5,7 +5,8 @@
 
 namespace dlfeed::formats::lmdb {
 
-/// Opens a file that others wrote. It walks the whole tree, and keeps each sample's key and place in memory.
-DatasetPtr open_foreign(const Source& source, const io::File& file, const Tree& tree);
+/// Opens the source's `file`, which others wrote. It walks the whole tree, and keeps each sample's key and place in
+/// memory.
+StoredPtr open_foreign(const Source& source, const Tree& tree);
 
 }  // namespace dlfeed::formats::lmdb

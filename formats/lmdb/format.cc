@@ -12,7 +12,7 @@ namespace {
 constexpr std::array<std::string_view, 3> kFileNames = {kDataFile, kOffsetsFile, "lock.mdb"};
 
 bool recognises(const Source& source) {
-  return source.file ? has_lmdb_magic(source.start) : std::filesystem::exists(source.path / kDataFile);
+  return source.file ? has_lmdb_magic(source.start) : source.has_file(kDataFile);
 }
 
 }  // namespace

@@ -39,14 +39,14 @@ struct OffsetTable::Page {
   }
 };
 
-void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, const io::File& seals,
+void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, const RandomAccessFile& seals,
                         std::uint64_t all_seals) {
   const std::uint64_t samples = seals.size() / sizeof(std::uint32_t);
   io::OutputFile file(path);
   Page page{};
   std::array<std::uint32_t, kEntriesInPage> page_seals{};
   std::uint64_t index = 0;
-  tree.for_each([&](Bytes key, io::Extent value) {
+  tree.for_each([&](Bytes key, Extent value) {
     if (index == samples || !std::ranges::equal(key, sample_key(index))) return;
     const std::size_t slot = index % kEntriesInPage;
     if (slot == 0) {
@@ -64,19 +64,19 @@ void OffsetTable::write(const std::filesystem::path& path, const Tree& tree, con
   file.close();
 }
 
-std::unique_ptr<OffsetTable> OffsetTable::open(const io::File& data, const std::filesystem::path& path,
+std::unique_ptr<OffsetTable> OffsetTable::open(const FileSystem& file_system, const std::filesystem::path& path,
                                                const Tree& tree, std::uint64_t all_seals) {
   try {
-    auto table = std::make_unique<OffsetTable>(data.open_sibling(path), stamp_of(tree, all_seals));
+    auto table = std::make_unique<OffsetTable>(file_system.open(path), stamp_of(tree, all_seals));
     Page first;
-    return table->read_page(0, first) ? std::move(table) : nullptr;
+    return table->read_page(0, first, {}) ? std::move(table) : nullptr;
   } catch (const IoError&) {
     return nullptr;
   }
 }
 
-OffsetTable::OffsetTable(io::File file, std::uint64_t stamp)
-    : file_(std::move(file)), stamp_(stamp), kept_(std::min(file_.size() / sizeof(Page), kMostPagesKept)) {}
+OffsetTable::OffsetTable(FilePtr file, std::uint64_t stamp)
+    : file_(std::move(file)), stamp_(stamp), kept_(std::min(file_->size() / sizeof(Page), kMostPagesKept)) {}
 
 OffsetTable::~OffsetTable() {
   for (const auto& slot : kept_) {
@@ -84,9 +84,9 @@ OffsetTable::~OffsetTable() {
   }
 }
 
-bool OffsetTable::read_page(std::uint64_t number, Page& page) const {
-  if (number >= file_.size() / sizeof(Page)) return false;
-  file_.read(number * sizeof(Page), std::as_writable_bytes(std::span(&page, 1)));
+bool OffsetTable::read_page(std::uint64_t number, Page& page, const IoContext& io) const {
+  if (number >= file_->size() / sizeof(Page)) return false;
+  file_->read(number * sizeof(Page), std::as_writable_bytes(std::span(&page, 1)), io);
   return is_sound(number, page);
 }
 
@@ -105,25 +105,25 @@ void OffsetTable::keep(std::uint64_t number, const Page& page) const {
   }
 }
 
-void OffsetTable::keep_pages_around(std::uint64_t number) const {
+void OffsetTable::keep_pages_around(std::uint64_t number, const IoContext& io) const {
   constexpr std::uint64_t kPagesInRead = 64;
   if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= kMostPagesKept) return;
   const std::uint64_t first = number / kPagesInRead * kPagesInRead;
   std::vector<Page> pages(std::min(kPagesInRead, kept_.size() - first));
-  file_.read(first * sizeof(Page), std::as_writable_bytes(std::span(pages)));
+  file_->read(first * sizeof(Page), std::as_writable_bytes(std::span(pages)), io);
   for (std::uint64_t i = 0; i < pages.size(); ++i) {
     if (kept_[first + i] == nullptr && is_sound(first + i, pages[i])) keep(first + i, pages[i]);
   }
 }
 
-std::optional<RecordPlace> OffsetTable::find(std::uint64_t index) const {
+std::optional<RecordPlace> OffsetTable::find(std::uint64_t index, const IoContext& io) const {
   const std::uint64_t number = index / kEntriesInPage;
   const Page* page = number < kept_.size() ? kept_[number].load(std::memory_order_acquire) : nullptr;
   Page fresh;
   if (page == nullptr) {
-    if (!read_page(number, fresh)) return std::nullopt;
-    // One who looks at a sample or two needs no more.
-    ++pages_missed_ <= 2 ? keep(number, fresh) : keep_pages_around(number);
+    if (!read_page(number, fresh, io)) return std::nullopt;
+    // A caller that looks at only a sample or two needs no other pages.
+    ++pages_missed_ <= 2 ? keep(number, fresh) : keep_pages_around(number, io);
     page = &fresh;
   }
   const Page::Entry& entry = page->entries[index % kEntriesInPage];

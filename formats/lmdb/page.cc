@@ -29,7 +29,7 @@ constexpr std::uint16_t kSeveralValues = 4;
 
 }  // namespace
 
-void fail_on_page(std::uint64_t number) { fail<SampleError>("LMDB page {} is damaged.", number); }
+void fail_on_page(std::uint64_t number) { fail<SampleError>("LMDB page {} is corrupt.", number); }
 
 Page::Page(Bytes bytes, std::uint64_t offset, const Geometry& geometry)
     : bytes_(bytes),
@@ -47,7 +47,7 @@ Page::Page(Bytes bytes, std::uint64_t offset, const Geometry& geometry)
   if ((header.flags & kOnlyKeys) != 0) key_bytes_ = header.key_bytes;
 }
 
-io::Extent Page::key_extent(std::size_t slot) const {
+Extent Page::key_extent(std::size_t slot) const {
   if (key_bytes_ == 0) {
     const std::size_t at = node_offset(slot);
     return {offset_ + at + sizeof(NodeHeader), load<NodeHeader>(bytes_, at).key_size};
@@ -67,7 +67,7 @@ Page::Content Page::content(std::size_t slot) const {
   return (flags & kValueIsTree) != 0 ? Content::kDatabase : Content::kValue;
 }
 
-io::Extent Page::value(std::size_t slot) const {
+Extent Page::value(std::size_t slot) const {
   const std::size_t at = node_offset(slot);
   const auto node = load<NodeHeader>(bytes_, at);
   const std::size_t after_key = at + sizeof(NodeHeader) + node.key_size + (base_ == 0 ? 0 : node.key_size % 2);
@@ -77,13 +77,13 @@ io::Extent Page::value(std::size_t slot) const {
   }
   require(fits(after_key, sizeof(std::uint64_t), bytes_.size()));
   const auto first_page = load<std::uint64_t>(bytes_, after_key);
-  const io::Extent extent = {first_page * geometry_.page_bytes + geometry_.header_bytes, node.size};
+  const Extent extent = {first_page * geometry_.page_bytes + geometry_.header_bytes, node.size};
   require(first_page < geometry_.file_bytes / geometry_.page_bytes &&
           fits(extent.offset, extent.size, geometry_.file_bytes));
   return extent;
 }
 
-Bytes Page::bytes_at(io::Extent extent) const {
+Bytes Page::bytes_at(Extent extent) const {
   require(fits(extent.offset - offset_, extent.size, bytes_.size()));
   return bytes_.subspan(extent.offset - offset_, extent.size);
 }
@@ -103,8 +103,8 @@ std::size_t Page::node_offset(std::size_t slot) const {
   return at;
 }
 
-void Page::require(bool sound) const {
-  if (!sound) fail_on_page(offset_ / geometry_.page_bytes);
+void Page::require(bool valid) const {
+  if (!valid) fail_on_page(offset_ / geometry_.page_bytes);
 }
 
 }  // namespace dlfeed::formats::lmdb

@@ -3,11 +3,11 @@
 #include <cstdint>
 
 #include "core/bytes.h"
-#include "io/file.h"
+#include "dlfeed/file_system.h"
 
 namespace dlfeed::formats::lmdb {
 
-/// What differs among files.
+/// The sizes that differ among LMDB files.
 struct Geometry {
   std::uint64_t page_bytes;
   /// 16 in LMDB 0.9, and 24 in LMDB 1.0, which adds the number of a transaction.
@@ -33,21 +33,21 @@ class Page {
   bool is_leaf() const { return is_leaf_; }
   std::size_t size() const { return size_; }
 
-  io::Extent key_extent(std::size_t slot) const;
+  Extent key_extent(std::size_t slot) const;
   Bytes key(std::size_t slot) const { return bytes_at(key_extent(slot)); }
   std::uint64_t child(std::size_t slot) const;
   Content content(std::size_t slot) const;
-  /// It lies within the file.
-  io::Extent value(std::size_t slot) const;
-  /// Of an extent in this page.
-  Bytes bytes_at(io::Extent extent) const;
+  /// Where a slot's value lies. The extent has been checked to lie within the file.
+  Extent value(std::size_t slot) const;
+  /// The bytes of an extent that lies in this page.
+  Bytes bytes_at(Extent extent) const;
 
   /// The last slot whose key is not above `wanted`, or else the first. A branch's first key is empty.
   std::size_t slot_for(Bytes wanted) const;
 
  private:
   std::size_t node_offset(std::size_t slot) const;
-  void require(bool sound) const;
+  void require(bool valid) const;
 
   Bytes bytes_;
   std::uint64_t offset_;

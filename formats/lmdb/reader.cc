@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/index.h"
 #include "formats/lmdb/foreign_reader.h"
 #include "formats/lmdb/layout.h"
 #include "formats/lmdb/offset_table.h"
@@ -14,13 +13,11 @@
 namespace dlfeed::formats::lmdb {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// Empty for a file that others wrote.
-std::optional<Metadata> read_metadata(const io::File& file, const Tree& tree, const Limits& limits) {
+std::optional<Metadata> read_metadata(const RandomAccessFile& file, const Tree& tree, const Limits& limits) {
   Scratch scratch;
   const auto text_at = [&](std::string_view key) -> std::optional<std::string> {
-    const std::optional<io::Extent> extent = tree.find(bytes_of(key), scratch);
+    const std::optional<Extent> extent = tree.find(bytes_of(key), scratch);
     if (!extent) return std::nullopt;
     check_metadata_size(extent->size, limits);
     return file.read_text(*extent);
@@ -29,7 +26,7 @@ std::optional<Metadata> read_metadata(const io::File& file, const Tree& tree, co
   const auto json_checksum = text_at(kMetadataChecksumKey);
   if (!json && !json_checksum) return std::nullopt;
   tree.check_length();
-  if (!json) fail<SampleError>("Its metadata is damaged: the key '{}' is missing.", kMetadataKey);
+  if (!json) fail<SampleError>("Its metadata is corrupt: the key '{}' is missing.", kMetadataKey);
   Metadata metadata = parse_metadata(*json, json_checksum.value_or(""), limits);
   // LMDB's own count is only a claim too.
   const std::uint64_t entries = std::min(tree.entries(), file.size() / sizeof(SampleKey));
@@ -44,95 +41,75 @@ bool is_small(const Field& field) {
   return field.kind == Kind::kText || (field.kind == Kind::kArray && field.shape.empty());
 }
 
-class Reader final : public StoredDataset {
+class Reader final : public ConvertedDataset {
  public:
-  Reader(const Source& from, io::File file, Tree tree, Metadata metadata)
-      : StoredDataset(from),
-        file_(std::move(file)),
-        tree_(std::move(tree)),
-        metadata_(std::move(metadata)),
-        table_(OffsetTable::open(file_, fs::path(file_.path()).parent_path() / kOffsetsFile, tree_, metadata_.seals)) {}
-
-  std::uint64_t size() const override { return metadata_.samples; }
-  const Schema& schema() const override { return metadata_.schema; }
-
-  std::uint64_t fingerprint() const override { return metadata_.content; }
-  const io::File* unhashed_file() const override { return nullptr; }
-  std::optional<ShardMark> shard() const override { return metadata_.shard; }
-
-  Blocks blocks() const override { return plain_blocks(size(), file_.size()); }
+  Reader(const Source& from, const Tree& tree, const Metadata& metadata)
+      : ConvertedDataset(from, metadata),
+        file_(*from.file),
+        tree_(tree),
+        table_(OffsetTable::open(*from.file_system, std::filesystem::path(file_.path()).replace_filename(kOffsetsFile),
+                                 tree_, metadata.seals)) {}
 
   void read(ReadContext& context) const override {
-    const std::vector<Field>& fields = metadata_.schema.fields;
-    Record record = read_record(context.index, needs_whole(context.wanted), context.scratch);
-    for (const std::size_t field : context.wanted) context.values[field] = record.value(field, fields[field]);
+    Record record(file_, place_of(context), needs_whole(context.wanted), source().limits, context);
+    for (const std::size_t field : context.wanted) context.values[field] = record.value(field, schema_.fields[field]);
     context.bytes_read += record.bytes_read();
   }
 
-  std::string key(std::uint64_t index) const override {
-    check_index(index, size());
-    thread_local Scratch scratch;
-    scratch.reset();
-    try {
-      const std::optional<std::string_view> stored = read_record(index, false, scratch).key();
-      return stored ? std::string(*stored) : std::to_string(index);
-    } catch (const SampleError& error) {
-      fail<SampleError>("{}: {}", describe_sample(source().name, index, std::to_string(index)), error.what());
-    }
-  }
-
-  void locate(const LocateContext& context) const override {
-    context.requests.add(file_,
-                         Record::first_read(place_of(context.index, context.scratch), needs_whole(context.wanted)));
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    requests.add(file_, Record::first_read(place_of(context), needs_whole(context.wanted)));
   }
 
  private:
+  std::string stored_key(ReadContext& context) const override {
+    const auto key = Record(file_, place_of(context), /*whole=*/false, source().limits, context).key();
+    return key ? std::string(*key) : std::to_string(context.index);
+  }
+
   bool needs_whole(std::span<const std::size_t> wanted) const {
-    const std::vector<Field>& fields = metadata_.schema.fields;
+    const std::vector<Field>& fields = schema_.fields;
     return wanted.size() == fields.size() ||
            !std::ranges::all_of(wanted, [&](std::size_t field) { return is_small(fields[field]); });
   }
 
-  RecordPlace place_of(std::uint64_t index, Scratch& scratch) const {
-    if (const auto place = table_ ? table_->find(index) : std::nullopt) return *place;
-    if (const auto extent = tree_.find(sample_key(index), scratch)) return {*extent, std::nullopt};
-    fail<SampleError>("LMDB has no record of it, so the file is damaged. Copy or convert the dataset again.");
+  RecordPlace place_of(const ReadContext& context) const {
+    if (const auto place = table_ ? table_->find(context.index, context.io) : std::nullopt) return *place;
+    if (const auto extent = tree_.find(sample_key(context.index), context.scratch, context.io))
+      return {*extent, std::nullopt};
+    fail<SampleError>("LMDB has no record of it, so the file is corrupt. Copy or convert the dataset again.");
   }
 
-  Record read_record(std::uint64_t index, bool whole, Scratch& scratch) const {
-    return {file_, place_of(index, scratch), index, whole, source().limits, scratch};
-  }
-
-  io::File file_;
+  const RandomAccessFile& file_;
   Tree tree_;
-  Metadata metadata_;
   std::unique_ptr<OffsetTable> table_;
 };
 
+FilePtr data_file_of(const Source& source) {
+  return source.file ? source.file : source.file_system->open(source.path / kDataFile);
+}
+
 }  // namespace
 
-bool is_our_dataset(const fs::path& path) try {
-  if (fs::exists(path / kOffsetsFile)) return true;
+bool is_our_dataset(const Source& source) try {
   Scratch scratch;
-  return Tree(io::File(fs::is_directory(path) ? path / kDataFile : path))
-      .find(bytes_of(kMetadataKey), scratch)
-      .has_value();
+  return source.has_file(kOffsetsFile) || Tree(*data_file_of(source)).find(bytes_of(kMetadataKey), scratch).has_value();
 } catch (const SampleError&) {
   return true;
 }
 
-DatasetPtr open_dataset(const Source& source) {
-  const io::File file = source.file ? *source.file : io::File(source.path / kDataFile, source.cache);
-  const Tree tree(file);
-  std::optional<Metadata> metadata = read_metadata(file, tree, source.limits);
+StoredPtr open_dataset(const Source& source) {
+  Source with_file = source;
+  with_file.file = data_file_of(source);
+  const Tree tree(*with_file.file);
+  const std::optional<Metadata> metadata = read_metadata(*with_file.file, tree, source.limits);
   if (metadata && !source.layout.empty())
     fail<ArgumentError>("A layout is for LMDB that others wrote, and dlfeed wrote {}.", source.name);
-  if (metadata) return std::make_shared<Reader>(source, file, tree, std::move(*metadata));
+  if (metadata) return std::make_shared<Reader>(with_file, tree, *metadata);
   // Records that have lost their metadata must not pass for plain bytes.
-  if (!source.file && source.layout.empty() && fs::exists(source.path / kOffsetsFile)) {
-    fail<SampleError>("Its metadata is damaged: the key '{}' is missing.", kMetadataKey);
+  if (source.layout.empty() && source.has_file(kOffsetsFile)) {
+    fail<SampleError>("Its metadata is corrupt: the key '{}' is missing.", kMetadataKey);
   }
-  return open_foreign(source, file, tree);
+  return open_foreign(with_file, tree);
 }
 
 }  // namespace dlfeed::formats::lmdb

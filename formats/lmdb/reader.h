@@ -6,9 +6,9 @@ namespace dlfeed::formats::lmdb {
 
 /// Opens the folder that holds `data.mdb`, or that file alone. Of our own datasets it reads a few pages, whatever their
 /// size.
-DatasetPtr open_dataset(const Source& source);
+StoredPtr open_dataset(const Source& source);
 
-/// As `Format::is_ours`.
-bool is_our_dataset(const std::filesystem::path& path);
+/// Whether dlfeed wrote the dataset, or it is too corrupt to tell.
+bool is_our_dataset(const Source& source);
 
 }  // namespace dlfeed::formats::lmdb

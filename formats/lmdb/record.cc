@@ -42,7 +42,7 @@ std::uint32_t tag_of(std::uint8_t kind, std::size_t position) {
 
 std::uint8_t kind_in(std::uint32_t tag) { return static_cast<std::uint8_t>(tag >> 24); }
 
-struct Draft {
+struct PackedPart {
   std::uint32_t tag;
   Bytes bytes;
 };
@@ -74,7 +74,7 @@ Value deserialise(Bytes bytes, const Field& field) {
   fail<SampleError>("The stored field '{}' is not the {} that the dataset promises.", field.name, type_of(field));
 }
 
-Draft draft_value(const Value& value, std::size_t position, Compression compress, Scratch& scratch) {
+PackedPart pack_value(const Value& value, std::size_t position, Compression compress, Scratch& scratch) {
   const Bytes plain = serialise(value, scratch);
   const std::optional<Bytes> packed = io::compress(plain, compress, scratch);
   if (!packed) return {tag_of(kPlainValue, position), plain};
@@ -86,40 +86,40 @@ Draft draft_value(const Value& value, std::size_t position, Compression compress
   return {tag_of(kGzipValue, position), sized};
 }
 
-[[noreturn]] void fail_on_damage(std::string_view what) {
-  fail<SampleError>("The stored bytes are damaged: {}. Copy or convert the dataset again.", what);
+[[noreturn]] void fail_as_corrupt(std::string_view what) {
+  fail<SampleError>("The stored bytes are corrupt: {}. Copy or convert the dataset again.", what);
 }
 
 }  // namespace
 
 std::span<std::byte> pack_record(std::span<const Value> values, std::optional<std::string_view> key,
                                  Compression compress, Scratch& scratch) {
-  std::span<Draft> drafts = scratch.allocate<Draft>(2 * values.size() + 1);
+  std::span<PackedPart> parts = scratch.allocate<PackedPart>(2 * values.size() + 1);
   std::size_t count = 0;
   std::uint64_t sample_checksum = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     sample_checksum = chain_checksum(sample_checksum, checksum_of(values[i]));
-    drafts[count++] = draft_value(values[i], i, compress, scratch);
+    parts[count++] = pack_value(values[i], i, compress, scratch);
     const Bytes index = detail::SeekAids::of(values[i]).stored_index;
-    if (!index.empty()) drafts[count++] = {tag_of(kSeekIndex, i), index};
+    if (!index.empty()) parts[count++] = {tag_of(kSeekIndex, i), index};
   }
-  if (key) drafts[count++] = {tag_of(kKey, 0), bytes_of(*key)};
-  drafts = drafts.first(count);
-  std::ranges::sort(drafts, {}, [](const Draft& draft) { return std::tuple(draft.bytes.size(), draft.tag); });
+  if (key) parts[count++] = {tag_of(kKey, 0), bytes_of(*key)};
+  parts = parts.first(count);
+  std::ranges::sort(parts, {}, [](const PackedPart& part) { return std::tuple(part.bytes.size(), part.tag); });
 
-  std::uint64_t at = sizeof(Head) + drafts.size() * sizeof(DirectoryEntry);
+  std::uint64_t at = sizeof(Head) + parts.size() * sizeof(DirectoryEntry);
   std::uint64_t size = at;
-  for (const Draft& draft : drafts) size += round_up(draft.bytes.size(), kPartAlignment);
+  for (const PackedPart& part : parts) size += round_up(part.bytes.size(), kPartAlignment);
   if (size > std::numeric_limits<std::uint32_t>::max()) {
     fail<SampleError>("It has {} bytes, and LMDB cannot store 4 GiB or more in one value.", size);
   }
 
   const std::span<std::byte> record = scratch.allocate(size);
-  store(record, 0, Head{.seal = sample_checksum, .parts = drafts.size()});
-  for (std::size_t i = 0; i < drafts.size(); ++i) {
-    const Bytes part = drafts[i].bytes;
+  store(record, 0, Head{.seal = sample_checksum, .parts = parts.size()});
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Bytes part = parts[i].bytes;
     store(record, sizeof(Head) + i * sizeof(DirectoryEntry),
-          DirectoryEntry{drafts[i].tag, static_cast<std::uint32_t>(part.size()), checksum(part)});
+          DirectoryEntry{parts[i].tag, static_cast<std::uint32_t>(part.size()), checksum(part)});
     const std::span<std::byte> padded = record.subspan(at, round_up(part.size(), kPartAlignment));
     copy_bytes(part, padded.data());
     std::ranges::fill(padded.subspan(part.size()), std::byte{0});
@@ -137,40 +137,40 @@ std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index) {
   return seal;
 }
 
-Record::Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
-               Scratch& scratch)
-    : file_(file), extent_(place.extent), limits_(limits), scratch_(scratch) {
-  if (!fits(extent_.offset, extent_.size, file.size())) fail_on_damage("the record lies beyond the end of the file");
+Record::Record(const RandomAccessFile& file, const RecordPlace& place, bool whole, const Limits& limits,
+               const ReadContext& context)
+    : file_(file), extent_(place.extent), limits_(limits), context_(context) {
+  if (!fits(extent_.offset, extent_.size, file.size())) fail_as_corrupt("the record lies beyond the end of the file");
   slice(0, first_read(place, whole).size);
   const auto head = load<Head>(slice(0, sizeof(Head)));
-  if (head.parts > extent_.size) fail_on_damage("the record's directory is longer than the record");
+  if (head.parts > extent_.size) fail_as_corrupt("the record's directory is longer than the record");
   const Bytes sealed = slice(0, sizeof(Head) + head.parts * sizeof(DirectoryEntry));
-  if (checksum(sealed.subspan(sizeof(Head::seal)), index) != head.seal) {
-    fail_on_damage("the record's checksum is wrong");
+  if (checksum(sealed.subspan(sizeof(Head::seal)), context.index) != head.seal) {
+    fail_as_corrupt("the record's checksum is wrong");
   }
   if (place.seal && *place.seal != static_cast<std::uint32_t>(head.seal)) {
-    fail_on_damage("the record is not the one that was written here");
+    fail_as_corrupt("the record is not the one that was written here");
   }
   directory_ = sealed.subspan(sizeof(Head));
   sort_directory();
 }
 
-io::Extent Record::first_read(const RecordPlace& place, bool whole) {
+Extent Record::first_read(const RecordPlace& place, bool whole) {
   return {place.extent.offset, whole ? place.extent.size : std::min(place.extent.size, kFirstRead)};
 }
 
 Bytes Record::slice(std::uint64_t offset, std::uint64_t size) {
-  if (!fits(offset, size, extent_.size)) fail_on_damage("the record is too short");
+  if (!fits(offset, size, extent_.size)) fail_as_corrupt("the record is too short");
   if (offset + size > bytes_.size()) {
     check_sample_bytes(offset + size, limits_);
-    bytes_ = file_.read({extent_.offset, offset + size}, scratch_);
+    bytes_ = file_.read({extent_.offset, offset + size}, context_.scratch, context_.io);
   }
   return bytes_.subspan(offset, size);
 }
 
 void Record::sort_directory() {
   // Each field has a part, so there are no more fields than parts.
-  fields_ = scratch_.allocate<FieldPlaces>(directory_.size() / sizeof(DirectoryEntry));
+  fields_ = context_.scratch.allocate<FieldPlaces>(directory_.size() / sizeof(DirectoryEntry));
   std::ranges::fill(fields_, FieldPlaces());
   for (Place place = {0, sizeof(Head) + directory_.size()}; place.entry < fields_.size(); ++place.entry) {
     const auto entry = load<DirectoryEntry>(directory_, place.entry * sizeof(DirectoryEntry));
@@ -186,7 +186,7 @@ void Record::sort_directory() {
 
 std::optional<Record::Part> Record::read(Place place) {
   const std::optional<Part> part = read_unchecked(place);
-  if (part && checksum(part->bytes) != part->checksum) fail_on_damage("a value's checksum is wrong");
+  if (part && checksum(part->bytes) != part->checksum) fail_as_corrupt("a value's checksum is wrong");
   return part;
 }
 
@@ -202,17 +202,17 @@ Value Record::value(std::size_t position, const Field& field) {
   if (!part) fail<SampleError>("The record lacks the field '{}'.", field.name);
   Bytes bytes = part->bytes;
   if (part->kind == kZstdValue)
-    bytes = io::unpack_exactly(io::unpack_zstd, bytes, io::zstd_content_size(bytes), limits_, scratch_);
+    bytes = io::unpack_exactly(io::unpack_zstd, bytes, io::zstd_content_size(bytes), limits_, context_.scratch);
   if (part->kind == kGzipValue) {
-    if (bytes.size() < sizeof(std::uint64_t)) fail_on_damage("a compressed value is too short");
+    if (bytes.size() < sizeof(std::uint64_t)) fail_as_corrupt("a compressed value is too short");
     bytes = io::unpack_exactly(io::unpack_zlib, bytes.subspan(sizeof(std::uint64_t)), load<std::uint64_t>(bytes),
-                               limits_, scratch_);
+                               limits_, context_.scratch);
   }
   Value value = deserialise(bytes, field);
   if (field.kind == Kind::kImage) {
     const std::optional<Part> index = read_unchecked(places.seek_index);
     const auto file_checksum = part->kind == kPlainValue ? std::optional(part->checksum) : std::nullopt;
-    detail::SeekAids{index ? index->bytes : Bytes(), file_checksum}.attach_to(value, scratch_);
+    detail::SeekAids{index ? index->bytes : Bytes(), file_checksum}.attach_to(value, context_.scratch);
   }
   return value;
 }

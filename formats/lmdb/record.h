@@ -6,10 +6,8 @@
 #include <string_view>
 
 #include "core/bytes.h"
-#include "dlfeed/limits.h"
-#include "dlfeed/value.h"
+#include "dlfeed/dataset.h"
 #include "dlfeed/writer.h"
-#include "io/file.h"
 
 namespace dlfeed::formats::lmdb {
 
@@ -24,7 +22,7 @@ std::uint64_t sample_checksum_in(Bytes record);
 std::uint64_t seal_record(std::span<std::byte> record, std::uint64_t index);
 
 struct RecordPlace {
-  io::Extent extent;
+  Extent extent;
   /// The low bits of the seal, where the offset table knows them. They expose a file that was overwritten in place.
   std::optional<std::uint32_t> seal;
 };
@@ -34,10 +32,10 @@ struct RecordPlace {
 class Record {
  public:
   /// With `whole`, one read fetches everything. Without, it fetches the start, where the small parts lie.
-  Record(const io::File& file, const RecordPlace& place, std::uint64_t index, bool whole, const Limits& limits,
-         Scratch& scratch);
+  Record(const RandomAccessFile& file, const RecordPlace& place, bool whole, const Limits& limits,
+         const ReadContext& context);
 
-  static io::Extent first_read(const RecordPlace& place, bool whole);
+  static Extent first_read(const RecordPlace& place, bool whole);
 
   /// `position` is the field's in the schema.
   Value value(std::size_t position, const Field& field);
@@ -67,13 +65,14 @@ class Record {
   std::optional<Part> read(Place place);
   std::optional<Part> read_unchecked(Place place);
 
-  const io::File& file_;
-  io::Extent extent_;
+  const RandomAccessFile& file_;
+  Extent extent_;
   const Limits& limits_;
-  Scratch& scratch_;
+  const ReadContext& context_;
   Bytes bytes_;
   Bytes directory_;
-  /// By position. A search of the directory for each field would take quadratic time.
+  /// Each field's parts, by its position in the schema. A search of the directory for each field would take quadratic
+  /// time.
   std::span<FieldPlaces> fields_;
   Place key_;
 };

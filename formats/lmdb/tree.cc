@@ -43,15 +43,15 @@ std::uint64_t place_of_magic(std::string_view start) {
   return 0;
 }
 
-Meta read_meta(const io::File& file, std::uint64_t offset) {
+Meta read_meta(const RandomAccessFile& file, std::uint64_t offset) {
   Meta meta{};
   if (fits(offset, sizeof(meta), file.size())) file.read(offset, std::as_writable_bytes(std::span(&meta, 1)));
   return meta;
 }
 
-Meta newest_meta(const io::File& file, std::uint64_t header_bytes) {
+Meta newest_meta(const RandomAccessFile& file, std::uint64_t header_bytes) {
   if (header_bytes == 0)
-    fail<SampleError>("The file does not start as LMDB does: it is cut, damaged or something else.");
+    fail<SampleError>("The file does not start as LMDB does: it is truncated, corrupt or something else.");
   if (header_bytes == 12)
     fail<SampleError>("A 32-bit machine wrote it. Carry it over with mdb_dump there and mdb_load here.");
   const Meta first = read_meta(file, header_bytes);
@@ -63,7 +63,7 @@ Meta newest_meta(const io::File& file, std::uint64_t header_bytes) {
   const Meta second = read_meta(file, page_size + header_bytes);
   if (!std::has_single_bit(page_size) || page_size < 512 || page_size > 65536 || second.magic != kMagic ||
       second.free_pages.page_size != page_size) {
-    fail<SampleError>("LMDB's header is cut or damaged.");
+    fail<SampleError>("LMDB's header is truncated or corrupt.");
   }
   return second.transaction > first.transaction ? second : first;
 }
@@ -71,7 +71,7 @@ Meta newest_meta(const io::File& file, std::uint64_t header_bytes) {
 Tree::Database database_of(std::string_view name, Bytes header_bytes) {
   const auto header =
       header_bytes.size() == sizeof(DatabaseHeader) ? std::optional(load<DatabaseHeader>(header_bytes)) : std::nullopt;
-  if (!header || header->depth > kMostLevels) fail<SampleError>("LMDB's header is damaged.");
+  if (!header || header->depth > kMostLevels) fail<SampleError>("LMDB's header is corrupt.");
   return {std::string(name), header->root, header->depth, header->entries};
 }
 
@@ -79,7 +79,7 @@ Tree::Database database_of(std::string_view name, Bytes header_bytes) {
 
 bool has_lmdb_magic(std::string_view start) { return place_of_magic(start) != 0; }
 
-Tree::Tree(io::File file) : file_(std::move(file)) {
+Tree::Tree(const RandomAccessFile& file) : file_(file) {
   const std::uint64_t header_bytes = place_of_magic(file_.read_text({0, std::min<std::uint64_t>(file_.size(), 32)}));
   const Meta meta = newest_meta(file_, header_bytes);
   geometry_ = {meta.free_pages.page_size, header_bytes, file_.size()};
@@ -91,25 +91,25 @@ Tree::Tree(io::File file) : file_(std::move(file)) {
 void Tree::check_length() const {
   const std::uint64_t pages = file_.size() / geometry_.page_bytes;
   if (last_page_ >= pages)
-    fail<SampleError>("The file is cut: it has {} pages, and its header says that it goes up to page {}.", pages,
+    fail<SampleError>("The file is truncated: it has {} pages, and its header says that it goes up to page {}.", pages,
                       last_page_);
 }
 
-Page Tree::read_page(std::uint64_t number, std::span<std::byte> buffer) const {
+Page Tree::read_page(std::uint64_t number, std::span<std::byte> buffer, const IoContext& io) const {
   if (number >= file_.size() / geometry_.page_bytes) {
     check_length();
     fail_on_page(number);
   }
-  file_.read(number * geometry_.page_bytes, buffer);
+  file_.read(number * geometry_.page_bytes, buffer, io);
   return {buffer, number * geometry_.page_bytes, geometry_};
 }
 
-std::optional<io::Extent> Tree::find(Bytes key, Scratch& scratch) const {
+std::optional<Extent> Tree::find(Bytes key, Scratch& scratch, const IoContext& io) const {
   if (main_.depth == 0) return std::nullopt;
   const std::span<std::byte> buffer = scratch.allocate(geometry_.page_bytes);
   std::uint64_t number = main_.root;
   for (std::size_t level = 0; level < main_.depth; ++level) {
-    const Page page = read_page(number, buffer);
+    const Page page = read_page(number, buffer, io);
     const std::size_t slot = page.slot_for(key);
     if (page.is_leaf()) return text_of(page.key(slot)) == text_of(key) ? std::optional(page.value(slot)) : std::nullopt;
     number = page.child(slot);
@@ -119,19 +119,19 @@ std::optional<io::Extent> Tree::find(Bytes key, Scratch& scratch) const {
 
 std::vector<Tree::Database> Tree::for_each(const Visit& visit, const Database& database) const try {
   std::vector<Database> named;
-  // Damaged branches could share children, and make the walk take for ever.
+  // Corrupt branches could share children, and make the walk take for ever.
   std::uint64_t pages_left = file_.size() / geometry_.page_bytes;
   // And the slots of a page could share one node, so that a small file would give gigabytes of keys.
   std::uint64_t bytes_left = file_.size();
   const auto use_up = [&](std::uint64_t bytes) {
     if (bytes > bytes_left)
-      fail<SampleError>("LMDB's pages are damaged: they hold more keys than the file has room for.");
+      fail<SampleError>("LMDB's pages are corrupt: they hold more keys than the file has room for.");
     bytes_left -= bytes;
   };
   const auto visit_slot = [&](const Page& leaf, std::size_t slot) {
     const Bytes key = leaf.key(slot);
     use_up(key.size() + kNodeBytes);
-    const io::Extent value = leaf.value(slot);
+    const Extent value = leaf.value(slot);
     const auto visit_keys = [&](const Page& values) {
       for (std::size_t each = 0; each < values.size(); ++each) {
         // The key is stored once for all its values, and in LMDB 0.9 has up to 511 bytes.
@@ -166,7 +166,7 @@ void Tree::visit_leaves(std::uint64_t number, std::size_t depth, std::uint64_t& 
                         const VisitLeaf& visit) const {
   if (depth == 0 || pages_left-- == 0) fail_on_page(number);
   std::vector<std::byte> buffer(geometry_.page_bytes);
-  const Page page = read_page(number, buffer);
+  const Page page = read_page(number, buffer, {});
   if (page.is_leaf()) return visit(page);
   for (std::size_t slot = 0; slot < page.size(); ++slot)
     file_.prefetch({page.child(slot) * geometry_.page_bytes, geometry_.page_bytes});

@@ -15,7 +15,7 @@ namespace dlfeed::formats::lmdb {
 bool has_lmdb_magic(std::string_view start);
 
 /// Says where the values of an LMDB 0.9 or 1.0 file lie, by a bounds-checked walk of its tree. liblmdb would do that
-/// through a memory map, which turns a damaged page into a signal. Here any damage is a SampleError.
+/// through a memory map, which turns a corrupt page into a signal. Here any corruption is a SampleError.
 class Tree {
  public:
   struct Database {
@@ -24,21 +24,22 @@ class Tree {
     std::size_t depth = 0;
     std::uint64_t entries = 0;
   };
-  using Visit = std::function<void(Bytes key, io::Extent value)>;
+  using Visit = std::function<void(Bytes key, Extent value)>;
 
-  explicit Tree(io::File file);
+  /// `file` must outlive it.
+  explicit Tree(const RandomAccessFile& file);
 
-  /// In the main database. The extent lies within the file.
-  std::optional<io::Extent> find(Bytes key, Scratch& scratch) const;
+  /// Looks a key up in the main database. The extent lies within the file.
+  std::optional<Extent> find(Bytes key, Scratch& scratch, const IoContext& io = {}) const;
 
-  /// In the order of the keys, and once for each value of a key that has several. Returns the named databases that it
-  /// has passed over.
+  /// Visits a database in the order of its keys, and once for each value of a key that has several. Returns the named
+  /// databases that it has passed over.
   std::vector<Database> for_each(const Visit& visit, const Database& database) const;
   std::vector<Database> for_each(const Visit& visit) const { return for_each(visit, main_); }
 
   std::uint64_t entries() const { return main_.entries; }
 
-  /// Throws if the file is shorter than its header says. A sound one can be, where its last pages are free.
+  /// Throws if the file is shorter than its header says. A valid one can be, where its last pages are free.
   void check_length() const;
 
   /// Changes with every commit to the file, and with a compacting copy.
@@ -47,10 +48,10 @@ class Tree {
  private:
   using VisitLeaf = std::function<void(const Page& leaf)>;
 
-  Page read_page(std::uint64_t number, std::span<std::byte> buffer) const;
+  Page read_page(std::uint64_t number, std::span<std::byte> buffer, const IoContext& io) const;
   void visit_leaves(std::uint64_t number, std::size_t depth, std::uint64_t& pages_left, const VisitLeaf& visit) const;
 
-  io::File file_;
+  const RandomAccessFile& file_;
   Geometry geometry_{};
   Database main_;
   std::uint64_t last_page_ = 0;

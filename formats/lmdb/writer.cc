@@ -56,8 +56,9 @@ class LmdbWriter final : public FormatWriter {
     data_.finish();
     seals_.close();
 
-    const io::File data(folder_ / kDataFile);
-    OffsetTable::write(folder_ / kOffsetsFile, Tree(data), io::File(folder_ / kSealsFile), metadata_.seals);
+    const FileSystem& files = *io::local_files();
+    OffsetTable::write(folder_ / kOffsetsFile, Tree(*files.open(folder_ / kDataFile)),
+                       *files.open(folder_ / kSealsFile), metadata_.seals);
     fs::remove(folder_ / kSealsFile);
   }
 

@@ -16,7 +16,7 @@ struct Cells {
 
   std::size_t rows() const { return lines.size(); }
 
-  /// Of each sample.
+  /// The line on which each sample begins.
   std::vector<std::uint64_t> lines;
   std::vector<StringList> columns;
   /// For each column, the first line where it opens a quote and never closes it; or 0.

@@ -218,7 +218,7 @@ class ColumnReader {
   const Source& source_;
   Warnings& warnings_;
   bool has_decimal_commas_;
-  /// In UTF-8.
+  /// The column's cells, in UTF-8.
   StringList cells_;
 };
 

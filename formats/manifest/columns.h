@@ -14,14 +14,14 @@ namespace dlfeed::formats::manifest {
 /// A field whose values stand in the manifest itself.
 struct Column {
   Value value(std::size_t row, Scratch& scratch) const;
-  /// For a checksum.
+  /// All its values, for a checksum.
   Bytes content() const;
 
   Field field;
   std::variant<StringList, std::vector<std::int64_t>, std::vector<double>, Lists<std::int64_t>, Lists<double>,
                MultiHotLabels>
       values{};
-  /// Empty unless it holds classes.
+  /// The names of its classes, if it holds any.
   std::vector<std::string> classes{};
 };
 

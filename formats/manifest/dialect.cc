@@ -180,7 +180,8 @@ void limit_words(Dialect& dialect, const PathColumn& paths) {
 
 std::optional<Dialect> find_dialect(std::string_view start, const Source& source, FileSearch& search,
                                     Warnings& warnings) {
-  const CellTest is_expected = remembering([&search](std::string_view cell) { return search.expected().holds(cell); });
+  const CellTest is_expected =
+      remembering([&search](std::string_view cell) { return search.holds(search.expected(), cell); });
   const CellTest is_anywhere = remembering(
       [&search, is_expected](std::string_view cell) { return is_expected(cell) || search.finds_elsewhere(cell); });
   std::vector<Reading> readings;

@@ -12,7 +12,7 @@ namespace dlfeed::formats::manifest {
 /// How a manifest is written.
 struct Dialect {
   Syntax syntax;
-  /// The first that holds paths, or else URLs.
+  /// The first column that holds paths, or else URLs.
   std::size_t path_column = 0;
   Header header{};
   /// The column that has the rest of each line, where lines differ in their number of words.

@@ -4,11 +4,9 @@
 #include "core/encoding.h"
 #include "formats/manifest/paths.h"
 #include "formats/manifest/text.h"
-#include "io/retry.h"
+#include "io/files.h"
 
 namespace dlfeed::formats::manifest {
-
-namespace fs = std::filesystem;
 
 std::optional<std::string> FileFinder::find(std::string_view listed) {
   if (std::string path = with_slashes(listed); exists(path)) return path;
@@ -19,26 +17,19 @@ std::optional<std::string> FileFinder::find(std::string_view listed) {
   return std::nullopt;
 }
 
-bool FileFinder::exists(const std::string& path) {
+bool FileFinder::exists(const std::string& path) try {
   constexpr std::size_t kAsksBeforeListing = 4;
   const std::string folder = path.substr(0, path.rfind('/') + 1);
-  std::error_code ignored;
   if (++times_asked_[folder] == kAsksBeforeListing) {
-    for (fs::directory_iterator entry(root_ / folder, ignored), end; entry != end; entry.increment(ignored)) {
-      std::error_code link_error;
-      if (entry->is_regular_file(link_error))
-        seen_.insert(checksum(bytes_of(folder + entry->path().filename().string())));
-    }
+    io::list_if_possible(file_system_, root_ / folder, [&](std::string_view name, FileType type) {
+      if (type == FileType::kFile) seen_.insert(checksum(bytes_of(std::string(folder).append(name))));
+      return true;
+    });
   }
-  if (seen_.contains(checksum(bytes_of(path)))) return true;
-  return io::with_retries([&](bool /*is_retry*/) {
-    std::error_code error;
-    const bool is_file = fs::is_regular_file(root_ / path, error);
-    // Some file systems call a name that they could not hold invalid.
-    const bool is_no_name = error == std::errc::invalid_argument || error == std::errc::illegal_byte_sequence;
-    if (!error || is_no_name || io::means_absent(error.value())) return is_file;
-    throw io::SystemError("Cannot look for " + (root_ / path).string(), error.value());
-  });
+  return seen_.contains(checksum(bytes_of(path))) || file_system_.stat(root_ / path).type == FileType::kFile;
+} catch (const IoError& error) {
+  if (error.code() != ELOOP) throw;
+  return false;
 }
 
 }  // namespace dlfeed::formats::manifest

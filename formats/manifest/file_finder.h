@@ -7,6 +7,7 @@
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include "dlfeed/file_system.h"
 
 namespace dlfeed::formats::manifest {
 
@@ -14,7 +15,8 @@ namespace dlfeed::formats::manifest {
 /// far quicker than asking for each.
 class FileFinder {
  public:
-  explicit FileFinder(std::filesystem::path root) : root_(std::move(root)) {}
+  FileFinder(const FileSystem& file_system, std::filesystem::path root)
+      : file_system_(file_system), root_(std::move(root)) {}
 
   /// The path as it is on the disk, which may differ in its slashes or its encoding. Empty if there is no such file.
   std::optional<std::string> find(std::string_view listed);
@@ -22,6 +24,7 @@ class FileFinder {
  private:
   bool exists(const std::string& path);
 
+  const FileSystem& file_system_;
   std::filesystem::path root_;
   std::unordered_map<std::string, std::size_t> times_asked_;
   /// The checksums of the paths in the folders that were listed.

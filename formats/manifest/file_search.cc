@@ -21,38 +21,38 @@ constexpr std::size_t kEntriesSampled = 200;
 fs::path root_of(const Source& source) {
   const fs::path& root = source.manifest.root;
   if (root.empty()) return source.path.parent_path();
-  for (const fs::path& folder : {fs::absolute(root), source.path.parent_path() / root}) {
-    if (fs::is_directory(folder)) return folder;
+  for (const fs::path& folder : {io::absolute_in(*source.file_system, root), source.path.parent_path() / root}) {
+    if (source.file_system->stat(folder).type == FileType::kFolder) return folder;
   }
   fail_io(ENOENT, "The root of {} is '{}', and there is no such folder.", source.name, root.string());
 }
 
-std::vector<fs::path> folders_in(const fs::path& parent) {
+/// Empty if there are too many.
+std::vector<fs::path> folders_in(const FileSystem& file_system, const fs::path& parent) {
   std::vector<fs::path> folders;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(parent, ignored)) {
-    if (entry.is_directory(ignored) && !is_clutter_folder(entry.path().filename().native()))
-      folders.push_back(entry.path());
-    if (folders.size() > kMostFoldersBeside) return {};
-  }
+  io::list_if_possible(file_system, parent, [&](std::string_view name, FileType type) {
+    if (type == FileType::kFolder && !is_clutter_folder(name)) folders.push_back(parent / name);
+    return folders.size() <= kMostFoldersBeside;
+  });
+  if (folders.size() > kMostFoldersBeside) return {};
   std::ranges::sort(folders);
   return folders;
 }
 
-/// Those of images and `.npy` files, among the first entries under the folder.
-std::set<std::string> extensions_in(const fs::path& folder) {
-  std::set<std::string> extensions;
-  const auto sample = [&](auto entry) {
-    std::error_code error;
-    for (std::size_t seen = 0; !error && entry != decltype(entry)() && seen < kEntriesSampled;
-         entry.increment(error), ++seen) {
-      if (looks_like_path(entry->path().native())) extensions.insert(entry->path().extension());
-    }
-  };
-  std::error_code ignored;
-  sample(fs::directory_iterator(folder, ignored));
-  sample(fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied, ignored));
-  return extensions;
+/// Adds the extensions of images and `.npy` files among the first entries of the folder. It goes on into the folders
+/// in it while `entries_left` lasts.
+void sample_extensions(const FileSystem& file_system, const fs::path& folder, std::size_t& entries_left,
+                       std::set<std::string>& extensions) {
+  std::vector<fs::path> inner;
+  std::size_t entries = 0;
+  io::list_if_possible(file_system, folder, [&](std::string_view name, FileType type) {
+    if (looks_like_path(name)) extensions.insert(fs::path(name).extension());
+    if (type == FileType::kFolder) inner.push_back(folder / name);
+    return ++entries < kEntriesSampled;
+  });
+  entries_left -= std::min(entries_left, entries - inner.size() + 1);
+  for (std::size_t i = 0; i < inner.size() && entries_left != 0; ++i)
+    sample_extensions(file_system, inner[i], entries_left, extensions);
 }
 
 }  // namespace
@@ -62,9 +62,10 @@ std::string Location::name_of(std::string_view cell) const {
   return std::string(cell).append(cell.empty() || cell.ends_with(suffix) ? "" : suffix);
 }
 
-bool Location::holds(std::string_view cell) const {
-  std::error_code ignored;
-  return !cell.empty() && fs::is_regular_file(folder / with_slashes(name_of(cell)), ignored);
+bool FileSearch::holds(const Location& location, std::string_view cell) const {
+  return !cell.empty() &&
+         io::type_or_missing(*source_.file_system, location.folder / with_slashes(location.name_of(cell))) ==
+             FileType::kFile;
 }
 
 FileSearch::FileSearch(const Source& source) : source_(source), expected_{root_of(source), source.manifest.suffix} {
@@ -74,27 +75,30 @@ FileSearch::FileSearch(const Source& source) : source_(source), expected_{root_o
 const std::vector<Location>& FileSearch::alternatives() {
   if (alternatives_) return *alternatives_;
   std::vector<fs::path> folders =
-      source_.manifest.root.empty() ? folders_in(expected_.folder) : std::vector<fs::path>();
+      source_.manifest.root.empty() ? folders_in(*source_.file_system, expected_.folder) : std::vector<fs::path>();
   folders.insert(folders.begin(), expected_.folder);
   std::vector<Location>& locations = alternatives_.emplace();
   for (const fs::path& folder : folders) {
     source_.note_entry();
     if (folder != expected_.folder) locations.push_back({folder, expected_.suffix});
     if (!expected_.suffix.empty()) continue;
-    for (const std::string& extension : extensions_in(folder)) locations.push_back({folder, extension});
+    std::set<std::string> extensions;
+    std::size_t entries_left = kEntriesSampled;
+    sample_extensions(*source_.file_system, folder, entries_left, extensions);
+    for (const std::string& extension : extensions) locations.push_back({folder, extension});
   }
   return locations;
 }
 
 bool FileSearch::finds_elsewhere(std::string_view cell) {
-  return std::ranges::any_of(alternatives(), [&](const Location& location) { return location.holds(cell); });
+  return std::ranges::any_of(alternatives(), [&](const Location& location) { return holds(location, cell); });
 }
 
 Location FileSearch::location_of(const StringList& column) {
   std::vector<std::string_view> cells;
   for (std::size_t row = 0; row < std::min(column.size(), kCellsTried); ++row) cells.push_back(column[row]);
-  const auto is_in = [](const Location& location) {
-    return [&location](std::string_view cell) { return location.holds(cell); };
+  const auto is_in = [this](const Location& location) {
+    return [this, &location](std::string_view cell) { return holds(location, cell); };
   };
   // The suffix is for ids. A second column may have whole names.
   const bool has_extensions = std::ranges::all_of(cells, looks_like_path);
@@ -107,7 +111,7 @@ Location FileSearch::location_of(const StringList& column) {
     const auto count = std::ranges::count_if(cells, [&](std::string_view cell) {
       // A cell that has the extension is found without it, and must not count twice.
       return (!expected_.suffix.empty() || location.suffix.empty() || !cell.ends_with(location.suffix)) &&
-             location.holds(cell);
+             holds(location, cell);
     });
     if (count != 0) found.emplace_back(count, location);
   }

@@ -13,8 +13,6 @@ namespace dlfeed::formats::manifest {
 
 /// Where the files that a column lists are.
 struct Location {
-  /// Whether the cell names a file there. Each call may be a round trip to the storage.
-  bool holds(std::string_view cell) const;
   /// The file's path from `folder`. A cell that has the suffix already does not get it again.
   std::string name_of(std::string_view cell) const;
 
@@ -30,6 +28,8 @@ class FileSearch {
 
   /// What the options say, or the manifest's folder with no suffix.
   const Location& expected() const { return expected_; }
+  /// Whether the cell names a file in that location. Each call may be a round trip to the storage.
+  bool holds(const Location& location, std::string_view cell) const;
   /// Whether the cell names a file in any other location that the options leave open.
   bool finds_elsewhere(std::string_view cell);
 

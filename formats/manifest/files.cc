@@ -9,8 +9,8 @@
 namespace dlfeed::formats::manifest {
 
 FileColumn::FileColumn(const Cells& cells, const ColumnChoice& choice, Location location, const Source& source)
-    : location_(std::move(location)), files_(location_.folder, cells.rows(), source.cache, source.limits) {
-  find_files(cells.columns[choice.column], source);
+    : location_(std::move(location)),
+      files_(source, location_.folder, find_files(cells.columns[choice.column], source)) {
   if (!missing_rows_.empty() && !source.is_read_whole) {
     const std::size_t first = *missing_rows_.begin();
     const bool are_all_missing = missing_rows_.size() == cells.rows();
@@ -22,53 +22,55 @@ FileColumn::FileColumn(const Cells& cells, const ColumnChoice& choice, Location 
                 ? "`header` says if that line is no sample, and `dl-convert --on-error skip` leaves missing files out."
                 : "`dl-convert --on-error skip` leaves missing files out.");
   }
-  const FieldKind kind = choice.kind.value_or(paths_[0].ends_with(".npy") ? FieldKind::kArray : FieldKind::kImage);
+  const FieldKind kind =
+      choice.kind.value_or(files_.names()[0].ends_with(".npy") ? FieldKind::kArray : FieldKind::kImage);
   field_ = kind == FieldKind::kArray ? field_of_npy_files(choice.name)
                                      : Field{choice.name, kind == FieldKind::kImage  ? Kind::kImage
                                                           : kind == FieldKind::kPath ? Kind::kText
                                                                                      : Kind::kBytes};
 }
 
-void FileColumn::find_files(const StringList& listed, const Source& source) {
-  FileFinder finder(location_.folder);
+StringList FileColumn::find_files(const StringList& listed, const Source& source) {
+  FileFinder finder(*source.file_system, location_.folder);
+  StringList paths;
   for (std::size_t row = 0; row < listed.size(); ++row) {
     source.note_entry();
     const std::string name = location_.name_of(listed[row]);
     const std::optional<std::string> path = finder.find(name);
     if (!path) missing_rows_.insert(row);
     is_verbatim_ = is_verbatim_ && (is_utf8(name) || path == with_slashes(name));
-    paths_.push_back(path.value_or(with_slashes(name)));
+    paths.push_back(path.value_or(with_slashes(name)));
   }
+  return paths;
 }
 
 Field FileColumn::field_of_npy_files(const std::string& name) const {
   constexpr std::size_t kTried = 16;
-  const std::size_t step = divide_up(paths_.size(), kTried);
+  const std::size_t step = divide_up(files_.names().size(), kTried);
   return field_of_arrays(
-      name, divide_up(paths_.size(), step),
-      [&](std::size_t i, Scratch& scratch) { return read_file(i * step, scratch); }, false);
+      name, divide_up(files_.names().size(), step),
+      [&](std::size_t i, Scratch& scratch) { return read_file(i * step, scratch, {}); }, false);
 }
 
 std::string FileColumn::no_such_file(std::size_t row) const {
-  return paths_[row].empty() ? "It has no path."
-                             : fmt::format("There is no file {}.", (location_.folder / paths_[row]).string());
+  return files_.names()[row].empty() ? "It has no path." : fmt::format("There is no file {}.", files_[row].path);
 }
 
-Bytes FileColumn::read_file(std::size_t row, Scratch& scratch) const {
+Bytes FileColumn::read_file(std::size_t row, Scratch& scratch, const IoContext& io) const {
   if (missing_rows_.contains(row)) throw SampleError(no_such_file(row));
-  return files_.read(row, paths_[row], scratch);
+  return files_.read(row, scratch, io);
 }
 
 Value FileColumn::read(ReadContext& context) const {
   if (field_.kind == Kind::kText && !missing_rows_.contains(context.index))
-    return Value::text((location_.folder / paths_[context.index]).native()).copy_to(context.scratch);
-  const Bytes file = read_file(context.index, context.scratch);
+    return Value::text(files_[context.index].path).copy_to(context.scratch);
+  const Bytes file = read_file(context.index, context.scratch, context.io);
   context.bytes_read += file.size();
   return value_of_file(field_, file, context.scratch);
 }
 
-void FileColumn::locate(const LocateContext& context) const {
-  if (field_.kind != Kind::kText) context.requests.add(files_, context.index, paths_[context.index]);
+void FileColumn::locate(ReadContext& context, ReadRequests& requests) const {
+  if (field_.kind != Kind::kText) requests.add(files_[context.index]);
 }
 
 }  // namespace dlfeed::formats::manifest

@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
+#include "formats/file_list.h"
 #include "formats/manifest/file_search.h"
 #include "formats/manifest/names.h"
-#include "io/file_set.h"
 
 namespace dlfeed::formats::manifest {
 
@@ -17,26 +17,24 @@ class FileColumn {
   FileColumn(const Cells& cells, const ColumnChoice& choice, Location location, const Source& source);
 
   const Field& field() const { return field_; }
-  /// For a checksum. It does not depend on where the folder is.
-  Bytes content() const { return bytes_of(paths_.text); }
+  /// All its paths, for a checksum. They do not depend on where the folder is.
+  Bytes content() const { return bytes_of(files_.names().text); }
   /// Whether all paths name their files byte for byte, so that the manifest's encoding does not matter to them.
   bool is_verbatim() const { return is_verbatim_; }
 
   Value read(ReadContext& context) const;
-  void locate(const LocateContext& context) const;
+  void locate(ReadContext& context, ReadRequests& requests) const;
 
  private:
-  void find_files(const StringList& listed, const Source& source);
+  StringList find_files(const StringList& listed, const Source& source);
   Field field_of_npy_files(const std::string& name) const;
-  Bytes read_file(std::size_t row, Scratch& scratch) const;
+  Bytes read_file(std::size_t row, Scratch& scratch, const IoContext& io) const;
   std::string no_such_file(std::size_t row) const;
 
   Location location_;
-  io::FileSet files_;
-  /// From the location's folder, or absolute.
-  StringList paths_;
   std::set<std::size_t> missing_rows_;
   bool is_verbatim_ = true;
+  FileList files_;
   Field field_;
 };
 

@@ -5,7 +5,6 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
-#include "core/index.h"
 #include "core/text.h"
 #include "formats/manifest/columns.h"
 #include "formats/manifest/files.h"
@@ -35,13 +34,15 @@ std::optional<Location> location_of_files(const StringList& cells, const ColumnC
   Location location = search.location_of(cells);
   const bool may_be_plain_bytes = kind == FieldKind::kBytes && !choice.lists_files;
   const auto is_name_with_extension = [](std::string_view cell) { return cell.find('.') != std::string_view::npos; };
-  if (may_be_plain_bytes && !(is_name_with_extension(cells[0]) && location.holds(cells[0]))) return std::nullopt;
+  if (may_be_plain_bytes && !(is_name_with_extension(cells[0]) && search.holds(location, cells[0])))
+    return std::nullopt;
   return location;
 }
 
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from) : StoredDataset(from) {
+    traits_ = {.has_listed_labels = true, .follows_kinds = true, .is_wholly_hashed = true};
     FileSearch search(from);
     const Dialect dialect = dialect_of(from, search, warnings_);
     Cells cells(read_text(from, from.file->size()), dialect, from, warnings_);
@@ -70,11 +71,6 @@ class Reader final : public StoredDataset {
   }
 
   std::uint64_t size() const override { return lines_.size(); }
-  const Schema& schema() const override { return schema_; }
-  std::string class_field() const override { return class_field_; }
-  bool has_listed_labels() const override { return true; }
-  bool follows_kinds() const override { return true; }
-  const io::File* unhashed_file() const override { return nullptr; }
 
   std::uint64_t fingerprint() const override {
     std::uint64_t all = StoredDataset::fingerprint();
@@ -83,10 +79,7 @@ class Reader final : public StoredDataset {
     return all;
   }
 
-  std::string key(std::uint64_t index) const override {
-    check_index(index, size());
-    return std::string(keys_[index]);
-  }
+  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override { return std::string(keys_[index]); }
   std::string describe(std::uint64_t index) const override {
     const std::string name = key(index);
     return describe_sample(source().name, index, fmt::format("line {}, {}", lines_[index], name));
@@ -101,9 +94,9 @@ class Reader final : public StoredDataset {
     }
   }
 
-  void locate(const LocateContext& context) const override {
+  void locate(ReadContext& context, ReadRequests& requests) const override {
     for (const std::size_t field : context.wanted) {
-      if (const auto* files = std::get_if<FileColumn>(&columns_[field])) files->locate(context);
+      if (const auto* files = std::get_if<FileColumn>(&columns_[field])) files->locate(context, requests);
     }
   }
 
@@ -124,22 +117,20 @@ class Reader final : public StoredDataset {
       with_classes.insert(comes_first ? with_classes.begin() : with_classes.end(), column);
     }
     if (with_classes.empty()) return;
-    class_field_ = with_classes[0]->field.name;
+    traits_.class_field = with_classes[0]->field.name;
     schema_.classes = with_classes[0]->classes;
     if (with_classes.size() == 1) return;
     const std::string doubt = fmt::format(
         "{}: `classes` names those of '{}'. '{}' is numbered by its own sorted names, which differ from file to file.",
-        source().name, class_field_, with_classes[1]->field.name);
+        source().name, traits_.class_field, with_classes[1]->field.name);
     if (source().is_one_of_several) fail<ArgumentError>("{} Make it text, or open one manifest.", doubt);
     warnings_.add("{}", doubt);
   }
 
   std::vector<std::uint64_t> lines_;
   StringList keys_;
-  /// A deque, because a FileColumn is known by its address.
+  /// A deque, because the read-ahead keeps pointers into a FileColumn.
   std::deque<std::variant<Column, FileColumn>> columns_;
-  Schema schema_;
-  std::string class_field_ = "label";
 };
 
 }  // namespace
@@ -150,7 +141,7 @@ const Format kFormat = {
         [](const Source& source) {
           return is_text(source.start) || (!source.start.empty() && !source.manifest.encoding.empty());
         },
-    .open = [](const Source& source) -> DatasetPtr { return std::make_shared<Reader>(source); },
+    .open = [](const Source& source) -> StoredPtr { return std::make_shared<Reader>(source); },
     .takes_manifest_options = true,
 };
 

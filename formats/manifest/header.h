@@ -11,9 +11,9 @@
 namespace dlfeed::formats::manifest {
 
 struct Header {
-  /// As they are written. Empty where there is no header.
+  /// The columns' names as they are written. Empty where there is no header.
   std::vector<std::string> names{};
-  /// Of the first sample. Titles, the header and a row of units come before it.
+  /// The line of the first sample. Titles, the header and a row of units come before it.
   std::uint64_t first_line = 1;
 };
 

@@ -14,7 +14,7 @@ struct ColumnChoice {
   std::string name;
   /// The column's header as `plain_name` gives it, or empty.
   std::string header;
-  /// As the user gave it.
+  /// The kind that the user has asked for, if any.
   std::optional<FieldKind> kind;
   bool is_label;
   bool lists_files;

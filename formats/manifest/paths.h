@@ -6,13 +6,13 @@
 /// What the text of a cell says about whether it is a path.
 namespace dlfeed::formats::manifest {
 
-/// It starts with a scheme, such as `https://`.
+/// Whether the cell starts with a scheme, such as `https://`.
 bool is_url(std::string_view cell);
 
-/// It has the extension of an image or a `.npy` file, and is no URL.
+/// Whether the cell has the extension of an image or a `.npy` file, and is no URL.
 bool looks_like_path(std::string_view cell);
 
-/// With `/` for the backslashes of Windows.
+/// Replaces the backslashes of Windows by `/`.
 std::string with_slashes(std::string_view path);
 
 }  // namespace dlfeed::formats::manifest

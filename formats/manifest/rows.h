@@ -12,7 +12,7 @@
 
 namespace dlfeed::formats::manifest {
 
-/// How text falls into cells.
+/// How text is split into cells.
 struct Syntax {
   enum class Split : std::uint8_t {
     kAtSeparator,
@@ -32,9 +32,9 @@ struct Syntax {
 };
 
 struct Row {
-  /// Where it begins, from 1.
+  /// The line on which the row begins, from 1.
   std::uint64_t line = 0;
-  /// Without their quotes or else the spaces around them, and without empty ones at the end.
+  /// The cells, without their quotes or else the spaces around them, and without empty ones at the end.
   std::vector<std::string> cells{};
   /// The first cell that starts with a quote which is kept as an ordinary character.
   std::optional<std::size_t> stray_quote{};
@@ -55,11 +55,11 @@ struct QuoteUse {
 /// Reads CSV and its relatives, with any line ending, and passes over blank rows.
 class RowReader {
  public:
-  /// All three must outlive it.
+  /// The text, the syntax and the limits must outlive the reader.
   RowReader(std::string_view text, const Syntax& syntax, const Limits& limits)
       : rest_(text), syntax_(syntax), limits_(limits) {}
 
-  /// False at the end. Throws a SampleError that names the line.
+  /// Reads the next row, and returns false at the end. Throws a SampleError that names the line.
   bool next(Row& row);
 
   const QuoteUse& quote_use() const { return quote_use_; }
@@ -74,7 +74,7 @@ class RowReader {
   std::string_view take_until(std::string_view stops);
 
   std::string_view rest_;
-  /// From the start of the row that is being read.
+  /// The text from the start of the row that is being read.
   std::string_view from_row_;
   const Syntax& syntax_;
   const Limits& limits_;

@@ -23,9 +23,9 @@ std::string utf16_encoding(std::string_view start) {
   return "";
 }
 
-std::string decode_text(std::string text, std::string encoding, bool may_be_cut) {
+std::string decode_text(std::string text, std::string encoding, bool may_be_truncated) {
   if (encoding.empty()) encoding = utf16_encoding(text);
-  if (!encoding.empty()) text = to_utf8(text, encoding.c_str(), may_be_cut);
+  if (!encoding.empty()) text = to_utf8(text, encoding.c_str(), may_be_truncated);
   std::size_t marks = 0;
   while (std::string_view(text).substr(marks).starts_with(kUtf8Mark)) marks += kUtf8Mark.size();
   text.erase(0, marks);
@@ -46,7 +46,7 @@ bool is_text(std::string_view start) try {
 std::string read_text(const Source& source, std::uint64_t most_bytes) {
   constexpr std::uint64_t kPieceBytes = std::uint64_t{4} << 20;
   constexpr std::uint64_t kWidestCharacter = 4;
-  const io::File& file = *source.file;
+  const RandomAccessFile& file = *source.file;
   const std::uint64_t wanted = std::min(most_bytes, file.size());
   std::string text;
   std::size_t line_start = 0;
@@ -56,8 +56,8 @@ std::string read_text(const Source& source, std::uint64_t most_bytes) {
     if (const std::size_t end = std::string_view(text).substr(start).find_last_of("\r\n"); end != std::string::npos)
       line_start = start + end + 1;
   }
-  const bool is_cut = text.size() < file.size();
-  return decode_text(std::move(text), source.manifest.encoding, is_cut);
+  const bool is_truncated = text.size() < file.size();
+  return decode_text(std::move(text), source.manifest.encoding, is_truncated);
 }
 
 bool is_unmarked_utf16(const Source& source) {

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kExtension = ".npy";
 
-NpyHeader header_of(const io::File& file, const Member& member) {
+NpyHeader header_of(const RandomAccessFile& file, const Member& member) {
   Scratch scratch;
   NpyHeader header = NpyHeader::parse(read_start(file, member, kLongestNpyHeader, scratch), member.size);
   if (header.element != NpyHeader::Element::kNumber && header.shape.size() > 1) {
@@ -28,11 +28,11 @@ NpyHeader header_of(const io::File& file, const Member& member) {
   return header;
 }
 
-/// One array. A `.npy` file is like a member that fills a whole archive.
+/// One array of a file, which must outlive it. A `.npy` file is like a member that fills a whole archive.
 class Column {
  public:
-  Column(io::File file, const Member& member, const NpyHeader& header, const Limits& limits)
-      : file_(std::move(file)),
+  Column(const RandomAccessFile& file, const Member& member, const NpyHeader& header, const Limits& limits)
+      : file_(file),
         member_(member),
         header_(header),
         limits_(limits),
@@ -55,22 +55,23 @@ class Column {
                                                           : Field{name, Kind::kText};
   }
 
+  /// The function that ResidentRows loads rows with.
+  auto loading(ReadContext& context) const {
+    return [this, &context](std::uint64_t first, std::uint64_t /*count*/, std::span<std::byte> into) {
+      load(first, into, context);
+    };
+  }
+
   Value read(std::size_t position, ReadContext& context) const {
     check_sample_bytes(row_bytes_, limits_);
     const std::span<std::byte> row = context.room_for(position, row_bytes_);
-    kept_.read(context.index, row, [&](std::uint64_t first, std::uint64_t /*count*/, std::span<std::byte> into) {
-      load(first, into, context);
-    });
+    kept_.read(context.index, row, loading(context), context.io);
     return header_.value_of(row, row_shape_, context.scratch);
   }
 
-  void add_requests(const LocateContext& context) const {
-    ReadContext reading = context.for_reading();
-    const auto load_rows = [&](std::uint64_t first, std::uint64_t /*count*/, std::span<std::byte> into) {
-      load(first, into, reading);
-    };
-    if (!is_read_whole() && !kept_.keeps(context.index, load_rows))
-      context.requests.add(file_, {offset_of(context.index), row_bytes_});
+  void add_requests(ReadContext& context, ReadRequests& requests) const {
+    if (!is_read_whole() && !kept_.keeps(context.index, loading(context), context.io))
+      requests.add(file_, {offset_of(context.index), row_bytes_});
   }
 
  private:
@@ -79,21 +80,25 @@ class Column {
   void load(std::uint64_t first, std::span<std::byte> into, ReadContext& context) const {
     if (is_read_whole())
       return copy_bytes(Bytes(*whole(context)).subspan(first * row_bytes_, into.size()), into.data());
-    file_.read(offset_of(first), into);
+    file_.read(offset_of(first), into, context.io);
     context.bytes_read += into.size();
   }
 
   chunks::CachedBlocks::Block whole(ReadContext& context) const {
-    return cache_.get(0, true, [&] {
-      Scratch scratch;
-      std::vector<std::byte> elements(bytes());
-      header_.order_rows(read_member(file_, member_, limits_, scratch).subspan(header_.offset), elements);
-      context.bytes_read += member_.stored_size;
-      return elements;
-    });
+    return cache_.get(
+        0, true,
+        [&] {
+          Scratch scratch;
+          std::vector<std::byte> elements(bytes());
+          header_.order_rows(read_member(file_, member_, limits_, scratch, context.io).subspan(header_.offset),
+                             elements);
+          context.bytes_read += member_.stored_size;
+          return elements;
+        },
+        context.io);
   }
 
-  io::File file_;
+  const RandomAccessFile& file_;
   Member member_;
   NpyHeader header_;
   const Limits& limits_;
@@ -122,6 +127,7 @@ class Reader final : public StoredDataset {
     } else {
       add_members();
     }
+    traits_.has_field_order = false;
     std::uint64_t bytes = 0;
     std::uint64_t whole_bytes = 0;
     for (const Column& column : columns_) (column.is_read_whole() ? whole_bytes : bytes) += column.bytes();
@@ -136,9 +142,7 @@ class Reader final : public StoredDataset {
   }
 
   std::uint64_t size() const override { return columns_[0].rows(); }
-  const Schema& schema() const override { return schema_; }
   Blocks blocks() const override { return blocks_; }
-  bool has_field_order() const override { return false; }
 
   void read(ReadContext& context) const override {
     for (const std::size_t field : context.wanted) {
@@ -146,8 +150,8 @@ class Reader final : public StoredDataset {
     }
   }
 
-  void locate(const LocateContext& context) const override {
-    for (const std::size_t field : context.wanted) columns_[field].add_requests(context);
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    for (const std::size_t field : context.wanted) columns_[field].add_requests(context, requests);
   }
 
  private:
@@ -159,7 +163,7 @@ class Reader final : public StoredDataset {
   }
 
   void add(const std::string& name, const Member& member) {
-    const io::File& file = *source().file;
+    const RandomAccessFile& file = *source().file;
     naming_field(name, [&] {
       const NpyHeader header = header_of(file, member);
       if (header.shape.empty()) fail<SampleError>("It is a scalar, with no axis of samples.");
@@ -202,7 +206,6 @@ class Reader final : public StoredDataset {
   }
 
   std::deque<Column> columns_;
-  Schema schema_;
   Blocks blocks_;
 };
 
@@ -214,7 +217,7 @@ const Format kFormat = {
         [](const Source& source) {
           return source.start.starts_with(kNpyMagic) || first_name_in_zip(source.start).ends_with(kExtension);
         },
-    .open = [](const Source& source) -> DatasetPtr { return std::make_shared<Reader>(source); },
+    .open = [](const Source& source) -> StoredPtr { return std::make_shared<Reader>(source); },
 };
 
 }  // namespace dlfeed::formats::numpy

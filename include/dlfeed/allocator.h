@@ -17,13 +17,13 @@ class Allocator {
   virtual ~Allocator() = default;
 
   /// Called on the trainer's thread. The memory must be aligned to 16 bytes, and is fastest at 64. Its deleter runs on
-  /// whichever thread lets go last, perhaps after the loader has ended.
+  /// whichever thread drops the last reference, perhaps after the loader has ended.
   virtual std::shared_ptr<std::byte> allocate(const AllocationContext& context) = 0;
 
   /// Whether a GPU can copy from the memory asynchronously. `Stats::pinned` reports it.
   virtual bool pinned() const { return false; }
 
-  /// Whether it keeps a pool itself. The loader then asks for each batch, and lets go as soon as the batch does.
+  /// Whether the allocator has a pool of its own. The loader then allocates for each batch, and keeps no spare memory.
   virtual bool pools() const { return false; }
 };
 

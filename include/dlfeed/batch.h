@@ -20,8 +20,8 @@ namespace detail {
 class Lease;
 }
 
-/// Samples stacked along a new first axis. Each tensor is a lease of its own: the loader reuses its memory only when
-/// the last copy has gone, so a batch stays right for as long as it is kept, also after its loader has ended.
+/// Samples stacked along a new first axis. The loader reuses a tensor's memory only when the last copy of the tensor
+/// has gone, so a batch stays valid for as long as it is kept, also after its loader has ended.
 class Batch {
  public:
   struct Entry {
@@ -40,7 +40,7 @@ class Batch {
   std::size_t rows() const { return rows_; }
   bool contains(std::string_view name) const;
 
-  /// These three throw ArgumentError for a name that is missing or of another sort.
+  /// `operator[]`, `strings` and `views` throw ArgumentError if the field is missing, or of another kind.
   const Tensor& operator[](std::string_view name) const;
   const std::vector<std::string>& strings(std::string_view name) const;
   const std::vector<Tensor>& views(std::string_view name) const;
@@ -48,7 +48,7 @@ class Batch {
   /// What the loader's `collate` has made, if it has one.
   const std::any& collated() const { return collated_; }
 
-  /// In field order.
+  /// Iterates over the entries in field order.
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 

@@ -17,7 +17,7 @@
 namespace dlfeed {
 
 struct Shard {
-  /// From 0.
+  /// Counted from 0.
   std::uint64_t index = 0;
   std::uint64_t count = 1;
 };
@@ -54,7 +54,7 @@ struct ConvertSummary {
   std::uint64_t bytes_written = 0;
   /// Images that were not stored with their original bytes.
   std::uint64_t recoded = 0;
-  /// By their indices in the source.
+  /// The bad samples that were left out, with their indices in the source.
   std::vector<Problem> skipped{};
 };
 

@@ -9,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "dlfeed/file_system.h"
 #include "dlfeed/limits.h"
+#include "dlfeed/random.h"
 #include "dlfeed/sample.h"
 #include "dlfeed/schema.h"
 #include "dlfeed/scratch.h"
@@ -18,8 +20,10 @@
 
 namespace dlfeed {
 
+class Dataset;
+
 struct ReadContext {
-  /// Less than the dataset's size.
+  /// The sample to read. It is less than the dataset's size.
   std::uint64_t index;
   /// Positions in the schema of the fields that the caller needs. Setting the others too does no harm.
   std::span<const std::size_t> wanted;
@@ -30,6 +34,15 @@ struct ReadContext {
   std::uint64_t bytes_read = 0;
   /// Empty, or for each field of the schema the place where its value is going, if that is known.
   std::span<const std::span<std::byte>> rooms{};
+  /// Pass it to each read of a file.
+  const IoContext& io = kPlainIo;
+  /// The loader's epoch, and the seed of `rng`. Outside a loader both are 0.
+  std::uint64_t epoch = 0;
+  std::uint64_t seed = 0;
+
+  /// A generator for this use of the sample, which does not depend on the number of workers. Each call starts the same
+  /// sequence, so `locate` can make the draws that `read` will.
+  Rng rng() const { return Rng{seed}; }
 
   /// Memory for a field's value. Where it can be, that is the sample's own row of the batch, which saves a copy.
   std::span<std::byte> room_for(std::size_t field, std::size_t bytes) const {
@@ -37,9 +50,32 @@ struct ReadContext {
   }
 };
 
+/// The reads that some samples will need. They are only hints: a read that is not listed is made all the same.
+class ReadRequests {
+ public:
+  /// The file, or the WholeFile's file system and version, must live as long as the dataset.
+  virtual void add(const RandomAccessFile& file, Extent extent) = 0;
+  virtual void add(WholeFile file) = 0;
+
+ protected:
+  ~ReadRequests() = default;
+};
+
+/// One of the files or folders that a dataset was opened from.
+struct StoredPart {
+  /// The part's own samples.
+  const Dataset* dataset;
+  /// The file that holds the values, if the part's fingerprint covers only a few of them. Otherwise null.
+  const RandomAccessFile* unhashed_file = nullptr;
+  /// False if the order of its fields is only that of their names, or of a file's internals.
+  bool has_field_order = true;
+  /// A message for each sign that samples were lost from it. `verify` reports them.
+  std::vector<std::string> corruption{};
+};
+
 /// How the storage groups neighbouring samples. BlockSampler takes its sizes from this.
 struct Blocks {
-  /// How many it reads well in one piece.
+  /// The number of neighbouring samples that are efficient to read together.
   std::uint64_t samples = 64;
   /// Set where reading one sample costs as much as its whole block: how many blocks are remembered.
   std::optional<std::uint64_t> most_at_once{};
@@ -57,8 +93,19 @@ class Dataset {
   /// Images stay encoded. Throw SampleError, with the cause alone, for a fault in this sample's bytes.
   virtual void read(ReadContext& context) const = 0;
 
+  /// Lists the reads that `read` will make for the same context, so that a loader on slow storage can make them ahead
+  /// of its workers. It runs on a thread of the read-ahead, and may itself read, such as from an index. It need not set
+  /// any value, and what it throws is ignored.
+  virtual void locate(ReadContext& /*context*/, ReadRequests& /*requests*/) const {}
+
+  /// Whether `read` has no side effect, and gives the same values whenever it has the same index and seed. A loader may
+  /// then start on the next epoch before it is asked to, and remembers where the rows of the dataset's JPEGs start.
+  virtual bool is_repeatable() const { return false; }
+
   /// The sample's name, such as its file's path inside a folder. By default its index.
   virtual std::string key(std::uint64_t index) const;
+  /// `key`, for a caller that has a context for the read that this may take.
+  virtual std::string read_key(std::uint64_t index, const IoContext& /*io*/) const { return key(index); }
 
   /// How errors speak of a sample: "train.lmdb, sample 4812 (n02105855/a.JPEG)".
   virtual std::string describe(std::uint64_t index) const;
@@ -71,6 +118,9 @@ class Dataset {
   virtual std::uint64_t fingerprint() const { return size(); }
 
   virtual Blocks blocks() const { return {}; }
+
+  /// The files and folders that it was opened from, in order.
+  virtual std::vector<StoredPart> stored_parts() const { return {}; }
 
   /// All fields of one sample, with images decoded to RGB, uint8, HWC. It lives as long as `scratch` and the dataset.
   Sample at(std::uint64_t index, Scratch& scratch) const;

@@ -7,6 +7,7 @@
 #include "dlfeed/convert.h"
 #include "dlfeed/dataset.h"
 #include "dlfeed/error.h"
+#include "dlfeed/file_system.h"
 #include "dlfeed/loader.h"
 #include "dlfeed/open.h"
 #include "dlfeed/samplers.h"

@@ -26,7 +26,7 @@ class IndexError : public Error {
   using Error::Error;
 };
 
-/// A fault in one sample's bytes. It is the only kind of error that `OnError::kSkip` passes over.
+/// One sample's bytes are invalid. It is the only kind of error that `OnError::kSkip` skips.
 class SampleError : public Error {
  public:
   using Error::Error;
@@ -43,6 +43,14 @@ class IoError : public Error {
 
  private:
   int code_ = EIO;
+};
+
+/// A call of a FileSystem has failed. Unlike other IoErrors it is retried, if its code may be transient, as EIO,
+/// ESTALE, ETIMEDOUT and the errors of a network are.
+class StorageError : public IoError {
+ public:
+  /// `what` reads like "Cannot open a.lmdb". The system's message for `code` is appended to it.
+  StorageError(const std::string& what, int code);
 };
 
 /// A batch took longer than `LoaderOptions::timeout`. The iteration can go on.

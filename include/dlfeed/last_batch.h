@@ -4,7 +4,7 @@
 
 namespace dlfeed {
 
-/// What becomes of a last batch that is not full.
+/// What to do with a last batch that is not full. A filler is a repeated sample, whose `_valid` is false.
 enum class LastBatch : std::uint8_t {
   kKeep,
   kDrop,

@@ -34,7 +34,7 @@ struct LoaderOptions {
   /// A new order for each epoch and pass. Not together with `sampler`, which is what several ranks need.
   bool shuffle = false;
   std::shared_ptr<Sampler> sampler{};
-  /// For the steps' draws, and for `shuffle`.
+  /// Seeds the transforms' random draws, and `shuffle`.
   std::uint64_t seed = 0;
   Transforms transforms{};
   /// Runs on each sample after the steps. It sees all of the dataset's fields, and `fields` chooses among its results.
@@ -52,7 +52,7 @@ struct LoaderOptions {
   /// `kSkip` puts the next good sample of the dataset in a bad one's row, warns and counts. 100 bad samples in a row
   /// still throw.
   OnError on_error = OnError::kRaise;
-  /// Short for `allocator = pinned_allocator()`.
+  /// Shorthand for `allocator = pinned_allocator()`.
   bool pin_memory = false;
   /// How long to wait for a batch before TimeoutError. It needs at least one worker.
   std::optional<Seconds> timeout{};
@@ -65,9 +65,9 @@ struct LoaderOptions {
   std::optional<std::size_t> io_depth{};
   /// Where to write what each thread does during the first 50 batches, in Chrome's trace format.
   std::filesystem::path trace{};
-  /// Makes one object, `Batch::collated`, of those that the map leaves for a batch's rows.
+  /// Combines the objects that the map has stored for a batch's rows into one, which is `Batch::collated`.
   Collate collate{};
-  /// The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour steps and
+  /// The fields that are segmentation masks. They decode unchanged, take the nearest pixel, and skip colour steps and
   /// scaling. Random geometry that would move an image without its mask is refused.
   std::vector<std::string> masks{};
   /// MixUp, CutMix, and choices among them. They run last, on the worker that finishes a batch.
@@ -137,14 +137,15 @@ class Loader {
   const std::shared_ptr<Sampler>& sampler() const;
   std::size_t batch_size() const;
 
-  /// It advances when an iteration reports its end, until `set_epoch` has been called; then only `set_epoch` moves it.
-  /// An iteration that begins in the same epoch as an earlier one is a new pass, with a new order and new draws.
+  /// The epoch advances when an iteration reports its end, until `set_epoch` has been called; then only `set_epoch`
+  /// moves it. An iteration that begins in the same epoch as an earlier one is a new pass, with a new order and new
+  /// draws.
   std::uint64_t epoch() const;
   /// The next iteration is the first pass of `epoch`, unless a state of that epoch has just been loaded.
   void set_epoch(std::uint64_t epoch);
 
-  /// Small plain JSON. Taken inside a loop, or after a `break`, it resumes at the first batch that was not delivered;
-  /// taken after the loop has ended, at the next iteration.
+  /// A checkpoint of the loader's position, as a few hundred bytes of JSON. Taken inside a loop, or after a `break`, it
+  /// resumes at the first batch that was not delivered; taken after the loop has ended, at the next iteration.
   std::string state_dict() const;
   /// Adopts the state's position and seeds. With one of dlfeed's samplers, any rank's state loads on every rank, also
   /// with other numbers of ranks, workers or rows. Throws ArgumentError for a state of another sampler or dataset.
@@ -152,8 +153,8 @@ class Loader {
 
   Stats stats() const;
 
-  /// Stops the workers; the destructor does so too. A worker that is stuck in a read is left behind after half a
-  /// second, with its own share in the dataset and its buffers. One that is in a step or the map is waited for, up to
+  /// Stops the workers; the destructor does so too. A worker that is blocked in a read is detached after half a second,
+  /// and keeps the dataset and its buffers alive. One that is in a transform or the map is waited for, up to
   /// `patience`.
   void close(std::optional<Seconds> patience = std::nullopt);
 

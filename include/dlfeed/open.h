@@ -40,14 +40,14 @@ enum class FieldKind : std::uint8_t {
 };
 
 struct OpenOptions {
-  /// In the order wanted. Empty means all, in stored order, but with `image` first and `label` second.
+  /// The fields to read, in order. Empty means all, in stored order, but with `image` first and `label` second.
   std::vector<FieldChoice> fields{};
   Limits limits{};
   /// For LMDB that others wrote: "caffe", "ocr", "stylegan", "images" or "bytes". Empty tells it from the content.
   std::string layout{};
   /// A folder on a local disk that keeps what is read, for data on a slow mount. All of a user's jobs can share one.
   std::filesystem::path cache_dir{};
-  /// Bytes. Once it has that many, the cache keeps what it has. By default it may nearly fill the disk.
+  /// The cache's size in bytes. Once full, it keeps what it has. By default it may nearly fill the disk.
   std::optional<std::uint64_t> cache_size{};
   /// Called on the calling thread about 20 times a second, with the files, keys or pieces of an index found so far.
   /// Throw from it to stop waiting, as on Ctrl-C.
@@ -58,7 +58,7 @@ struct OpenOptions {
 
   /// The class list, so that training and validation share their numbers. A label outside it is an error.
   std::vector<std::string> classes{};
-  /// By a field's name, new or stored.
+  /// Overrides the guessed kind of a field, given by its new or its stored name.
   std::map<std::string, FieldKind> kinds{};
 
   /// The folder of a manifest's files. If the working folder has no such folder, it counts from the manifest's. Without
@@ -67,22 +67,25 @@ struct OpenOptions {
   /// What a manifest's ids lack to be the names of their files, such as ".jpg". Without it, it is found with the
   /// folder.
   std::string suffix{};
-  /// Between a manifest's cells. By default the one that gives paths of files.
+  /// The character between a manifest's cells. By default the one that yields paths of files.
   std::optional<char> separator{};
   /// True reads a manifest's quotes strictly as CSV has them, and false as ordinary characters. By default a cell is
   /// unquoted where its quoting is well formed.
   std::optional<bool> quoting{};
-  /// A manifest's, by a name that iconv knows. By default UTF-8, or UTF-16 after a byte order mark.
+  /// A manifest's encoding, by a name that iconv knows. By default UTF-8, or UTF-16 after a byte order mark.
   std::string encoding{};
   /// Whether a manifest has a header. By default that is told from the content.
   std::optional<bool> header{};
+
+  /// The store that holds the source. By default the operating system's files.
+  FileSystemPtr filesystem{};
 };
 
 /// Opens a path, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content. Nothing is
 /// written beside it. Several matches are shards, which are joined in natural order: `part-2` comes before `part-10`.
 DatasetPtr open(const std::filesystem::path& source, const OpenOptions& options = {});
 
-/// The same for several paths or globs. Use `concat` to choose the order yourself.
+/// Opens several paths or globs as one dataset. Use `concat` to choose the order yourself.
 DatasetPtr open(const std::vector<std::filesystem::path>& sources, const OpenOptions& options = {});
 inline DatasetPtr open(std::initializer_list<std::filesystem::path> sources, const OpenOptions& options = {}) {
   return open(std::vector(sources), options);

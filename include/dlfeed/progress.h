@@ -6,7 +6,7 @@ namespace dlfeed {
 
 struct Progress {
   std::uint64_t done = 0;
-  /// 0 where it is not known.
+  /// 0 if the total is not known.
   std::uint64_t total = 0;
 };
 

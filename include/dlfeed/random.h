@@ -22,11 +22,11 @@ class Rng {
     return bits ^ (bits >> 31);
   }
 
-  /// In [0, 1).
+  /// A uniform draw from [0, 1).
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
   double uniform(double low, double high);
 
-  /// Each of 0 to `count` - 1 equally often. `count` must not be 0.
+  /// A uniform draw from 0 to `count` - 1. `count` must not be 0.
   std::uint64_t below(std::uint64_t count);
 
   bool chance(double probability) { return uniform() < probability; }

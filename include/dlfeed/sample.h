@@ -23,9 +23,9 @@ class Sample {
     for (const Entry& entry : entries) set(entry.name, entry.value);
   }
 
-  /// Throws an ArgumentError that lists the names.
+  /// For an unknown name, throws an ArgumentError that lists the names.
   const Value& operator[](std::string_view name) const;
-  /// Null if there is none.
+  /// Null if the sample has no such field.
   const Value* find(std::string_view name) const;
 
   void set(std::string_view name, const Value& value);

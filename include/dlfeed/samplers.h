@@ -9,15 +9,11 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/sampler.h"
 
-/// The samplers that dlfeed brings. Each makes one global order for an epoch, alike on all ranks, and rank r takes its
-/// places r, r + W, … Constructors throw ArgumentError for arguments that cannot work.
+/// The built-in samplers. Each makes one global order for an epoch, alike on all ranks, and rank r takes its places r,
+/// r + W, … Constructors throw ArgumentError for arguments that cannot work.
 namespace dlfeed {
 
-namespace samplers {
-class ShardedSampler;
-}
-
-/// What happens where the ranks do not divide the order.
+/// What to do when the number of samples is not a multiple of the number of ranks.
 enum class Tail : std::uint8_t {
   kPad,    ///< Fillers from the start of the order give all ranks the same count.
   kDrop,   ///< The last places are left out.
@@ -35,22 +31,24 @@ struct Population {
   const Dataset* dataset = nullptr;
 };
 
-/// What all these samplers take.
+/// The options that all built-in samplers take.
 struct RankOptions {
-  /// The same on all ranks.
+  /// It must be the same on all ranks.
   std::uint64_t seed = 0;
-  /// What is not given comes, at first use, from torchrun, Open MPI or Slurm. Without those they are 0 and 1.
+  /// If not given, the rank and the world size come from torchrun, Open MPI or Slurm at first use. Without a launcher
+  /// they are 0 and 1.
   std::optional<std::uint64_t> rank{};
   std::optional<std::uint64_t> world_size{};
   Tail tail = Tail::kPad;
 };
 
-/// The base of these samplers. It is safe from many threads, and loaders may share one: each keeps its own position.
+/// The base of the built-in samplers. It is safe from many threads, and loaders may share one: each keeps its own
+/// position.
 class RankSampler : public Sampler {
  public:
   /// This rank's indices, fillers among them.
   std::unique_ptr<Order> order(const OrderContext& context) const override;
-  /// Of `order`, in the sampler's own epoch.
+  /// The number of indices that this rank gets in the sampler's current epoch.
   std::uint64_t size() const;
 
   /// The epoch of `next_pass`. A loader that has advanced by itself may be further.
@@ -64,7 +62,7 @@ class RankSampler : public Sampler {
   std::uint64_t rank() const;
   std::uint64_t world_size() const;
 
-  const std::shared_ptr<samplers::ShardedSampler>& sharded() const { return sharded_; }
+  std::shared_ptr<samplers::ShardedSampler> sharded() const override { return sharded_; }
 
  protected:
   explicit RankSampler(std::shared_ptr<samplers::ShardedSampler> sharded) : sharded_(std::move(sharded)) {}
@@ -86,14 +84,15 @@ class DistributedSampler final : public RankSampler {
                               const DistributedOptions& options = {});
 };
 
-/// The same, but only `set_epoch` moves the epoch. Until then a rank keeps its subset, and each pass reshuffles it.
+/// A DistributedSampler whose epoch moves only by `set_epoch`. Until then a rank keeps its subset, and each pass
+/// reshuffles it.
 class DistributedRandomSampler final : public RankSampler {
  public:
   explicit DistributedRandomSampler(Population samples, const RankOptions& ranks = {});
 };
 
 struct WeightedOptions {
-  /// For all ranks together; by default one for each weight.
+  /// The number of draws in an epoch, for all ranks together. By default one for each weight.
   std::optional<std::uint64_t> num_samples{};
 };
 
@@ -111,7 +110,7 @@ class WeightedSampler final : public RankSampler {
 struct BucketOptions {
   /// Bounds a batch's rows times its longest length, in place of the loader's batch size.
   std::optional<std::uint64_t> max_tokens{};
-  /// Rows in a batch are a multiple of this, except in one last batch, which `LastBatch` deals with.
+  /// A batch's size is a multiple of this, except for the last batch, to which `LastBatch` applies.
   std::uint64_t multiple = 1;
 };
 

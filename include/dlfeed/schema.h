@@ -25,7 +25,7 @@ std::string_view name_of(Kind kind);
 struct Field {
   std::string name{};
   Kind kind = Kind::kArray;
-  /// These two describe arrays only.
+  /// `dtype` and `shape` apply only to arrays.
   DType dtype = DType::kUInt8;
   Shape shape{};
 
@@ -39,7 +39,7 @@ struct Schema {
 
   std::optional<std::size_t> find(std::string_view name) const;
 
-  /// As `find`, but throws an ArgumentError that lists the fields.
+  /// The field's position. For an unknown name, throws an ArgumentError that lists the fields.
   std::size_t position_of(std::string_view name) const;
 };
 

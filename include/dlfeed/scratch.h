@@ -8,21 +8,21 @@
 
 namespace dlfeed {
 
-/// Memory for the life of one sample. It serves one thread, and is reused from sample to sample, so that taking from
-/// it costs an addition.
+/// An arena for the life of one sample. It serves one thread, and is reused from sample to sample, so an allocation
+/// costs only an addition.
 class Scratch {
  public:
-  /// Every piece starts at a multiple of this, and this many bytes after its end may be read.
+  /// Every allocation starts at a multiple of this, and this many bytes after its end may be read.
   static constexpr std::size_t kAlignment = 64;
 
-  /// Uninitialised, and valid until `reset`.
+  /// The memory is uninitialised, and valid until `reset`.
   template <typename T = std::byte>
   std::span<T> allocate(std::size_t count) {
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= kAlignment);
     return {static_cast<T*>(take(count, sizeof(T))), count};
   }
 
-  /// Ends the life of all pieces. The loader does this between samples.
+  /// Invalidates all allocations. The loader does this between samples.
   void reset();
 
   /// The memory that it has touched and not yet given back to the system.

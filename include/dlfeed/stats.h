@@ -30,7 +30,7 @@ enum class Bottleneck : std::uint8_t { kTrainer, kCpu, kStorage };
 /// "trainer", "cpu" or "storage".
 std::string_view name_of(Bottleneck bottleneck);
 
-/// What was read ahead counts too.
+/// The local cache's hits and misses, including those of the read-ahead.
 struct CacheStats {
   std::uint64_t hit_bytes = 0;
   std::uint64_t missed_bytes = 0;
@@ -53,8 +53,8 @@ struct JpegStats {
   }
 };
 
-/// Of this rank's GPU, four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran. It is
-/// NaN for a MIG instance, of which NVML does not tell it.
+/// This rank's GPU, sampled four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran. It
+/// is NaN for a MIG instance, for which NVML does not report it.
 struct GpuStats {
   double mean_use = 0;
   double peak_use = 0;
@@ -62,28 +62,28 @@ struct GpuStats {
   std::uint64_t peak_memory_bytes = 0;
 };
 
-/// Memory now.
+/// The memory that a loader holds now.
 struct MemoryStats {
   /// Batches in preparation, held by the trainer, or spare; and rows that wait outside their batch.
   std::size_t batch_bytes = 0;
   /// What workers read and decode into, for those that hold more than 4 MiB.
   std::size_t scratch_bytes = 0;
   std::size_t read_ahead_bytes = 0;
-  /// That of the whole process, which all datasets share.
+  /// The chunk cache belongs to the whole process, and all datasets share it.
   std::size_t chunk_cache_bytes = 0;
 };
 
 /// Counts cover the batches delivered since the loader was made, not those prefetched.
 struct Stats {
-  /// Rows, fillers among them.
+  /// The rows delivered, including fillers.
   std::uint64_t samples = 0;
   std::uint64_t batches = 0;
   /// Rows in which a filler stands for a bad sample.
   std::uint64_t skipped = 0;
   std::uint64_t bytes_read = 0;
-  /// These two cover the time inside iterations, from the first `next` to the latest.
+  /// `samples_per_second` and `wait_fraction` cover the time inside iterations, from the first `next` to the latest.
   double samples_per_second = 0;
-  /// The share of that time for which the trainer waited for data.
+  /// The share of the time for which the trainer waited for data.
   double wait_fraction = 0;
   std::size_t num_workers = 0;
   /// False where `pin_memory` found no GPU.
@@ -93,7 +93,7 @@ struct Stats {
   StageSeconds seconds{};
   /// The rows that `seconds` covers, prefetched ones among them.
   std::uint64_t samples_made = 0;
-  /// Those whose bytes have come from the storage, which may be further ahead still.
+  /// The rows whose bytes have come from the storage, which may be more than `samples_made`.
   std::uint64_t samples_fetched = 0;
   /// The trainer, unless it waits a tenth of the time or more. Then the storage, if workers wait for that a fifth of
   /// their busy time.

@@ -33,8 +33,8 @@ class Tensor {
     return {reinterpret_cast<T*>(memory_.get()), shape_.elements()};
   }
 
-  /// Shares the memory until its `deleter` is called, which `at::fromDLPack` takes on. The device is `kDLCPU`, also for
-  /// pinned memory.
+  /// A DLPack tensor that shares the memory until its `deleter` is called, as `at::fromDLPack` does when it is done.
+  /// The device is `kDLCPU`, also for pinned memory.
   DLManagedTensor* to_dlpack() const;
 
  private:

@@ -17,10 +17,32 @@
 
 namespace dlfeed {
 
+class Step;
+using Steps = std::vector<Step>;
+
 namespace detail {
 class Plan;
+class Stopwatch;
+class TypeChecker;
 struct Mixture;
+
+/// What a loader must know of a step to arrange its work.
+struct StepStructure {
+  /// For a step that only runs others in turn: those.
+  const Steps* sequence = nullptr;
+  /// For a step that makes several outputs of a field: the steps of each.
+  const std::vector<Steps>* views = nullptr;
+  /// False if it only records which part of an image will be needed, so that views can share one decoding.
+  bool needs_pixels = true;
+};
 }  // namespace detail
+
+/// What a field is to the steps, which act on it accordingly.
+enum class Role : std::uint8_t {
+  kPlain,  ///< Stored as something other than an image. If a step makes an image of it, later steps treat it as one.
+  kImage,  ///< An encoded image, or an array with two or three axes.
+  kMask,   ///< Named in `LoaderOptions::masks`. It moves with its image, and its values are never blended or scaled.
+};
 
 /// The fields of one sample that go through the steps together: one, or those of a joint key, in its order.
 struct TransformContext {
@@ -29,24 +51,37 @@ struct TransformContext {
   const Value& value(std::size_t field = 0) const;
   /// The bytes must outlive the sample: take them from `scratch`.
   void set(const Value& value, std::size_t field = 0) const;
-  bool is_mask(std::size_t field) const;
+  Role role(std::size_t field) const;
+  bool is_mask(std::size_t field) const { return role(field) == Role::kMask; }
 
   /// A step that draws only from this gives the same batches for any number of workers.
   Rng& rng;
   Scratch& scratch;
   /// Where dlfeed's own steps note their work, so that it can be done in one pass.
   std::span<detail::Plan* const> plans;
-  /// The sample's, in the dataset.
+  /// The sample's index in the dataset.
   std::uint64_t index = 0;
-  /// For dlfeed's own batch steps.
+  /// The batch that MixUp or CutMix works on. Null for the transforms of a sample.
   const detail::Mixture* mixture = nullptr;
+  /// Set for a sample that the loader is timing.
+  detail::Stopwatch* stopwatch = nullptr;
 };
 
-/// A step. Workers call one object at the same time.
+/// A transform, also called a step. All workers call the same object, at the same time.
 class Transform {
  public:
   virtual ~Transform() = default;
   virtual void apply(TransformContext& context) const = 0;
+
+  /// Whether `apply` has no side effect, and depends on nothing but its context. If all steps and the dataset are
+  /// repeatable, a loader may start on the next epoch before it is asked to.
+  virtual bool is_repeatable() const { return false; }
+
+  // dlfeed's own steps override the rest. By default a loader assumes that a step needs its pixels and may give any
+  // type.
+
+  virtual void infer_types(detail::TypeChecker& checker) const;
+  virtual detail::StepStructure structure() const { return {}; }
 };
 
 /// Holds a Transform, or a function with the signature of `apply`, so that a braced list can mix them.
@@ -67,8 +102,6 @@ class Step {
 
   std::shared_ptr<const Transform> transform_;
 };
-
-using Steps = std::vector<Step>;
 
 /// The name of one field, or of several that get the same draws: `{"image", "mask"}`.
 struct FieldNames {
@@ -109,15 +142,17 @@ struct MapContext {
   Sample& sample;
   Rng& rng;
   Scratch& scratch;
-  /// The sample's, in the dataset.
+  /// The sample's index in the dataset.
   std::uint64_t index = 0;
-  /// False for a filler.
+  /// False for a filler: a repeated sample that pads a batch or replaces a bad one.
   bool is_valid = true;
-  /// Anything that is no array, for `collate`. It must own its memory.
+  /// A result of any type, for `collate`. It must own its memory.
   std::any object{};
+  /// Set for a sample that the loader is timing.
+  detail::Stopwatch* stopwatch = nullptr;
 };
 
-/// Workers call one function at the same time.
+/// A function of a whole sample. All workers call it at the same time.
 using Map = std::function<void(MapContext&)>;
 
 struct CollateContext {

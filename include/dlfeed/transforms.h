@@ -1,7 +1,7 @@
 #pragma once
 
-// The steps that dlfeed brings. Those that torchvision has too take its arguments, draw from its distributions, and
-// give its results on Pillow images. Constructors throw ArgumentError for arguments that cannot work.
+// The built-in transforms. Those that torchvision has too take its arguments, draw from its distributions, and give its
+// results on Pillow images. Constructors throw ArgumentError for arguments that cannot work.
 
 #include "dlfeed/transforms/color.h"
 #include "dlfeed/transforms/containers.h"

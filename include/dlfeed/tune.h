@@ -26,7 +26,7 @@ struct Measurement {
   /// Samples a second in each trial, and their median.
   std::vector<double> rates{};
   double samples_per_second = 0;
-  /// The rest is over all its trials. These are the trainer's waits for one batch.
+  /// The members below cover all its trials. The two waits are the trainer's, for one batch.
   Seconds median_wait{};
   Seconds longest_wait{};
   double wait_fraction = 0;
@@ -45,14 +45,15 @@ struct Advice {
 };
 
 struct TuneResult {
-  /// By batch size, and then by workers.
+  /// Sorted by batch size, and then by workers.
   std::vector<Measurement> results{};
-  /// The cheapest that cannot be told from the fastest. Empty if tuning was stopped before any trial had ended.
+  /// The cheapest settings whose rate cannot be told from the highest. Empty if tuning was stopped before any trial had
+  /// ended.
   std::optional<Measurement> best{};
   Bottleneck bottleneck = Bottleneck::kCpu;
   /// The largest gain first.
   std::vector<Advice> advice{};
-  /// This rank's share.
+  /// This rank's share of the CPUs.
   std::size_t cpus = 0;
   std::optional<Seconds> step{};
   /// Whether every read went to the storage, and none to the page cache.
@@ -67,7 +68,7 @@ struct TuneResult {
 };
 
 struct TuneProgress {
-  /// Of the time.
+  /// The share of the tuning time that has passed.
   double share = 0;
   TuneSettings under_trial{};
 };
@@ -77,12 +78,12 @@ struct TuneOptions {
   std::vector<std::size_t> num_workers{};
   /// By default only the loader's own.
   std::vector<std::size_t> batch_sizes{};
-  /// Plays a trainer that takes this long for each batch, and so finds the fewest workers that keep it fed.
+  /// Simulates a trainer that takes this long for each batch, and so finds the fewest workers that keep it fed.
   std::optional<Seconds> step{};
-  /// For the whole search. Each choice gets one trial of a few batches, even where that takes longer.
+  /// The time for the whole search. Each choice gets one trial of a few batches, even where that takes longer.
   Seconds time{20};
-  /// Reads past the page cache, in the whole process while tuning runs. That is also done where the data is found cold,
-  /// so that no trial gains from an earlier one's reads.
+  /// Bypasses the page cache in all trials. That is also done where the data is found cold, so that no trial gains from
+  /// an earlier one's reads.
   bool cold = false;
   /// Called on the calling thread many times a second. Return false to stop, and to get what has been measured so far.
   std::function<bool(const TuneProgress&)> progress{};

@@ -19,7 +19,7 @@ struct SeekAids;
 /// sample, such as a dataset's own.
 class Value {
  public:
-  /// Empty bytes.
+  /// A value of kind `kBytes`, with no bytes.
   Value() = default;
 
   /// Elements in row-major order. Throws ArgumentError if their number does not fit `shape`.

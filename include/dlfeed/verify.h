@@ -11,11 +11,11 @@
 namespace dlfeed {
 
 struct Problem {
-  /// The dataset's size, for damage to a file that may have lost samples, as a tar that is cut has.
+  /// The sample's index. For a file that may have lost samples, such as a truncated tar, it is the dataset's size.
   std::uint64_t index = 0;
-  /// Empty if it cannot be read either.
+  /// The sample's key, or empty if that cannot be read.
   std::string key{};
-  /// It names the file and the sample too.
+  /// What is wrong. It names the file and the sample too.
   std::string message{};
 };
 

@@ -84,9 +84,9 @@ Step python_step(nb::handle adapter) {
     // This may decode, so it comes before the GIL.
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = context.value(i);
     {
-      const Timed waiting(Work::kGil);
+      const detail::Timed waiting(context.stopwatch, detail::Work::kGil);
       const Gil gil;
-      const Timed calling(Work::kCallables);
+      const detail::Timed calling(context.stopwatch, detail::Work::kCallables);
       nb::list given;
       for (const Value& value : values) given.append(to_python(value));
       const nb::object results = call(function.get(), {given, nb::int_(context.rng.next())});
@@ -98,9 +98,9 @@ Step python_step(nb::handle adapter) {
 
 Map python_map(nb::handle adapter) {
   return [function = Borrowed(adapter)](MapContext& context) {
-    const Timed waiting(Work::kGil);
+    const detail::Timed waiting(context.stopwatch, detail::Work::kGil);
     const Gil gil;
-    const Timed calling(Work::kCallables);
+    const detail::Timed calling(context.stopwatch, detail::Work::kCallables);
     const nb::object result = call(function.get(), {to_python(context.sample), nb::int_(context.rng.next())});
     context.sample.clear();
     for (const auto [name, value] : nb::borrow<nb::dict>(result)) {

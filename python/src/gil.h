@@ -65,10 +65,10 @@ class PythonError : public std::exception {
   SharedObject exception_;
 };
 
-/// Without the GIL. Throws PythonError for Ctrl-C.
+/// Runs Python's signal handlers, and throws PythonError for Ctrl-C. Call it without the GIL.
 void check_signals();
 
-/// With the GIL held. Throws PythonError.
+/// Calls a Python function, with the GIL held. Throws PythonError.
 nb::object call(nb::handle function, std::initializer_list<nb::handle> arguments = {});
 
 /// A Python object that its Python owner keeps alive. The collector cannot see into C++, so a strong reference from
@@ -77,7 +77,7 @@ class Borrowed {
  public:
   explicit Borrowed(nb::handle object) : weak_(share(nb::weakref(object))) {}
 
-  /// With the GIL held.
+  /// The object. The caller must hold the GIL.
   nb::object get() const;
 
  private:

@@ -10,7 +10,7 @@
 #include "core/ranks.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
-#include "samplers/sharded_sampler.h"
+#include "samplers/rank_schedule.h"
 
 namespace dlfeed::python {
 namespace {
@@ -51,12 +51,12 @@ class BatchPass {
       : sharded_(handle.sampler->sharded()),
         start_(sharded_->epochs().begin_iteration(sharded_->ranks().world_size, batching.batch_size,
                                                   sharded_->epoch_may_advance())),
-        schedule_(sharded_->rank_schedule(start_.position).batches(batching)) {}
+        schedule_(*sharded_, start_.position, batching) {}
 
   /// Empty at the end.
   std::vector<std::uint64_t> next() {
     std::vector<samplers::Row> rows;
-    if (!schedule_->next_batch(rows)) sharded_->epochs().end_iteration(start_.iteration);
+    if (!schedule_.next_batch(rows)) sharded_->epochs().end_iteration(start_.iteration);
     std::vector<std::uint64_t> indices(rows.size());
     std::ranges::transform(rows, indices.begin(), &samplers::Row::index);
     return indices;
@@ -65,15 +65,14 @@ class BatchPass {
  private:
   std::shared_ptr<samplers::ShardedSampler> sharded_;
   samplers::EpochTracker::Start start_;
-  std::unique_ptr<samplers::BatchSchedule> schedule_;
+  samplers::RankSchedule schedule_;
 };
 
 std::uint64_t count_batches(const SamplerHandle& self, std::size_t batch_size, LastBatch last_batch) {
   samplers::ShardedSampler& sharded = *self.sampler->sharded();
   const samplers::OrderKey next = sharded.epochs().next().order_key;
-  return sharded.rank_schedule({.order_key = {next.seed, next.epoch, sharded.ranks().world_size, batch_size}})
-      .batches({batch_size, last_batch})
-      ->batches();
+  const samplers::Position start = {.order_key = {next.seed, next.epoch, sharded.ranks().world_size, batch_size}};
+  return samplers::RankSchedule(sharded, start, {batch_size, last_batch}).batches();
 }
 
 void bind_makers(nb::module_& module) {

@@ -54,9 +54,9 @@ void collate_in_python(LoaderOptions& options, nb::handle adapter) {
   const Borrowed collator(adapter);
   options.map = [collator, users_map = options.map](MapContext& context) {
     if (users_map) users_map(context);
-    const Timed waiting(Work::kGil);
+    const detail::Timed waiting(context.stopwatch, detail::Work::kGil);
     const Gil gil;
-    const Timed calling(Work::kCallables);
+    const detail::Timed calling(context.stopwatch, detail::Work::kCallables);
     nb::dict fields;
     for (const auto& [name, value] : context.sample) fields[name_to_python(name)] = tagged(value);
     context.object =

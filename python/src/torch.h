@@ -6,7 +6,8 @@
 
 namespace dlfeed::python {
 
-/// A tuple of one, because a collated batch may be None. Any other is a dict, whose tensors `memory` makes.
+/// The batch in a tuple of one, because a collated batch may be None. Any other batch is a dict, whose tensors `memory`
+/// makes.
 nanobind::object to_torch(const Batch& batch, nanobind::handle memory);
 
 }  // namespace dlfeed::python

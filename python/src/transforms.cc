@@ -22,7 +22,7 @@ using Numbers = std::vector<double>;
 /// It does nothing, but tells the loader that a step in Python beside it moves pixels at random.
 class RandomMotionMark final : public detail::BuiltIn {
  public:
-  RandomMotionMark() : BuiltIn("A step of torchvision's", Role::kOther, Motion::kRandom) {}
+  RandomMotionMark() : BuiltIn("A step of torchvision's", Effect::kOther, Motion::kRandom) {}
   void apply(TransformContext& /*context*/) const override {}
 };
 

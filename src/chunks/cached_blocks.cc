@@ -8,7 +8,7 @@
 
 #include "core/memory_share.h"
 #include "core/per_process.h"
-#include "io/read_scope.h"
+#include "io/files.h"
 
 namespace dlfeed::chunks {
 namespace {
@@ -30,7 +30,7 @@ std::uint64_t capacity() {
 
 class LruCache {
  public:
-  Block get(const Key& key, bool wait, const CachedBlocks::Load& load) {
+  Block get(const Key& key, bool wait, const CachedBlocks::Load& load, const IoContext& io) {
     std::unique_lock lock(mutex_);
     for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
       if (found->second.block) {
@@ -43,7 +43,9 @@ class LruCache {
     entries_[key] = {};
     lock.unlock();
     try {
-      return put(key, load());
+      std::vector<std::byte> bytes = load();
+      io::check_files(io);
+      return put(key, std::move(bytes));
     } catch (...) {
       take(key);
       loaded_.notify_all();
@@ -52,7 +54,6 @@ class LruCache {
   }
 
   Block put(const Key& key, std::vector<std::byte> bytes) {
-    io::ReadScope::confirm();
     Block block = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(key); found != entries_.end()) erase(found);
@@ -117,9 +118,9 @@ CachedBlocks::~CachedBlocks() {
   if (used_) process_wide<LruCache>().forget(owner_);
 }
 
-Block CachedBlocks::get(std::uint64_t number, bool wait, const Load& load) const {
+Block CachedBlocks::get(std::uint64_t number, bool wait, const Load& load, const IoContext& io) const {
   if (!used_) used_ = true;
-  return process_wide<LruCache>().get({owner_, number}, wait, load);
+  return process_wide<LruCache>().get({owner_, number}, wait, load, io);
 }
 
 void CachedBlocks::put(std::uint64_t number, std::vector<std::byte> bytes) const {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <vector>
+#include "dlfeed/io_context.h"
 
 namespace dlfeed::chunks {
 
@@ -25,8 +26,8 @@ class CachedBlocks {
   CachedBlocks(const CachedBlocks&) = delete;
   CachedBlocks& operator=(const CachedBlocks&) = delete;
 
-  /// Only one thread loads a block. The others wait for it, or without `wait` get null.
-  Block get(std::uint64_t number, bool wait, const Load& load) const;
+  /// Only one thread loads a block, with the context `io`. The others wait for it, or without `wait` get null.
+  Block get(std::uint64_t number, bool wait, const Load& load, const IoContext& io) const;
 
   void put(std::uint64_t number, std::vector<std::byte> bytes) const;
   bool has(std::uint64_t number) const;
@@ -38,7 +39,7 @@ class CachedBlocks {
   /// Keeps the cache within a quarter of this rank's memory, or fixes its size to DLFEED_CHUNK_CACHE_MB. It may ask a
   /// framework for the ranks, so it is for the thread that opens a dataset.
   static void fit_to_memory();
-  /// Of all owners.
+  /// The bytes that the cache holds, for all owners.
   static std::uint64_t bytes_held();
 
  private:

@@ -62,7 +62,7 @@ std::uint64_t Grid::chunks_in_band() const {
   return count;
 }
 
-ChunkedArray::ChunkedArray(io::File file, const Grid& grid, std::vector<Filter> filters, std::vector<ChunkPlace> places)
+ChunkedArray::ChunkedArray(FilePtr file, const Grid& grid, std::vector<Filter> filters, std::vector<ChunkPlace> places)
     : file_(std::move(file)),
       filters_(std::move(filters)),
       shape_(grid.shape),
@@ -88,9 +88,9 @@ bool ChunkedArray::has(Rows rows) const {
 std::optional<std::uint64_t> ChunkedArray::first_row_lost() const {
   for (std::uint64_t number = 0; number < places_.size(); ++number) {
     const ChunkPlace& place = places_[number];
-    if (place.offset != 0 && fits(place.offset, is_plain(place) ? chunk_bytes() : place.size, file_.size())) continue;
-    const bool starts_inside = is_plain(place) && place.offset != 0 && place.offset < file_.size();
-    return number / chunks_in_band_ * chunk_[0] + (starts_inside ? (file_.size() - place.offset) / slab_bytes_ : 0);
+    if (place.offset != 0 && fits(place.offset, is_plain(place) ? chunk_bytes() : place.size, file_->size())) continue;
+    const bool starts_inside = is_plain(place) && place.offset != 0 && place.offset < file_->size();
+    return number / chunks_in_band_ * chunk_[0] + (starts_inside ? (file_->size() - place.offset) / slab_bytes_ : 0);
   }
   return std::nullopt;
 }
@@ -119,16 +119,16 @@ void ChunkedArray::read(Rows rows, std::span<std::byte> into, ReadContext& conte
   for (const Piece& piece : passed_over) read_piece(piece, true, context);
 }
 
-void ChunkedArray::add_requests(Rows rows, io::ReadRequests& requests) const {
+void ChunkedArray::add_requests(Rows rows, ReadRequests& requests) const {
   // Many samples want a large shared chunk, and one fetch serves them all.
   constexpr std::uint64_t kLargestRepeated = std::uint64_t{128} << 10;
   for_each_piece(rows, [&](const Piece& piece) {
     const ChunkPlace& place = places_[piece.number];
     if (is_plain(place))
-      return requests.add(file_, {place.offset + piece.rows.first * slab_bytes_, piece.rows.count * slab_bytes_});
+      return requests.add(*file_, {place.offset + piece.rows.first * slab_bytes_, piece.rows.count * slab_bytes_});
     if (!piece.is_whole && cache_.has(piece.number)) return;
-    if (piece.is_whole || place.size <= kLargestRepeated) return requests.add(file_, {place.offset, place.size});
-    file_.prefetch({place.offset, place.size});
+    if (piece.is_whole || place.size <= kLargestRepeated) return requests.add(*file_, {place.offset, place.size});
+    file_->prefetch({place.offset, place.size});
   });
 }
 
@@ -140,7 +140,7 @@ bool ChunkedArray::read_piece(const Piece& piece, bool wait, ReadContext& contex
   const std::uint64_t size = piece.rows.count * slab_bytes_;
   const bool is_in_order = chunks_in_band_ == 1 && slab_bytes_ == row_bytes_;
   if (!filters_.empty() && is_plain(place) && place.size != chunk_bytes()) {
-    fail<SampleError>("A chunk is damaged: it holds {} bytes, and should hold {}.", place.size, chunk_bytes());
+    fail<SampleError>("A chunk is corrupt: it holds {} bytes, and should hold {}.", place.size, chunk_bytes());
   }
   if (is_plain(place) && is_in_order) {
     fetch(place.offset + start, {piece.to, size}, context);
@@ -159,11 +159,14 @@ bool ChunkedArray::read_piece(const Piece& piece, bool wait, ReadContext& contex
     decode(place, chunk, scratch, context);
     scatter(piece, chunk.data());
   } else {
-    const CachedBlocks::Block chunk = cache_.get(piece.number, wait, [&] {
-      std::vector<std::byte> decoded(chunk_bytes());
-      decode(place, decoded, scratch, context);
-      return decoded;
-    });
+    const CachedBlocks::Block chunk = cache_.get(
+        piece.number, wait,
+        [&] {
+          std::vector<std::byte> decoded(chunk_bytes());
+          decode(place, decoded, scratch, context);
+          return decoded;
+        },
+        context.io);
     if (!chunk) return false;
     scatter(piece, chunk->data() + start);
   }
@@ -171,9 +174,9 @@ bool ChunkedArray::read_piece(const Piece& piece, bool wait, ReadContext& contex
 }
 
 void ChunkedArray::fetch(std::uint64_t offset, std::span<std::byte> into, ReadContext& context) const {
-  if (!fits(offset, into.size(), file_.size()))
-    fail<SampleError>("Its data lies beyond the end of {}, which is cut or damaged.", file_.path());
-  file_.read(offset, into);
+  if (!fits(offset, into.size(), file_->size()))
+    fail<SampleError>("Its data lies beyond the end of {}, which is truncated or corrupt.", file_->path());
+  file_->read(offset, into, context.io);
   context.bytes_read += into.size();
 }
 
@@ -181,7 +184,7 @@ void ChunkedArray::decode(const ChunkPlace& place, std::span<std::byte> chunk, S
                           ReadContext& context) const {
   // No filter makes data this much longer, and the size is the index's word alone.
   if (place.size > 8 * chunk.size() + 65536)
-    fail<SampleError>("A chunk is damaged: it is stored in {} bytes, and should hold {}.", place.size, chunk.size());
+    fail<SampleError>("A chunk is corrupt: it is stored in {} bytes, and should hold {}.", place.size, chunk.size());
   const std::span<std::byte> stored = scratch.allocate(place.size);
   fetch(place.offset, stored, context);
   undo_filters(filters_, place.skipped, stored, chunk, scratch);

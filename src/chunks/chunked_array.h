@@ -8,7 +8,6 @@
 #include "chunks/cached_blocks.h"
 #include "chunks/filters.h"
 #include "dlfeed/dataset.h"
-#include "io/read_requests.h"
 
 /// Chunked arrays, whatever the format that stores them. A format finds each chunk's place and filters. `ChunkedArray`
 /// then maps rows to chunks, `filters.h` decompresses them, and `CachedBlocks` keeps those that several samples share.
@@ -50,13 +49,13 @@ struct ChunkPlace {
 class ChunkedArray {
  public:
   /// `places` has one entry for each chunk of the grid, in row-major order.
-  ChunkedArray(io::File file, const Grid& grid, std::vector<Filter> filters, std::vector<ChunkPlace> places);
+  ChunkedArray(FilePtr file, const Grid& grid, std::vector<Filter> filters, std::vector<ChunkPlace> places);
 
   /// False if a chunk of these rows was never written, or is lost from the index.
   bool has(Rows rows) const;
   void read(Rows rows, std::span<std::byte> into, ReadContext& context) const;
 
-  void add_requests(Rows rows, io::ReadRequests& requests) const;
+  void add_requests(Rows rows, ReadRequests& requests) const;
   /// The first row that reaches beyond the end of the file, if any.
   std::optional<std::uint64_t> first_row_lost() const;
 
@@ -72,7 +71,7 @@ class ChunkedArray {
   void decode(const ChunkPlace& place, std::span<std::byte> chunk, Scratch& scratch, ReadContext& context) const;
   void scatter(const Piece& piece, const std::byte* from) const;
 
-  io::File file_;
+  FilePtr file_;
   std::vector<Filter> filters_;
   std::vector<std::uint64_t> shape_;
   std::vector<std::uint64_t> chunk_;

@@ -20,7 +20,7 @@ namespace {
 using io::Unpacked;
 using MutableBytes = std::span<std::byte>;
 
-[[noreturn]] void fail_on_damage(std::string_view filter) { fail<SampleError>("The {} data is damaged.", filter); }
+[[noreturn]] void fail_as_corrupt(std::string_view filter) { fail<SampleError>("The {} data is corrupt.", filter); }
 
 /// `Width` is `width` where the compiler should know it, and else 0.
 template <std::size_t Width>
@@ -62,45 +62,45 @@ std::uint32_t fletcher32(Bytes bytes) {
 }
 
 Bytes without_fletcher32(Bytes stored) {
-  if (stored.size() < sizeof(std::uint32_t)) fail_on_damage("fletcher32");
+  if (stored.size() < sizeof(std::uint32_t)) fail_as_corrupt("fletcher32");
   const Bytes content = stored.first(stored.size() - sizeof(std::uint32_t));
   const auto trailer = load<std::uint32_t>(stored, content.size());
   const std::uint32_t sum = fletcher32(content);
   // HDF5 before 1.6.3 summed in the machine's byte order.
   const std::uint32_t old_sum = (sum & 0x00FF00FF) << 8 | (sum & 0xFF00FF00) >> 8;
-  if (trailer != sum && trailer != old_sum) fail<SampleError>("The data is damaged: its fletcher32 checksum is wrong.");
+  if (trailer != sum && trailer != old_sum) fail<SampleError>("The data is corrupt: its fletcher32 checksum is wrong.");
   return content;
 }
 
 Unpacked unpack_lzf(Bytes stored, MutableBytes destination) {
-  if (stored.empty()) fail_on_damage("lzf");
+  if (stored.empty()) fail_as_corrupt("lzf");
   const auto most =
       static_cast<unsigned>(std::min<std::size_t>(destination.size(), std::numeric_limits<unsigned>::max()));
   const unsigned size = lzf_decompress(stored.data(), static_cast<unsigned>(stored.size()), destination.data(), most);
   if (size != 0) return size;
-  if (errno != E2BIG) fail_on_damage("lzf");
+  if (errno != E2BIG) fail_as_corrupt("lzf");
   return std::nullopt;
 }
 
 /// The total and the size of a block, and then each block behind its length, which is its size if it is stored raw.
 Unpacked unpack_lz4(Bytes stored, MutableBytes destination) {
   constexpr std::size_t kHeader = 12;
-  if (stored.size() < kHeader) fail_on_damage("lz4");
+  if (stored.size() < kHeader) fail_as_corrupt("lz4");
   const auto total = load_big_endian<std::uint64_t>(stored);
   const auto block_size = load_big_endian<std::uint32_t>(stored, 8);
   if (total > destination.size()) return std::nullopt;
   stored = stored.subspan(kHeader);
   for (MutableBytes rest = destination.first(total); !rest.empty();) {
     const std::size_t size = std::min<std::size_t>(block_size, rest.size());
-    if (stored.size() < 4 || size == 0 || size > LZ4_MAX_INPUT_SIZE) fail_on_damage("lz4");
+    if (stored.size() < 4 || size == 0 || size > LZ4_MAX_INPUT_SIZE) fail_as_corrupt("lz4");
     const auto length = load_big_endian<std::uint32_t>(stored);
-    if (!fits(4, length, stored.size()) || length > LZ4_MAX_INPUT_SIZE) fail_on_damage("lz4");
+    if (!fits(4, length, stored.size()) || length > LZ4_MAX_INPUT_SIZE) fail_as_corrupt("lz4");
     const Bytes block = stored.subspan(4, length);
     if (length == size) {
       copy_bytes(block, rest.data());
     } else if (LZ4_decompress_safe(text_of(block).data(), reinterpret_cast<char*>(rest.data()),
                                    static_cast<int>(length), static_cast<int>(size)) != static_cast<int>(size)) {
-      fail_on_damage("lz4");
+      fail_as_corrupt("lz4");
     }
     stored = stored.subspan(4 + length);
     rest = rest.subspan(size);
@@ -110,11 +110,11 @@ Unpacked unpack_lz4(Bytes stored, MutableBytes destination) {
 
 Unpacked unpack_blosc(Bytes stored, MutableBytes destination) {
   std::size_t size = 0;
-  if (blosc_cbuffer_validate(stored.data(), stored.size(), &size) != 0) fail_on_damage("blosc");
+  if (blosc_cbuffer_validate(stored.data(), stored.size(), &size) != 0) fail_as_corrupt("blosc");
   if (size > destination.size()) return std::nullopt;
   if (blosc_decompress_ctx(stored.data(), destination.data(), size, /*numinternalthreads=*/1) !=
       static_cast<int>(size)) {
-    fail_on_damage("blosc");
+    fail_as_corrupt("blosc");
   }
   return size;
 }
@@ -164,11 +164,11 @@ void undo_filters(std::span<const Filter> filters, std::uint32_t skipped, Bytes 
     const MutableBytes destination =
         i == first_applied ? chunk : scratch.allocate(chunk.size() + chunk.size() / 4 + 1024);
     const Unpacked size = undo_filter(filters[i], stored, destination);
-    if (!size) fail<SampleError>("A chunk is damaged: it holds more than the {} bytes that it should.", chunk.size());
+    if (!size) fail<SampleError>("A chunk is corrupt: it holds more than the {} bytes that it should.", chunk.size());
     stored = destination.first(*size);
   }
   if (stored.size() != chunk.size())
-    fail<SampleError>("A chunk is damaged: it holds {} bytes, and should hold {}.", stored.size(), chunk.size());
+    fail<SampleError>("A chunk is corrupt: it holds {} bytes, and should hold {}.", stored.size(), chunk.size());
   if (stored.data() != chunk.data()) copy_bytes(stored, chunk.data());
 }
 

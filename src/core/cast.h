@@ -7,7 +7,7 @@
 
 namespace dlfeed {
 
-/// Also bool.
+/// Whether it is an integer type, or bool.
 inline bool is_whole(DType dtype) { return dtype < DType::kFloat16; }
 inline bool is_half(DType dtype) { return dtype == DType::kFloat16 || dtype == DType::kBFloat16; }
 
@@ -15,7 +15,7 @@ inline bool is_half(DType dtype) { return dtype == DType::kFloat16 || dtype == D
 /// held to the integer type's range, and NaN becomes 0. Throws ArgumentError from complex to real.
 void cast_elements(const void* from, DType from_dtype, void* to, DType to_dtype, std::size_t count);
 
-/// Sets every element to `value`, cast in the same way.
+/// Sets every element to `value`, converted as by `cast_elements`.
 void fill_elements(std::span<std::byte> elements, DType dtype, double value);
 
 /// Whether any of the elements is an integer that the integer type `to` cannot hold.

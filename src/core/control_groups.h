@@ -10,7 +10,7 @@ namespace dlfeed {
 /// `root` stands in for "/".
 std::vector<std::filesystem::path> control_groups_of_job(const std::filesystem::path& root);
 
-/// Of a file in /sys or /proc. Empty where it is missing.
+/// The first line of a file in /sys or /proc. Empty if the file is missing.
 std::string first_line(const std::filesystem::path& path);
 
 }  // namespace dlfeed

@@ -32,7 +32,7 @@ std::string look_of(std::string_view text) {
   return folded.substr(0, folded.find_last_not_of(".,;:") + 1);
 }
 
-std::string to_utf8(std::string_view text, const char* encoding, bool may_be_cut) {
+std::string to_utf8(std::string_view text, const char* encoding, bool may_be_truncated) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
     fail<ArgumentError>("This system's iconv knows no encoding '{}'. `iconv --list` has those that it does.", encoding);
@@ -44,7 +44,7 @@ std::string to_utf8(std::string_view text, const char* encoding, bool may_be_cut
   std::size_t from_left = text.size();
   std::size_t to_left = utf8.size();
   if (!text.empty()) iconv(converter, &from, &from_left, &to, &to_left);
-  if (from_left != 0 && !(may_be_cut && errno == EINVAL))
+  if (from_left != 0 && !(may_be_truncated && errno == EINVAL))
     fail<SampleError>("The text is not {} at byte {}.", encoding, text.size() - from_left);
   // Some converters hold back the last letter, in case an accent follows.
   iconv(converter, nullptr, nullptr, &to, &to_left);

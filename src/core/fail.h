@@ -31,11 +31,12 @@ struct Interruption {};
 /// Hands `message` to the warning handler, which may throw. Workers must not call it.
 void warn(const std::string& message);
 
-/// From any thread. The warning waits for `warn_of_earlier`, which comes with the next batch or the next `open`.
+/// `warn_later` queues a warning, from any thread. `warn_of_earlier` gives the queued ones, and is called with each
+/// batch and each `open`.
 void warn_later(std::string message);
 void warn_of_earlier();
 
-/// The system's words for an `errno`.
+/// The system's message for an `errno`.
 std::string system_message(int code);
 
 /// "'a', 'b', 'c'", for errors that list what there is.

@@ -9,7 +9,7 @@
 
 namespace dlfeed {
 
-/// The field that holds just such values.
+/// A field with exactly the kind, dtype and shape of `value`.
 Field field_of(std::string_view name, const Value& value);
 
 /// "float32 (None, 3)", or "text".
@@ -19,7 +19,7 @@ inline std::string type_of(const Value& value) { return type_of(field_of("", val
 /// Whether one field can hold the values of both: they differ at most in the lengths of axes.
 bool same_type(const Field& a, const Field& b);
 
-/// Marks the axes on which `shape`, of the same rank, differs from the field's.
+/// Sets to `kVaries` each axis of the field on which `shape`, of the same rank, differs from it.
 void widen(Field& field, const Shape& shape);
 
 /// Whether `value` is what `field` promises.
@@ -28,7 +28,7 @@ bool holds(const Field& field, const Value& value);
 bool is_integer_array(const Field& field);
 /// Whether each of its values is a single integer, as a class label is.
 bool is_whole_number(const Field& field);
-/// The number in a value of such a field.
+/// The number in a value of a field that `is_whole_number`.
 std::int64_t whole_number_in(const Value& value);
 
 /// The kind of that name: "image", "array", "text", "bytes", "path", "class" or "classes". Throws ArgumentError.

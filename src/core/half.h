@@ -4,7 +4,7 @@
 
 namespace dlfeed {
 
-/// These round to nearest, ties to even, as the CPU's own instructions do.
+/// Both conversions round to nearest, ties to even, as the CPU's own instructions do.
 Float16 to_float16(float value);
 BFloat16 to_bfloat16(float value);
 

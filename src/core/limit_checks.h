@@ -14,12 +14,12 @@ std::string over_limit(std::string_view name, std::uint64_t limit);
 /// Throws SampleError if `bytes` exceeds `limits.sample_bytes`.
 void check_sample_bytes(std::uint64_t bytes, const Limits& limits);
 
-/// For what opening a dataset would keep in memory, where a small file can ask for much. It is held to `sample_bytes`,
+/// Throws if opening a dataset would keep too much in memory, as a small file can ask for. The bound is `sample_bytes`,
 /// but 64 MB are always allowed, so that a low limit meant for samples does not refuse the dataset. `what` starts the
 /// message.
 void check_opening_bytes(std::string_view what, std::uint64_t bytes, const Limits& limits);
 
-/// The higher of each.
+/// For each limit, the higher of the two.
 Limits widest(const Limits& a, const Limits& b);
 
 }  // namespace dlfeed

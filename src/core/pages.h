@@ -9,7 +9,7 @@ namespace dlfeed {
 std::byte* map_pages(std::size_t bytes);
 void unmap_pages(std::byte* memory, std::size_t bytes);
 
-/// For the huge pages that lie wholly inside. It is only advice, so any memory will do.
+/// Asks the kernel for huge pages, where they lie wholly inside the range. It is only a hint, so any memory will do.
 void advise_huge_pages(std::uintptr_t address, std::size_t bytes);
 
 }  // namespace dlfeed

@@ -26,7 +26,7 @@ std::atomic<ProcessGroup> process_group = nullptr;
 
 bool is_set(const char* name) { return environment_variable(name).has_value(); }
 
-/// The first that is set, or else the last.
+/// The first of the variables that is set, or else the last.
 const char* first_set(std::initializer_list<const char*> names) {
   return *std::find_if(names.begin(), names.end() - 1, is_set);
 }
@@ -38,7 +38,7 @@ Launcher open_mpi() {
   return {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"};
 }
 
-/// Also Intel MPI and Cray's.
+/// Intel MPI and Cray's MPI set these too.
 Launcher mpich() {
   return {"PMI_RANK", "PMI_SIZE", first_set({"PMI_LOCAL_RANK", "MPI_LOCALRANKID"}),
           first_set({"PMI_LOCAL_SIZE", "MPI_LOCALNRANKS"})};
@@ -49,7 +49,7 @@ Launcher slurm() {
   return {"SLURM_PROCID", first_set({"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}), "SLURM_LOCALID", kSlurmTasksPerNode};
 }
 
-/// Empty also where it is no number.
+/// The number in a variable. Empty if it is unset, or no number.
 std::optional<std::uint64_t> lenient_number_in(const char* name) {
   return parse_number(environment_variable(name).value_or(""));
 }

@@ -9,19 +9,20 @@ namespace dlfeed {
 struct Ranks {
   std::uint64_t rank = 0;
   std::uint64_t world_size = 1;
-  /// Among the processes on this machine.
+  /// The rank among the processes on this machine, and their number.
   std::uint64_t local_rank = 0;
   std::uint64_t local_size = 1;
 };
 
-/// From a process group, else the variables of torchrun, DeepSpeed or Lightning, else Open MPI, else MPICH, else Slurm.
-/// Empty for a lone process. Throws ArgumentError where the variables are half set or contradict each other.
+/// Finds the ranks from a process group, else the variables of torchrun, DeepSpeed or Lightning, else Open MPI, else
+/// MPICH, else Slurm. Empty for a lone process. Throws ArgumentError where the variables are half set or contradict
+/// each other.
 std::optional<Ranks> find_ranks();
 
 inline Ranks current_ranks() { return find_ranks().value_or(Ranks{}); }
 
-/// As `current_ranks`, for a time when a framework may not have set up its job yet. It gives a lone process unless a
-/// launcher has stated the rank, and never throws.
+/// The ranks at a time when a framework may not have set up its job yet. It gives a lone process unless a launcher has
+/// stated the rank, and never throws.
 Ranks stated_ranks();
 
 struct LocalRanks {

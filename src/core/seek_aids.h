@@ -11,7 +11,7 @@ namespace dlfeed::detail {
 /// Keeps seek indices by the checksums of their files. It may forget any, and is safe from many threads.
 class SeekMemory {
  public:
-  /// Empty if there is none.
+  /// The seek index of that file, or empty if none is remembered.
   virtual Bytes recall(std::uint64_t file_checksum, Scratch& scratch) const = 0;
   virtual void remember(std::uint64_t file_checksum, Bytes index) const = 0;
 
@@ -22,7 +22,7 @@ class SeekMemory {
 /// What a dataset knows of an image that spares the JPEG decoder a scan. It travels with the image's Value.
 struct SeekAids {
   Bytes stored_index{};
-  /// Where the reader has worked it out anyway.
+  /// The file's checksum, if the reader has computed it anyway.
   std::optional<std::uint64_t> file_checksum{};
   const SeekMemory* memory = nullptr;
 

@@ -1,27 +1,27 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
 
-namespace dlfeed {
+#include "core/clock.h"
 
-/// What a thread's time goes on. `StageSeconds` says what each means.
+namespace dlfeed::detail {
+
+/// What a thread spends its time on. `StageSeconds` says what each means.
 enum class Work : std::uint8_t { kStorage, kReading, kSteps, kCallables, kGil, kIdle };
 inline constexpr std::size_t kKindsOfWork = 6;
 
-/// Divides a thread's time among kinds of work, for as long as it lives. The code that does the work says so through
-/// `Timed`, which does nothing on a thread that has no stopwatch.
+/// Divides one thread's time among kinds of work. The code that does the work gets the stopwatch in its context, and
+/// tells it through `Timed` or `TimedRead`.
 class Stopwatch {
  public:
-  using Clock = std::chrono::steady_clock;
   struct Lap {
     Work work;
-    Clock::time_point begin;
-    Clock::time_point end;
+    TimePoint begin;
+    TimePoint end;
   };
   struct Result {
     std::array<double, kKindsOfWork> seconds{};
@@ -29,75 +29,75 @@ class Stopwatch {
     std::uint64_t stalls = 0;
   };
 
-  /// `laps`, unless null, gets each stretch of one kind of work.
-  explicit Stopwatch(Work work, std::vector<Lap>* laps = nullptr);
-  ~Stopwatch() { running_ = outer_; }
-  Stopwatch(const Stopwatch&) = delete;
-  Stopwatch& operator=(const Stopwatch&) = delete;
+  /// It starts with `work`. `laps`, unless null, gets each stretch of one kind of work.
+  Stopwatch(const Clock& clock, Work work, std::vector<Lap>* laps = nullptr)
+      : clock_(clock), laps_(laps), work_(work), times_blocked_(clock.times_blocked()), lap_start_(clock.now()) {}
 
-  const Result& read();
+  const Result& read() {
+    change_to(work_);
+    return result_;
+  }
 
  private:
   friend class Timed;
   friend class TimedRead;
-  void end_lap(Work as, Clock::time_point now);
-  bool has_slept();
 
-  static inline thread_local Stopwatch* running_ = nullptr;
-  Stopwatch* outer_;
+  /// Returns the kind of work that ends.
+  Work change_to(Work work) {
+    end_lap(work_, clock_.now());
+    return std::exchange(work_, work);
+  }
+  void end_lap(Work as, TimePoint now);
+
+  const Clock& clock_;
   std::vector<Lap>* laps_;
   Work work_;
-  long sleeps_ = 0;
-  Clock::time_point lap_start_;
+  long times_blocked_;
+  TimePoint lap_start_;
   Result result_;
 };
 
+/// Counts its lifetime as one kind of work. With a null stopwatch it does nothing.
 class Timed {
  public:
-  explicit Timed(Work work) : watch_(Stopwatch::running_) {
-    if (watch_ != nullptr) outer_ = change_to(work);
-  }
+  Timed(Stopwatch* watch, Work work) : watch_(watch), outer_(watch != nullptr ? watch->change_to(work) : work) {}
   ~Timed() {
-    if (watch_ != nullptr) change_to(outer_);
+    if (watch_ != nullptr) watch_->change_to(outer_);
   }
   Timed(const Timed&) = delete;
   Timed& operator=(const Timed&) = delete;
 
  private:
-  Work change_to(Work work) {
-    watch_->end_lap(watch_->work_, Stopwatch::Clock::now());
-    return std::exchange(watch_->work_, work);
-  }
-
   Stopwatch* watch_;
-  Work outer_ = Work::kIdle;
+  Work outer_;
 };
 
-/// A read, which counts as `kStorage` if the page cache did not have the bytes.
+/// Counts its lifetime as `kStorage`, if that is at least the store's `latency` and the thread has blocked. With a null
+/// stopwatch it does nothing.
 class TimedRead {
  public:
-  TimedRead() : watch_(Stopwatch::running_) {
-    if (watch_ != nullptr) start_ = Stopwatch::Clock::now();
+  TimedRead(Stopwatch* watch, std::chrono::microseconds latency)
+      : watch_(watch), latency_(latency), start_(watch != nullptr ? watch->clock_.now() : TimePoint()) {}
+  ~TimedRead() {
+    if (watch_ != nullptr) finish();
   }
-  ~TimedRead();
   TimedRead(const TimedRead&) = delete;
   TimedRead& operator=(const TimedRead&) = delete;
 
   /// Call it before the bytes are read.
   void note_size(std::size_t bytes) {
-    if (watch_ != nullptr && bytes >= kLargeRead) start_cpu_clock();
+    constexpr std::size_t kLargeRead = std::size_t{16} << 20;
+    if (watch_ != nullptr && bytes >= kLargeRead) cpu_at_start_ = watch_->clock_.cpu_time();
   }
 
  private:
-  static constexpr std::size_t kLargeRead = std::size_t{16} << 20;
-
-  void start_cpu_clock();
-  bool was_mostly_copying(Stopwatch::Clock::duration length) const;
+  void finish();
 
   Stopwatch* watch_;
-  Stopwatch::Clock::time_point start_;
-  /// Only for a large read, because asking costs a system call.
+  std::chrono::microseconds latency_;
+  TimePoint start_;
+  /// Set only for a large read, because asking costs a system call.
   std::optional<std::chrono::nanoseconds> cpu_at_start_;
 };
 
-}  // namespace dlfeed
+}  // namespace dlfeed::detail

@@ -24,7 +24,7 @@ bool natural_less(std::string_view a, std::string_view b);
 
 std::string ascii_lower(std::string_view text);
 
-/// Without white space at its ends, which no-break spaces are too.
+/// Removes white space, including no-break spaces, from both ends.
 std::string_view trim(std::string_view text);
 
 /// The pieces between any of the characters in `separators`. Empty text has none.
@@ -45,7 +45,7 @@ std::optional<Number> parse_as(std::string_view text) {
 /// Empty unless all of `text` is decimal digits.
 inline std::optional<std::uint64_t> parse_number(std::string_view text) { return parse_as<std::uint64_t>(text); }
 
-/// "56.1 MB"
+/// Formats a size, such as "56.1 MB".
 std::string size_text(std::uint64_t bytes);
 
 }  // namespace dlfeed

@@ -19,7 +19,7 @@ struct Driver {
   void check(Result result, std::string_view what) const;
 };
 
-/// Loaded and initialised at the first call. Null where there is no driver, or no GPU.
+/// The driver, which is loaded and initialised at the first call. Null where there is no driver, or no GPU.
 const Driver* driver();
 
 /// Makes a context this thread's current one, and restores the one before. It never throws, for the sake of

@@ -12,7 +12,7 @@ class Event {
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
-  /// A context that has failed does no more work, so these two take a failure for the end.
+  /// A context that has failed does no more work, so `has_passed` and `wait` take a failure for the end.
   bool has_passed() const;
   void wait() const;
 

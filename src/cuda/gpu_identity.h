@@ -8,13 +8,14 @@ namespace dlfeed::cuda {
 
 /// Which GPU this rank trains on, in terms that NVML can look up. NVML numbers GPUs in an order of its own.
 struct GpuIdentity {
-  /// On the trainer's thread. It never loads or initialises CUDA, and never throws.
+  /// Call it on the trainer's thread. It never loads or initialises CUDA, and never throws.
   static GpuIdentity of_this_thread();
 
-  /// Where the program has initialised CUDA: that of the thread's current device, or else of the local rank's. It is as
-  /// NVML writes it, less the "GPU-" or "MIG-".
+  /// If the program has initialised CUDA: the UUID of the thread's current device, or else of the local rank's. It is
+  /// as NVML writes it, less the "GPU-" or "MIG-".
   std::string uuid{};
-  /// Otherwise: the entry of CUDA_VISIBLE_DEVICES at the local rank, which is a number or the start of a UUID.
+  /// If CUDA is not initialised: the entry of CUDA_VISIBLE_DEVICES at the local rank, which is a number or the start of
+  /// a UUID.
   std::optional<std::string> visible_name{};
   std::uint64_t local_rank = 0;
 };

@@ -17,10 +17,10 @@ class GpuWatch {
   GpuWatch(const GpuWatch&) = delete;
   GpuWatch& operator=(const GpuWatch&) = delete;
 
-  /// It does nothing the second time, or after `stop`. Safe from any thread, as are the others.
+  /// Starts the thread. It does nothing the second time, or after `stop`. All calls are safe from any thread.
   void start();
   void stop(std::chrono::steady_clock::time_point deadline);
-  /// Empty before the first answer.
+  /// The figures so far. Empty before NVML's first answer.
   std::optional<GpuStats> read() const;
 
  private:

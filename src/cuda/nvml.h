@@ -7,7 +7,7 @@ namespace dlfeed::cuda {
 /// The calls of `libnvidia-ml.so.1` that we make. Each returns 0 for success.
 struct Nvml {
   using Device = nvmlDevice_st*;
-  /// Per cent.
+  /// A GPU's utilisation, in per cent.
   struct Use {
     unsigned gpu = 0;
     unsigned memory = 0;
@@ -22,7 +22,7 @@ struct Nvml {
   int (*count)(unsigned* devices) = nullptr;
   int (*by_index)(unsigned index, Device* device) = nullptr;
   int (*by_uuid)(const char* uuid, Device* device) = nullptr;
-  /// It may be null.
+  /// Null if the library lacks this call.
   int (*uuid)(Device device, char* text, unsigned room) = nullptr;
   int (*use)(Device device, Use* use) = nullptr;
   int (*memory)(Device device, Memory* memory) = nullptr;

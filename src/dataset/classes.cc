@@ -133,7 +133,7 @@ class RenumberedView final : public ViewOfOne {
   Schema schema_;
   ClassIndex index_;
   std::vector<std::size_t> positions_;
-  /// For each of the old classes.
+  /// The new label of each of the old classes.
   std::vector<std::optional<std::int64_t>> new_labels_;
 };
 

@@ -41,7 +41,7 @@ std::optional<formats::ShardMark> shard_mark(const Dataset& source, const Conver
 /// One sample, between the threads that prepare it and the one that appends it.
 struct Prepared {
   std::uint64_t index = 0;
-  /// Among the samples of the result.
+  /// The sample's index in the result.
   std::uint64_t turn = 0;
   std::vector<std::byte> packed{};
   std::uint64_t bytes_read = 0;
@@ -117,7 +117,7 @@ class Conversion {
     Prepared sample = {.index = index, .turn = turn};
     try {
       const std::span<Value> values = scratch.allocate<Value>(fields_.size());
-      sample.bytes_read = read_checked(source_, index, fields_, values, scratch);
+      sample.bytes_read = read_checked(source_, {index, fields_, values, scratch});
       for (Value& value : values) {
         if (value.kind() != Kind::kImage) continue;
         const Bytes file = value.data();

@@ -22,9 +22,10 @@ std::string Dataset::describe(std::uint64_t index) const { return formats::descr
 Sample Dataset::at(std::uint64_t index, Scratch& scratch) const try {
   const std::vector<Field>& fields = schema().fields;
   std::vector<Value> values(fields.size());
-  read_checked(*this, index, all_fields(schema()), values, scratch);
+  read_checked(*this, {index, all_fields(schema()), values, scratch});
   const Limits decode_limits = limits();
-  detail::Plan plan(decode_limits, scratch);
+  detail::StepLog log;
+  detail::Plan plan(decode_limits, scratch, log);
   Sample sample;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     plan.start(values[i]);

@@ -20,25 +20,26 @@ fs::path without_end_slash(const fs::path& path) { return path.has_filename() ? 
 /// The names in an old dataset's folder that dlfeed did not write. They move to the new one. Throws where replacing the
 /// dataset would remove anything that dlfeed did not write.
 std::vector<fs::path> files_to_keep(const fs::path& path, const formats::Format& format) {
-  // Of a link, only the link goes.
-  if (!fs::exists(path) || fs::is_symlink(path) || fs::is_empty(path)) return {};
-  const std::vector<fs::path> shards = shards_in(path);
-  const bool is_dataset = is_our_dataset(path);
-  if (!fs::is_directory(path)) {
+  const FileSystemPtr& files = io::local_files();
+  const FileInfo info = files->stat(path);
+  if (!info.exists() || io::is_link(path) || (info.type == FileType::kFile && info.size == 0)) return {};
+  const std::vector<fs::path> shards = shards_in(*files, path);
+  const bool is_dataset = is_our_dataset(files, path);
+  if (info.type != FileType::kFolder) {
     if (!is_dataset) refuse(path, "was not written by dlfeed");
     return {};
   }
   std::vector<fs::path> others;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    const fs::path name = entry.path().filename();
-    if (std::ranges::count(format.file_names, name.native()) != 0) {
+  files->list(path, [&](std::string_view name, FileType /*type*/) {
+    if (std::ranges::count(format.file_names, name) != 0) {
       if (!is_dataset) refuse(path, "was not written by dlfeed");
-    } else if (std::ranges::count(shards, entry.path()) != 0) {
-      if (!files_to_keep(entry.path(), format).empty()) refuse(entry.path(), "holds other things than a shard");
-    } else if (!io::is_atomic_output_name(name.native())) {
-      others.push_back(name);
+    } else if (std::ranges::count(shards, path / name) != 0) {
+      if (!files_to_keep(path / name, format).empty()) refuse(path / name, "holds other things than a shard");
+    } else if (!io::is_atomic_output_name(name)) {
+      others.emplace_back(name);
     }
-  }
+    return true;
+  });
   const bool can_keep_others = (is_dataset || !shards.empty()) && !format.file_names.empty();
   if (!others.empty() && !can_keep_others)
     refuse(path,
@@ -48,13 +49,13 @@ std::vector<fs::path> files_to_keep(const fs::path& path, const formats::Format&
 
 /// Returns the absolute path.
 fs::path check_free(const fs::path& path, const formats::Format& format, bool overwrite) try {
-  if (fs::exists(fs::symlink_status(path)) && !overwrite) {
+  if (io::local_files()->stat(path).type != FileType::kMissing && !overwrite) {
     fail("{} already exists. Choose another name, or replace it with --overwrite or overwrite=True.", path.string());
   }
   files_to_keep(path, format);
   return fs::absolute(path);
-} catch (const fs::filesystem_error& error) {
-  fail_to("write", path.native(), error.code().value());
+} catch (const IoError& error) {
+  fail_to("write", path.native(), error.code());
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ class Destination {
   formats::FormatWriter& writer() { return *writer_; }
   std::filesystem::path spare_path() const { return output_.spare(); }
 
-  /// Returns the size in bytes.
+  /// Finishes the dataset, moves it to `path`, and returns its size in bytes.
   std::uint64_t publish(const Schema& schema, const std::optional<formats::ShardMark>& shard = std::nullopt);
 
  private:

@@ -24,32 +24,33 @@ class FieldView final : public ViewOfOne {
   const Schema& schema() const override { return schema_; }
 
   void read(ReadContext& context) const override {
-    const std::span<const std::size_t> wanted = in_whole(context.wanted, context.scratch);
-    ReadContext inner = context;
-    inner.wanted = wanted;
-    inner.values = context.scratch.allocate<Value>(whole_->schema().fields.size());
-    for (const std::size_t field : wanted) inner.values[field] = {};
-    if (!context.rooms.empty()) {
-      const std::span<std::span<std::byte>> rooms = context.scratch.allocate<std::span<std::byte>>(inner.values.size());
-      std::ranges::fill(rooms, std::span<std::byte>());
-      for (const std::size_t field : context.wanted) rooms[positions_[field]] = context.rooms[field];
-      inner.rooms = rooms;
-    }
+    ReadContext inner = in_whole(context);
     whole_->read(inner);
     for (const std::size_t field : context.wanted) context.values[field] = inner.values[positions_[field]];
     context.bytes_read = inner.bytes_read;
   }
 
-  void locate(const formats::LocateContext& context) const override {
-    dlfeed::locate(*whole_,
-                   {context.index, in_whole(context.wanted, context.scratch), context.scratch, context.requests});
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    ReadContext inner = in_whole(context);
+    whole_->locate(inner, requests);
   }
 
  private:
-  std::span<const std::size_t> in_whole(std::span<const std::size_t> fields, Scratch& scratch) const {
-    const std::span<std::size_t> positions = scratch.allocate<std::size_t>(fields.size());
-    std::ranges::transform(fields, positions.begin(), [&](std::size_t field) { return positions_[field]; });
-    return positions;
+  /// The same context, with the positions that the fields have in the whole dataset.
+  ReadContext in_whole(ReadContext context) const {
+    const std::size_t fields = whole_->schema().fields.size();
+    if (!context.rooms.empty()) {
+      const std::span<std::span<std::byte>> rooms = context.scratch.allocate<std::span<std::byte>>(fields);
+      std::ranges::fill(rooms, std::span<std::byte>());
+      for (const std::size_t field : context.wanted) rooms[positions_[field]] = context.rooms[field];
+      context.rooms = rooms;
+    }
+    const std::span<std::size_t> wanted = context.scratch.allocate<std::size_t>(context.wanted.size());
+    std::ranges::transform(context.wanted, wanted.begin(), [&](std::size_t field) { return positions_[field]; });
+    context.wanted = wanted;
+    context.values = context.scratch.allocate<Value>(fields);
+    for (const std::size_t field : wanted) context.values[field] = {};
+    return context;
   }
 
   Schema schema_;

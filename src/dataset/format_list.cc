@@ -26,7 +26,7 @@ const formats::Format& format_of(const formats::Source& source) {
     if (format->recognises(source)) return *format;
   }
   if (source.file && source.file->size() == 0) fail("{} is not a dataset: it is empty.", source.name);
-  fail("{} is not a dataset that dlfeed knows, or its start is damaged. The formats are {}.", source.name,
+  fail("{} is not a dataset that dlfeed knows, or its start is corrupt. The formats are {}.", source.name,
        quoted_list(kFormats, [](const formats::Format* format) { return format->name; }));
 }
 
@@ -41,12 +41,12 @@ const formats::Format& format_for_destination(const std::filesystem::path& path)
                       quoted_list(extensions, std::identity()));
 }
 
-bool is_our_dataset(const std::filesystem::path& path) {
-  formats::Source source = {.path = path};
+bool is_our_dataset(FileSystemPtr file_system, const std::filesystem::path& path) {
+  formats::Source source = {.path = path, .file_system = std::move(file_system)};
   const std::string start = source.open_file();
   source.start = start;
   const formats::Format& format = format_for_destination(path);
-  return format.recognises(source) && format.is_ours(path);
+  return format.recognises(source) && format.is_ours(source);
 }
 
 }  // namespace dlfeed

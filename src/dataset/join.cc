@@ -18,18 +18,18 @@ struct Shaped {
   DatasetPtr dataset;
   /// The positions of the fields whose values the classes name.
   std::vector<std::size_t> class_fields{};
-  /// As `StoredDataset::has_listed_labels`.
+  /// As `StoredDataset::Traits::has_listed_labels`.
   bool has_listed_labels = false;
 };
 
 Shaped shape(const Part& part, const OpenOptions& options) try {
-  const auto& stored = static_cast<const formats::StoredDataset&>(*part.dataset);
-  Shaped shaped = {part.path, part.dataset, {}, stored.has_listed_labels()};
+  const formats::StoredDataset& stored = *part.dataset;
+  Shaped shaped = {part.path, part.dataset, {}, stored.traits().has_listed_labels};
   if (stored.schema().fields.empty()) return shaped;
 
-  std::vector<std::string> class_fields = {stored.class_field()};
+  std::vector<std::string> class_fields = {stored.traits().class_field};
   if (!stored.schema().find(class_fields[0])) class_fields = possible_class_fields(stored.schema());
-  if (!stored.follows_kinds()) {
+  if (!stored.traits().follows_kinds) {
     const std::map<std::string, FieldKind> kinds = kinds_by_stored_name(options);
     shaped.dataset = with_kinds(shaped.dataset, kinds);
     for (const auto& [name, kind] : kinds) {

@@ -79,7 +79,7 @@ class KindView final : public ViewOfOne {
     }
     std::vector<Value> values(schema_.fields.size());
     const auto read_value = [&](std::size_t index, Scratch& scratch) {
-      read_checked(*whole_, index, {&position, 1}, values, scratch);
+      read_checked(*whole_, {index, {&position, 1}, values, scratch});
       return values[position].data();
     };
     if (Scratch scratch; size() != 0 && text_of(read_value(0, scratch)).starts_with(formats::kNpyMagic)) {
@@ -127,7 +127,7 @@ class KindView final : public ViewOfOne {
   }
 
   Schema schema_;
-  /// For each field.
+  /// The conversion of each field.
   std::vector<Conversion> conversions_;
   std::variant<std::monostate, formats::ClassLabels, formats::MultiHotLabels> labels_;
 };

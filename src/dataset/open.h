@@ -15,7 +15,6 @@ DatasetPtr open_to_convert(const std::vector<std::filesystem::path>& sources, co
 
 struct Opened {
   DatasetPtr dataset;
-  /// Each is a StoredDataset.
   std::vector<Part> parts;
   std::vector<FieldChoice> fields;
   formats::WarningSummary warnings;

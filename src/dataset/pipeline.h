@@ -13,7 +13,7 @@
 
 namespace dlfeed {
 
-/// The threads of offline work.
+/// Runs a oneTBB pipeline over a range of samples, for convert and verify.
 class Pipeline {
  public:
   explicit Pipeline(std::optional<std::size_t> jobs) : jobs_(jobs ? *jobs : share_of_cpus(local_ranks().size)) {

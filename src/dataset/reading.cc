@@ -5,13 +5,11 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/index.h"
-#include "io/retry.h"
 
 namespace dlfeed {
 namespace {
 
 std::string description(const Dataset& dataset, std::uint64_t index) {
-  const io::NoRetries no_retries;
   try {
     if (index < dataset.size()) return dataset.describe(index);
   } catch (const std::exception&) {
@@ -30,12 +28,18 @@ std::exception_ptr nest_in_error(const std::string& message) {
 
 }  // namespace
 
-std::uint64_t read_checked(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                           std::span<Value> values, Scratch& scratch, std::span<const std::span<std::byte>> rooms) {
-  check_index(index, dataset.size());
+void locate_if_possible(const Dataset& dataset, ReadContext context, ReadRequests& requests) try {
+  if (context.index < dataset.size()) dataset.locate(context, requests);
+} catch (...) {
+  // The requests that were added before the error are still of use.
+}
+
+std::uint64_t read_checked(const Dataset& dataset, ReadContext context) {
+  check_index(context.index, dataset.size());
+  const std::span<const std::size_t> wanted = context.wanted;
+  const std::span<Value> values = context.values;
   // A value that the dataset forgets to set must not be the last sample's.
   for (const std::size_t position : wanted) values[position] = {};
-  ReadContext context = {.index = index, .wanted = wanted, .values = values, .scratch = scratch, .rooms = rooms};
   dataset.read(context);
 
   const std::vector<Field>& fields = dataset.schema().fields;
@@ -46,7 +50,7 @@ std::uint64_t read_checked(const Dataset& dataset, std::uint64_t index, std::spa
            type_of(fields[position]));
     }
     const auto address = reinterpret_cast<std::uintptr_t>(value.data().data());
-    if ((address & (std::min<std::size_t>(size_of(value.dtype()), 8) - 1)) != 0) value = value.copy_to(scratch);
+    if ((address & (std::min<std::size_t>(size_of(value.dtype()), 8) - 1)) != 0) value = value.copy_to(context.scratch);
   }
   return context.bytes_read;
 }
@@ -84,7 +88,7 @@ void for_each_value(const Dataset& dataset, std::size_t position,
   std::vector<Value> values(dataset.schema().fields.size());
   for (std::uint64_t index = 0; index < dataset.size(); ++index) {
     try {
-      read_checked(dataset, index, {&position, 1}, values, scratch);
+      read_checked(dataset, {index, {&position, 1}, values, scratch});
     } catch (const std::exception&) {
       std::rethrow_exception(with_sample_context(dataset, index));
     }

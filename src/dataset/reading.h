@@ -13,10 +13,12 @@ namespace dlfeed {
 
 /// Calls `dataset.read` with the index checked before, and the values checked against the schema and aligned after.
 /// Returns the bytes read.
-std::uint64_t read_checked(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                           std::span<Value> values, Scratch& scratch, std::span<const std::span<std::byte>> rooms = {});
+std::uint64_t read_checked(const Dataset& dataset, ReadContext context);
 
-/// 0, 1, 2, …
+/// Calls `dataset.locate` with the index checked. It ignores errors, which the later read will report.
+void locate_if_possible(const Dataset& dataset, ReadContext context, ReadRequests& requests);
+
+/// The positions of all fields: 0, 1, 2, …
 std::vector<std::size_t> all_fields(const Schema& schema);
 
 /// The exception now being handled, with the sample's description in front. One of ours keeps its type, and a

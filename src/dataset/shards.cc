@@ -23,11 +23,6 @@ bool is_shard_name(const fs::path& name, const fs::path& extension) {
 
 fs::path extension_of(const fs::path& folder) { return (folder / "").parent_path().extension(); }
 
-std::optional<formats::ShardMark> mark_of(const Part& part) {
-  const auto* stored = dynamic_cast<const formats::StoredDataset*>(part.dataset.get());
-  return stored != nullptr ? stored->shard() : std::nullopt;
-}
-
 /// The shards of one conversion that were found.
 struct Set {
   std::uint64_t count = 0;
@@ -74,24 +69,23 @@ void check_whole(const Set& set) {
 
 fs::path shard_destination(const fs::path& destination, const Shard& shard) {
   const formats::Format& format = format_for_destination(destination);
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(destination, ignored)) {
-    const fs::path name = entry.path().filename();
-    if (name.string().starts_with('.') || name.string().starts_with("shard-")) continue;
-    // No one shard could replace it all at once.
+  io::list_if_possible(*io::local_files(), destination, [&](std::string_view name, FileType /*type*/) {
+    if (name.starts_with('.') || name.starts_with("shard-")) return true;
+    // No single shard could replace all of it at once.
     fail("{} already exists, and holds other things than shards. Remove it, or choose another name.",
          destination.string());
-  }
+  });
   return destination / shard_stem(shard.index, shard.count).append(format.extension);
 }
 
-std::vector<fs::path> shards_in(const fs::path& path) {
+std::vector<fs::path> shards_in(const FileSystem& file_system, const fs::path& path) {
   std::vector<fs::path> shards;
   if (extension_of(path).empty()) return shards;  // Spares a folder of images a second listing.
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
-    if (is_shard_name(entry.path().filename(), extension_of(path))) shards.push_back(entry.path());
-  }
+  if (io::type_or_missing(file_system, path) != FileType::kFolder) return shards;
+  io::list_if_possible(file_system, path, [&](std::string_view name, FileType /*type*/) {
+    if (is_shard_name(name, extension_of(path))) shards.push_back(path / name);
+    return true;
+  });
   std::ranges::sort(shards, natural_less, &fs::path::native);
   return shards;
 }
@@ -99,7 +93,7 @@ std::vector<fs::path> shards_in(const fs::path& path) {
 std::vector<Part> gather_shards(const std::vector<Part>& parts) {
   Sets sets;
   for (const Part& part : parts) {
-    const auto mark = mark_of(part);
+    const auto& mark = part.dataset->traits().shard;
     if (!mark) {
       if (is_shard_name(part.path.filename(), extension_of(part.path.parent_path()))) {
         fail("{} is a foreign shard: it was not converted with --shard. Move it elsewhere.", part.path.string());
@@ -117,7 +111,7 @@ std::vector<Part> gather_shards(const std::vector<Part>& parts) {
 
   std::vector<Part> gathered;
   for (const Part& part : parts) {
-    const auto mark = mark_of(part);
+    const auto& mark = part.dataset->traits().shard;
     if (!mark) gathered.push_back(part);
     if (!mark || !sets.contains(mark->conversion)) continue;
     const Set set = std::move(sets.extract(mark->conversion).mapped());

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dlfeed/convert.h"
+#include "formats/format.h"
 
 /// A sharded conversion makes a folder of datasets: `train.lmdb/shard-00003-of-00008.lmdb`.
 namespace dlfeed {
@@ -11,12 +12,13 @@ namespace dlfeed {
 /// Where a shard goes. Throws if `destination` is there and is not a folder of shards.
 std::filesystem::path shard_destination(const std::filesystem::path& destination, const Shard& shard);
 
-/// Empty unless `path` is such a folder.
-std::vector<std::filesystem::path> shards_in(const std::filesystem::path& path);
+/// The shards in a folder that a sharded conversion has made. Empty for any other path.
+std::vector<std::filesystem::path> shards_in(const FileSystem& file_system, const std::filesystem::path& path);
 
+/// One opened source.
 struct Part {
   std::filesystem::path path;
-  DatasetPtr dataset;
+  formats::StoredPtr dataset;
 };
 
 /// Puts the shards of each conversion together and in order, where its first one stood. Throws an Error that names any

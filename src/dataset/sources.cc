@@ -7,7 +7,6 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "io/retry.h"
 
 namespace dlfeed {
 namespace {
@@ -40,29 +39,35 @@ bool for_each_alternative(std::string_view inside, Visit visit) {
 /// glob(3) would do, but it passes over most of what it cannot read without saying so.
 class Expansion {
  public:
+  explicit Expansion(const FileSystem& file_system) : file_system_(file_system) {}
+
   void add(const std::string& pattern) {
     // A path that exists is never a pattern, so a name may hold brackets.
-    std::error_code error;
-    if (fs::exists(fs::status(pattern, error))) {
-      paths_.emplace_back(pattern);
-      return;
+    int code = ENOENT;
+    try {
+      if (file_system_.stat(pattern).exists()) return paths_.push_back(pattern);
+    } catch (const IoError& error) {
+      code = error.code();
     }
     if (add_alternatives(pattern)) return;
-    if (!has_wildcard(pattern)) fail_io(error.value(), "Cannot open '{}': {}.", pattern, error.message());
+    if (!has_wildcard(pattern)) fail_io(code, "Cannot open '{}': {}.", pattern, system_message(code));
 
     const std::size_t paths_before = paths_.size();
     const std::size_t unreadable_before = unreadable_.size();
-    const fs::path whole = pattern;
-    match({}, std::vector<fs::path>(whole.begin(), whole.end()));
+    // As a path, "s3://" would lose one of its slashes.
+    const std::size_t scheme = pattern.find("://");
+    const std::size_t root_size = scheme == std::string::npos ? 0 : scheme + 3;
+    const fs::path names = pattern.substr(root_size);
+    match(pattern.substr(0, root_size), std::vector<fs::path>(names.begin(), names.end()));
     if (paths_.size() != paths_before) return;
     if (unreadable_.size() == unreadable_before) fail_io(ENOENT, "Nothing matches '{}'.", pattern);
-    const auto& [folder, code] = unreadable_.back();
-    fail_io(code, "Nothing matches '{}', and {} cannot be read: {}.", pattern, folder.string(), system_message(code));
+    const auto& [folder, cause] = unreadable_.back();
+    fail_io(cause, "Nothing matches '{}', and {} cannot be read: {}.", pattern, folder.string(), system_message(cause));
   }
 
   Sources finish() && {
     std::error_code ignored;
-    const fs::path here = fs::current_path(ignored);
+    const fs::path here = file_system_.traits().is_local ? fs::current_path(ignored) : fs::path();
     std::ranges::sort(paths_, natural_less, [&](const fs::path& path) { return (here / path).native(); });
     if (unreadable_.empty()) return {std::move(paths_)};
     const auto [folder, code] = std::ranges::min(unreadable_);
@@ -90,41 +95,45 @@ class Expansion {
   void match(const fs::path& path, std::span<const fs::path> rest) {
     if (rest.empty()) return paths_.push_back(path);
     const fs::path folder = path.empty() ? "." : path;
-    std::error_code error;
-    if (!has_wildcard(rest[0].native())) {
-      if (fs::exists(fs::symlink_status(path / rest[0], error))) return match(path / rest[0], rest.subspan(1));
-      return note_fault(folder, error);
+    std::vector<fs::path> matches;
+    try {
+      if (has_wildcard(rest[0].native())) {
+        file_system_.list(folder, [&](std::string_view name, FileType /*type*/) {
+          if (fnmatch(rest[0].c_str(), std::string(name).c_str(), FNM_PERIOD) == 0) matches.push_back(path / name);
+          return true;
+        });
+      } else if (file_system_.stat(path / rest[0]).type != FileType::kMissing) {
+        matches.push_back(path / rest[0]);
+      } else {
+        note_failure(folder, ENOENT);
+      }
+    } catch (const IoError& error) {
+      note_failure(folder, error.code());
     }
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      const fs::path name = entry->path().filename();
-      if (fnmatch(rest[0].c_str(), name.c_str(), FNM_PERIOD) == 0) match(path / name, rest.subspan(1));
-    }
-    note_fault(folder, error);
+    for (const fs::path& each : matches) match(each, rest.subspan(1));
   }
 
-  void note_fault(const fs::path& folder, const std::error_code& error) {
+  void note_failure(const fs::path& folder, int code) {
     // Each disk has a lost+found that only its administrator can read.
-    if (!error || folder.filename() == "lost+found") return;
-    std::error_code ignored;
-    const bool is_broken_link = fs::is_symlink(folder, ignored) && !fs::exists(folder, ignored);
-    if (error.value() == EACCES || is_broken_link) {
-      unreadable_.emplace_back(folder, error.value());
-    } else if (!io::means_absent(error.value())) {
-      fail_to("list", folder.native(), error.value());
+    if (folder.filename() == "lost+found") return;
+    if (code == EACCES || code == ELOOP || io::type_or_missing(file_system_, folder) == FileType::kBrokenLink) {
+      unreadable_.emplace_back(folder, code);
+    } else if (code != ENOENT && code != ENOTDIR && code != ENAMETOOLONG) {
+      fail_to("list", folder.native(), code);
     }
   }
 
+  const FileSystem& file_system_;
   std::vector<fs::path> paths_;
-  /// Each with its `errno`.
+  /// The folders that could not be read, each with its `errno`.
   std::vector<std::pair<fs::path, int>> unreadable_;
 };
 
 }  // namespace
 
-Sources expand_sources(const std::vector<fs::path>& patterns) {
+Sources expand_sources(const std::vector<fs::path>& patterns, const FileSystem& file_system) {
   if (patterns.empty()) fail<ArgumentError>("The list of sources is empty.");
-  Expansion expansion;
+  Expansion expansion(file_system);
   for (const fs::path& pattern : patterns) expansion.add(pattern);
   return std::move(expansion).finish();
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "io/file.h"
+#include "io/files.h"
 #include "io/output_file.h"
 
 namespace dlfeed {
@@ -21,15 +21,15 @@ class Spool {
     extents_[turn] = {std::exchange(size_, size_ + packed.size()), packed.size()};
   }
 
-  /// Gives them back by their turns, and removes the file.
+  /// Gives the samples back in the order of their turns, and removes the file.
   void drain(const std::function<void(std::span<std::byte> packed)>& take) {
     file_.close();
-    const io::File file(path_);
+    const FilePtr file = io::local_files()->open(path_);
     std::vector<std::byte> packed;
-    for (const io::Extent& extent : extents_) {
+    for (const Extent& extent : extents_) {
       if (extent.size == 0) continue;
       packed.resize(extent.size);
-      file.read(extent.offset, packed);
+      file->read(extent.offset, packed);
       take(packed);
     }
     std::filesystem::remove(path_);
@@ -39,8 +39,8 @@ class Spool {
   std::filesystem::path path_;
   io::OutputFile file_;
   std::uint64_t size_ = 0;
-  /// Empty for a sample that was skipped.
-  std::vector<io::Extent> extents_;
+  /// Where each turn's sample lies in the file. Empty for a sample that was skipped.
+  std::vector<Extent> extents_;
 };
 
 }  // namespace dlfeed

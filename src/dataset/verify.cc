@@ -9,9 +9,8 @@
 #include "core/fail.h"
 #include "dataset/pipeline.h"
 #include "dataset/reading.h"
-#include "dataset/view.h"
 #include "image/decode.h"
-#include "io/retry.h"
+#include "io/files.h"
 
 namespace dlfeed {
 namespace {
@@ -53,21 +52,21 @@ std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::s
   const auto attempt = [&](const auto& work) {
     try {
       work();
+    } catch (const io::RetriesExhausted& error) {
+      if (++faults_in_a_row >= kMostFaultsInARow) throw;
+      if (problem.message.empty()) problem.message = error.what();
     } catch (const Error& error) {
-      if (dynamic_cast<const io::RetriesExhausted*>(&error) != nullptr && ++faults_in_a_row >= kMostFaultsInARow) throw;
       if (problem.message.empty()) problem.message = error.what();
     }
   };
   attempt([&] {
     const std::span<Value> values = scratch.allocate<Value>(fields.size());
-    read_checked(dataset, index, fields, values, scratch);
+    read_checked(dataset, {index, fields, values, scratch});
     faults_in_a_row = 0;
     for (const std::size_t field : fields)
       check_value(dataset.schema().fields[field], values[field], dataset.limits(), scratch);
   });
-  std::optional<io::NoRetries> impatience;
-  if (!problem.message.empty()) impatience.emplace();
-  attempt([&] { problem.key = dataset.key(index); });
+  attempt([&] { problem.key = dataset.read_key(index, {.may_retry = problem.message.empty()}); });
   if (problem.message.empty()) return std::nullopt;
   problem.message = fmt::format("{}: {}", dataset.describe(index), problem.message);
   return problem;
@@ -91,10 +90,8 @@ std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options
   Pipeline(options.jobs)
       .run(0, dataset.size(), tbb::make_filter<std::uint64_t, void>(tbb::filter_mode::parallel, check));
   std::ranges::sort(problems, {}, &Problem::index);
-  for (const formats::StoredDataset* part : stored_parts(dataset)) {
-    for (const formats::Warnings::Entry& warning : part->warnings().entries()) {
-      if (warning.topic == formats::Warnings::Topic::kDamage) problems.push_back({dataset.size(), "", warning.message});
-    }
+  for (const StoredPart& part : dataset.stored_parts()) {
+    for (const std::string& message : part.corruption) problems.push_back({dataset.size(), "", message});
   }
   return problems;
 }

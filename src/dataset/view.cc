@@ -5,47 +5,15 @@
 
 #include "core/checksum.h"
 #include "core/limit_checks.h"
-#include "formats/format.h"
 
 namespace dlfeed {
 
-bool is_native(const Dataset& dataset) {
-  if (const auto* view = dynamic_cast<const View*>(&dataset))
-    return std::ranges::all_of(view->parts(), [](const DatasetPtr& part) { return is_native(*part); });
-  return dynamic_cast<const formats::StoredDataset*>(&dataset) != nullptr;
-}
+bool ViewOfSeveral::is_repeatable() const { return std::ranges::all_of(parts_, &Dataset::is_repeatable); }
 
-std::vector<const formats::StoredDataset*> stored_parts(const Dataset& dataset) {
-  if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) return {stored};
-  std::vector<const formats::StoredDataset*> all;
-  if (const auto* view = dynamic_cast<const View*>(&dataset)) {
-    for (const DatasetPtr& part : view->parts()) std::ranges::copy(stored_parts(*part), std::back_inserter(all));
-  }
+std::vector<StoredPart> ViewOfSeveral::stored_parts() const {
+  std::vector<StoredPart> all;
+  for (const DatasetPtr& part : parts_) std::ranges::move(part->stored_parts(), std::back_inserter(all));
   return all;
-}
-
-bool has_field_order(const Dataset& dataset) {
-  if (const auto* view = dynamic_cast<const View*>(&dataset))
-    return view->size() == 0 || has_field_order(view->first_part());
-  const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset);
-  return stored == nullptr || stored->has_field_order();
-}
-
-void locate(const Dataset& dataset, const formats::LocateContext& context) {
-  if (const auto* view = dynamic_cast<const View*>(&dataset)) return view->locate(context);
-  if (const auto* stored = dynamic_cast<const formats::StoredDataset*>(&dataset)) {
-    context.requests.set_largest(stored->limits().sample_bytes);
-    stored->locate(context);
-  }
-}
-
-void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                        io::ReadRequests& requests) try {
-  thread_local Scratch scratch;
-  scratch.reset();
-  if (index < dataset.size()) locate(dataset, {index, wanted, scratch, requests});
-} catch (const std::exception&) {
-  // What was added so far is still of use.
 }
 
 void ViewOfSeveral::add_part(DatasetPtr part) {

@@ -5,17 +5,10 @@
 
 #include "core/index.h"
 #include "dlfeed/dataset.h"
-#include "formats/format.h"
 
 namespace dlfeed {
 
-/// Lists the reads that a sample will need. A user's dataset lists none.
-void locate(const Dataset& dataset, const formats::LocateContext& context);
-/// As `locate`, but it ignores errors, which the later read will report.
-void locate_if_possible(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted,
-                        io::ReadRequests& requests);
-
-/// A dataset whose samples are those of others.
+/// A dataset whose samples are those of others. By default each is one sample of one part, which `origin_of` names.
 class View : public Dataset {
  public:
   void read(ReadContext& context) const override {
@@ -26,15 +19,18 @@ class View : public Dataset {
     context.bytes_read = inner.bytes_read;
   }
 
-  virtual void locate(const formats::LocateContext& context) const {
+  void locate(ReadContext& context, ReadRequests& requests) const override {
     const Origin origin = origin_of(context.index);
-    dlfeed::locate(origin.dataset, {origin.index, context.wanted, context.scratch, context.requests});
+    ReadContext inner = context;
+    inner.index = origin.index;
+    origin.dataset.locate(inner, requests);
   }
 
-  std::string key(std::uint64_t index) const override {
+  std::string key(std::uint64_t index) const final { return read_key(index, {}); }
+  std::string read_key(std::uint64_t index, const IoContext& io) const final {
     check_index(index, size());
     const Origin origin = origin_of(index);
-    return origin.dataset.key(origin.index);
+    return origin.dataset.read_key(origin.index, io);
   }
 
   /// Names the sample by its index in the underlying file, which is where a user can look at it.
@@ -44,12 +40,6 @@ class View : public Dataset {
     return origin.dataset.describe(origin.index);
   }
 
-  /// The dataset that the first sample comes from. There must be one.
-  const Dataset& first_part() const { return origin_of(0).dataset; }
-
-  /// The datasets that it is a view of.
-  virtual std::span<const DatasetPtr> parts() const = 0;
-
  protected:
   struct Origin {
     const Dataset& dataset;
@@ -58,15 +48,6 @@ class View : public Dataset {
 
   virtual Origin origin_of(std::uint64_t index) const = 0;
 };
-
-/// Whether the dataset is wholly ours, so that reading a sample that is never delivered has no effect.
-bool is_native(const Dataset& dataset);
-
-/// The files and folders that it is made of, or is.
-std::vector<const formats::StoredDataset*> stored_parts(const Dataset& dataset);
-
-/// Whether the file that its first sample comes from gives its fields in an order that someone chose.
-bool has_field_order(const Dataset& dataset);
 
 /// A view of one dataset, which is the same as that unless it says otherwise.
 class ViewOfOne : public View {
@@ -78,7 +59,8 @@ class ViewOfOne : public View {
   Limits limits() const override { return whole_->limits(); }
   std::uint64_t fingerprint() const override { return whole_->fingerprint(); }
   Blocks blocks() const override { return whole_->blocks(); }
-  std::span<const DatasetPtr> parts() const override { return {&whole_, 1}; }
+  bool is_repeatable() const override { return whole_->is_repeatable(); }
+  std::vector<StoredPart> stored_parts() const override { return whole_->stored_parts(); }
 
  protected:
   Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
@@ -86,15 +68,17 @@ class ViewOfOne : public View {
   DatasetPtr whole_;
 };
 
+/// A view that joins datasets.
 class ViewOfSeveral : public View {
  public:
   const Schema& schema() const override { return schema_; }
   /// For each limit, the highest among the parts.
   Limits limits() const override { return limits_; }
   std::uint64_t fingerprint() const override;
-  /// Those of the part that is slowest to shuffle.
+  /// The blocks of the part that is slowest to shuffle.
   Blocks blocks() const override;
-  std::span<const DatasetPtr> parts() const override { return parts_; }
+  bool is_repeatable() const override;
+  std::vector<StoredPart> stored_parts() const override;
 
  protected:
   explicit ViewOfSeveral(const Limits& limits) : limits_(limits) {}

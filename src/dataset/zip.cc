@@ -34,22 +34,11 @@ class Zip final : public ViewOfSeveral {
   std::uint64_t size() const override { return parts_[0]->size(); }
 
   void read(ReadContext& context) const override {
-    for_each_part(context.wanted, context.scratch,
-                  [&](const Dataset& part, std::span<const std::size_t> wanted, std::size_t first) {
-                    ReadContext inner = context;
-                    inner.wanted = wanted;
-                    inner.values = context.values.subspan(first, part.schema().fields.size());
-                    if (!context.rooms.empty()) inner.rooms = context.rooms.subspan(first, inner.values.size());
-                    part.read(inner);
-                    context.bytes_read = inner.bytes_read;
-                  });
+    for_each_part(context, [](const Dataset& part, ReadContext& inner) { part.read(inner); });
   }
 
-  void locate(const formats::LocateContext& context) const override {
-    for_each_part(context.wanted, context.scratch,
-                  [&](const Dataset& part, std::span<const std::size_t> wanted, std::size_t /*first*/) {
-                    dlfeed::locate(part, {context.index, wanted, context.scratch, context.requests});
-                  });
+  void locate(ReadContext& context, ReadRequests& requests) const override {
+    for_each_part(context, [&](const Dataset& part, ReadContext& inner) { part.locate(inner, requests); });
   }
 
   /// The fault may lie in any part.
@@ -60,18 +49,23 @@ class Zip final : public ViewOfSeveral {
   }
 
  private:
-  /// Calls `visit` for each part that has a wanted field, with those fields and the position of the part's first.
+  /// Calls `visit` for each part that has a wanted field, with a context for the part's own fields.
   template <typename Visit>
-  void for_each_part(std::span<const std::size_t> wanted, Scratch& scratch, const Visit& visit) const {
-    const std::span<std::size_t> own = scratch.allocate<std::size_t>(wanted.size());
+  void for_each_part(ReadContext& context, const Visit& visit) const {
+    const std::span<std::size_t> own = context.scratch.allocate<std::size_t>(context.wanted.size());
     std::size_t first = 0;
     for (const DatasetPtr& part : parts_) {
       const std::size_t fields = part->schema().fields.size();
       std::size_t count = 0;
-      for (const std::size_t field : wanted) {
+      for (const std::size_t field : context.wanted) {
         if (field - first < fields) own[count++] = field - first;
       }
-      if (count != 0) visit(*part, own.first(count), first);
+      ReadContext inner = context;
+      inner.wanted = own.first(count);
+      inner.values = context.values.subspan(first, fields);
+      if (!context.rooms.empty()) inner.rooms = context.rooms.subspan(first, fields);
+      if (count != 0) visit(*part, inner);
+      context.bytes_read = inner.bytes_read;
       first += fields;
     }
   }

@@ -23,11 +23,11 @@ struct Affine {
 
   Axis x;
   Axis y;
-  /// The result's.
+  /// The size of the result.
   Size size;
 };
 
-/// In degrees and pixels.
+/// The parameters of torchvision's `affine`, in degrees and pixels.
 struct Motion {
   /// Clockwise.
   double angle = 0;

@@ -6,12 +6,13 @@
 #include "core/bytes.h"
 #include "core/seek_aids.h"
 #include "dlfeed/limits.h"
+#include "dlfeed/stats.h"
 #include "image/pixels.h"
 #include "image/row_sink.h"
 
 namespace dlfeed::image {
 
-/// As a header claims them, before any check.
+/// An image's width and height as its header states them, before any check.
 struct Dimensions {
   std::int64_t width;
   std::int64_t height;
@@ -19,16 +20,18 @@ struct Dimensions {
 
 struct DecodeJob {
   Bytes file;
-  /// What `dimensions` gave, and the limits allowed.
+  /// The image's size, from `Codec::dimensions`. It has been checked against the limits.
   Size size;
   Rect region;
   /// What the pixels will be converted to. A codec may go there directly, or give its file's own colours.
   DecodeMode mode;
   const Limits& limits;
   Scratch& scratch;
-  /// If there is one, a codec may give it the region in the colours of `mode`, and return no pixels.
+  /// Optional. A codec may stream the region to it, in the colours of `mode`, and then returns no pixels.
   RowSink* sink = nullptr;
   detail::SeekAids aids{};
+  /// Where the JPEG codec counts the way in which it decoded the file, or null.
+  JpegStats* stats = nullptr;
 };
 
 /// An image format. `decode.cc` lists them. Each function throws SampleError for a bad file, and whether it does must
@@ -52,7 +55,7 @@ extern const Codec kGif;
 extern const Codec kBmp;
 extern const Codec kPnm;
 
-/// What kJpeg does with a file that our own decoder declines.
+/// The fallback of kJpeg, for a file that our own decoder declines.
 Pixels decode_with_libjpeg(const DecodeJob& job);
 
 /// Sample `x` of a row whose samples have 1, 2, 4 or 8 bits, packed from the high end of each byte.

@@ -50,8 +50,8 @@ constexpr std::array<Signature, 10> kUndecodable = {{{"HEIC", 4, "ftyphei"},
 
 }  // namespace
 
-Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids)
-    : file_(file), limits_(&limits), aids_(aids), codec_(find_codec(file)) {
+Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids, JpegStats* stats)
+    : file_(file), limits_(&limits), aids_(aids), stats_(stats), codec_(find_codec(file)) {
   if (file.empty()) fail<SampleError>("The image is empty: it has no bytes.");
   if (codec_ == nullptr) fail_on_unknown_format(file);
   const auto [width, height] = codec_->dimensions(file);
@@ -67,11 +67,12 @@ Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids)
 }
 
 Pixels Encoded::decode(DecodeMode mode, const Rect& region, Scratch& scratch) const {
-  return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch, nullptr, aids_}), mode, scratch);
+  return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch, nullptr, aids_, stats_}), mode,
+                 scratch);
 }
 
 void Encoded::decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch& scratch) const {
-  const Pixels pixels = codec_->decode({file_, size_, region, mode, *limits_, scratch, &sink, aids_});
+  const Pixels pixels = codec_->decode({file_, size_, region, mode, *limits_, scratch, &sink, aids_, stats_});
   if (pixels.data != nullptr) sink.take({convert(pixels, mode, scratch)}, 0);
 }
 

@@ -7,13 +7,13 @@
 /// again, and leaves its result in `scratch`.
 namespace dlfeed::image {
 
-/// uint8 grey or RGB.
+/// Takes uint8 grey or RGB.
 Bytes encode_jpeg(const Pixels& pixels, int quality, int orientation, Scratch& scratch);
 
-/// uint8 or uint16, in any colours but CMYK.
+/// Takes uint8 or uint16, in any colours but CMYK.
 Bytes encode_png(const Pixels& pixels, int orientation, Scratch& scratch);
 
-/// uint8 grey or RGB: a short header, then the pixels as they are.
+/// Takes uint8 grey or RGB. The result is a short header, and then the raw pixels.
 Bytes encode_pnm(const Pixels& pixels, int orientation, Scratch& scratch);
 
 }  // namespace dlfeed::image

@@ -19,7 +19,7 @@ class Axis {
   int length() const { return window_.length; }
   bool is_resized() const { return resized_ != source_.length; }
 
-  /// The arguments count in the result so far.
+  /// `start` and `length` are in the coordinates of the result so far.
   void crop(int start, int length) {
     window_.start += window_.mirrored ? window_.length - start - length : start;
     window_.length = length;
@@ -36,7 +36,7 @@ class Axis {
     window_ = {0, length};
   }
 
-  /// A part of the source that holds all that shows.
+  /// A span of the source that holds all that the result shows.
   Span reach() const {
     Axis whole = *this;
     if (!is_resized()) whole.resize(length());

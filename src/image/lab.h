@@ -4,7 +4,7 @@
 
 namespace dlfeed::image {
 
-/// To sRGB, by the transform of Little CMS that Pillow uses.
+/// Converts CIELAB to sRGB, by the transform of Little CMS that Pillow uses.
 Pixels lab_to_rgb(const Pixels& lab, Scratch& scratch);
 
 }  // namespace dlfeed::image

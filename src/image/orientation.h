@@ -10,7 +10,7 @@ namespace dlfeed::image {
 /// What stands before EXIF data in a JPEG, and sometimes elsewhere.
 inline constexpr std::string_view kExifPrefix("Exif\0\0", 6);
 
-/// From 1 to 8. EXIF data that is damaged, or says nothing, gives 1.
+/// The orientation that EXIF data states, from 1 to 8. It is 1 if the data is corrupt, or has none.
 int orientation_in(Bytes exif);
 
 /// The shortest EXIF data that holds `orientation`, without the prefix.

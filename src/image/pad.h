@@ -6,13 +6,14 @@
 
 namespace dlfeed::image {
 
-/// Which of `length` positions stands at `position`, which may lie outside. -1 is the fill.
+/// The position from 0 to `length` that padding copies to `position`, which may lie outside that range. -1 means the
+/// fill value.
 int source_of(int position, int length, transforms::PaddingMode mode);
 
 /// One pixel of the type of `like`, from one value for all channels or one for each.
 const std::uint8_t* pixel_of(std::span<const double> values, const Pixels& like, Scratch& scratch);
 
-/// `run` holds a whole number of them.
+/// Fills `run`, whose size is a multiple of the pixel's, with copies of `pixel`.
 void repeat_pixel(std::span<const std::uint8_t> pixel, std::span<std::byte> run);
 
 /// As NumPy's `pad`. `fill` is one pixel.

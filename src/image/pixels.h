@@ -71,12 +71,12 @@ struct Pixels {
   }
 };
 
-/// Pixels that their maker can still write. Rows follow each other with no gap.
+/// Writable pixels in scratch memory. Rows follow each other with no gap.
 struct Canvas : Pixels {
   Canvas(Size size, Color of_color, DType of_dtype, Scratch& scratch)
       : Canvas(size, {.channels = channels_of(of_color), .dtype = of_dtype, .color = of_color}, scratch) {}
 
-  /// With the channels, dtype and colour of `like`.
+  /// Allocates pixels with the channels, dtype and colour of `like`.
   Canvas(Size size, const Pixels& like, Scratch& scratch) : Pixels(like) {
     width = size.width;
     height = size.height;
@@ -93,7 +93,7 @@ struct Canvas : Pixels {
   std::span<std::byte> bytes;
 };
 
-/// All black.
+/// Allocates a palette that is all black.
 inline Palette& new_palette(Scratch& scratch) { return scratch.allocate<Palette>(1)[0] = {}; }
 
 }  // namespace dlfeed::image

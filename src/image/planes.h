@@ -11,7 +11,7 @@ namespace dlfeed::image {
 /// An image of uint8 that can be changed in place, with a plane for each channel. Rows follow each other with no gap,
 /// and after each plane there is room for a vector that runs over.
 struct Planes : Band {
-  /// With the channels and colour of `like`.
+  /// Allocates planes with the channels and colour of `like`.
   Planes(Size size, const Pixels& like, Scratch& scratch) : Band{like} {
     width = size.width;
     height = size.height;

@@ -9,7 +9,11 @@
 
 namespace dlfeed::image {
 
-/// A geometry, ready to be applied in one pass. It lives as long as the scratch memory.
+/// Applies a Geometry in one pass. It lives as long as the scratch memory.
+///
+/// The parts of this folder fit together so:
+/// `Encoded` finds a file's `Codec`, which decodes a region as `Band`s of rows. A `Renderer` turns the `Geometry` into
+/// `Taps`, and its resampler writes the rows to a `Target`, with the inner loops of `kernels/`.
 class Renderer {
  public:
   Renderer(const Geometry& geometry, Scratch& scratch, const Kernels& kernels = chosen_kernels());
@@ -17,7 +21,7 @@ class Renderer {
   /// The part of the source that `render` needs.
   Rect region() const { return {taps_.x.start, taps_.y.start, taps_.x.length, taps_.y.length}; }
 
-  /// `pixels` are those of `region`.
+  /// Renders pixels that are decoded already. They are those of `region()`.
   void render(const Band& pixels, const Target& target) const;
 
   /// Decodes the region as it goes. `mode` is RGB or grey.

@@ -6,8 +6,8 @@
 
 namespace dlfeed::image {
 
-/// The slow road, for every dtype but uint8. Where taps blend, it sums in doubles and rounds to the dtype after each
-/// axis, as Pillow does for its 16-bit and float images.
+/// The general and slow resampler, for every dtype but uint8. for every dtype but uint8. Where taps blend, it sums in
+/// doubles and rounds to the dtype after each axis, as Pillow does for its 16-bit and float images.
 void resample_any(const Pixels& source, const Resampling& taps, const Target& target, Scratch& scratch);
 
 }  // namespace dlfeed::image

@@ -11,9 +11,9 @@
 
 namespace dlfeed::image {
 
-/// The tuned path, for uint8. Each output row is a vertical sum over a small ring of resampled rows, scaled and stored
-/// straight into the target. The arithmetic is Pillow's, so the bytes are too. The target is whole once the last row of
-/// the source has been taken.
+/// The fast resampler, for uint8. Each output row is a vertical sum over a small ring of resampled rows, scaled and
+/// stored straight into the target. The arithmetic is Pillow's, so the bytes are too. The target is whole once the last
+/// row of the source has been taken.
 class ByteResampler final : public RowSink {
  public:
   ByteResampler(int channels, const Resampling& taps, const Target& target, const Kernels& kernels, Scratch& scratch);
@@ -31,7 +31,7 @@ class ByteResampler final : public RowSink {
   const Taps& y_;
   const Kernels& kernels_;
   RowWriter writer_;
-  /// Otherwise the sums go through the writer.
+  /// Whether the vertical pass stores straight into the target, and not through `writer_`.
   bool sums_into_target_;
   /// Empty where the source's rows need no resampling.
   std::optional<Ring> ring_;

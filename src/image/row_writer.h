@@ -11,14 +11,14 @@ class RowWriter {
  public:
   RowWriter(Size size, std::size_t channels, const Target& target, const Kernels& kernels, Scratch& scratch);
 
-  /// Room for the planes of one row, which `write` may change.
+  /// A buffer for the planes of one row, which `write` may change.
   std::uint8_t* room() const { return room_; }
   std::size_t room_stride() const { return room_stride_; }
 
-  /// `plane_stride` is as a Band's.
+  /// `row` is interleaved if `plane_stride` is 0, and otherwise has planes that far apart.
   void write(std::size_t y, const std::uint8_t* row, std::size_t plane_stride) const;
 
-  /// For a planar target.
+  /// Where row `y` of the first plane starts, in a planar target.
   std::byte* start_of(std::size_t y) const { return target_.data + y * width_ * size_of(target_.dtype); }
   std::size_t plane_stride() const { return plane_stride_; }
   bool is_planar() const { return target_.planar || channels_ == 1; }

@@ -5,7 +5,7 @@
 
 #include "image/target.h"
 
-/// The changes of tone that take each level to another, as Pillow makes them.
+/// Look-up tables for changes of tone, as Pillow makes them.
 namespace dlfeed::image {
 
 /// How many pixels have each level.

@@ -20,14 +20,14 @@ struct Taps {
   std::span<double> weights;
 
   std::size_t outputs() const { return first.size(); }
-  /// One for each output.
+  /// The weights of one tap, for each output.
   std::span<double> weights_at(std::size_t tap) const { return weights.subspan(tap * outputs(), outputs()); }
 
   /// Whether output i is just position i.
   bool is_identity() const;
 };
 
-/// A geometry as taps. It lives as long as the scratch memory.
+/// The taps of both axes of a Geometry. It lives as long as the scratch memory.
 struct Resampling {
   Resampling(const Geometry& geometry, Scratch& scratch);
 

@@ -8,13 +8,13 @@ namespace dlfeed::image {
 
 Histogram histogram_of(const Planes& planes, int channel);
 
-/// Rounded.
+/// The mean of the grey levels, rounded.
 int mean_luma(const Planes& planes, Scratch& scratch);
 
-/// With 1 channel, or 3 that are alike.
+/// Converts to grey, with 1 channel, or 3 that are equal.
 Planes grey_of(const Planes& planes, int channels, Scratch& scratch);
 
-/// These two take RGB, and work in place.
+/// `saturate` and `turn_hue` take RGB, and work in place.
 void saturate(const Planes& planes, double factor);
 void turn_hue(const Planes& planes, double turns);
 

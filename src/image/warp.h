@@ -11,11 +11,11 @@ namespace dlfeed::image {
 /// Whether `warp_bytes` can do it. Of `source`, only its size and type count.
 bool can_warp_bytes(const Pixels& source, const Affine& affine, Interpolation interpolation);
 
-/// The tuned path. Nearest is exact, and the others are within one level.
+/// The fast warp, for uint8. Nearest is exact, and the others are within one level of Pillow.
 Planes warp_bytes(const Canvas& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,
                   Scratch& scratch);
 
-/// The slow road, for any dtype and size.
+/// The general and slow warp, for any dtype and size.
 Pixels warp_any(const Pixels& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,
                 Scratch& scratch);
 

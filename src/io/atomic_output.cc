@@ -137,7 +137,7 @@ fs::path AtomicOutput::move_into_place(bool replaces) {
   fail_to_move(destination_, code);
 }
 
-/// Returns where it is.
+/// Moves the finished output to a visible name, and returns that.
 fs::path AtomicOutput::keep_finished() {
   fs::path visible = visible_name("finished");
   if (std::rename(temporary_path().c_str(), visible.c_str()) != 0) return temporary_path();

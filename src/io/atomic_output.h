@@ -52,7 +52,10 @@ class AtomicOutput {
   bool is_protected_ = false;
 };
 
-/// Whether it is the name of a AtomicOutput's hidden folder.
+/// Whether the path itself is a symbolic link. Publishing replaces the link, and leaves its target alone.
+inline bool is_link(const std::filesystem::path& path) { return std::filesystem::is_symlink(path); }
+
+/// Whether it is the name of an AtomicOutput's hidden folder.
 bool is_atomic_output_name(std::string_view name);
 
 }  // namespace dlfeed::io

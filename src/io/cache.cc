@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include <algorithm>
 #include <mutex>
@@ -10,7 +11,6 @@
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "io/descriptor.h"
-#include "io/read_scope.h"
 
 namespace dlfeed::io {
 namespace {
@@ -21,7 +21,8 @@ constexpr std::uint64_t kBlockBytes = 4096;
 constexpr std::uint64_t kLargestAllowance = std::uint64_t{8} << 20;
 constexpr std::uint64_t kMostLeftFree = 5'000'000'000;
 
-/// Bytes. What is booked is an upper bound: a process may be killed, or store what another is just storing.
+/// The cache's size in bytes, shared by all processes. What is booked is an upper bound: a process may be killed, or
+/// store what another is just storing.
 struct Ledger {
   std::int64_t booked = 0;
   /// What the disk had when it was last counted.
@@ -48,13 +49,13 @@ bool has_free_space(const fs::path& folder, std::uint64_t bytes) {
   return space.available >= bytes + std::min(space.capacity / 20, kMostLeftFree);
 }
 
-std::uint64_t seal_of(std::string_view name, std::uint64_t stamp, Bytes content) {
+std::uint64_t entry_checksum(std::string_view name, std::uint64_t stamp, Bytes content) {
   return checksum(content, checksum(bytes_of(name), stamp));
 }
 
 }  // namespace
 
-// Each user has a folder, because the data may be private, and a checksum does not stop one who means harm.
+// Each user has a folder, because the data may be private, and a checksum does not stop an attacker.
 Cache::Cache(const fs::path& folder, std::optional<std::uint64_t> size)
     : folder_(fs::absolute(folder) / fmt::format("dlfeed-v1-{}", geteuid())), size_(size), forks_(forks_so_far()) {
   std::error_code error;
@@ -152,37 +153,35 @@ void Cache::drop(const fs::path& file) const {
   if (unlink(file.c_str()) == 0) allowance_ += bytes;
 }
 
-// An entry is its content, and then its seal.
+// An entry is its content, and then a checksum of that, the name and the stamp.
 std::optional<Bytes> Cache::get(std::string_view name, std::uint64_t stamp, std::uint64_t most_bytes,
-                                const AllocateBytes& allocate) const {
+                                const FileSystem::Allocate& allocate) const {
   const fs::path path = path_for(name);
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
   const auto size = static_cast<std::uint64_t>(status.st_size);
   if (size >= sizeof(std::uint64_t) && size - sizeof(std::uint64_t) <= most_bytes) {
-    const std::span<std::byte> entry = allocate(size);
-    const Bytes content = entry.first(size - sizeof(std::uint64_t));
-    if (pread(file.get(), entry.data(), size, 0) == status.st_size &&
-        load<std::uint64_t>(entry, content.size()) == seal_of(name, stamp, content)) {
-      ReadScope::count({.hit_bytes = content.size()});
+    const std::span<std::byte> content = allocate(size - sizeof(std::uint64_t));
+    std::uint64_t stored = 0;
+    const std::array<iovec, 2> parts = {{{content.data(), content.size()}, {&stored, sizeof(stored)}}};
+    if (preadv(file.get(), parts.data(), parts.size(), 0) == status.st_size &&
+        stored == entry_checksum(name, stamp, content))
       return content;
-    }
   }
   drop(path);
   return std::nullopt;
 }
 
 void Cache::put(std::string_view name, std::uint64_t stamp, Bytes content) const {
-  ReadScope::count({.missed_bytes = content.size()});
   const Reservation reservation = reserve(content.size() + sizeof(std::uint64_t));
   if (!reservation) return;
   const fs::path path = path_for(name);
   mkdir(path.parent_path().c_str(), 0700);
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   if (!file) return give_up(errno);
-  const std::uint64_t seal = seal_of(name, stamp, content);
-  if (write(file.get(), 0, content)) write(file.get(), content.size(), std::as_bytes(std::span(&seal, 1)));
+  const std::uint64_t sum = entry_checksum(name, stamp, content);
+  if (write(file.get(), 0, content)) write(file.get(), content.size(), std::as_bytes(std::span(&sum, 1)));
 }
 
 }  // namespace dlfeed::io

@@ -2,22 +2,19 @@
 
 #include <atomic>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <shared_mutex>
 #include <string_view>
 
 #include "core/bytes.h"
 #include "core/per_process.h"
+#include "dlfeed/file_system.h"
 
 namespace dlfeed::io {
 
-/// Gives memory for that many bytes.
-using AllocateBytes = std::function<std::span<std::byte>(std::size_t bytes)>;
-
 /// A folder on a local disk that keeps what has been read, for all of a user's processes. It fills up and then stays as
-/// it is. Nothing in it is trusted without its checksum, so writers need no lock and may die at any moment. No fault of
-/// it is an error: the first gives a warning, and ends this process's writing. Safe from many threads.
+/// it is. Nothing in it is trusted without its checksum, so writers need no lock and may die at any moment. A failure
+/// to write is not an error: the first gives a warning, and ends this process's writing. Safe from many threads.
 class Cache {
  public:
   /// Without a size, it fills the disk but for 5%, or 5 GB.
@@ -26,21 +23,23 @@ class Cache {
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
 
-  /// What was put under this name and stamp. An entry with another stamp is dropped.
+  /// The content that was put under this name and stamp, if it has at most `most_bytes`. An entry with another stamp is
+  /// dropped.
   std::optional<Bytes> get(std::string_view name, std::uint64_t stamp, std::uint64_t most_bytes,
-                           const AllocateBytes& allocate) const;
+                           const FileSystem::Allocate& allocate) const;
   void put(std::string_view name, std::uint64_t stamp, Bytes content) const;
 
-  // For those who keep files of their own in it.
+  // For callers that keep files of their own in the cache.
 
   /// Where the file or folder for `name` goes. Empty if the cache cannot be used at all.
   std::filesystem::path path_for(std::string_view name) const;
-  /// True if that many more bytes may be stored. Hold it until they are, and ask for no other meanwhile.
+  /// Converts to true if the bytes may be stored. Hold it until they are, and ask for no other meanwhile.
   using Reservation = std::shared_lock<std::shared_mutex>;
   Reservation reserve(std::uint64_t bytes) const;
   void drop(const std::filesystem::path& file) const;
-  /// False after a fault, whose cause is in `errno`.
+  /// Returns false after a failure, for which it has called `give_up`.
   bool write(int descriptor, std::uint64_t offset, Bytes bytes) const;
+  /// Ends this process's writing to the cache, with one warning that names the `errno`.
   void give_up(int code) const;
 
  private:

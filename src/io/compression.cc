@@ -41,7 +41,7 @@ Unpacked inflate(decltype(libdeflate_zlib_decompress)* decompress, Bytes stream,
   const libdeflate_result result =
       decompress(made(context), stream.data(), stream.size(), destination.data(), destination.size(), &size);
   if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return std::nullopt;
-  if (result != LIBDEFLATE_SUCCESS) fail<SampleError>("The gzip data is damaged.");
+  if (result != LIBDEFLATE_SUCCESS) fail<SampleError>("The gzip data is corrupt.");
   return size;
 }
 
@@ -68,7 +68,7 @@ Unpacked unpack_zstd(Bytes frame, std::span<std::byte> destination) {
   const std::size_t size =
       ZSTD_decompressDCtx(made(context), destination.data(), destination.size(), frame.data(), frame.size());
   if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
-  if (ZSTD_isError(size) != 0) fail<SampleError>("The zstd data is damaged: {}.", ZSTD_getErrorName(size));
+  if (ZSTD_isError(size) != 0) fail<SampleError>("The zstd data is corrupt: {}.", ZSTD_getErrorName(size));
   return size;
 }
 
@@ -89,7 +89,7 @@ Bytes unpack_exactly(Unpacked (*unpack)(Bytes, std::span<std::byte>), Bytes pack
   check_sample_bytes(size, limits);
   const std::span<std::byte> destination = scratch.allocate(size);
   if (unpack(packed, destination) != size)
-    fail<SampleError>("The compressed data is damaged: it does not hold {} bytes.", size);
+    fail<SampleError>("The compressed data is corrupt: it does not hold {} bytes.", size);
   return destination;
 }
 

@@ -17,20 +17,20 @@ Compression compression_named(std::string_view name);
 /// One zstd frame that states its size, or for gzip one zlib stream. Empty unless that saves a tenth or more.
 std::optional<Bytes> compress(Bytes bytes, Compression compression, Scratch& scratch);
 
-/// The size of the content, or empty if `destination` is too small for it. Damage is a SampleError.
+/// The size of the content, or empty if `destination` is too small for it. Corruption is a SampleError.
 using Unpacked = std::optional<std::size_t>;
 
 Unpacked unpack_zstd(Bytes frame, std::span<std::byte> destination);
 Unpacked unpack_zlib(Bytes stream, std::span<std::byte> destination);
 Unpacked unpack_gzip(Bytes file, std::span<std::byte> destination);
-/// With no wrapping, as in a zip file.
+/// Decompresses a raw deflate stream, as in a zip file.
 Unpacked unpack_deflate(Bytes stream, std::span<std::byte> destination);
 
-/// For content whose size is stated elsewhere, and which must be within the limits.
+/// Decompresses content whose size is stated elsewhere, and which must be within the limits.
 Bytes unpack_exactly(Unpacked (*unpack)(Bytes, std::span<std::byte>), Bytes packed, std::uint64_t size,
                      const Limits& limits, Scratch& scratch);
 
-/// Throws SampleError if the frame does not state it.
+/// The size of a zstd frame's content. Throws SampleError if the frame does not state it.
 std::uint64_t zstd_content_size(Bytes frame);
 
 std::uint32_t crc32(Bytes bytes);

@@ -21,7 +21,7 @@ class Descriptor {
 
   int get() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }
-  /// The caller then closes it.
+  /// Gives up the descriptor, which the caller must close.
   int release() { return std::exchange(number_, -1); }
 
  private:

@@ -4,8 +4,7 @@
 #include <memory>
 #include <span>
 #include <vector>
-
-#include "io/file.h"
+#include "dlfeed/file_system.h"
 
 struct z_stream_s;
 
@@ -16,19 +15,21 @@ class Inflater {
  public:
   enum class Wrapping : std::uint8_t { kNone, kGzip };
 
-  Inflater(File file, Extent extent, Wrapping wrapping);
+  /// `file` and `io` must outlive it.
+  Inflater(const RandomAccessFile& file, Extent extent, Wrapping wrapping, const IoContext& io);
   ~Inflater();
   Inflater(const Inflater&) = delete;
   Inflater& operator=(const Inflater&) = delete;
 
-  /// Fills less than all of `into` only at the end, by when gzip's checksums have been checked. Damage is a
+  /// Fills less than all of `into` only at the end, by when gzip's checksums have been checked. Corruption is a
   /// SampleError.
   std::size_t read(std::span<std::byte> into);
 
  private:
   bool has_input();
 
-  File file_;
+  const RandomAccessFile& file_;
+  const IoContext& io_;
   Extent rest_;
   Wrapping wrapping_;
   std::unique_ptr<z_stream_s> stream_;

@@ -15,7 +15,7 @@ class OutputFile {
   explicit OutputFile(std::filesystem::path path);
 
   void write(Bytes bytes);
-  /// Without this call, the last writes are lost.
+  /// Flushes and closes the file. Without this call, the last writes are lost.
   void close();
 
  private:

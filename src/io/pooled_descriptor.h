@@ -17,7 +17,7 @@ class PooledDescriptor {
 
   bool is_kept() const { return static_cast<bool>(kept_); }
 
-  /// Valid until this thread asks for another's.
+  /// The descriptor, opened with `open` if need be. It is valid until this thread asks for that of another file.
   template <typename Open>
   int get(const Open& open) const {
     if (kept_) return kept_.get();

@@ -3,8 +3,6 @@
 #include <bit>
 #include <memory>
 
-#include "io/read_scope.h"
-
 namespace dlfeed::io {
 namespace {
 
@@ -35,8 +33,8 @@ ResidentRows::~ResidentRows() {
 
 bool ResidentRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < kMostBytesKept; }
 
-const ResidentRows::Piece* ResidentRows::keep(std::uint64_t number, Piece piece) const {
-  ReadScope::confirm();
+const ResidentRows::Piece* ResidentRows::keep(std::uint64_t number, Piece piece, const IoContext& io) const {
+  check_files(io);
   auto owned = std::make_unique<const Piece>(std::move(piece));
   const Piece* earlier = nullptr;
   if (!pieces_[number].compare_exchange_strong(earlier, owned.get())) return earlier;

@@ -9,6 +9,7 @@
 
 #include "core/bytes.h"
 #include "dlfeed/error.h"
+#include "io/files.h"
 
 namespace dlfeed::io {
 
@@ -26,10 +27,10 @@ class ResidentRows {
   ResidentRows(const ResidentRows&) = delete;
   ResidentRows& operator=(const ResidentRows&) = delete;
 
-  /// `load(first, count, into)` reads rows from the storage.
+  /// `load(first, count, into)` reads rows from the storage, with the context `io`.
   template <typename Load>
-  void read(std::uint64_t row, std::span<std::byte> into, const Load& load) const {
-    const Piece* piece = piece_with(row, load);
+  void read(std::uint64_t row, std::span<std::byte> into, const Load& load, const IoContext& io) const {
+    const Piece* piece = piece_with(row, load, io);
     if (piece == nullptr) return load(row, 1, into);
     const std::uint64_t first = row >> piece_shift_ << piece_shift_;
     copy_bytes(Bytes(*piece).subspan((row - first) * row_bytes_, row_bytes_), into.data());
@@ -37,23 +38,23 @@ class ResidentRows {
 
   /// Whether `read` will not need the storage, after this call.
   template <typename Load>
-  bool keeps(std::uint64_t row, const Load& load) const {
-    return piece_with(row, load) != nullptr;
+  bool keeps(std::uint64_t row, const Load& load, const IoContext& io) const {
+    return piece_with(row, load, io) != nullptr;
   }
 
  private:
   using Piece = std::vector<std::byte>;
 
   template <typename Load>
-  const Piece* piece_with(std::uint64_t row, const Load& load) const {
+  const Piece* piece_with(std::uint64_t row, const Load& load, const IoContext& io) const {
     const std::uint64_t number = row >> piece_shift_;
     if (number >= pieces_.size()) return nullptr;
     const Piece* piece = pieces_[number].load(std::memory_order_acquire);
-    if (piece == nullptr && has_room()) piece = keep(number, load_piece(number, load));
+    if (piece == nullptr && has_room()) piece = keep(number, load_piece(number, load), io);
     return piece == nullptr || piece->empty() ? nullptr : piece;
   }
 
-  /// Empty if it holds damage, which must not spoil the sound rows beside it.
+  /// Loads a piece. Empty if a row in it is corrupt, which must not make the valid rows beside it fail.
   template <typename Load>
   Piece load_piece(std::uint64_t number, const Load& load) const try {
     const std::uint64_t first = number << piece_shift_;
@@ -66,12 +67,12 @@ class ResidentRows {
   }
 
   static bool has_room();
-  const Piece* keep(std::uint64_t number, Piece piece) const;
+  const Piece* keep(std::uint64_t number, Piece piece, const IoContext& io) const;
 
   std::uint64_t rows_;
   std::size_t row_bytes_;
   unsigned piece_shift_;
-  /// Each is set once, and owns its piece.
+  /// The pieces in memory. Each slot is set once, and owns its piece.
   mutable std::vector<std::atomic<const Piece*>> pieces_;
 };
 

@@ -29,7 +29,7 @@ class BufferPool {
     const auto found = spare_.lower_bound(size);
     if (found != spare_.end() && found->first <= 2 * size) return std::move(spare_.extract(found).mapped());
     while (*bytes_ + size > most_bytes_ && !spare_.empty()) spare_.erase(spare_.begin());
-    if (*bytes_ + size > most_bytes_ && *bytes_ != 0) fail("There is no room to read {} bytes ahead.", bytes);
+    if (*bytes_ + size > most_bytes_ && *bytes_ != 0) fail("There is no memory left to read {} bytes ahead.", bytes);
     return {size, bytes_};
   }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
+
+#include "dlfeed/file_system.h"
 
 namespace dlfeed::detail {
 
@@ -11,13 +14,13 @@ namespace dlfeed::detail {
 class DepthControl {
  public:
   static constexpr std::size_t kLeast = 4;
-  static constexpr std::size_t kMost = 256;
 
-  /// `demand` is the reads a second that the workers could use.
+  /// Sets the first depth. `latency` is in seconds, and `demand` is the reads a second that the workers could use.
   void start(double latency, double demand) {
     // Latencies scatter, and the samples are needed in order.
     constexpr double kMargin = 2;
-    depth_ = std::max(depth_, static_cast<std::size_t>(std::min(kMost / 4.0, kMargin * latency * demand)));
+    depth_ = std::max(depth_,
+                      static_cast<std::size_t>(std::min(static_cast<double>(most()) / 4, kMargin * latency * demand)));
   }
 
   /// Adjusts the depth after a period of many reads, whose mean latency is given.
@@ -31,15 +34,23 @@ class DepthControl {
       rest_ = kPeriodsOfRest;
     } else if (rest_ > 0) {
       --rest_;
-    } else if (workers_waited && 2 * depth_ <= kMost) {
+    } else if (workers_waited && 2 * depth_ <= most()) {
       depth_ *= 2;
       latency_before_ = latency;
     }
   }
 
-  std::size_t depth() const { return depth_; }
+  /// Keeps the depth within what a store allows. Of several stores, the lowest limit counts.
+  void note_store(std::size_t most_in_flight) {
+    most_ = std::clamp<std::size_t>(most_in_flight, 1, most_.value_or(SIZE_MAX));
+  }
+
+  std::size_t depth() const { return std::min(depth_, most()); }
 
  private:
+  std::size_t most() const { return most_.value_or(StorageTraits().most_in_flight); }
+
+  std::optional<std::size_t> most_;
   std::size_t depth_ = kLeast;
   /// The latency before the last doubling, during the period after it. Otherwise 0.
   double latency_before_ = 0;

@@ -10,13 +10,9 @@
 #include "core/handle.h"
 #include "core/memory_share.h"
 #include "core/ranks.h"
-#include "dataset/view.h"
-#include "loader/bottleneck.h"
 
 namespace dlfeed::detail {
 namespace {
-
-using Clock = WorkQueue::Clock;
 
 constexpr std::chrono::milliseconds kPollInterval{50};
 
@@ -48,15 +44,15 @@ std::size_t prefetch_for(const LoaderOptions& options, std::size_t num_workers) 
 WorkerContext worker_context_for(std::shared_ptr<const PipelineConfig> config, std::shared_ptr<WorkQueue> queue,
                                  const LoaderOptions& options, std::size_t num_workers) {
   const std::size_t workers = std::max<std::size_t>(num_workers, 1);
-  WorkerContext context = {std::move(config),
-                           std::move(queue),
-                           std::make_shared<WorkerStats>(workers),
-                           options.trace.empty() ? nullptr : std::make_shared<Trace>(options.trace),
-                           nullptr,
-                           workers};
-  if (options.io_depth.value_or(num_workers) != 0 && is_native(*context.config->dataset)) {
+  const Clock& clock = config->clock;
+  WorkerContext context = {.config = std::move(config),
+                           .queue = std::move(queue),
+                           .stats = std::make_shared<StatsCollector>(workers, clock),
+                           .trace = options.trace.empty() ? nullptr : std::make_shared<Trace>(options.trace, clock),
+                           .workers = workers};
+  if (options.io_depth.value_or(num_workers) != 0) {
     context.read_ahead =
-        std::make_shared<ReadAhead>(context.config, options.io_depth, workers, context.worker_stats, context.trace);
+        std::make_shared<ReadAhead>(context.config, options.io_depth, workers, context.stats, context.trace);
   }
   return context;
 }
@@ -67,8 +63,8 @@ void clear_flag(std::atomic_flag* flag) { flag->clear(); }
 
 }  // namespace
 
-LoaderImpl::LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, bool reads_cold)
-    : config_(std::make_shared<const PipelineConfig>(checked(std::move(dataset), options), options, reads_cold)),
+LoaderImpl::LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, const InternalOptions& internal)
+    : config_(std::make_shared<const PipelineConfig>(checked(std::move(dataset), options), options, internal)),
       sampling_(config_->dataset, options),
       num_workers_(options.num_workers ? *options.num_workers : share_of_cpus(local_ranks().size)),
       prefetch_(prefetch_for(options, num_workers_)),
@@ -79,9 +75,10 @@ LoaderImpl::LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, bool re
                                    options.allocator && options.allocator->pools() ? 0 : prefetch_ + 1)),
       queue_(std::make_shared<WorkQueue>(
           MemoryBudget({share_of_memory(), std::max<std::size_t>(num_workers_, 1), prefetch_, !options.prefetch}),
-          is_native(*config_->dataset))),
+          config_->dataset->is_repeatable())),
       context_(worker_context_for(config_, queue_, options, num_workers_)),
-      prefetcher_(sampling_, context_, prefetch_, num_workers_ > 0 && config_->is_native && sampling_.is_native()),
+      prefetcher_(sampling_, context_, prefetch_,
+                  num_workers_ > 0 && config_->is_repeatable && sampling_.is_repeatable()),
       warned_(warnings().begin(), warnings().end()) {
   if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(context_, 0);
 }
@@ -92,22 +89,21 @@ std::optional<Batch> LoaderImpl::next(std::optional<std::uint64_t>& iteration) {
   if (busy_.test_and_set()) fail("The loader is already giving a batch to another thread. Use it from one at a time.");
   const Handle<std::atomic_flag, clear_flag> busy(&busy_);
   if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
-  const DeliveryStats::Wait wait(delivery_stats_, !iteration);
+  const StatsCollector::Wait wait(*context_.stats, !iteration);
   if (!iteration) iteration = begin_iteration();
   if (!sampling_.epochs().is_current(*iteration)) {
     fail("A newer iteration of this loader has begun, or a state has been loaded, so this one cannot go on.");
   }
 
-  const Clock::time_point start = Clock::now();
   warn_of_earlier();
   prefetcher_.fill();
   if (!prefetcher_.has_batch()) {
     sampling_.epochs().end_iteration(*iteration);
     return std::nullopt;
   }
-  Batch batch = deliver(wait_for_front(), *iteration);
+  Batch batch = deliver(*wait_for_front(), *iteration);
   refill();
-  if (context_.trace) context_.trace->add_wait(start);
+  if (context_.trace) context_.trace->add_wait(wait.start());
   return batch;
 }
 
@@ -117,11 +113,10 @@ std::optional<Batch> LoaderImpl::peek(std::uint64_t iteration) {
   if (!sampling_.epochs().is_current(iteration) || !prefetcher_.has_queued()) return std::nullopt;
   const std::shared_ptr<PendingBatch> front =
       queue_->wait_for_front({}) == WorkQueue::Front::kComplete ? queue_->front() : nullptr;
-  // Skipped samples can add up to a fault.
-  if (!front || !front->status.skipped.empty()) return std::nullopt;
-  front->finalize(*config_, *pool_, scratch_);
-  front->assemble(*config_, *pool_);
-  return front->batch;
+  // Too many skipped samples are an error, which only `next` can find.
+  if (!front || !front->status().skipped.empty()) return std::nullopt;
+  front->finalize(*pool_, scratch_);
+  return front->assemble(*pool_);
 }
 
 std::uint64_t LoaderImpl::begin_iteration() {
@@ -136,23 +131,23 @@ std::uint64_t LoaderImpl::begin_iteration() {
 }
 
 std::shared_ptr<PendingBatch> LoaderImpl::wait_for_front() {
-  const Clock::time_point start = Clock::now();
-  Clock::time_point next_poll = start + kPollInterval;
+  const TimePoint start = kRealClock.now();
+  TimePoint next_poll = start + kPollInterval;
   while (true) {
     const WorkQueue::Front state = queue_->wait_for_front(own_worker_ ? start : next_poll);
     if (state == WorkQueue::Front::kComplete || state == WorkQueue::Front::kStopped) break;
     if (state == WorkQueue::Front::kNeedsMemory) queue_->provide(*pool_);
     if (own_worker_) own_worker_->work(false);
-    if (Clock::now() < next_poll) continue;
+    if (kRealClock.now() < next_poll) continue;
 
-    // The read-ahead may have woken, and want to know more.
+    // The read-ahead may have started, and want more batches announced.
     prefetcher_.fill();
     if (while_waiting_) while_waiting_();
-    if (timeout_ && Clock::now() - start >= *timeout_) {
+    if (timeout_ && kRealClock.now() - start >= *timeout_) {
       fail<TimeoutError>("No batch came within the timeout of {} s.{}{}", timeout_->count(), worker_pool_.describe(),
                          context_.read_ahead ? context_.read_ahead->describe() : "");
     }
-    next_poll = Clock::now() + kPollInterval;
+    next_poll = kRealClock.now() + kPollInterval;
   }
   std::shared_ptr<PendingBatch> front = queue_->front();
   if (!front) fail_on_closed();
@@ -161,43 +156,41 @@ std::shared_ptr<PendingBatch> LoaderImpl::wait_for_front() {
 
 // If the warning handler throws, the pending batch stays at the front for the next call.
 void LoaderImpl::report_skips(PendingBatch& pending) {
+  BatchStatus& status = pending.status();
   std::size_t next_row = 0;
   std::uint64_t in_a_row = bad_in_a_row_;
-  for (const auto& [row, message] : pending.status.skipped) {
+  for (const auto& [row, message] : status.skipped) {
     in_a_row = row == next_row ? in_a_row + 1 : 1;
     next_row = row + 1;
-    if (in_a_row >= kMostBadInARow) pending.status.fail_at(row, too_many_bad(in_a_row, message));
+    if (in_a_row >= kMostBadInARow) status.fail_at(row, too_many_bad(in_a_row, message));
   }
-  for (auto& [row, message] : pending.status.skipped) {
-    if (!pending.status.error && !message.empty()) warn("Skipped " + std::exchange(message, ""));
+  for (auto& [row, message] : status.skipped) {
+    if (!status.error && !message.empty()) warn("Skipped " + std::exchange(message, ""));
   }
-  bad_in_a_row_ = next_row == pending.rows.size() ? in_a_row : 0;
+  bad_in_a_row_ = next_row == pending.size() ? in_a_row : 0;
 }
 
-void LoaderImpl::report_warnings(const PendingBatch& pending) {
-  for (const auto& [message, row] : pending.status.warnings) {
+void LoaderImpl::report_warnings(PendingBatch& pending) {
+  for (const auto& [message, row] : pending.status().warnings) {
     if (warned_.insert(message).second)
-      warn(fmt::format("{}: {}", config_->dataset->describe(pending.rows[row].index), message));
+      warn(fmt::format("{}: {}", config_->dataset->describe(pending.scheduled().rows[row].index), message));
   }
 }
 
-Batch LoaderImpl::deliver(std::shared_ptr<PendingBatch> pending, std::uint64_t iteration) {
-  pending->finalize(*config_, *pool_, scratch_);
-  report_skips(*pending);
-  report_warnings(*pending);
-  pending->assemble(*config_, *pool_);
-  try {
-    if (pending->status.error) std::rethrow_exception(pending->status.error);
-    queue_->learn_from(*pending);
-    Batch batch = std::move(*pending->batch);
-    delivery_stats_.count_batch(batch.rows(), pending->status);
-    sampling_.epochs().advance(iteration, pending->position_after);
-    prefetcher_.retire(std::move(pending));
-    return batch;
-  } catch (...) {
-    prefetcher_.retire(std::move(pending));
-    throw;
+Batch LoaderImpl::deliver(PendingBatch& pending, std::uint64_t iteration) {
+  pending.finalize(*pool_, scratch_);
+  report_skips(pending);
+  report_warnings(pending);
+  std::optional<Batch> batch = std::move(pending.assemble(*pool_));
+  const std::exception_ptr error = pending.status().error;
+  if (!error) {
+    queue_->learn_from(pending.columns());
+    context_.stats->count_delivered(pending.size(), pending.status());
+    sampling_.epochs().advance(iteration, pending.scheduled().position_after);
   }
+  prefetcher_.retire(pending);
+  if (error) std::rethrow_exception(error);
+  return std::move(batch).value();
 }
 
 // Workers go on while the trainer has the batch.
@@ -206,11 +199,11 @@ void LoaderImpl::refill() try {
   prefetcher_.fill();
   queue_->provide(*pool_);
 } catch (const std::bad_alloc&) {
-  // The batch in hand must not be lost for want of memory. The wait for the one that needs it asks again.
+  // The finished batch must not be lost for lack of memory. The wait for the next one allocates again.
 } catch (const Error&) {
-  // Our own allocators say the same in this way.
+  // This is how our own allocators report a lack of memory.
 } catch (const std::exception&) {
-  // This may never come again, as with Ctrl-C inside an allocator or a sampler in Python.
+  // This error may not recur, so it is kept. An example is Ctrl-C inside an allocator or a sampler in Python.
   interruption_ = std::current_exception();
 }
 
@@ -231,23 +224,18 @@ Sampling& LoaderImpl::sampling() {
 
 Stats LoaderImpl::stats() const {
   check_not_forked();
-  Stats stats = delivery_stats_.read();
+  Stats stats = context_.stats->read();
   stats.num_workers = num_workers_;
   stats.pinned = pool_->is_pinned();
-  stats.memory = {.batch_bytes = pool_->bytes_in_use() + *context_.worker_stats->set_aside(),
-                  .scratch_bytes = context_.worker_stats->scratch_bytes(),
-                  .read_ahead_bytes = context_.read_ahead ? context_.read_ahead->memory_bytes() : 0,
-                  .chunk_cache_bytes = chunks::CachedBlocks::bytes_held()};
+  stats.memory.batch_bytes += pool_->bytes_in_use();
+  stats.memory.read_ahead_bytes = context_.read_ahead ? context_.read_ahead->memory_bytes() : 0;
+  stats.memory.chunk_cache_bytes = chunks::CachedBlocks::bytes_held();
   stats.memory_bytes = stats.memory.batch_bytes + stats.memory.scratch_bytes + stats.memory.read_ahead_bytes;
   const WorkQueue::Allowance allowance = queue_->allowance();
   stats.prefetch = allowance.batches;
   stats.active_workers = std::min(allowance.workers, num_workers_);
-  stats.seconds = context_.worker_stats->seconds();
-  stats.samples_made = context_.worker_stats->rows();
-  stats.samples_fetched = context_.worker_stats->rows_fetched();
-  stats.bottleneck = bottleneck_of(stats.wait_fraction, stats.seconds);
   stats.io_depth = context_.read_ahead ? context_.read_ahead->depth() : 0;
-  stats.cache = context_.worker_stats->cache();
+
   stats.gpu = gpu_.read();
   return stats;
 }
@@ -259,7 +247,7 @@ void LoaderImpl::close(std::optional<Seconds> patience) {
     static_cast<void>(new std::shared_ptr<LoaderImpl>(shared_from_this()));
     return;
   }
-  const Clock::time_point deadline = Clock::now() + kStorageGracePeriod;
+  const TimePoint deadline = kRealClock.now() + kStorageGracePeriod;
   queue_->stop();
   if (context_.read_ahead) context_.read_ahead->stop();
   worker_pool_.join_or_detach(patience);

@@ -9,7 +9,6 @@
 
 #include "cuda/gpu_watch.h"
 #include "dlfeed/loader.h"
-#include "loader/delivery_stats.h"
 #include "loader/prefetcher.h"
 #include "loader/worker_pool.h"
 
@@ -23,8 +22,7 @@ namespace dlfeed::detail {
 /// On slow storage, `ReadAhead` fetches the bytes before the workers ask for them.
 class LoaderImpl : public std::enable_shared_from_this<LoaderImpl> {
  public:
-  /// With `reads_cold`, each of its reads first drops its pages from the page cache.
-  LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, bool reads_cold = false);
+  LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, const InternalOptions& internal = {});
 
   /// Warnings about transforms that will probably not do what is meant. The caller reports them.
   const std::vector<std::string>& warnings() const { return config_->program.warnings; }
@@ -46,8 +44,8 @@ class LoaderImpl : public std::enable_shared_from_this<LoaderImpl> {
   std::uint64_t begin_iteration();
   std::shared_ptr<PendingBatch> wait_for_front();
   void report_skips(PendingBatch& pending);
-  void report_warnings(const PendingBatch& pending);
-  Batch deliver(std::shared_ptr<PendingBatch> pending, std::uint64_t iteration);
+  void report_warnings(PendingBatch& pending);
+  Batch deliver(PendingBatch& pending, std::uint64_t iteration);
   void refill();
 
   std::shared_ptr<const PipelineConfig> config_;
@@ -62,7 +60,6 @@ class LoaderImpl : public std::enable_shared_from_this<LoaderImpl> {
   cuda::GpuWatch gpu_;
   WorkerPool worker_pool_;
 
-  DeliveryStats delivery_stats_;
   std::atomic<pid_t> process_of_threads_ = 0;
   std::atomic<bool> closed_ = false;
 

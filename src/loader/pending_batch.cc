@@ -2,188 +2,106 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
+#include "loader/assembly.h"
 
 namespace dlfeed::detail {
-namespace {
 
-Tensor stack(const std::shared_ptr<Lease>& lease, const Form& form, std::size_t rows) {
-  Shape shape = {static_cast<std::int64_t>(rows)};
-  for (const std::int64_t length : form.shape) shape.push_back(length);
-  const std::shared_ptr<std::byte> memory(lease, lease->data());
-  if (!form.channels_last) return {memory, form.dtype, shape};
-  const std::int64_t channels = shape[1];
-  return {memory, form.dtype, shape, {shape[2] * shape[3] * channels, 1, shape[3] * channels, channels}};
+PendingBatch::PendingBatch(const PipelineConfig& config, ScheduledBatch scheduled, std::vector<Column> column_buffers)
+    : config_(config),
+      scheduled_(std::move(scheduled)),
+      columns_(std::move(column_buffers)),
+      objects_(config.collate ? size() : 0) {}
+
+void PendingBatch::give_columns(std::span<const ExpectedShape> shapes) {
+  if (has_columns_) return;
+  columns_.resize(shapes.size());
+  for (std::size_t i = 0; i < shapes.size(); ++i) columns_[i].reset(shapes[i].name, size());
+  has_columns_ = true;
 }
 
-/// Collects the entries of a batch.
-class Assembly {
- public:
-  Assembly(PendingBatch& pending, const PipelineConfig& config, Pool& pool)
-      : pending_(pending), config_(config), pool_(pool) {}
-
-  void add(const std::string& name) {
-    if (name == kIndexField) {
-      return add_numbers<std::int64_t>(name, [&](std::size_t row) { return pending_.rows[row].index; });
-    }
-    if (name == kValidField) return add_numbers<bool>(name, [&](std::size_t row) { return pending_.rows[row].valid; });
-    if (Column* column = find(name)) return add_column(*column);
-    if (add_views(name)) return;
-    if (name.ends_with(kLengthSuffix)) {
-      if (const Column* column = find(name.substr(0, name.size() - kLengthSuffix.size()))) return add_lengths(*column);
-    }
-    fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.", name);
-  }
-
-  void add_all() {
-    for (Column& column : pending_.columns) {
-      const std::string name(field_of_view(column.name()));
-      if (name == column.name()) {
-        add_column(column);
-      } else if (std::ranges::count(entries_, name, &Batch::Entry::name) == 0) {
-        add_views(name);
-      }
-    }
-  }
-
-  Batch finish() {
-    return {pending_.rows.size(), std::move(entries_), std::move(leases_), std::move(pending_.collated)};
-  }
-
- private:
-  Column* find(const std::string& name) const {
-    const auto column = std::ranges::find(pending_.columns, name, &Column::name);
-    return column == pending_.columns.end() ? nullptr : &*column;
-  }
-
-  void add_column(Column& column) {
-    const Form& form = column.outcome().form;
-    if (form.kind == Kind::kArray) {
-      add_tensor(column.name(), column.take_lease(), form);
-    } else {
-      entries_.push_back({.name = column.name(), .kind = form.kind, .strings = column.strings()});
-    }
-    if (!column.has_lengths()) return;
-    const std::string name = column.name() + std::string(kLengthSuffix);
-    if (find(name) == nullptr && std::ranges::count(config_.fields, name) == 0) add_lengths(column);
-  }
-
-  /// Returns whether there are any.
-  bool add_views(const std::string& name) {
-    Batch::Entry entry = {.name = name};
-    for (Column& column : pending_.columns) {
-      if (field_of_view(column.name()) != name) continue;
-      if (column.outcome().form.kind != Kind::kArray || column.outcome().ragged) {
-        fail<ArgumentError>("Each of the Views of '{}' must be an array with one shape for all samples.", name);
-      }
-      const std::shared_ptr<Lease> lease = column.take_lease();
-      entry.views.push_back(stack(lease, column.outcome().form, pending_.rows.size()));
-      leases_.push_back(lease);
-    }
-    if (entry.views.empty()) return false;
-    entries_.push_back(std::move(entry));
-    return true;
-  }
-
-  void add_lengths(const Column& column) {
-    add_numbers<std::int64_t>(column.name() + std::string(kLengthSuffix),
-                              [&](std::size_t row) { return column.length(row); });
-  }
-
-  template <typename T, typename NumberOfRow>
-  void add_numbers(const std::string& name, NumberOfRow number_of) {
-    add_tensor(name, pool_.lease(name, pending_.rows.size() * sizeof(T)), {.dtype = dtype_of<T>()});
-    const std::span<T> numbers = entries_.back().tensor->as<T>();
-    for (std::size_t row = 0; row < numbers.size(); ++row) numbers[row] = static_cast<T>(number_of(row));
-  }
-
-  void add_tensor(const std::string& name, const std::shared_ptr<Lease>& lease, const Form& form) {
-    entries_.push_back({.name = name, .tensor = stack(lease, form, pending_.rows.size())});
-    leases_.push_back(lease);
-  }
-
-  PendingBatch& pending_;
-  const PipelineConfig& config_;
-  Pool& pool_;
-  std::vector<Batch::Entry> entries_;
-  std::vector<std::weak_ptr<Lease>> leases_;
-};
-
-}  // namespace
-
-std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example) {
-  return std::make_exception_ptr(SampleError(
-      fmt::format("{} samples in a row are bad, which is too many to skip. One of them:\n{}", count, example)));
+void PendingBatch::give_memory(std::span<const ExpectedShape> shapes, std::span<std::shared_ptr<Lease>> leases) {
+  give_columns(shapes);
+  for (std::size_t i = 0; i < shapes.size(); ++i) columns_[i].provide(shapes[i], std::move(leases[i]));
+  has_memory_ = true;
 }
 
-void BatchStatus::add(BatchStatus& other) {
-  bytes_read += other.bytes_read;
-  jpeg += other.jpeg;
-  skipped.merge(other.skipped);
-  for (const auto& [message, row] : other.warnings) {
-    std::size_t& first_row = warnings.try_emplace(message, row).first->second;
-    first_row = std::min(first_row, row);
-  }
-  if (!other.error || (error && error_row <= other.error_row)) return;
-  std::swap(error, other.error);
-  error_row = other.error_row;
+Task PendingBatch::take_task(std::size_t most_rows) {
+  if (!has_rows_left()) return {shared_from_this(), 0, 0, true, Stripe{stripes_assigned_++, stripes_}};
+  const std::size_t begin = rows_assigned_;
+  rows_assigned_ = std::min(begin + (has_memory_ ? most_rows : 1), size());
+  return {shared_from_this(), begin, rows_assigned_, has_memory_};
 }
 
-void BatchStatus::fail_at(std::size_t row, std::exception_ptr cause) {
-  if (error && error_row <= row) return;
-  error = std::move(cause);
-  error_row = row;
+bool PendingBatch::finish_task(const Task& task, BatchStatus& status) {
+  status_.add(status);
+  if (task.stripe) return ++stripes_done_ == stripes_;
+  rows_done_ += task.end - task.begin;
+  // Rows go out in order, so none of the rest can hold an earlier error.
+  if (status_.error) rows_done_ += size() - std::exchange(rows_assigned_, size());
+  return rows_done_ == size();
 }
 
-bool PendingBatch::finalize_columns(const PipelineConfig& config, Pool* pool) try {
-  if (status.error || (!columns.empty() && columns.back().is_finalized())) return false;
-  for (Column& column : columns) {
-    // Stopping here keeps the order in which faults are found the same, whoever finalizes.
-    if (!column.finalize([&](std::size_t row) { return config.dataset->describe(rows[row].index); }, pool))
-      return false;
-  }
-  return true;
+void PendingBatch::replace_sample(std::size_t row) {
+  samplers::Row& bad = scheduled_.rows[row];
+  bad.index = (bad.index + 1) % config_.dataset->size();
+  bad.valid = false;
+}
+
+bool PendingBatch::finalize_columns(Pool* pool) try {
+  if (status_.error || (!columns_.empty() && columns_.back().is_finalized())) return false;
+  const auto describe = [&](std::size_t row) { return config_.dataset->describe(scheduled_.rows[row].index); };
+  // Stopping at the first that fails keeps the order in which errors are found the same, whoever finalizes.
+  return std::ranges::all_of(columns_, [&](Column& column) { return column.finalize(describe, pool); });
 } catch (...) {
-  status.fail_at(rows.size(), std::current_exception());
+  fail_as_a_whole(status_);
   return false;
 }
 
-BatchStatus PendingBatch::mix(const PipelineConfig& config, Stripe stripe, Scratch& scratch) const {
+BatchStatus PendingBatch::mix(Stripe stripe, Scratch& scratch) const {
   BatchStatus outcome;
   try {
-    Rng rng{draw_key, rows[0].place, kBatchDrawKey};
+    Rng rng = scheduled_.rng(0, kBatchDrawKey);
     scratch.reset();
-    if (config.batch_steps) config.batch_steps->run(columns, rows.size(), stripe, rng, scratch);
+    if (config_.batch_steps) config_.batch_steps->run(columns_, size(), stripe, rng, scratch);
   } catch (...) {
-    outcome.fail_at(rows.size(), std::current_exception());
+    fail_as_a_whole(outcome);
   }
   return outcome;
 }
 
-void PendingBatch::finalize(const PipelineConfig& config, Pool& pool, Scratch& scratch) {
-  if (!finalize_columns(config, &pool)) return;
-  BatchStatus mixed = mix(config, {}, scratch);
-  status.add(mixed);
+void PendingBatch::collate() try {
+  if (status_.error) return;
+  Rng rng = scheduled_.rng(0, kCollateDrawKey);
+  CollateContext context = {objects_, rng};
+  collated_ = config_.collate(context);
+  objects_.clear();
+} catch (...) {
+  fail_as_a_whole(status_);
 }
 
-void PendingBatch::collate(const PipelineConfig& config) try {
-  if (status.error) return;
-  Rng rng{draw_key, rows[0].place, kCollateDrawKey};
-  CollateContext context = {objects, rng};
-  collated = config.collate(context);
-  objects.clear();
-} catch (...) {
-  status.fail_at(rows.size(), std::current_exception());
+void PendingBatch::finalize(Pool& pool, Scratch& scratch) {
+  if (!finalize_columns(&pool)) return;
+  BatchStatus mixed = mix({}, scratch);
+  status_.add(mixed);
 }
 
-void PendingBatch::assemble(const PipelineConfig& config, Pool& pool) try {
-  if (batch || status.error) return;
-  Assembly assembly(*this, config, pool);
-  for (const std::string& name : config.fields) assembly.add(name);
-  if (config.fields.empty()) assembly.add_all();
-  batch = assembly.finish();
-} catch (...) {
-  status.fail_at(rows.size(), std::current_exception());
+std::optional<Batch>& PendingBatch::assemble(Pool& pool) {
+  try {
+    if (!batch_ && !status_.error)
+      batch_ = assemble_batch(scheduled_.rows, columns_, std::move(collated_), config_.fields, pool);
+  } catch (...) {
+    fail_as_a_whole(status_);
+  }
+  return batch_;
+}
+
+std::vector<Column> PendingBatch::release() {
+  status_ = {};
+  objects_.clear();
+  collated_.reset();
+  batch_.reset();
+  for (Column& column : columns_) column.take_lease();
+  return std::move(columns_);
 }
 
 }  // namespace dlfeed::detail

@@ -1,93 +1,107 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <exception>
-#include <map>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "dlfeed/batch.h"
-#include "dlfeed/stats.h"
+#include "loader/batch_status.h"
 #include "loader/column.h"
 #include "loader/pipeline_config.h"
-#include "samplers/batch_schedule.h"
+#include "loader/scheduled_batch.h"
 
 namespace dlfeed::detail {
 
-/// So many bad samples in a row mean that something else is wrong, and skipping them would hide it.
-inline constexpr std::uint64_t kMostBadInARow = 100;
+class PendingBatch;
 
-/// The error for `count` bad samples in a row. `example` is the message of one.
-std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example);
-
-/// The counts, warnings and error of some rows of a batch. They reach the trainer with that batch, and are dropped if
-/// it is cancelled.
-struct BatchStatus {
-  /// Merges `other` into this. Of two errors, the one that is not kept is left in `other`.
-  void add(BatchStatus& other);
-  /// Keeps the error of the lowest row, so that timing does not choose among them.
-  void fail_at(std::size_t row, std::exception_ptr cause);
-
-  std::uint64_t bytes_read = 0;
-  JpegStats jpeg;
-  /// The scratch memory of the worker that made the rows. `add` does not sum it.
-  std::size_t scratch_bytes = 0;
-  /// Each warning of the steps, and the first row that gave it.
-  std::map<std::string, std::size_t> warnings;
-  /// The error message of each row whose bad sample was replaced.
-  std::map<std::size_t, std::string> skipped;
-  std::exception_ptr error;
-  std::size_t error_row = 0;
+/// Work for one worker: rows `begin` to `end` of a pending batch, or mixing one `stripe` of it.
+struct Task {
+  std::shared_ptr<PendingBatch> pending;
+  std::size_t begin;
+  std::size_t end;
+  /// False while no sample's shape is known. The worker must then call `WorkQueue::report_shapes`.
+  bool has_memory;
+  std::optional<Stripe> stripe{};
 };
 
-struct BatchReads;
+/// A batch from when it is queued until it is delivered. Workers make its rows, then mix its stripes if it has batch
+/// transforms, and the last of them completes it. The trainer's thread then assembles it.
+class PendingBatch : public std::enable_shared_from_this<PendingBatch> {
+ public:
+  /// `column_buffers` are those of an earlier batch, to be used again.
+  PendingBatch(const PipelineConfig& config, ScheduledBatch scheduled, std::vector<Column> column_buffers);
 
-/// A batch from when it is queued until it is delivered.
-struct PendingBatch {
-  /// Finalizes the columns, and returns true if this call completed them, so that the batch transforms must run. Errors
-  /// go into `status`. Without a pool it stops at a column that needs more memory.
-  bool finalize_columns(const PipelineConfig& config, Pool* pool);
-  /// Runs the batch steps, and returns any fault. Different stripes may be mixed at the same time.
-  BatchStatus mix(const PipelineConfig& config, Stripe stripe, Scratch& scratch) const;
-  /// Finalizes the columns and runs the batch transforms on the trainer's thread, if the workers could not.
-  void finalize(const PipelineConfig& config, Pool& pool, Scratch& scratch);
+  const ScheduledBatch& scheduled() const { return scheduled_; }
+  std::size_t size() const { return scheduled_.rows.size(); }
+  /// Tells workers to drop its rows. Safe from any thread.
+  void cancel() { is_cancelled_ = true; }
+  bool is_cancelled() const { return is_cancelled_; }
 
-  /// Runs the user's collate function, on the worker that finished the batch. Errors go into `status`.
-  void collate(const PipelineConfig& config);
+  // For the work queue, which holds its mutex during these calls.
 
-  /// Makes `batch`, or puts a fault in the status. On the trainer's thread, after `finalize`.
-  void assemble(const PipelineConfig& config, Pool& pool);
+  bool has_rows_left() const { return rows_assigned_ < size(); }
+  bool has_stripes_left() const { return stripes_assigned_ < stripes_; }
+  bool has_memory() const { return has_memory_; }
+  bool is_complete() const { return is_complete_; }
+  /// Makes a column for each shape, unless it has its columns already.
+  void give_columns(std::span<const ExpectedShape> shapes);
+  void give_memory(std::span<const ExpectedShape> shapes, std::span<std::shared_ptr<Lease>> leases);
+  /// Hands out up to `most_rows` rows, or a stripe once no row is left.
+  Task take_task(std::size_t most_rows);
+  /// Returns true if the task was the last of the rows, or the last of the stripes.
+  bool finish_task(const Task& task, BatchStatus& status);
+  void offer_stripes(std::size_t count) { stripes_ = count; }
+  void mark_complete() { is_complete_ = true; }
 
-  /// Set before the batch is queued. A row's worker changes it only to replace a bad sample.
-  std::vector<samplers::Row> rows;
-  /// A hash of the seeds, the epoch and the pass, which seeds the random draws.
-  std::uint64_t draw_key = 0;
-  /// Where a resume starts once this batch has been delivered.
-  samplers::Position position_after;
-  /// This batch's entry in the read-ahead, or null if the loader has none.
-  std::shared_ptr<BatchReads> batch_reads;
+  // For workers. Each may write only the rows of its own task.
 
-  /// The work queue's mutex guards the members from here on, until the batch is complete. A row of the columns belongs
-  /// to the worker whose task it is.
-  std::vector<Column> columns;
-  /// Where the pipeline has a collate function: its input for each row, and then its result.
-  std::vector<std::any> objects;
-  std::any collated;
-  std::optional<Batch> batch;
-  BatchStatus status;
-  std::size_t rows_assigned = 0;
-  std::size_t rows_done = 0;
-  /// The number of stripes to mix. It is 0 until all rows are done.
-  std::size_t stripes = 0;
-  std::size_t stripes_assigned = 0;
-  std::size_t stripes_done = 0;
-  bool has_columns = false;
-  bool has_memory = false;
-  bool complete = false;
+  std::span<Column> columns() { return columns_; }
+  /// Puts the next sample in the place of a bad one.
+  void replace_sample(std::size_t row);
+  /// Keeps what the map has made of a row for the collate function.
+  void set_object(std::size_t row, std::any object) { objects_[row] = std::move(object); }
+  /// Finalizes the columns, and returns true if this call completed them, so that the batch transforms must run.
+  /// Without a pool it stops at a column that needs more memory.
+  bool finalize_columns(Pool* pool);
+  /// Runs the batch transforms on one stripe. Different stripes may be mixed at the same time.
+  BatchStatus mix(Stripe stripe, Scratch& scratch) const;
+  /// Runs the user's collate function.
+  void collate();
 
-  std::atomic<bool> cancelled = false;
+  // For the trainer's thread, once the batch is complete.
+
+  /// Errors of all stages end up here. The calls above and below do not throw them.
+  BatchStatus& status() { return status_; }
+  /// Finalizes the columns and runs the batch transforms, if the workers could not for lack of memory.
+  void finalize(Pool& pool, Scratch& scratch);
+  /// The batch, which is made at the first call after `finalize`. It is empty if the status has an error.
+  std::optional<Batch>& assemble(Pool& pool);
+  /// Frees the batch's memory and the user's objects, which must not be left to a worker that still holds this. Returns
+  /// the columns, for their buffers.
+  std::vector<Column> release();
+
+ private:
+  /// Records the exception being handled as an error of the whole batch, which any row's error goes before.
+  void fail_as_a_whole(BatchStatus& status) const { status.fail_at(size(), std::current_exception()); }
+
+  const PipelineConfig& config_;
+  ScheduledBatch scheduled_;
+  std::vector<Column> columns_;
+  /// The collate function's input for each row, and its result.
+  std::vector<std::any> objects_;
+  std::any collated_;
+  std::optional<Batch> batch_;
+  BatchStatus status_;
+
+  std::size_t rows_assigned_ = 0;
+  std::size_t rows_done_ = 0;
+  std::size_t stripes_ = 0;
+  std::size_t stripes_assigned_ = 0;
+  std::size_t stripes_done_ = 0;
+  bool has_columns_ = false;
+  bool has_memory_ = false;
+  bool is_complete_ = false;
+  std::atomic<bool> is_cancelled_ = false;
 };
 
 }  // namespace dlfeed::detail

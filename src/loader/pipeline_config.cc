@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "dataset/view.h"
+#include "dlfeed/open.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -21,7 +21,7 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
 
 }  // namespace
 
-PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, bool is_cold)
+PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, const InternalOptions& internal)
     : dataset(std::move(from)),
       limits(dataset->limits()),
       map(options.map),
@@ -30,8 +30,11 @@ PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, bo
       on_error(options.on_error),
       program(dataset->schema(), options.transforms, options.masks, options.channels_first,
               [this](std::string_view name) { return map || needs(name); }),
-      is_native(!map && dlfeed::is_native(*dataset) && program.is_native),
-      reads_cold(is_cold) {
+      is_repeatable(!map && dataset->is_repeatable() && program.is_repeatable),
+      reads_cold(internal.reads_cold),
+      clock(*internal.clock) {
+  if (dataset->is_repeatable() && SeekTable::is_of_use(dataset->schema()))
+    seek_table = std::make_unique<SeekTable>(dataset->size(), OpenOptions().seek_memory, nullptr);
   if (!options.batch_transforms.empty()) {
     batch_steps.emplace(options.batch_transforms, dataset->schema(), program, map != nullptr);
   }

@@ -40,7 +40,7 @@ class Lease {
   std::byte* data() const { return block_->memory.get(); }
   std::size_t capacity() const { return block_->bytes; }
 
-  /// Safe from any thread.
+  /// Keeps the block from being reused until the event has passed. Safe from any thread.
   void hold_until(std::shared_ptr<const cuda::Event> event);
 
  private:
@@ -56,7 +56,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   /// Beyond `most_spare` idle blocks for a field, the oldest are freed.
   Pool(std::shared_ptr<Allocator> allocator, std::size_t most_spare);
 
-  /// Only on the trainer's thread, because it may call the allocator.
+  /// Takes a block for a field. Only the trainer's thread may call it, because it may call the allocator.
   std::shared_ptr<Lease> lease(const std::string& field, std::size_t bytes);
 
   /// Frees the spare blocks, and from now on each block as its lease ends.

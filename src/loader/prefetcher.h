@@ -26,7 +26,8 @@ inline std::size_t default_prefetch(std::size_t num_workers, std::size_t batch_s
 class Prefetcher {
  public:
   /// `may_run_ahead` lets workers start on the next iteration. Reading ahead into it needs only a built-in sampler.
-  Prefetcher(const Sampling& sampling, const WorkerContext& context, std::size_t depth, bool may_run_ahead);
+  Prefetcher(const Sampling& sampling, const WorkerContext& context, std::size_t depth, bool may_run_ahead)
+      : sampling_(sampling), context_(context), depth_(depth), may_run_ahead_(may_run_ahead) {}
 
   /// Starts an iteration, and discards any queued batches that do not belong to it.
   void begin(const samplers::EpochTracker::Start& start);
@@ -41,20 +42,15 @@ class Prefetcher {
   bool has_queued() const { return current_.queued > 0; }
 
   /// Removes the front pending batch, which is complete, and keeps its buffers for a later one.
-  void retire(std::shared_ptr<PendingBatch> front);
+  void retire(PendingBatch& front);
 
  private:
-  /// A batch that is not in the queue yet.
-  struct Upcoming {
-    std::vector<samplers::Row> rows;
-    samplers::Position position_after;
-    std::shared_ptr<BatchReads> batch_reads;
-  };
   struct Pass {
     samplers::Position position;
     std::unique_ptr<samplers::BatchSchedule> schedule{};
     std::size_t queued = 0;
-    std::deque<Upcoming> upcoming{};
+    /// Batches that the sampler has given, and that are not in the queue yet.
+    std::deque<ScheduledBatch> upcoming{};
     std::size_t upcoming_rows = 0;
     bool exhausted = false;
     std::exception_ptr error{};
@@ -67,15 +63,13 @@ class Prefetcher {
   void drop(const Pass& pass);
 
   const Sampling& sampling_;
-  WorkQueue& queue_;
-  ReadAhead* read_ahead_;
+  const WorkerContext& context_;
   std::size_t depth_;
   bool may_run_ahead_;
-  bool collates_;
+
   Pass current_;
   std::optional<Pass> ahead_;
-  std::shared_ptr<PendingBatch> spare_;
-  std::vector<samplers::Row> spare_rows_;
+  std::vector<Column> spare_columns_;
 };
 
 }  // namespace dlfeed::detail

@@ -9,14 +9,13 @@
 
 #include "core/threads.h"
 #include "dlfeed/loader.h"
-#include "io/read_requests.h"
-#include "io/read_scope.h"
+#include "io/planned_reads.h"
 #include "loader/buffer_pool.h"
 #include "loader/depth_control.h"
 #include "loader/pipeline_config.h"
+#include "loader/scheduled_batch.h"
+#include "loader/stats_collector.h"
 #include "loader/trace.h"
-#include "loader/worker_stats.h"
-#include "samplers/batch_schedule.h"
 
 namespace dlfeed::detail {
 
@@ -24,10 +23,8 @@ namespace dlfeed::detail {
 struct ReadGroup {
   std::size_t begin = 0;
   std::size_t end = 0;
-  std::vector<io::ReadRequest> requests{};
-  /// The bytes for each request. One that could not be read is empty, and the worker then repeats the read and reports
-  /// the error.
-  std::vector<io::PrefetchedBytes> pieces{};
+  PlannedReads planned{};
+  /// The memory of each planned read.
   std::vector<BufferPool::Buffer> buffers{};
   /// Reads that have not finished. Locating the rows counts as one.
   std::size_t reads_left = 1;
@@ -39,7 +36,8 @@ struct ReadGroup {
 
 /// The reads of one batch. ReadAhead's mutex guards it.
 struct BatchReads {
-  std::vector<std::uint64_t> indices;
+  /// A copy, because a worker changes the row of a bad sample.
+  ScheduledBatch batch;
   /// Rows before this one have a ReadGroup, or will get none.
   std::size_t planned = 0;
   /// Workers are reading the rows before this themselves. It is set without the lock.
@@ -52,16 +50,14 @@ struct BatchReads {
 /// when reads no longer stall, so data in the page cache costs nothing. Safe from any thread.
 class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
  public:
-  using Clock = std::chrono::steady_clock;
-
   /// `depth` is the number of reads in flight. Without one, DepthControl chooses it.
   ReadAhead(std::shared_ptr<const PipelineConfig> config, std::optional<std::size_t> depth, std::size_t workers,
-            std::shared_ptr<WorkerStats> worker_stats, std::shared_ptr<Trace> trace);
+            std::shared_ptr<StatsCollector> stats, std::shared_ptr<Trace> trace);
 
   // For the trainer.
 
   /// Announces a batch. Batches must be added in the order of their delivery.
-  std::shared_ptr<BatchReads> add(const std::vector<samplers::Row>& rows);
+  std::shared_ptr<BatchReads> add(const ScheduledBatch& batch);
   /// Forgets that many of the oldest batches.
   void drop(std::size_t batches);
   /// How many rows it wants announced, beyond those of the pending batches.
@@ -76,24 +72,27 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   std::string describe() const;
   /// Stops permanently, and wakes the workers that wait.
   void stop();
-  void join_or_detach(Clock::time_point deadline);
+  void join_or_detach(TimePoint deadline);
 
   // For workers.
 
   /// Starts reading ahead. Reads take `latency` seconds, one worker could consume `demand` of them a second, and a row
   /// reads `bytes_in_row`.
-  void wake(double latency, double demand, double bytes_in_row);
+  void activate(double latency, double demand, double bytes_in_row);
   /// Waits for the group that has `row`. Null means that the worker reads rows up to `end` itself.
   std::shared_ptr<ReadGroup> wait_for(BatchReads& batch_reads, std::size_t row, std::size_t end);
+  /// Reports that `rows` of the group are made. Its memory is reused once all are.
   void note_used(ReadGroup& group, std::size_t rows);
 
  private:
+  /// A read that waits for a thread: the one at `number` in the group's plan.
   struct Read {
     std::shared_ptr<ReadGroup> group;
     std::size_t number;
   };
+  /// The measurements since the depth was last adjusted.
   struct Period {
-    Clock::time_point start = Clock::now();
+    TimePoint start;
     std::uint64_t reads = 0;
     std::uint64_t stalls = 0;
     double read_seconds = 0;
@@ -102,20 +101,22 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   using Lock = std::unique_lock<std::mutex>;
 
   void serve(std::size_t thread);
-  void call_threads(std::size_t jobs);
-  bool has_room() const;
+  void notify_threads(std::size_t jobs);
+  bool window_has_space() const;
   std::shared_ptr<BatchReads> next_to_plan();
   void plan(const std::shared_ptr<BatchReads>& batch_reads, Lock& lock);
-  void fetch(const Read& read, std::size_t thread, Lock& lock);
+  IoContext io_context(CacheStats& cached) const;
+  PlannedReads locate(const ScheduledBatch& batch, std::size_t begin, std::size_t end) const;
+  void fetch(const Read& queued, std::size_t thread, Lock& lock);
   void finish_read(ReadGroup& group);
   void release(ReadGroup& group);
-  void review(const Stopwatch::Result& read);
+  void adjust_depth(const Stopwatch::Result& read);
   std::size_t limit() const { return fixed_depth_.value_or(control_.depth()); }
 
   const std::shared_ptr<const PipelineConfig> config_;
   const std::optional<std::size_t> fixed_depth_;
   const std::size_t workers_;
-  const std::shared_ptr<WorkerStats> worker_stats_;
+  const std::shared_ptr<StatsCollector> stats_;
   const std::shared_ptr<Trace> trace_;
   BufferPool buffer_pool_;
   std::atomic<std::size_t> rows_wanted_ = 0;
@@ -138,8 +139,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   double reads_in_row_ = 1;
   bool has_measured_ = false;
   DepthControl control_;
-  Period period_;
-  bool is_awake_ = false;
+  Period period_{};
+  bool is_active_ = false;
   bool is_stopped_ = false;
 };
 

@@ -20,7 +20,7 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
-/// Whether an array made from it is expected to vary in length.
+/// Whether an array made from the field is expected to vary in length.
 bool varies(const Field& field) {
   if (field.kind == Kind::kArray) return !field.shape.empty() && field.shape[0] == kVaries;
   return field.kind != Kind::kImage;
@@ -36,7 +36,7 @@ SampleProcessor::SampleProcessor(const PipelineConfig& config, WorkQueue& queue,
       set_aside_(std::move(set_aside)),
       values_(config.dataset->schema().fields.size()),
       destinations_(values_.size()),
-      runner_(config.program, config.limits, scratch_) {
+      runner_(config.program, config.limits, scratch_, log_) {
   for (const auto& [name, slot] : config.program.outputs) {
     const Field& field = config.dataset->schema().fields[config.program.slots[slot].position];
     const bool is_changed = config.map || config.program.slots[slot].has_steps ||
@@ -47,54 +47,63 @@ SampleProcessor::SampleProcessor(const PipelineConfig& config, WorkQueue& queue,
   outputs_ = made_;
 }
 
-void SampleProcessor::make_row(const Task& task, std::size_t row, BatchStatus& status) {
+void SampleProcessor::make_row(const Task& task, std::size_t row, const IoContext& io, BatchStatus& status) {
   const Dataset& dataset = *config_.dataset;
-  samplers::Row& drawn = task.pending->rows[row];
-  for (std::uint64_t bad = 1; !task.pending->cancelled; ++bad) {
+  const auto named_error = [&](std::string_view advice = "") {
+    activity_.enter(Stage::kReading);  // Naming the sample reads its key.
+    return with_sample_context(dataset, task.pending->scheduled().rows[row].index, advice);
+  };
+  std::exception_ptr error;
+  for (std::uint64_t bad = 1; !error && !task.pending->is_cancelled(); ++bad) {
     try {
-      return make(task, row, status);
+      return make(task, row, io, status);
     } catch (const SampleError&) {
-      enter(Stage::kReading);  // Naming the sample reads its key.
       if (config_.on_error == OnError::kRaise) {
-        return status.fail_at(
-            row, with_sample_context(dataset, drawn.index, R"(Mend or remove it, or set on_error="skip".)"));
+        error = named_error(R"(Mend or remove it, or set on_error="skip".)");
+      } else {
+        const std::string& first = status.skipped.emplace(row, message_of(named_error())).first->second;
+        if (bad == std::min(kMostBadInARow, dataset.size())) error = too_many_bad(bad, first);
+        if (!error) task.pending->replace_sample(row);
       }
-      const std::string& first =
-          status.skipped.emplace(row, message_of(with_sample_context(dataset, drawn.index))).first->second;
-      if (bad == std::min(kMostBadInARow, dataset.size())) return status.fail_at(row, too_many_bad(bad, first));
-      drawn = {.index = (drawn.index + 1) % dataset.size(), .place = drawn.place, .valid = false};
     } catch (...) {
-      enter(Stage::kReading);
-      return status.fail_at(row, with_sample_context(dataset, drawn.index));
+      error = named_error();
     }
   }
+  status.fail_at(row, std::move(error));
 }
 
-void SampleProcessor::make(const Task& task, std::size_t row, BatchStatus& status) {
-  PendingBatch& pending = *task.pending;
-  const samplers::Row& drawn = pending.rows[row];
+void SampleProcessor::make(const Task& task, std::size_t row, const IoContext& io, BatchStatus& status) {
+  const ScheduledBatch& batch = task.pending->scheduled();
+  const samplers::Row& drawn = batch.rows[row];
   scratch_.reset();
-  activity_.index.store(drawn.index, std::memory_order_relaxed);
-  enter(Stage::kReading);
+  activity_.enter(Stage::kReading, drawn.index);
   offer_destinations(task, row);
   {
-    const Timed timed(Work::kReading);
-    status.bytes_read +=
-        read_checked(*config_.dataset, drawn.index, config_.program.positions, values_, scratch_, destinations_);
+    const Timed timed(io.stopwatch, Work::kReading);
+    status.bytes_read += read_checked(*config_.dataset, {.index = drawn.index,
+                                                         .wanted = config_.program.positions,
+                                                         .values = values_,
+                                                         .scratch = scratch_,
+                                                         .rooms = destinations_,
+                                                         .io = io,
+                                                         .epoch = batch.epoch(),
+                                                         .seed = batch.read_seed(row)});
   }
+  if (config_.seek_table) config_.seek_table->attach_to(values_, config_.program.positions, scratch_);
 
-  // A worker that was left behind in a read must not go on into steps whose owner may be gone.
-  enter(Stage::kTransforming);
-  if (pending.cancelled) return;
+  // A worker that was detached during a read must not go on into steps whose owner may be gone.
+  activity_.enter(Stage::kTransforming);
+  if (task.pending->is_cancelled()) return;
   if (!task.has_memory) queue_.expect_scratch(expected_scratch());
-  runner_.run(values_, {pending.draw_key, drawn.place, drawn.index});
-  for (const std::string& warning : runner_.warnings()) status.warnings.try_emplace(warning, row);
-  if (config_.map) run_map(pending, row);
+  log_.warnings.clear();
+  runner_.run(values_, {batch.draw_key, drawn.place, drawn.index, io.stopwatch});
+  for (const std::string& warning : log_.warnings) status.warnings.try_emplace(warning, row);
+  if (config_.map) run_map(*task.pending, row, io.stopwatch);
   if (const std::optional<BatchSteps>& steps = config_.batch_steps) {
     const auto label = std::ranges::find(outputs_, steps->label(), &Output::name);
     if (label != outputs_.end()) steps->soften(*label->plan, scratch_);
   }
-  enter(Stage::kWriting);
+  activity_.enter(Stage::kWriting);
   write_outputs(task, row);
 }
 
@@ -103,11 +112,11 @@ void SampleProcessor::offer_destinations(const Task& task, std::size_t row) {
   const Program& program = config_.program;
   for (const std::size_t i : plain_) {
     destinations_[program.slots[program.outputs[i].slot].position] =
-        task.has_memory ? task.pending->columns[i].destination(row) : std::span<std::byte>();
+        task.has_memory ? task.pending->columns()[i].destination(row) : std::span<std::byte>();
   }
 }
 
-// What has been read, and the pixels of its images.
+// The bytes that have been read, plus the pixels of the images among them.
 std::size_t SampleProcessor::expected_scratch() const {
   std::size_t bytes = scratch_.bytes_held();
   for (const std::size_t position : config_.program.positions) {
@@ -118,15 +127,20 @@ std::size_t SampleProcessor::expected_scratch() const {
   return bytes;
 }
 
-void SampleProcessor::run_map(PendingBatch& pending, std::size_t row) {
+void SampleProcessor::run_map(PendingBatch& pending, std::size_t row, Stopwatch* watch) {
   sample_.clear();
   for (const Output& output : made_) sample_.set(output.name, output.plan->value());
-  enter(Stage::kMapping);
-  const samplers::Row& drawn = pending.rows[row];
-  Rng rng{pending.draw_key, drawn.place, kMapDrawKey};
-  MapContext context = {sample_, rng, scratch_, drawn.index, drawn.valid};
+  activity_.enter(Stage::kMapping);
+  const samplers::Row& drawn = pending.scheduled().rows[row];
+  Rng rng = pending.scheduled().rng(row, kMapDrawKey);
+  MapContext context = {.sample = sample_,
+                        .rng = rng,
+                        .scratch = scratch_,
+                        .index = drawn.index,
+                        .is_valid = drawn.valid,
+                        .stopwatch = watch};
   config_.map(context);
-  if (config_.collate) pending.objects[row] = std::move(context.object);
+  if (config_.collate) pending.set_object(row, std::move(context.object));
 
   outputs_.clear();
   std::size_t next_plan = 0;
@@ -138,7 +152,7 @@ void SampleProcessor::run_map(PendingBatch& pending, std::size_t row) {
       outputs_.back().plan->set(value);
     } else {
       check_field_name(name);
-      if (next_plan == added_.size()) added_.emplace_back(config_.limits, scratch_);
+      if (next_plan == added_.size()) added_.emplace_back(config_.limits, scratch_, log_);
       outputs_.push_back({name, &added_[next_plan++], false});
       outputs_.back().plan->start(value);
     }
@@ -156,7 +170,7 @@ void SampleProcessor::write_outputs(const Task& task, std::size_t row) {
     }
     if (!queue_.report_shapes(*task.pending, std::move(expected_shapes))) return;
   }
-  std::vector<Column>& columns = task.pending->columns;
+  const std::span<Column> columns = task.pending->columns();
   if (config_.map && !std::ranges::is_permutation(columns, outputs_, {}, &Column::name, &Output::name)) {
     fail("The map gave the fields {}, and for another sample {}. It must give the same for all.",
          quoted_list(outputs_, [](const Output& output) { return output.name; }),

@@ -17,6 +17,12 @@ namespace dlfeed::detail {
 struct alignas(64) Activity {
   enum class Stage : std::uint8_t { kIdle, kReading, kTransforming, kMapping, kWriting, kCollating };
 
+  void enter(Stage next) { stage.store(next, std::memory_order_relaxed); }
+  void enter(Stage next, std::uint64_t sample) {
+    index.store(sample, std::memory_order_relaxed);
+    enter(next);
+  }
+
   std::atomic<Stage> stage = Stage::kIdle;
   std::atomic<std::uint64_t> index = 0;
 };
@@ -27,7 +33,10 @@ class SampleProcessor {
   SampleProcessor(const PipelineConfig& config, WorkQueue& queue, Activity& activity, ByteCount set_aside);
 
   /// Makes one row of the task's batch. Errors go into `status`.
-  void make_row(const Task& task, std::size_t row, BatchStatus& status);
+  void make_row(const Task& task, std::size_t row, const IoContext& io, BatchStatus& status);
+
+  /// How the JPEGs since the last call were decoded.
+  JpegStats take_jpeg_stats() { return std::exchange(log_.jpeg, {}); }
 
   /// The worker's scratch memory, which others may use between rows.
   Scratch& scratch() { return scratch_; }
@@ -39,12 +48,11 @@ class SampleProcessor {
     bool expected_to_vary;
   };
 
-  void make(const Task& task, std::size_t row, BatchStatus& status);
+  void make(const Task& task, std::size_t row, const IoContext& io, BatchStatus& status);
   void offer_destinations(const Task& task, std::size_t row);
   std::size_t expected_scratch() const;
-  void run_map(PendingBatch& pending, std::size_t row);
+  void run_map(PendingBatch& pending, std::size_t row, Stopwatch* watch);
   void write_outputs(const Task& task, std::size_t row);
-  void enter(Activity::Stage stage) { activity_.stage.store(stage, std::memory_order_relaxed); }
 
   const PipelineConfig& config_;
   WorkQueue& queue_;
@@ -53,12 +61,13 @@ class SampleProcessor {
   Scratch scratch_;
   std::vector<Value> values_;
   std::vector<std::span<std::byte>> destinations_;
+  StepLog log_;
   Runner runner_;
   /// The outputs of the transforms.
   std::vector<Output> made_;
   /// The indices in `made_` of arrays that have no transforms, and so can be read straight into the batch.
   std::vector<std::size_t> plain_;
-  /// For the fields that the map has added.
+  /// The plans of the fields that the map has added.
   std::deque<Plan> added_;
   Sample sample_;
   std::vector<Output> outputs_;

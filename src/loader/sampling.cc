@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "loader/pipeline_config.h"
 #include "loader/state.h"
+#include "samplers/rank_schedule.h"
 #include "samplers/user_schedule.h"
 
 namespace dlfeed::detail {
@@ -19,9 +20,9 @@ std::shared_ptr<samplers::ShardedSampler> sharded_for(const Dataset& dataset, co
         .sharded();
   }
   if (options.shuffle) fail<ArgumentError>("Give `shuffle` or a `sampler`, not both: the sampler decides the order.");
-  const auto* ours = dynamic_cast<const RankSampler*>(options.sampler.get());
-  if (ours == nullptr) return nullptr;
-  const samplers::OrderGenerator::Traits& traits = ours->sharded()->traits();
+  std::shared_ptr<samplers::ShardedSampler> sharded = options.sampler->sharded();
+  if (!sharded) return nullptr;
+  const samplers::ShardedSampler::Traits& traits = sharded->traits();
   if (traits.samples != dataset.size()) {
     fail<ArgumentError>("The sampler is for {} samples, but the dataset has {}.", traits.samples, dataset.size());
   }
@@ -29,7 +30,7 @@ std::shared_ptr<samplers::ShardedSampler> sharded_for(const Dataset& dataset, co
     fail<ArgumentError>("batch_size is {}, but the sampler asks for a multiple of {}.", options.batch_size,
                         traits.batch_multiple);
   }
-  return ours->sharded();
+  return sharded;
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ samplers::EpochTracker::Start Sampling::begin_iteration() {
 }
 
 std::unique_ptr<samplers::BatchSchedule> Sampling::schedule(const Position& position) const {
-  if (sharded_) return sharded_->rank_schedule(position).batches(batching_);
+  if (sharded_) return std::make_unique<samplers::RankSchedule>(*sharded_, position, batching_);
   return std::make_unique<samplers::UserSchedule>(sampler_->order({position.order_key.epoch, position.pass}), position,
                                                   ranks(), batching_);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "dlfeed/loader.h"
+#include "samplers/batch_schedule.h"
 #include "samplers/sharded_sampler.h"
 
 namespace dlfeed::detail {
@@ -32,7 +33,7 @@ class Sampling {
   const std::shared_ptr<Sampler>& sampler() const { return sampler_; }
   std::size_t batch_size() const { return batching_.batch_size; }
   /// Whether the sampler is built in, so that asking it about an epoch that never comes has no side effect.
-  bool is_native() const { return sharded_ != nullptr; }
+  bool is_repeatable() const { return sharded_ != nullptr; }
 
  private:
   Ranks ranks() const { return sharded_ ? sharded_->ranks() : current_ranks(); }

@@ -13,7 +13,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::uint64_t kStateVersion = 1;
-// A state has about 250.
+// A real state has about 250 bytes.
 constexpr std::size_t kMostStateBytes = 65536;
 
 [[noreturn]] void refuse(std::string_view cause) {

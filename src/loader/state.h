@@ -8,7 +8,7 @@
 
 namespace dlfeed::detail {
 
-/// A loader's checkpoint. `docs/guides/distributed.md` describes its JSON.
+/// A loader's checkpoint. `docs/reference/samplers.md` describes its JSON.
 struct State {
   /// The dataset and the sampler that the state belongs to.
   std::uint64_t samples = 0;

@@ -15,7 +15,7 @@ constexpr std::array<const char*, kKindsOfWork> kNames = {"storage", "reading", 
 
 }  // namespace
 
-Trace::Trace(const std::filesystem::path& path) : path_(path), file_(path) {
+Trace::Trace(const std::filesystem::path& path, const Clock& clock) : path_(path), clock_(clock), file_(path) {
   if (!file_) fail_to("write the trace", path.native(), errno);
 }
 
@@ -32,16 +32,16 @@ void Trace::add_work(std::size_t worker, std::span<const Stopwatch::Lap> laps, s
   }
 }
 
-void Trace::add_read(std::size_t thread, Clock::time_point begin, std::uint64_t bytes) {
+void Trace::add_read(std::size_t thread, TimePoint begin, std::uint64_t bytes) {
   if (!is_open()) return;
   const std::lock_guard lock(mutex_);
-  add({Lane::kReader, thread, "read", begin, Clock::now(), bytes});
+  add({Lane::kReader, thread, "read", begin, clock_.now(), bytes});
 }
 
-void Trace::add_wait(Clock::time_point begin) {
+void Trace::add_wait(TimePoint begin) {
   if (!is_open()) return;
   std::unique_lock lock(mutex_);
-  add({Lane::kTrainer, 0, "wait for data", begin, Clock::now(), batches_});
+  add({Lane::kTrainer, 0, "wait for data", begin, clock_.now(), batches_});
   const bool is_last = ++batches_ == kBatches || events_.size() == kMostEvents;
   lock.unlock();
   if (is_last) close();
@@ -52,7 +52,7 @@ void Trace::close() {
   constexpr std::array kNumbers = {"batch", "sample", "bytes"};
   const std::lock_guard lock(mutex_);
   if (!is_open_.exchange(false)) return;
-  const auto microseconds = [](Clock::duration time) {
+  const auto microseconds = [](TimePoint::duration time) {
     return std::chrono::duration<double, std::micro>(time).count();
   };
   file_

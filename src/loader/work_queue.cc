@@ -3,17 +3,6 @@
 #include <algorithm>
 
 namespace dlfeed::detail {
-namespace {
-
-bool has_rows_left(const std::shared_ptr<PendingBatch>& pending) {
-  return pending->rows_assigned < pending->rows.size();
-}
-
-bool has_work_left(const std::shared_ptr<PendingBatch>& pending) {
-  return has_rows_left(pending) || pending->stripes_assigned < pending->stripes;
-}
-
-}  // namespace
 
 WorkQueue::WorkQueue(const MemoryBudget& budget, bool probes_size) : budget_(budget) {
   if (!probes_size) scratch_bytes_ = 0;
@@ -69,18 +58,16 @@ bool WorkQueue::may_keep_scratch(std::size_t worker, std::size_t bytes) const {
 }
 
 std::optional<Task> WorkQueue::take_task(std::size_t worker, std::size_t most_rows, bool wait) {
+  const auto has_work_left = [](const auto& pending) {
+    return pending->has_rows_left() || pending->has_stripes_left();
+  };
   std::unique_lock lock(mutex_);
   while (!stopped_) {
     const auto oldest = worker < allowance_.workers ? std::ranges::find_if(batches_, has_work_left) : batches_.end();
-    if (oldest != batches_.end() && !has_rows_left(*oldest))
-      return Task{*oldest, 0, 0, true, Stripe{(*oldest)->stripes_assigned++, (*oldest)->stripes}};
-    if (oldest != batches_.end() && ((*oldest)->has_memory || !expected_shapes_)) {
+    if (oldest != batches_.end()) {
       PendingBatch& pending = **oldest;
-      const std::size_t begin = pending.rows_assigned;
-      const std::size_t count =
-          pending.has_memory ? std::min(most_rows, divide_up(pending.rows.size(), allowance_.workers)) : 1;
-      pending.rows_assigned = std::min(begin + count, pending.rows.size());
-      return Task{*oldest, begin, pending.rows_assigned, pending.has_memory};
+      if (pending.has_memory() || !expected_shapes_ || !pending.has_rows_left())
+        return pending.take_task(std::min(most_rows, divide_up(pending.size(), allowance_.workers)));
     }
     if (!wait) break;
     work_came_.wait(lock);
@@ -90,43 +77,26 @@ std::optional<Task> WorkQueue::take_task(std::size_t worker, std::size_t most_ro
 
 bool WorkQueue::report_shapes(PendingBatch& pending, std::vector<ExpectedShape> expected_shapes) {
   const std::lock_guard lock(mutex_);
-  if (pending.cancelled) return false;
+  if (pending.is_cancelled()) return false;
   if (!expected_shapes_) {
     expected_shapes_ = std::move(expected_shapes);
     update_allowance();
     front_changed_.notify_all();
   }
-  give_columns(pending);
+  pending.give_columns(*expected_shapes_);
   return true;
 }
 
-void WorkQueue::give_columns(PendingBatch& pending) const {
-  if (pending.has_columns) return;
-  pending.columns.resize(expected_shapes_->size());
-  for (std::size_t i = 0; i < pending.columns.size(); ++i) {
-    pending.columns[i].reset((*expected_shapes_)[i].name, pending.rows.size());
-  }
-  pending.has_columns = true;
-}
-
 bool WorkQueue::finish(const Task& task, BatchStatus&& status) {
-  PendingBatch& pending = *task.pending;
   const std::lock_guard lock(mutex_);
-  // Letting go of a user's exception runs the user's code. One that is displaced outlives the lock in `status`.
-  pending.status.add(status);
-  if (task.stripe) return ++pending.stripes_done == pending.stripes && !pending.cancelled;
-  note_scratch(status.scratch_bytes);
-  pending.rows_done += task.end - task.begin;
-  if (pending.status.error) {  // Rows go out in order, so none of the rest can hold an earlier fault.
-    pending.rows_done += pending.rows.size() - pending.rows_assigned;
-    pending.rows_assigned = pending.rows.size();
-  }
-  return pending.rows_done == pending.rows.size() && !pending.cancelled;
+  if (!task.stripe) note_scratch(status.scratch_bytes);
+  // Freeing a user's exception runs the user's code. One that is displaced outlives the lock in `status`.
+  return task.pending->finish_task(task, status) && !task.pending->is_cancelled();
 }
 
 void WorkQueue::offer_stripes(PendingBatch& pending, std::size_t count) {
   std::unique_lock lock(mutex_);
-  pending.stripes = count;
+  pending.offer_stripes(count);
   lock.unlock();
   // The caller takes one itself.
   if (count > 1) work_came_.notify_all();
@@ -134,7 +104,7 @@ void WorkQueue::offer_stripes(PendingBatch& pending, std::size_t count) {
 
 void WorkQueue::complete(PendingBatch& pending) {
   std::unique_lock lock(mutex_);
-  pending.complete = true;
+  pending.mark_complete();
   const bool is_front = !batches_.empty() && batches_.front().get() == &pending;
   lock.unlock();
   if (is_front) front_changed_.notify_all();
@@ -143,25 +113,22 @@ void WorkQueue::complete(PendingBatch& pending) {
 void WorkQueue::push(std::shared_ptr<PendingBatch> pending) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
-  pending->rows_assigned = pending->rows_done = pending->stripes = pending->stripes_assigned = pending->stripes_done =
-      0;
-  pending->has_columns = pending->has_memory = pending->complete = false;
-  if (pending->rows.size() > rows_in_batch_) {
-    rows_in_batch_ = pending->rows.size();
+  if (pending->size() > rows_in_batch_) {
+    rows_in_batch_ = pending->size();
     update_allowance();
   }
   batches_.push_back(std::move(pending));
   if (!expected_shapes_) work_came_.notify_all();
 }
 
-WorkQueue::Front WorkQueue::wait_for_front(Clock::time_point deadline) {
+WorkQueue::Front WorkQueue::wait_for_front(TimePoint deadline) {
   const auto state = [this] {
     if (stopped_) return Front::kStopped;
-    if (batches_.front()->complete) return Front::kComplete;
+    if (batches_.front()->is_complete()) return Front::kComplete;
     return first_without_memory() != nullptr ? Front::kNeedsMemory : Front::kNotYet;
   };
   std::unique_lock lock(mutex_);
-  while (state() == Front::kNotYet && Clock::now() < deadline) front_changed_.wait_until(lock, deadline);
+  while (state() == Front::kNotYet && kRealClock.now() < deadline) front_changed_.wait_until(lock, deadline);
   return state();
 }
 
@@ -174,7 +141,7 @@ void WorkQueue::drop(std::size_t count) {
   std::vector<std::shared_ptr<PendingBatch>> dropped;  // They may free memory, so they outlive the lock.
   const std::lock_guard lock(mutex_);
   for (; count > 0 && !batches_.empty(); --count) {
-    batches_.front()->cancelled = !batches_.front()->complete;
+    if (!batches_.front()->is_complete()) batches_.front()->cancel();
     dropped.push_back(std::move(batches_.front()));
     batches_.pop_front();
   }
@@ -183,8 +150,8 @@ void WorkQueue::drop(std::size_t count) {
 PendingBatch* WorkQueue::first_without_memory() const {
   if (!expected_shapes_) return nullptr;
   const auto end = batches_.begin() + static_cast<std::ptrdiff_t>(std::min(batches_.size(), allowance_.batches));
-  const auto found = std::find_if(batches_.begin(), end,
-                                  [](const auto& pending) { return !pending->has_memory && has_rows_left(pending); });
+  const auto found = std::find_if(
+      batches_.begin(), end, [](const auto& pending) { return !pending->has_memory() && pending->has_rows_left(); });
   return found == end ? nullptr : found->get();
 }
 
@@ -194,7 +161,7 @@ void WorkQueue::provide(Pool& pool) {
     std::unique_lock lock(mutex_);
     PendingBatch* const pending = first_without_memory();
     if (pending == nullptr) return;
-    const std::size_t rows = pending->rows.size();
+    const std::size_t rows = pending->size();
     lock.unlock();
 
     for (const ExpectedShape& expected_shape : *expected_shapes_) {
@@ -205,23 +172,20 @@ void WorkQueue::provide(Pool& pool) {
 
     lock.lock();
     if (first_without_memory() != pending) continue;  // It has failed in the meantime, or the loader has stopped.
-    give_columns(*pending);
-    for (std::size_t i = 0; i < leases.size(); ++i)
-      pending->columns[i].provide((*expected_shapes_)[i], std::move(leases[i]));
-    pending->has_memory = true;
+    pending->give_memory(*expected_shapes_, leases);
     lock.unlock();
     work_came_.notify_all();
   }
 }
 
-void WorkQueue::learn_from(const PendingBatch& pending) {
+void WorkQueue::learn_from(std::span<const Column> columns) {
   const std::lock_guard lock(mutex_);
-  for (std::size_t i = 0; i < pending.columns.size(); ++i) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
     ExpectedShape& expected_shape = (*expected_shapes_)[i];
-    const ExpectedShape& outcome = pending.columns[i].outcome();
+    const ExpectedShape& outcome = columns[i].outcome();
     // Rows that have varied will vary again.
-    expected_shape.ragged = outcome.ragged || (pending.columns[i].has_lengths() &&
-                                               (expected_shape.ragged || expected_shape.form != outcome.form));
+    expected_shape.ragged =
+        outcome.ragged || (columns[i].has_lengths() && (expected_shape.ragged || expected_shape.form != outcome.form));
     expected_shape.batch_bytes = outcome.batch_bytes;
     expected_shape.form = outcome.form;
   }
@@ -238,7 +202,7 @@ void WorkQueue::stop() {
   decltype(batches_) dropped;
   const std::lock_guard lock(mutex_);
   stopped_ = true;
-  for (const auto& pending : batches_) pending->cancelled = true;
+  for (const auto& pending : batches_) pending->cancel();
   dropped.swap(batches_);
   work_came_.notify_all();
   front_changed_.notify_all();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -8,20 +7,11 @@
 #include <optional>
 #include <vector>
 
+#include "core/clock.h"
 #include "loader/memory_budget.h"
 #include "loader/pending_batch.h"
 
 namespace dlfeed::detail {
-
-/// Work for one worker: rows `begin` to `end` of a pending batch, or mixing one `stripe` of it.
-struct Task {
-  std::shared_ptr<PendingBatch> pending;
-  std::size_t begin;
-  std::size_t end;
-  /// False while no sample's shape is known. The worker must then call `report_shapes`.
-  bool has_memory;
-  std::optional<Stripe> stripe{};
-};
 
 /// The pending batches, oldest first. Workers take rows from the oldest that has any left. They share its MixUp or
 /// CutMix in the same way, because on one worker that would hold up all others.
@@ -32,8 +22,6 @@ struct Task {
 /// Where samples are large, the MemoryBudget limits how many batches get memory, and how many workers get tasks.
 class WorkQueue {
  public:
-  using Clock = std::chrono::steady_clock;
-
   enum class Front : std::uint8_t { kNotYet, kNeedsMemory, kComplete, kStopped };
 
   /// How many pending batches may have memory, and how many workers may take tasks.
@@ -70,7 +58,7 @@ class WorkQueue {
 
   void push(std::shared_ptr<PendingBatch> pending);
   /// Waits until the oldest batch needs the trainer's thread, or until `deadline`. The queue must not be empty.
-  Front wait_for_front(Clock::time_point deadline);
+  Front wait_for_front(TimePoint deadline);
   /// The oldest batch, or null once the queue is stopped.
   std::shared_ptr<PendingBatch> front() const;
   /// Removes the oldest `count` pending batches, and cancels those that are not complete.
@@ -78,8 +66,8 @@ class WorkQueue {
 
   /// Gives memory to the pending batches that lack it, once there are expected shapes.
   void provide(Pool& pool);
-  /// Updates the expected shapes from a batch whose columns are finalized.
-  void learn_from(const PendingBatch& pending);
+  /// Updates the expected shapes from the finalized columns of a batch.
+  void learn_from(std::span<const Column> columns);
   /// Discards the expected shapes, so that the next sample reports its own. The queue must be empty.
   void forget();
 
@@ -88,12 +76,12 @@ class WorkQueue {
 
  private:
   PendingBatch* first_without_memory() const;
-  void give_columns(PendingBatch& pending) const;
+
   void note_scratch(std::size_t bytes);
   void update_allowance();
 
-  mutable std::mutex
-      mutex_;  // Guards all members, and the bookkeeping of the pending batches. No user's code runs under it.
+  // Guards all members, and the bookkeeping of the pending batches. No user's code runs under it.
+  mutable std::mutex mutex_;
   std::condition_variable work_came_;
   std::condition_variable front_changed_;
   std::deque<std::shared_ptr<PendingBatch>> batches_;

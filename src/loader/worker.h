@@ -13,10 +13,10 @@ namespace dlfeed::detail {
 struct WorkerContext {
   std::shared_ptr<const PipelineConfig> config;
   std::shared_ptr<WorkQueue> queue;
-  std::shared_ptr<WorkerStats> worker_stats;
+  std::shared_ptr<StatsCollector> stats;
   /// `trace` and `read_ahead` are null where the loader has none.
   std::shared_ptr<Trace> trace;
-  std::shared_ptr<ReadAhead> read_ahead;
+  std::shared_ptr<ReadAhead> read_ahead{};
   /// The number of workers. With no threads it is 1, for the trainer's thread.
   std::size_t workers;
 };
@@ -35,7 +35,6 @@ class Worker {
   const Activity& activity() const { return activity_; }
 
  private:
-  using Clock = WorkQueue::Clock;
   /// Time lost waiting for storage in the latest tasks, which decides when to start reading ahead.
   struct Stalls {
     std::uint64_t count = 0;
@@ -44,25 +43,29 @@ class Worker {
     double other_seconds = 0;
   };
 
-  void work_on_rows(const Task& task, Clock::time_point start);
-  void work_on_stripe(const Task& task, Clock::time_point start);
+  void work_on_rows(const Task& task);
+  void work_on_stripe(const Task& task);
   void finalize(PendingBatch& pending);
   void complete(PendingBatch& pending);
   BatchStatus make_rows(const Task& task);
   std::shared_ptr<ReadGroup> wait_for_group(const Task& task, std::size_t row);
-  void make_timed_row(const Task& task, std::size_t row, BatchStatus& status);
+  void make_timed_row(const Task& task, std::size_t row, IoContext io, BatchStatus& status);
+  /// The time since the last call. All of it goes into the stats, so they add up to the time that has passed.
+  Seconds lap();
   void account_for(Seconds length, double bytes_in_row);
 
   Activity activity_;
   WorkerContext context_;
   std::size_t number_;
-  WorkerStats::Counters& counters_;
+  const Clock& clock_;
+  TimePoint lap_start_;
+  StatsCollector::Counters& counters_;
   std::size_t rows_per_task_ = 1;
   SampleProcessor processor_;
-  /// Timings of the current task: its one timed row, its waits for the read-ahead, and its collating.
+  /// Timings of the current task: its one timed row, and its waits for the read-ahead.
   Stopwatch::Result timed_;
   Seconds waited_{};
-  Seconds collating_{};
+
   std::vector<Stopwatch::Lap> laps_;
   Stalls stalls_;
 };

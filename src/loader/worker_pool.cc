@@ -43,16 +43,16 @@ void WorkerPool::join_or_detach(std::optional<Seconds> patience) {
   std::vector<Member> leaving = std::exchange(members_, {});
   lock.unlock();
 
-  const auto start = WorkQueue::Clock::now();
+  const auto start = kRealClock.now();
   for (Member& member : leaving) {
     const auto gives_up = [&] {
-      const Seconds waited = WorkQueue::Clock::now() - start;
+      const Seconds waited = kRealClock.now() - start;
       const bool reads = member.worker->activity().stage == Activity::Stage::kReading;
       // A step can close its own loader, and cannot wait for itself.
       return (reads && waited >= kStorageGracePeriod) || (patience && waited >= *patience) ||
              member.thread.is_this_thread();
     };
-    while (!gives_up() && !member.thread.wait_until(WorkQueue::Clock::now() + 10ms)) {
+    while (!gives_up() && !member.thread.wait_until(kRealClock.now() + 10ms)) {
     }
   }
 }

@@ -30,7 +30,8 @@ void make_grey(detail::LazyImage& image, int channels) {
 
 }  // namespace
 
-ColorJitter::ColorJitter(const ColorJitterOptions& options) : BuiltIn("ColorJitter", Role::kColor), options_(options) {
+ColorJitter::ColorJitter(const ColorJitterOptions& options)
+    : BuiltIn("ColorJitter", Effect::kColor), options_(options) {
   checked_range(name(), "brightness", options.brightness, kFactor);
   checked_range(name(), "contrast", options.contrast, kFactor);
   checked_range(name(), "saturation", options.saturation, kFactor);
@@ -55,7 +56,7 @@ void ColorJitter::apply(TransformContext& context) const {
   });
 }
 
-Grayscale::Grayscale(int num_output_channels) : BuiltIn("Grayscale", Role::kColor), channels_(num_output_channels) {
+Grayscale::Grayscale(int num_output_channels) : BuiltIn("Grayscale", Effect::kColor), channels_(num_output_channels) {
   if (channels_ != 1 && channels_ != 3) fail<ArgumentError>("Grayscale gives 1 or 3 channels, not {}.", channels_);
 }
 
@@ -66,12 +67,12 @@ void Grayscale::apply(TransformContext& context) const {
 void Grayscale::check_types(detail::TypeChecker& checker) const {
   BuiltIn::check_types(checker);
   for (detail::FieldType& field : checker.fields) {
-    if (!field.is_mask) field.channels = channels_;
+    if (!detail::is_annotation(field.role)) field.channels = channels_;
   }
 }
 
 RandomGrayscale::RandomGrayscale(double p)
-    : BuiltIn("RandomGrayscale", Role::kColor), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomGrayscale", Effect::kColor), p_(checked_probability(name(), p)) {}
 
 void RandomGrayscale::apply(TransformContext& context) const {
   recolor_all(context, name(), context.rng.chance(p_),
@@ -79,7 +80,7 @@ void RandomGrayscale::apply(TransformContext& context) const {
 }
 
 GaussianBlur::GaussianBlur(Size kernel_size, Range sigma)
-    : BuiltIn("GaussianBlur", Role::kColor),
+    : BuiltIn("GaussianBlur", Effect::kColor),
       kernel_size_(checked_size(name(), kernel_size)),
       sigma_(checked_range(name(), "sigma", sigma, kPositive)) {
   if (kernel_size.width % 2 == 0 || kernel_size.height % 2 == 0) {
@@ -95,7 +96,7 @@ void GaussianBlur::apply(TransformContext& context) const {
 }
 
 RandomSolarize::RandomSolarize(double threshold, double p)
-    : BuiltIn("RandomSolarize", Role::kColor),
+    : BuiltIn("RandomSolarize", Effect::kColor),
       threshold_(checked_number(name(), "threshold", threshold, {"a level from 0 to 256", 0, 256})),
       p_(checked_probability(name(), p)) {}
 
@@ -104,7 +105,7 @@ void RandomSolarize::apply(TransformContext& context) const {
 }
 
 RandomPosterize::RandomPosterize(int bits, double p)
-    : BuiltIn("RandomPosterize", Role::kColor), bits_(bits), p_(checked_probability(name(), p)) {
+    : BuiltIn("RandomPosterize", Effect::kColor), bits_(bits), p_(checked_probability(name(), p)) {
   checked_number(name(), "bits", bits, {"from 0 to 8", 0, 8});
 }
 
@@ -113,27 +114,27 @@ void RandomPosterize::apply(TransformContext& context) const {
 }
 
 RandomAutocontrast::RandomAutocontrast(double p)
-    : BuiltIn("RandomAutocontrast", Role::kColor), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomAutocontrast", Effect::kColor), p_(checked_probability(name(), p)) {}
 
 void RandomAutocontrast::apply(TransformContext& context) const {
   recolor_by_chance(context, name(), p_, Operation::kAutocontrast);
 }
 
 RandomEqualize::RandomEqualize(double p)
-    : BuiltIn("RandomEqualize", Role::kColor), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomEqualize", Effect::kColor), p_(checked_probability(name(), p)) {}
 
 void RandomEqualize::apply(TransformContext& context) const {
   recolor_by_chance(context, name(), p_, Operation::kEqualize);
 }
 
-RandomInvert::RandomInvert(double p) : BuiltIn("RandomInvert", Role::kColor), p_(checked_probability(name(), p)) {}
+RandomInvert::RandomInvert(double p) : BuiltIn("RandomInvert", Effect::kColor), p_(checked_probability(name(), p)) {}
 
 void RandomInvert::apply(TransformContext& context) const {
   recolor_by_chance(context, name(), p_, Operation::kInvert);
 }
 
 RandomAdjustSharpness::RandomAdjustSharpness(double sharpness_factor, double p)
-    : BuiltIn("RandomAdjustSharpness", Role::kColor),
+    : BuiltIn("RandomAdjustSharpness", Effect::kColor),
       factor_(checked_number(name(), "sharpness_factor", sharpness_factor, kFactor)),
       p_(checked_probability(name(), p)) {}
 

@@ -74,4 +74,9 @@ void Views::check_types(detail::TypeChecker& checker) const {
   fail_on_inner_views();
 }
 
+bool Compose::is_repeatable() const { return detail::are_repeatable(steps_); }
+bool RandomApply::is_repeatable() const { return detail::are_repeatable(steps_); }
+bool RandomChoice::is_repeatable() const { return detail::are_repeatable(steps_); }
+bool Views::is_repeatable() const { return std::ranges::all_of(views_, detail::are_repeatable); }
+
 }  // namespace dlfeed::transforms

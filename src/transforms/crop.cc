@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "dlfeed/transforms/geometry.h"
-#include "image/pad.h"
 #include "transforms/arguments.h"
 #include "transforms/draws.h"
 #include "transforms/joint.h"
@@ -10,8 +9,6 @@
 
 namespace dlfeed::transforms {
 namespace {
-
-const Fill kZeros;
 
 int least_of(const Padding& padding) { return std::min({padding.left, padding.top, padding.right, padding.bottom}); }
 int most_of(const Padding& padding) { return std::max({padding.left, padding.top, padding.right, padding.bottom}); }
@@ -23,31 +20,27 @@ Size padded(const TransformContext& context, std::string_view step, Size size, c
   return {static_cast<int>(height), static_cast<int>(width)};
 }
 
-/// Pads with the images' own pixels.
 void extend_all(const TransformContext& context, std::string_view step, const Padding& padding, PaddingMode mode) {
-  if (most_of(padding) == 0) return;
-  for (detail::Plan* plan : context.plans) {
-    detail::LazyImage& image = plan->unscaled_image(step);
-    image = {image::pad(image.pixels(), padding, mode, nullptr, context.scratch), context.scratch};
-  }
+  if (most_of(padding) != 0) geometry::apply(geometry::Extend{padding, mode}, context, step);
 }
 
 /// Where a crop starts. Like torchvision's, it rounds halves to even within the image, and pads the far side more.
-int centred(int room) { return room < 0 ? room / 2 : static_cast<int>(std::nearbyint(room / 2.0)); }
+int centred(int margin) { return margin < 0 ? margin / 2 : static_cast<int>(std::nearbyint(margin / 2.0)); }
 
 }  // namespace
 
 CenterCrop::CenterCrop(Size size)
-    : BuiltIn("CenterCrop", Role::kFraming, Motion::kFixed), size_(checked_size(name(), size)) {}
+    : BuiltIn("CenterCrop", Effect::kLazyGeometry, Motion::kFixed), size_(checked_size(name(), size)) {}
 
 void CenterCrop::apply(TransformContext& context) const {
   const Size size = common_size(context, name());
-  crop_all(context, name(),
-           {centred(size.width - size_.width), centred(size.height - size_.height), size_.width, size_.height}, kZeros);
+  const image::Rect window = {centred(size.width - size_.width), centred(size.height - size_.height), size_.width,
+                              size_.height};
+  geometry::apply(geometry::Crop{window}, context, name());
 }
 
 Pad::Pad(Padding padding, PadOptions options)
-    : BuiltIn("Pad", Role::kGeometry, Motion::kFixed), padding_(padding), options_(std::move(options)) {
+    : BuiltIn("Pad", Effect::kGeometry, Motion::kFixed), padding_(padding), options_(std::move(options)) {
   check_fill(name(), options_.fill);
 }
 
@@ -62,7 +55,8 @@ void Pad::apply(TransformContext& context) const {
   const Size whole = padded(context, name(), size, padding_);
   const Padding& first = fills ? padding_ : cut;
   const Size window = fills ? whole : padded(context, name(), size, cut);
-  crop_all(context, name(), {-first.left, -first.top, window.width, window.height}, options_.fill);
+  geometry::apply(geometry::Crop{{-first.left, -first.top, window.width, window.height}, options_.fill}, context,
+                  name());
   extend_all(context, name(),
              {padding_.left - first.left, padding_.top - first.top, padding_.right - first.right,
               padding_.bottom - first.bottom},
@@ -75,7 +69,7 @@ void Pad::check_types(detail::TypeChecker& checker) const {
 }
 
 RandomCrop::RandomCrop(Size size, RandomCropOptions options)
-    : BuiltIn("RandomCrop", Role::kFraming, Motion::kRandom),
+    : BuiltIn("RandomCrop", Effect::kLazyGeometry, Motion::kRandom),
       size_(checked_size(name(), size)),
       options_(std::move(options)) {
   if (least_of(options_.padding) < 0) fail<ArgumentError>("RandomCrop's padding cannot be negative.");
@@ -102,12 +96,12 @@ void RandomCrop::apply(TransformContext& context) const {
     extend_all(context, name(), padding, options_.padding_mode);
     extend_all(context, name(), lack, options_.padding_mode);
   }
-  crop_all(context, name(), window, options_.fill);
+  geometry::apply(geometry::Crop{window, options_.fill}, context, name());
 }
 
 void RandomCrop::check_types(detail::TypeChecker& checker) const {
   const bool pads = options_.pad_if_needed || most_of(options_.padding) > 0;
-  checker.expect(name(), pads ? Role::kGeometry : role());
+  checker.expect(name(), pads ? Effect::kGeometry : effect());
   if (pads && options_.padding_mode == PaddingMode::kConstant) checker.expect_fill(name(), options_.fill);
 }
 

@@ -13,9 +13,9 @@ void Decode::check_types(detail::TypeChecker& checker) const {
     if (options_.exif && field.is_decoded) detail::fail_on_late_exif(field.name);
     if (field.instead && field.instead->kind == Kind::kBytes) field.instead.reset();
   }
-  checker.expect(name(), Role::kGeometry);
+  checker.expect(name(), Effect::kGeometry);
   for (detail::FieldType& field : checker.fields) {
-    const bool converts = !field.is_mask && options_.mode != DecodeMode::kUnchanged;
+    const bool converts = !detail::is_annotation(field.role) && options_.mode != DecodeMode::kUnchanged;
     field.dtype = converts ? std::optional(DType::kUInt8) : std::nullopt;
     field.channels = converts ? std::optional(options_.mode == DecodeMode::kRgb ? 3 : 1) : std::nullopt;
   }

@@ -11,15 +11,15 @@ inline constexpr int kTriesForRectangle = 10;
 
 inline double draw_within(const Range& range, Rng& rng) { return rng.uniform(range[0], range[1]); }
 
-/// Evenly among the logarithms.
+/// An aspect ratio whose logarithm is uniform over the range.
 double draw_ratio(const Range& range, Rng& rng);
 
-/// From 0 to `most`, both included.
+/// A uniform draw from 0 to `most`, both included.
 inline int draw_up_to(int most, Rng& rng) { return static_cast<int>(rng.below(static_cast<std::uint64_t>(most) + 1)); }
 
 double draw_normal(Rng& rng);
 
-/// From Beta(alpha, alpha).
+/// A draw from Beta(alpha, alpha).
 double draw_beta(double alpha, Rng& rng);
 
 }  // namespace dlfeed::transforms

@@ -40,14 +40,14 @@ void RandomErasing::apply(TransformContext& context) const {
   if (!rect) return;
   const std::uint64_t seed = context.rng.next();
   for (detail::Plan* plan : context.plans) {
-    if (!plan->is_mask()) plan->erase(name(), *rect, options_.value, seed);
+    if (!detail::is_annotation(plan->role())) plan->erase(name(), *rect, options_.value, seed);
   }
 }
 
 void RandomErasing::check_types(detail::TypeChecker& checker) const {
   checker.expect_images(name());
   for (detail::FieldType& field : checker.fields) {
-    if (field.is_mask) continue;
+    if (detail::is_annotation(field.role)) continue;
     if (!options_.value.empty()) detail::TypeChecker::expect_for_channels(name(), field, options_.value.size());
     if (field.dtype) detail::check_erasable(name(), field.name, options_.value, *field.dtype);
     field.is_scaled = !field.tensor_since.empty();

@@ -19,7 +19,7 @@ struct Erasure {
 
   image::Rect rect;
   std::span<double> base;
-  /// Empty where there is none.
+  /// Each channel's amount of noise, or empty if there is none.
   std::span<double> noise;
   std::uint64_t seed;
 };

@@ -8,9 +8,9 @@
 
 namespace dlfeed::detail {
 
-std::span<const double> fill_for(const transforms::Fill& fill, std::string_view field, bool is_mask) {
+std::span<const double> fill_for(const transforms::Fill& fill, std::string_view field, Role role) {
   if (const auto own = fill.fields.find(field); own != fill.fields.end()) return own->second;
-  return is_mask && fill.masks ? std::span(&*fill.masks, 1) : std::span(fill.values);
+  return role == Role::kMask && fill.masks ? std::span(&*fill.masks, 1) : std::span(fill.values);
 }
 
 void check_for_channels(std::string_view step, std::string_view field, std::size_t values, int channels) {

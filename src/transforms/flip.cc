@@ -5,13 +5,9 @@
 namespace dlfeed::transforms {
 namespace {
 
-void flip_all(TransformContext& context, std::string_view step, double p, void (detail::LazyImage::*flip)()) {
+void flip_all(TransformContext& context, std::string_view step, double p, bool is_vertical) {
   common_size(context, step);
-  const bool happens = context.rng.chance(p);
-  for (detail::Plan* plan : context.plans) {
-    detail::LazyImage& image = plan->image(step);
-    if (happens) (image.*flip)();
-  }
+  geometry::apply(geometry::Flip{is_vertical, context.rng.chance(p)}, context, step);
 }
 
 detail::BuiltIn::Motion motion_of_flip(double p) {
@@ -22,18 +18,15 @@ detail::BuiltIn::Motion motion_of_flip(double p) {
 }  // namespace
 
 RandomHorizontalFlip::RandomHorizontalFlip(double p)
-    : BuiltIn("RandomHorizontalFlip", Role::kFraming, motion_of_flip(p)), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomHorizontalFlip", Effect::kLazyGeometry, motion_of_flip(p)), p_(checked_probability(name(), p)) {}
 
 void RandomHorizontalFlip::apply(TransformContext& context) const {
-  flip_all(context, name(), p_, &detail::LazyImage::flip_horizontally);
+  flip_all(context, name(), p_, /*is_vertical=*/false);
 }
 
 RandomVerticalFlip::RandomVerticalFlip(double p)
-    : BuiltIn("RandomVerticalFlip", Role::kFraming, motion_of_flip(p)), p_(checked_probability(name(), p)) {}
+    : BuiltIn("RandomVerticalFlip", Effect::kLazyGeometry, motion_of_flip(p)), p_(checked_probability(name(), p)) {}
 
-void RandomVerticalFlip::apply(TransformContext& context) const {
-  flip_all(context, name(), p_, &detail::LazyImage::flip_vertically);
-  for (detail::Plan* plan : context.plans) plan->forget_padding();
-}
+void RandomVerticalFlip::apply(TransformContext& context) const { flip_all(context, name(), p_, /*is_vertical=*/true); }
 
 }  // namespace dlfeed::transforms

@@ -4,17 +4,21 @@
 
 #include "dlfeed/schema.h"
 #include "dlfeed/shape.h"
+#include "dlfeed/transform.h"
 
 namespace dlfeed::detail {
 
+/// Whether a field of this role labels an image. It then moves with the image, and steps that change values skip it.
+inline bool is_annotation(Role role) { return role == Role::kMask; }
+
 /// What the options of a loader say of a field.
-struct FieldRole {
-  bool is_mask = false;
+struct FieldOptions {
+  Role role = Role::kPlain;
   /// Its arrays are CHW.
   bool is_channels_first = false;
 };
 
-/// What a field of one sample comes to after its steps, which is known before its pixels are.
+/// The type, shape and layout of one sample's field after its steps. They are known before its pixels are.
 struct Form {
   /// Never `kImage`. Text and bytes have one axis of uint8.
   Kind kind = Kind::kArray;

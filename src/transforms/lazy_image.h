@@ -19,11 +19,11 @@ class LazyImage {
   /// `mode` is RGB or grey.
   LazyImage(const image::Encoded& encoded, image::DecodeMode mode, Scratch& scratch);
   LazyImage(const image::Pixels& pixels, Scratch& scratch);
-  /// Takes them over.
+  /// Takes ownership of the planes, which it may change in place.
   LazyImage(const image::Planes& planes, Scratch& scratch);
 
   image::Size size() const { return geometry_.size(); }
-  /// Only its channels, dtype and colour count.
+  /// The image's channels, dtype and colour. The other members of the result mean nothing.
   const image::Pixels& type() const { return source_; }
   int channels() const { return source_.channels; }
   DType dtype() const { return source_.dtype; }
@@ -34,10 +34,11 @@ class LazyImage {
   void resize(image::Size to, image::Interpolation interpolation);
   void flip_horizontally() { geometry_.x.flip(); }
   void flip_vertically() { geometry_.y.flip(); }
-  /// This cannot wait. `fill` is one pixel.
+  /// Warps the image at once. `fill` is one pixel.
   void warp(const image::Affine& affine, image::Interpolation interpolation, const std::uint8_t* fill);
 
-  /// These four are for grey or RGB images of uint8. `planes` does the work so far, and they may be changed in place.
+  /// `map` and the three calls after it are for grey or RGB images of uint8. `planes` does the work so far, and its
+  /// result may be changed in place.
   void map(const image::Table& table);
   void map(int channel, const image::Table& table);
   image::Histogram histogram(int channel);
@@ -45,15 +46,15 @@ class LazyImage {
 
   /// Does the work so far, in scratch memory.
   image::Pixels pixels();
-  /// The same, in memory that nothing else refers to.
+  /// Does the work so far, into memory that nothing else refers to.
   image::Canvas copy() const;
 
-  /// Does it straight into `target`.
+  /// Does the work so far, straight into `target`.
   void write(image::Target target) const;
 
-  /// Another that goes on from here. Neither changes what the other sees.
+  /// A copy that continues from here. Neither changes what the other sees.
   LazyImage fork();
-  /// Of forks of one image: decodes at once what those that still wait need of it, unless apart that costs less.
+  /// Decodes once the part of an image that its forks still need, unless decoding for each apart costs less.
   static void decode_together(std::span<LazyImage* const> forks);
 
  private:
@@ -66,13 +67,13 @@ class LazyImage {
 
   std::optional<image::Encoded> encoded_;
   image::Band source_;  // While `encoded_` is set, only its type.
-  /// Where `source_` lies in what the geometry counts in.
+  /// The offset of `source_` in the coordinates of the geometry.
   int left_ = 0;
   int top_ = 0;
   /// The source, if nothing else refers to it.
   std::optional<image::Planes> own_;
   image::Geometry geometry_;
-  /// They come after the geometry.
+  /// The look-up tables that are pending for each channel. They apply after the geometry.
   std::optional<std::array<image::Table, 3>> tables_;
   Scratch* scratch_;
 };

@@ -26,7 +26,7 @@ MixOptions checked_mix(std::string_view step, MixOptions options) {
   fail<ArgumentError>("{} works on whole batches. Put it in `batch_transforms`, not `transforms`.", step);
 }
 
-void foresee_mix(detail::TypeChecker& checker, std::string_view step, const MixOptions& options) {
+void infer_mix(detail::TypeChecker& checker, std::string_view step, const MixOptions& options) {
   if (!checker.fields.empty()) fail_on_sample(step);
   checker.mixes.emplace_back(step, options);
 }
@@ -100,7 +100,7 @@ void MixUp::apply(TransformContext& context) const {
   blend_rows(labels, rows, share, context.scratch);
 }
 
-void MixUp::check_types(detail::TypeChecker& checker) const { foresee_mix(checker, name(), options_); }
+void MixUp::check_types(detail::TypeChecker& checker) const { infer_mix(checker, name(), options_); }
 
 CutMix::CutMix(MixOptions options) : BuiltIn("CutMix"), options_(checked_mix(name(), std::move(options))) {}
 
@@ -136,6 +136,6 @@ void CutMix::apply(TransformContext& context) const {
   blend_rows(labels, rows, 1 - cut, context.scratch);
 }
 
-void CutMix::check_types(detail::TypeChecker& checker) const { foresee_mix(checker, name(), options_); }
+void CutMix::check_types(detail::TypeChecker& checker) const { infer_mix(checker, name(), options_); }
 
 }  // namespace dlfeed::transforms

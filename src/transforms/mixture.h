@@ -11,7 +11,7 @@ namespace dlfeed::detail {
 struct Mixture {
   struct Stack {
     std::string_view name;
-    /// Of one row.
+    /// The form of one row.
     Form form;
     std::byte* data;
     /// Only these bytes of each row are mixed, so that several workers can share a batch. They split no element.
@@ -21,7 +21,7 @@ struct Mixture {
 
   std::size_t rows;
   Stack images;
-  /// float32, with a share for each class.
+  /// The labels, as float32, with a probability for each class.
   Stack labels;
 };
 

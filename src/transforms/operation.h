@@ -33,10 +33,10 @@ inline bool moves_pixels(Operation operation) {
   return operation >= Operation::kShearX && operation <= Operation::kRotate;
 }
 
-/// For one that moves pixels.
+/// The affine map of an operation that moves pixels.
 image::Affine affine_of(Operation operation, double amount, Size size);
 
-/// For any other. The image is grey or RGB, of uint8.
+/// Applies an operation that changes colours. The image is grey or RGB, of uint8.
 void recolor(detail::LazyImage& image, Operation operation, double amount);
 
 }  // namespace dlfeed::transforms

@@ -95,7 +95,7 @@ void Plan::start(const Value& stored) {
 void Plan::start_from(Plan& trunk) {
   if (trunk.is_tensor_) trunk.value();
   // A mask decodes whole and at once, so do it once for all views.
-  if (trunk.is_mask_) trunk.decode_if_encoded();
+  if (trunk.role_ == Role::kMask) trunk.decode_if_encoded();
   if (trunk.image_) trunk.image_ = trunk.image_->fork();
   *this = trunk;
 }
@@ -143,12 +143,12 @@ void Plan::decode_if_encoded() {
 }
 
 void Plan::decode(const transforms::DecodeOptions& options) {
-  const image::DecodeMode mode = is_mask_ ? image::DecodeMode::kUnchanged : options.mode;
+  const image::DecodeMode mode = role_ == Role::kMask ? image::DecodeMode::kUnchanged : options.mode;
   if (image_ || value_.kind() == Kind::kArray || value_.kind() == Kind::kText) {
     if (options.exif && is_image_) fail_on_late_exif(field_);
     image_ = LazyImage(image::convert(unscaled_image("Decode").pixels(), mode, *scratch_), *scratch_);
   } else {
-    const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_));
+    const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_), &log_->jpeg);
     const int orientation = options.exif ? encoded.orientation() : 1;
     if (orientation == 1 && mode != image::DecodeMode::kUnchanged) {
       image_.emplace(encoded, mode, *scratch_);
@@ -188,7 +188,7 @@ LazyImage& Plan::levels(std::string_view step) {
 
 const std::uint8_t* Plan::fill(std::string_view step, const transforms::Fill& fill) {
   const image::Pixels& type = unscaled_image(step).type();
-  const std::span<const double> values = fill_for(fill, field_, is_mask_);
+  const std::span<const double> values = fill_for(fill, field_, role_);
   check_for_channels(step, field_, values.size(), type.channels);
   check_fits(step, field_, values, type.dtype);
   return image::pixel_of(values, type, *scratch_);
@@ -238,7 +238,8 @@ void Plan::normalize(std::span<const double> mean, std::span<const double> std) 
   check_for_channels("Normalize", field_, std::max(mean.size(), std.size()), static_cast<int>(channels));
   const double scale = scaling_->multiply[0];
   if (scaling_->subtract[0] == 0 && (scale == 1.0 / 255 || scale == 1.0 / 65535)) {
-    if (std::optional<std::string> warning = warning_of_large_mean(field_, mean)) add_warning(std::move(*warning));
+    if (std::optional<std::string> warning = warning_of_large_mean(field_, mean))
+      log_->warnings.push_back(std::move(*warning));
   }
   for (std::size_t c = 0; c < channels; ++c) {
     scaling_->subtract[c] += mean[c % mean.size()] / scaling_->multiply[c];
@@ -288,14 +289,11 @@ void Plan::cast(DType dtype) {
   const Bytes elements = value().data();
   cast_elements(elements.data(), from.dtype, bytes.data(), dtype, from.shape.elements());
   if (cast_wraps(elements, from.dtype, dtype)) {
-    add_warning(fmt::format("Cast wraps values of '{}' around, because {} cannot hold them. Choose a wider dtype.",
-                            field_, name_of(dtype)));
+    log_->warnings.push_back(
+        fmt::format("Cast wraps values of '{}' around, because {} cannot hold them. Choose a wider dtype.", field_,
+                    name_of(dtype)));
   }
   set(Value::array(dtype, from.shape, bytes));
-}
-
-void Plan::add_warning(std::string message) const {
-  if (warnings_ != nullptr) warnings_->push_back(std::move(message));
 }
 
 Form Plan::form() {

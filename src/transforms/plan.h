@@ -7,12 +7,20 @@
 #include <string_view>
 #include <vector>
 
+#include "dlfeed/stats.h"
 #include "dlfeed/transforms/values.h"
 #include "transforms/erasure.h"
 #include "transforms/form.h"
 #include "transforms/lazy_image.h"
 
 namespace dlfeed::detail {
+
+/// What the plans of one worker report besides their values.
+struct StepLog {
+  /// Warnings about transforms that have probably not done what is meant. They name no sample and no value.
+  std::vector<std::string> warnings;
+  JpegStats jpeg;
+};
 
 /// One field of one sample, with the work that its steps have asked for. The work is done as late as possible: by
 /// `write`, in one pass into the batch, or earlier where a step needs the value. It takes its memory from the scratch.
@@ -24,15 +32,14 @@ class Plan {
     double value;
   };
 
-  /// `field` and `warnings`, to which it adds, must outlive it.
-  Plan(const Limits& limits, Scratch& scratch, std::string_view field = {}, FieldRole role = {},
-       std::vector<std::string>* warnings = nullptr)
+  /// All arguments but `options` must outlive it.
+  Plan(const Limits& limits, Scratch& scratch, StepLog& log, std::string_view field = {}, FieldOptions options = {})
       : limits_(&limits),
         scratch_(&scratch),
+        log_(&log),
         field_(field),
-        is_mask_(role.is_mask),
-        is_channels_first_(role.is_channels_first),
-        warnings_(warnings) {}
+        role_(options.role),
+        is_channels_first_(options.is_channels_first) {}
 
   /// Begins again, with a value from the dataset.
   void start(const Value& stored);
@@ -53,10 +60,6 @@ class Plan {
     decode_if_encoded();
     return image_ ? &*image_ : nullptr;
   }
-  /// The interpolation to use: nearest for a mask, whose classes must not be blended, and else `wanted`.
-  image::Interpolation interpolation(image::Interpolation wanted) const {
-    return is_mask_ ? image::Interpolation::kNearest : wanted;
-  }
   /// One pixel of the image's type.
   const std::uint8_t* fill(std::string_view step, const transforms::Fill& fill);
   /// Throws unless an image of this size is within the limit on pixels.
@@ -76,7 +79,7 @@ class Plan {
   void forget_padding() { padded_.reset(); }
 
   std::string_view field() const { return field_; }
-  bool is_mask() const { return is_mask_; }
+  Role role() const { return role_; }
   /// Whether it is, or once was, an image.
   bool is_image() const { return is_image_; }
   const std::optional<Padded>& padded() const { return padded_; }
@@ -98,15 +101,15 @@ class Plan {
   void write_scaled(std::byte* to, bool planar);
   void write_unscaled(std::byte* to);
   bool gives_planes() const { return is_channels_first_ && image_ && (image_->channels() > 1 || keeps_channel_axis_); }
-  void add_warning(std::string message) const;
+
   void paint_erasures(std::byte* to, bool planar);
 
   const Limits* limits_;
   Scratch* scratch_;
+  StepLog* log_;
   std::string_view field_;
-  bool is_mask_;
+  Role role_;
   bool is_channels_first_;
-  std::vector<std::string>* warnings_;
   Value value_;  // Out of date while any of the next three is set. They are done in this order.
   std::optional<LazyImage> image_;
   std::optional<Scaling> scaling_;

@@ -69,7 +69,9 @@ void operate(TransformContext& context, std::string_view step, Operation operati
   const double amount = amount_of(operation, level, context.rng.chance(0.5) ? -1 : 1, strengths, size);
   const bool moves = moves_pixels(operation);
   recolor_all(context, step, !moves, [&](detail::LazyImage& image) { recolor(image, operation, amount); });
-  if (moves) warp_all(context, step, affine_of(operation, amount, size), options.interpolation, options.fill);
+  if (moves)
+    geometry::apply(geometry::Warp{affine_of(operation, amount, size), options.interpolation, options.fill}, context,
+                    step);
 }
 
 Operation draw_operation(Rng& rng) {
@@ -83,7 +85,7 @@ void check_bins(std::string_view step, int bins) {
 }  // namespace
 
 RandAugment::RandAugment(RandAugmentOptions options)
-    : BuiltIn("RandAugment", Role::kColor, Motion::kRandom), options_(std::move(options)) {
+    : BuiltIn("RandAugment", Effect::kColor, Motion::kRandom), options_(std::move(options)) {
   checked_number(name(), "num_ops", options_.num_ops, kNotNegative);
   check_bins(name(), options_.num_magnitude_bins);
   checked_number(name(), "magnitude", options_.magnitude,
@@ -104,7 +106,7 @@ void RandAugment::check_types(detail::TypeChecker& checker) const {
 }
 
 TrivialAugmentWide::TrivialAugmentWide(TrivialAugmentWideOptions options)
-    : BuiltIn("TrivialAugmentWide", Role::kColor, Motion::kRandom), options_(std::move(options)) {
+    : BuiltIn("TrivialAugmentWide", Effect::kColor, Motion::kRandom), options_(std::move(options)) {
   check_bins(name(), options_.num_magnitude_bins);
   check_fill(name(), options_.fill);
 }
@@ -121,7 +123,7 @@ void TrivialAugmentWide::check_types(detail::TypeChecker& checker) const {
 }
 
 AutoAugment::AutoAugment(AutoAugmentOptions options)
-    : BuiltIn("AutoAugment", Role::kColor, Motion::kRandom), options_(std::move(options)) {
+    : BuiltIn("AutoAugment", Effect::kColor, Motion::kRandom), options_(std::move(options)) {
   check_fill(name(), options_.fill);
 }
 

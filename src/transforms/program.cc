@@ -7,21 +7,24 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/text.h"
-#include "dlfeed/transforms/containers.h"
 
 namespace dlfeed::detail {
 namespace {
 
-template <typename T>
-const T* step_as(const Step& step) {
-  return dynamic_cast<const T*>(&step.transform());
-}
+const std::vector<Steps>* views_in(const Step& step) { return step.transform().structure().views; }
 
+/// Appends the steps to `flat`, with each Compose replaced by its own steps.
 void append_flat(const Steps& steps, Steps& flat) {
   for (const Step& step : steps) {
-    const auto* const compose = step_as<transforms::Compose>(step);
-    compose != nullptr ? append_flat(compose->steps(), flat) : flat.push_back(step);
+    const Steps* const sequence = step.transform().structure().sequence;
+    sequence != nullptr ? append_flat(*sequence, flat) : flat.push_back(step);
   }
+}
+
+Role role_of(const Field& field, const std::vector<std::string>& masks) {
+  if (std::ranges::count(masks, field.name) != 0) return Role::kMask;
+  const bool has_image_axes = field.kind == Kind::kArray && (field.shape.size() == 2 || field.shape.size() == 3);
+  return field.kind == Kind::kImage || has_image_axes ? Role::kImage : Role::kPlain;
 }
 
 std::uint64_t draw_key_of(const FieldNames& key) {
@@ -101,8 +104,8 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
     const Field& field = schema.fields[position];
     if (!is_read(field.name)) continue;
     slots_of_[position] = {slots.size()};
-    slots.push_back({position, FieldType(field, {std::ranges::count(masks, field.name) != 0,
-                                                 std::ranges::count(channels_first, field.name) != 0})});
+    slots.push_back(
+        {position, FieldType(field, {role_of(field, masks), std::ranges::count(channels_first, field.name) != 0})});
     positions.push_back(position);
   }
   for (const Transforms::Entry* entry : entries) add(*entry, schema);
@@ -121,17 +124,17 @@ Program::Program(const Schema& schema, const Transforms& transforms, const std::
 void Program::check_masks_follow(const Schema& schema, const Transforms& transforms) const {
   std::set<std::string_view> masks;
   for (const Slot& slot : slots) {
-    if (slot.type.is_mask) masks.insert(slot.type.name);
+    if (is_annotation(slot.type.role)) masks.insert(slot.type.name);
   }
   const auto view_of = [](const Output& output) { return output.name.substr(field_of_view(output.name).size()); };
   for (const Output& mask : outputs) {
-    if (!slots[mask.slot].type.is_mask) continue;
+    if (!is_annotation(slots[mask.slot].type.role)) continue;
     const std::set<std::string_view> paired = fields_paired_with(slots[mask.slot].type.name, transforms, masks);
     for (const Output& other : outputs) {
       const Slot& slot = slots[other.slot];
       const Field& field = schema.fields[slot.position];
-      const bool is_image =
-          !slot.type.is_mask && (field.kind == Kind::kImage || field.shape.size() == 3 || !slot.moves.empty());
+      const bool is_image = !is_annotation(slot.type.role) &&
+                            (field.kind == Kind::kImage || field.shape.size() == 3 || !slot.moves.empty());
       const bool are_other_views = !view_of(mask).empty() && !view_of(other).empty() && view_of(mask) != view_of(other);
       if ((paired.empty() ? is_image : paired.contains(field.name)) && !are_other_views)
         check_same_moves(slot, slots[mask.slot]);
@@ -155,7 +158,7 @@ void Program::add(const Transforms::Entry& entry, const Schema& schema) {
   }
 
   // A second Views stays among the steps, and is refused there.
-  const auto split = earlier_views > 0 ? steps.end() : std::ranges::find_if(steps, step_as<transforms::Views>);
+  const auto split = earlier_views > 0 ? steps.end() : std::ranges::find_if(steps, views_in);
   for (std::size_t view = 0; view < std::max<std::size_t>(earlier_views, 1); ++view) {
     const std::uint64_t key = draw_key_of(entry.key);
     Run run = {{}, {steps.begin(), split}, earlier_views > 0 ? key_of_view(key, view) : key};
@@ -163,7 +166,7 @@ void Program::add(const Transforms::Entry& entry, const Schema& schema) {
     follow(run);
     stages.push_back({std::move(run)});
   }
-  if (split != steps.end()) add_views(step_as<transforms::Views>(*split)->views(), {split + 1, steps.end()}, fields);
+  if (split != steps.end()) add_views(*views_in(*split), {split + 1, steps.end()}, fields);
 }
 
 void Program::add_views(const std::vector<Steps>& views, const Steps& after, const std::vector<std::size_t>& fields) {
@@ -176,7 +179,7 @@ void Program::add_views(const std::vector<Steps>& views, const Steps& after, con
     for (const std::size_t trunk : stage.trunk.slots) {
       Slot slot = slots[trunk];
       slot.type.is_scaled = !slot.type.tensor_since.empty();
-      slot.type.is_decoded = slot.type.is_decoded || (slot.type.is_mask && !slot.type.instead);
+      slot.type.is_decoded = slot.type.is_decoded || (slot.type.role == Role::kMask && !slot.type.instead);
       run.slots.push_back(slots.size());
       slots_of_[slot.position].push_back(slots.size());
       slots.push_back(std::move(slot));
@@ -187,7 +190,7 @@ void Program::add_views(const std::vector<Steps>& views, const Steps& after, con
 }
 
 void Program::follow(const Run& run) {
-  TypeChecker checker = {.fields = {}, .is_native = is_native, .draw_key = run.draw_key};
+  TypeChecker checker = {.fields = {}, .draw_key = run.draw_key};
   for (const std::size_t slot : run.slots) checker.fields.push_back(slots[slot].type);
   try {
     checker.follow(run.steps);
@@ -196,7 +199,7 @@ void Program::follow(const Run& run) {
     if (checker.warnings.empty()) throw;
     fail<ArgumentError>("{}\n{}", error.what(), join_lines(checker.warnings));
   }
-  is_native = checker.is_native;
+  is_repeatable = is_repeatable && are_repeatable(run.steps);
   for (std::string& warning : checker.warnings) {
     if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
   }

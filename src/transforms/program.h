@@ -64,8 +64,8 @@ class Program {
   std::vector<Stage> stages;
   /// The slots to deliver, in the schema's order.
   std::vector<Output> outputs;
-  /// No step is the user's own.
-  bool is_native = true;
+  /// Whether all steps are repeatable.
+  bool is_repeatable = true;
   /// Warnings about transforms that will probably not do what is meant.
   std::vector<std::string> warnings;
 

@@ -9,7 +9,7 @@
 namespace dlfeed::transforms {
 
 RandomResizedCrop::RandomResizedCrop(Size size, const RandomResizedCropOptions& options)
-    : BuiltIn("RandomResizedCrop", Role::kFraming, Motion::kRandom),
+    : BuiltIn("RandomResizedCrop", Effect::kLazyGeometry, Motion::kRandom),
       size_(checked_size(name(), size)),
       options_(options) {
   checked_range(name(), "scale", options.scale, kNotNegative);
@@ -40,8 +40,9 @@ RandomResizedCrop::Crop RandomResizedCrop::draw(Size image, Rng& rng) const {
 
 void RandomResizedCrop::apply(TransformContext& context) const {
   const Crop crop = draw(common_size(context, name()), context.rng);
-  for (detail::Plan* plan : context.plans) plan->image(name()).crop({crop.left, crop.top, crop.width, crop.height});
-  resize_all(context, name(), size_, options_.interpolation);
+
+  geometry::apply(geometry::Crop{{crop.left, crop.top, crop.width, crop.height}}, context, name());
+  geometry::apply(geometry::Resize{size_, options_.interpolation}, context, name());
 }
 
 }  // namespace dlfeed::transforms

@@ -21,13 +21,14 @@ void resize_shorter_side(TransformContext& context, std::string_view step, int s
     longer = *options.max_size;
   }
   context.plans.front()->check_size(step, height, width);
-  resize_all(context, step, {static_cast<int>(height), static_cast<int>(width)}, options.interpolation);
+  geometry::apply(geometry::Resize{{static_cast<int>(height), static_cast<int>(width)}, options.interpolation}, context,
+                  step);
 }
 
 }  // namespace
 
 Resize::Resize(int shorter_side, const ResizeOptions& options)
-    : BuiltIn("Resize", Role::kFraming, Motion::kFixed),
+    : BuiltIn("Resize", Effect::kLazyGeometry, Motion::kFixed),
       size_(checked_size(name(), shorter_side)),
       keeps_ratio_(true),
       options_(options) {
@@ -37,7 +38,7 @@ Resize::Resize(int shorter_side, const ResizeOptions& options)
 }
 
 Resize::Resize(Size size, const ResizeOptions& options)
-    : BuiltIn("Resize", Role::kFraming, Motion::kFixed),
+    : BuiltIn("Resize", Effect::kLazyGeometry, Motion::kFixed),
       size_(checked_size(name(), size)),
       keeps_ratio_(false),
       options_(options) {
@@ -47,11 +48,11 @@ Resize::Resize(Size size, const ResizeOptions& options)
 void Resize::apply(TransformContext& context) const {
   if (keeps_ratio_) return resize_shorter_side(context, name(), size_.height, options_);
   common_size(context, name());
-  resize_all(context, name(), size_, options_.interpolation);
+  geometry::apply(geometry::Resize{size_, options_.interpolation}, context, name());
 }
 
 RandomResize::RandomResize(int min_size, int max_size, const RandomResizeOptions& options)
-    : BuiltIn("RandomResize", Role::kFraming, Motion::kRandom),
+    : BuiltIn("RandomResize", Effect::kLazyGeometry, Motion::kRandom),
       min_size_(min_size),
       max_size_(max_size),
       options_(options) {

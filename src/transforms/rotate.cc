@@ -17,7 +17,7 @@ void check_center(std::string_view step, const std::optional<image::Point>& cent
 }  // namespace
 
 RandomRotation::RandomRotation(Range degrees, RandomRotationOptions options)
-    : BuiltIn("RandomRotation", Role::kGeometry, Motion::kRandom),
+    : BuiltIn("RandomRotation", Effect::kGeometry, Motion::kRandom),
       degrees_(checked_range(name(), "degrees", degrees, kFinite)),
       options_(std::move(options)) {
   check_center(name(), options_.center);
@@ -26,8 +26,9 @@ RandomRotation::RandomRotation(Range degrees, RandomRotationOptions options)
 
 void RandomRotation::apply(TransformContext& context) const {
   const double degrees = draw_within(degrees_, context.rng);
-  warp_all(context, name(), image::rotation_of(degrees, options_.center, options_.expand, common_size(context, name())),
-           options_.interpolation, options_.fill);
+  const image::Affine rotation =
+      image::rotation_of(degrees, options_.center, options_.expand, common_size(context, name()));
+  geometry::apply(geometry::Warp{rotation, options_.interpolation, options_.fill}, context, name());
 }
 
 void RandomRotation::check_types(detail::TypeChecker& checker) const {
@@ -36,7 +37,7 @@ void RandomRotation::check_types(detail::TypeChecker& checker) const {
 }
 
 RandomAffine::RandomAffine(Range degrees, RandomAffineOptions options)
-    : BuiltIn("RandomAffine", Role::kGeometry, Motion::kRandom),
+    : BuiltIn("RandomAffine", Effect::kGeometry, Motion::kRandom),
       degrees_(checked_range(name(), "degrees", degrees, kFinite)),
       options_(std::move(options)) {
   for (const double share : options_.translate) checked_number(name(), "translate", share, kShare);
@@ -57,7 +58,8 @@ void RandomAffine::apply(TransformContext& context) const {
       .scale = draw_within(options_.scale, rng),
       .shear = {draw_within(options_.shear_x, rng), draw_within(options_.shear_y, rng)},
       .center = options_.center};
-  warp_all(context, name(), image::affine_of(motion, size), options_.interpolation, options_.fill);
+  geometry::apply(geometry::Warp{image::affine_of(motion, size), options_.interpolation, options_.fill}, context,
+                  name());
 }
 
 void RandomAffine::check_types(detail::TypeChecker& checker) const {

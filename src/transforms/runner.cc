@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "dlfeed/transforms/values.h"
-
 namespace dlfeed::detail {
 
-Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch) : program_(program), scratch_(scratch) {
+Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch, StepLog& log)
+    : program_(program), scratch_(scratch) {
   for (const Program::Slot& slot : program.slots) {
-    plans_.emplace_back(limits, scratch, slot.type.name, FieldRole{slot.type.is_mask, slot.type.is_channels_first},
-                        &warnings_);
+    plans_.emplace_back(limits, scratch, log, slot.type.name,
+                        FieldOptions{slot.type.role, slot.type.is_channels_first});
   }
   for (const Program::Stage& stage : program.stages) {
     add_active_run(stage.trunk);
@@ -18,19 +17,14 @@ Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch) :
 }
 
 void Runner::add_active_run(const Program::Run& run) {
-  const auto needs_pixels = [](const Step& step) {
-    const auto* const ours = dynamic_cast<const BuiltIn*>(&step.transform());
-    return ours == nullptr ||
-           (ours->role() != BuiltIn::Role::kFraming && dynamic_cast<const transforms::Decode*>(ours) == nullptr);
-  };
+  const auto needs_pixels = [](const Step& step) { return step.transform().structure().needs_pixels; };
   ActiveRun active = {
       &run, {}, static_cast<std::size_t>(std::ranges::find_if(run.steps, needs_pixels) - run.steps.begin())};
   for (const std::size_t slot : run.slots) active.plans.push_back(&plans_[slot]);
   active_runs_.push_back(std::move(active));
 }
 
-void Runner::run(std::span<const Value> values, const SampleId& sample) {
-  warnings_.clear();
+void Runner::run(std::span<const Value> values, const SampleContext& sample) {
   for (std::size_t slot = 0; slot < program_.positions.size(); ++slot)
     plans_[slot].start(values[program_.positions[slot]]);
   for (ActiveRun& active : active_runs_) active.rng = {sample.draw_key, sample.place, active.run->draw_key};
@@ -42,15 +36,15 @@ void Runner::run(std::span<const Value> values, const SampleId& sample) {
   }
 }
 
-void Runner::advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleId& sample) {
-  TransformContext context = {active.rng, scratch_, active.plans, sample.index};
+void Runner::advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleContext& sample) {
+  TransformContext context = {active.rng, scratch_, active.plans, sample.index, nullptr, sample.stopwatch};
   for (std::size_t i = begin; i < end; ++i) active.run->steps[i].transform().apply(context);
 }
 
-void Runner::run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleId& sample) {
+void Runner::run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleContext& sample) {
   for (ActiveRun& view : views) {
     for (std::size_t i = 0; i < view.plans.size(); ++i) view.plans[i]->start_from(*trunk.plans[i]);
-    advance(view, 0, view.framing_steps, sample);
+    advance(view, 0, view.lazy_steps, sample);
   }
   for (std::size_t i = 0; i < trunk.plans.size(); ++i) {
     forks_.clear();
@@ -59,7 +53,7 @@ void Runner::run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const
     }
     LazyImage::decode_together(forks_);
   }
-  for (ActiveRun& view : views) advance(view, view.framing_steps, view.run->steps.size(), sample);
+  for (ActiveRun& view : views) advance(view, view.lazy_steps, view.run->steps.size(), sample);
 }
 
 }  // namespace dlfeed::detail

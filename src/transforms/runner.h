@@ -12,42 +12,41 @@ namespace dlfeed::detail {
 /// Runs a program on one sample at a time. It serves one thread.
 class Runner {
  public:
-  /// Which sample it is, and what its draws depend on.
-  struct SampleId {
+  struct SampleContext {
+    /// The draws depend on `draw_key` and `place`.
     std::uint64_t draw_key;
     std::uint64_t place;
     std::uint64_t index;
+    /// Null unless the sample is being timed.
+    Stopwatch* stopwatch;
   };
 
-  Runner(const Program& program, const Limits& limits, Scratch& scratch);
+  Runner(const Program& program, const Limits& limits, Scratch& scratch, StepLog& log);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
   /// Applies the transforms to one sample. `values` has one entry for each field of the schema.
-  void run(std::span<const Value> values, const SampleId& sample);
+  void run(std::span<const Value> values, const SampleContext& sample);
 
   Plan& plan(std::size_t slot) { return plans_[slot]; }
-  /// Warnings about transforms that have probably not done what is meant to the latest sample. They name no sample and
-  /// no value.
-  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   /// A Run under way.
   struct ActiveRun {
     const Program::Run* run;
     std::vector<Plan*> plans;
-    /// Its first steps, which only say what it will need of an image.
-    std::size_t framing_steps;
+    /// The number of its first steps, which only record what it will need of an image.
+    std::size_t lazy_steps;
     Rng rng{0};
   };
 
   void add_active_run(const Program::Run& run);
-  void advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleId& sample);
-  void run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleId& sample);
+  void advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleContext& sample);
+  void run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleContext& sample);
 
   const Program& program_;
   Scratch& scratch_;
-  std::vector<std::string> warnings_;
+
   std::vector<Plan> plans_;
   /// For each stage, its trunk and then its views.
   std::vector<ActiveRun> active_runs_;

@@ -27,7 +27,7 @@ const Value& TransformContext::value(std::size_t field) const { return plan_of(*
 
 void TransformContext::set(const Value& value, std::size_t field) const { plan_of(*this, field).set(value); }
 
-bool TransformContext::is_mask(std::size_t field) const { return plan_of(*this, field).is_mask(); }
+Role TransformContext::role(std::size_t field) const { return plan_of(*this, field).role(); }
 
 Steps& Transforms::operator[](const FieldNames& key) {
   const auto found = std::ranges::find(entries_, key, &Entry::key);

@@ -22,10 +22,10 @@ bool all_finite(const std::vector<double>& numbers) {
   return !numbers.empty() && std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
 
-void foresee_tensor(detail::TypeChecker& checker, std::string_view step, const TensorOptions& options) {
+void infer_tensor(detail::TypeChecker& checker, std::string_view step, const TensorOptions& options) {
   checker.expect_images(step);
   for (detail::FieldType& field : checker.fields) {
-    if (field.is_mask) continue;
+    if (detail::is_annotation(field.role)) continue;
     if (options.dtype == DType::kUInt8 &&
         (!field.tensor_since.empty() || field.dtype.value_or(DType::kUInt8) != DType::kUInt8)) {
       fail<ArgumentError>("{} gives uint8 only from an image of uint8. Use Cast for that.", step);
@@ -46,11 +46,11 @@ ToTensor::ToTensor(const TensorOptions& options)
 
 void ToTensor::apply(TransformContext& context) const {
   for (detail::Plan* plan : context.plans) {
-    if (!plan->is_mask()) plan->to_tensor(name(), options_);
+    if (!detail::is_annotation(plan->role())) plan->to_tensor(name(), options_);
   }
 }
 
-void ToTensor::check_types(detail::TypeChecker& checker) const { foresee_tensor(checker, name(), options_); }
+void ToTensor::check_types(detail::TypeChecker& checker) const { infer_tensor(checker, name(), options_); }
 
 Normalize::Normalize(std::vector<double> mean, std::vector<double> std, const TensorOptions& options)
     : BuiltIn("Normalize"), mean_(std::move(mean)), std_(std::move(std)), options_(checked_options(name(), options)) {
@@ -64,16 +64,16 @@ Normalize::Normalize(std::vector<double> mean, std::vector<double> std, const Te
 
 void Normalize::apply(TransformContext& context) const {
   for (detail::Plan* plan : context.plans) {
-    if (plan->is_mask()) continue;
+    if (detail::is_annotation(plan->role())) continue;
     plan->to_tensor(name(), options_);
     plan->normalize(mean_, std_);
   }
 }
 
 void Normalize::check_types(detail::TypeChecker& checker) const {
-  foresee_tensor(checker, name(), options_);
+  infer_tensor(checker, name(), options_);
   for (detail::FieldType& field : checker.fields) {
-    if (field.is_mask) continue;
+    if (detail::is_annotation(field.role)) continue;
     detail::TypeChecker::expect_for_channels(name(), field, std::max(mean_.size(), std_.size()));
     std::optional<std::string> warning = detail::warning_of_large_mean(field.name, mean_);
     if (std::exchange(field.is_in_unit_range, false) && warning) checker.warnings.push_back(std::move(*warning));

@@ -9,17 +9,21 @@
 
 namespace dlfeed::detail {
 
+bool are_repeatable(const Steps& steps) {
+  return std::ranges::all_of(steps, [](const Step& step) { return step.transform().is_repeatable(); });
+}
+
 bool looks_channels_first(const Shape& shape) {
   constexpr std::int64_t kMostChannels = 4;
   return shape.size() == 3 && shape[0] != kVaries && shape[0] <= kMostChannels &&
          (shape[2] == kVaries || shape[2] > kMostChannels);
 }
 
-FieldType::FieldType(const Field& field, FieldRole role)
-    : name(field.name), is_mask(role.is_mask), is_channels_first(role.is_channels_first) {
+FieldType::FieldType(const Field& field, FieldOptions options)
+    : name(field.name), role(options.role), is_channels_first(options.is_channels_first) {
   const std::size_t axes = field.shape.size();
   if (field.kind == Kind::kImage) {
-    if (is_mask) return;
+    if (role == Role::kMask) return;
     dtype = DType::kUInt8;
     channels = 3;
   } else if (field.kind == Kind::kArray && (axes == 2 || axes == 3)) {
@@ -33,40 +37,20 @@ FieldType::FieldType(const Field& field, FieldRole role)
   }
 }
 
-void BuiltIn::check_types(TypeChecker& checker) const { checker.expect(name(), role()); }
+void BuiltIn::check_types(TypeChecker& checker) const { checker.expect(name(), effect()); }
 
-void TypeChecker::follow(const Steps& steps) {
-  for (const Step& step : steps) {
-    if (const auto* ours = dynamic_cast<const BuiltIn*>(&step.transform())) {
-      ours->check_types(*this);
-      note_motion(*ours);
-      for (FieldType& field : fields) field.is_decoded = !field.instead;
-      continue;
-    }
-    if (fields.empty()) {
-      fail<ArgumentError>(
-          "batch_transforms takes MixUp, CutMix and choices among them. Call a function of your own in "
-          "the training loop.");
-    }
-    is_native = false;
-    for (FieldType& field : fields) {
-      field.is_decoded = field.is_in_unit_range = false;
-      field.doubtful_shape.reset();
-      field.instead.reset();
-      field.dtype.reset();
-      field.channels.reset();
-      field.is_scaled = !field.tensor_since.empty();
-    }
+void BuiltIn::infer_types(TypeChecker& checker) const {
+  check_types(checker);
+  if (motion_ == Motion::kRandom || (motion_ != Motion::kNone && checker.choice_depth > 0)) {
+    checker.moves.push_back({name_, checker.draw_key});
+  } else if (motion_ == Motion::kMirror) {
+    checker.moves.push_back({name_, std::nullopt});
   }
+  for (FieldType& field : checker.fields) field.is_decoded = !field.instead;
 }
 
-void TypeChecker::note_motion(const BuiltIn& step) {
-  using enum BuiltIn::Motion;
-  if (step.motion() == kRandom || (step.motion() != kNone && choice_depth > 0)) {
-    moves.push_back({step.name(), draw_key});
-  } else if (step.motion() == kMirror) {
-    moves.push_back({step.name(), std::nullopt});
-  }
+void TypeChecker::follow(const Steps& steps) {
+  for (const Step& step : steps) step.transform().infer_types(*this);
 }
 
 void TypeChecker::follow_one_of(std::string_view step, const std::vector<Steps>& ways) {
@@ -92,7 +76,7 @@ void TypeChecker::follow_one_of(std::string_view step, const std::vector<Steps>&
 }
 
 void TypeChecker::expect_images(std::string_view step) {
-  expect(step, BuiltIn::Role::kOther);
+  expect(step, BuiltIn::Effect::kOther);
   for (FieldType& field : fields) {
     if (const std::optional<Shape> shape = std::exchange(field.doubtful_shape, std::nullopt)) {
       warnings.push_back(fmt::format(
@@ -106,18 +90,18 @@ void TypeChecker::expect_images(std::string_view step) {
   }
 }
 
-void TypeChecker::expect(std::string_view step, BuiltIn::Role role) {
-  using enum BuiltIn::Role;
+void TypeChecker::expect(std::string_view step, BuiltIn::Effect effect) {
+  using enum BuiltIn::Effect;
   if (fields.empty()) fail<ArgumentError>("{} works on samples. Put it in `transforms`, not `batch_transforms`.", step);
-  if (role == kOther) return;
+  if (effect == kOther) return;
   expect_images(step);
   for (const FieldType& field : fields) {
-    if (!field.tensor_since.empty() && (role != kFraming || field.is_scaled)) {
+    if (!field.tensor_since.empty() && (effect != kLazyGeometry || field.is_scaled)) {
       fail<ArgumentError>(
           "{} cannot take the CHW tensor that {} has made of '{}'. Put it before ToTensor or Normalize.", step,
           field.tensor_since, field.name);
     }
-    if (role != kColor || field.is_mask) continue;
+    if (effect != kColor || is_annotation(field.role)) continue;
     if (field.dtype.value_or(DType::kUInt8) != DType::kUInt8) {
       fail<ArgumentError>("{} needs uint8, but '{}' is {} there. Put it before any Cast, or name the field in `masks`.",
                           step, field.name, name_of(*field.dtype));
@@ -140,8 +124,8 @@ void TypeChecker::expect_fill(std::string_view step, const transforms::Fill& fil
                         quoted_list(fields, [](const FieldType& field) { return field.name; }));
   }
   for (const FieldType& field : fields) {
-    const std::span<const double> values = fill_for(fill, field.name, field.is_mask);
-    if (field.is_mask && values.size() > 1 && values.data() == fill.values.data() && fields.size() > 1) {
+    const std::span<const double> values = fill_for(fill, field.name, field.role);
+    if (field.role == Role::kMask && values.size() > 1 && values.data() == fill.values.data() && fields.size() > 1) {
       fail<ArgumentError>("{}'s fill is a colour, which the mask '{}' cannot take. Give it a fill of its own, by name.",
                           step, field.name);
     }
@@ -151,3 +135,19 @@ void TypeChecker::expect_fill(std::string_view step, const transforms::Fill& fil
 }
 
 }  // namespace dlfeed::detail
+
+void dlfeed::Transform::infer_types(detail::TypeChecker& checker) const {
+  if (checker.fields.empty()) {
+    fail<ArgumentError>(
+        "batch_transforms takes MixUp, CutMix and choices among them. Call a function of your own in the training "
+        "loop.");
+  }
+  for (detail::FieldType& field : checker.fields) {
+    field.is_decoded = field.is_in_unit_range = false;
+    field.doubtful_shape.reset();
+    field.instead.reset();
+    field.dtype.reset();
+    field.channels.reset();
+    field.is_scaled = !field.tensor_since.empty();
+  }
+}

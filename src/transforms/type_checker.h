@@ -12,15 +12,17 @@
 
 namespace dlfeed::detail {
 
+bool are_repeatable(const Steps& steps);
+
 /// Whether an array of this shape is more likely CHW than HWC: it has at most 4 planes, of longer rows.
 bool looks_channels_first(const Shape& shape);
 
 /// What is known of a field's type at some point in its transforms, before any sample is read.
 struct FieldType {
-  FieldType(const Field& field, FieldRole role);
+  FieldType(const Field& field, FieldOptions options);
 
   std::string name;
-  bool is_mask;
+  Role role;
   bool is_channels_first;
   /// The shape of its arrays, while they are taken for HWC but look like CHW.
   std::optional<Shape> doubtful_shape;
@@ -53,13 +55,12 @@ class TypeChecker {
  public:
   void follow(const Steps& steps);
 
-  void note_motion(const BuiltIn& step);
-
   /// Follows a step that runs just one of `ways`.
   void follow_one_of(std::string_view step, const std::vector<Steps>& ways);
 
-  /// Checks that the transform is one for samples, not batches, and that a transform of its role accepts the fields.
-  void expect(std::string_view step, BuiltIn::Role role);
+  /// Checks that the transform is one for samples, not batches, and that a transform with its effect accepts the
+  /// fields.
+  void expect(std::string_view step, BuiltIn::Effect effect);
   /// Checks that the fields can be treated as images, in any layout.
   void expect_images(std::string_view step);
   /// Checks that an argument has one value, or one for each of the field's channels.
@@ -68,8 +69,7 @@ class TypeChecker {
 
   /// The fields being transformed. Empty for `batch_transforms`.
   std::vector<FieldType> fields;
-  /// No step so far is the user's own.
-  bool is_native = true;
+
   /// The options of the batch steps so far.
   std::vector<std::pair<std::string_view, transforms::MixOptions>> mixes{};
   /// The draw key of the transforms being traced, and the moves that they apply to all the fields.

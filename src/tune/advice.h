@@ -5,7 +5,7 @@
 
 namespace dlfeed::tuning {
 
-/// From the stage times of `result.best`, which is not empty.
+/// What would raise the rate, judged from the stage times of `result.best`, which must not be empty.
 std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const std::optional<Shrinking>& shrinking);
 
 }  // namespace dlfeed::tuning

@@ -7,7 +7,7 @@
 
 namespace dlfeed::tuning {
 
-/// What the search needs of the world. Tests simulate it.
+/// What the search measures with. `Trials` is the real one, and tests simulate it.
 class Bench {
  public:
   virtual ~Bench() = default;
@@ -20,12 +20,12 @@ class Bench {
 };
 
 struct SearchSpace {
-  /// Of these, `prefetch` and `io_depth` are searched where they are empty.
+  /// The settings to start from. `prefetch` and `io_depth` are searched where they are empty.
   TuneSettings start;
   std::size_t cpus;
   std::vector<std::size_t> workers{};
   std::vector<std::size_t> batch_sizes{};
-  /// Of the counts that are searched for.
+  /// The lowest number of workers that the search may try.
   std::size_t fewest_workers = 0;
 };
 

@@ -11,8 +11,6 @@
 namespace dlfeed::tuning {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr std::uint64_t kMostSamples = 32;
 constexpr Seconds kMostTime{0.7};
 
@@ -46,19 +44,19 @@ class InMemory final : public Dataset {
 
 }  // namespace
 
-std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader,
-                                       std::int64_t side_in_batch) try {
+std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader, std::int64_t side_in_batch,
+                                       const detail::Clock& clock) try {
   if (side_in_batch == 0) return std::nullopt;
   // This leaves a photo of the usual shape a shorter side of 8/7 of the batch's, as evaluation wants.
   const int max_side = static_cast<int>(round_up<std::int64_t>(side_in_batch * 3 / 2, 32));
   const std::array versions = {std::make_shared<InMemory>(dataset), std::make_shared<InMemory>(dataset)};
   std::vector<Value> values(dataset.schema().fields.size());
   Scratch scratch;
-  const Clock::time_point start = Clock::now();
+  const detail::TimePoint start = clock.now();
   for (const std::uint64_t index : spread_over(dataset.size(), kMostSamples)) {
-    if (Clock::now() - start >= kMostTime) break;
+    if (clock.now() - start >= kMostTime) break;
     scratch.reset();
-    read_checked(dataset, index, all_fields(dataset.schema()), values, scratch);
+    read_checked(dataset, {index, all_fields(dataset.schema()), values, scratch});
     // Both get seek indices, so that the gain is that of the size alone.
     for (const bool shrinks : {false, true}) {
       const ConvertOptions options = {.max_side = shrinks ? std::optional(max_side) : std::nullopt};
@@ -70,7 +68,7 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
   }
 
   std::array<Seconds, 2> least = {Seconds::max(), Seconds::max()};
-  for (std::size_t turn = 0; turn < 6 && (turn < 2 || Clock::now() - start < 2 * kMostTime); ++turn) {
+  for (std::size_t turn = 0; turn < 6 && (turn < 2 || clock.now() - start < 2 * kMostTime); ++turn) {
     const auto alone =
         std::make_shared<DistributedSampler>(versions[turn % 2], RankOptions{.rank = 0, .world_size = 1});
     Loader trial(versions[turn % 2], {.sampler = alone,
@@ -78,11 +76,12 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
                                       .map = loader.map,
                                       .fields = loader.fields,
                                       .num_workers = 0,
-                                      .masks = loader.masks});
-    const Clock::time_point begin = Clock::now();
+                                      .masks = loader.masks,
+                                      .channels_first = loader.channels_first});
+    const detail::TimePoint begin = clock.now();
     for (Iteration iteration = trial.iterate(); iteration.next();) {
     }
-    least[turn % 2] = std::min<Seconds>(least[turn % 2], Clock::now() - begin);
+    least[turn % 2] = std::min<Seconds>(least[turn % 2], clock.now() - begin);
   }
   return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes};
 } catch (const Error&) {

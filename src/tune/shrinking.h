@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/clock.h"
 #include "dlfeed/loader.h"
 
 namespace dlfeed::tuning {
@@ -15,6 +16,7 @@ struct Shrinking {
 };
 
 /// Empty where there are no images, or they are not much larger than `side_in_batch` needs.
-std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader, std::int64_t side_in_batch);
+std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader, std::int64_t side_in_batch,
+                                       const detail::Clock& clock);
 
 }  // namespace dlfeed::tuning

@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 #include <numeric>
-#include <thread>
 
 #include "core/fail.h"
 #include "core/handle.h"
@@ -101,8 +100,12 @@ std::int64_t longer_side(const Batch& batch, const Schema& schema) {
 
 }  // namespace
 
-Trials::Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options)
-    : dataset_(std::move(dataset)), loader_(std::move(loader)), options_(options), is_cold_(options.cold) {
+Trials::Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options, const detail::Clock& clock)
+    : dataset_(std::move(dataset)),
+      loader_(std::move(loader)),
+      options_(options),
+      clock_(clock),
+      is_cold_(options.cold) {
   if (!loader_.allocator)
     loader_.allocator = std::exchange(loader_.pin_memory, false) ? pinned_allocator() : plain_allocator();
   loader_.allocator = std::make_shared<Recycler>(loader_.allocator);
@@ -131,26 +134,27 @@ LoaderOptions Trials::options_for(const TuneSettings& settings) {
 Stats Trials::run(Record& record) {
   Measurement& sum = record.measurement;
   const TuneSettings& settings = sum.settings;
-  const auto impl = std::make_shared<detail::LoaderImpl>(dataset_, options_for(settings), is_cold_);
+  const auto impl =
+      std::make_shared<detail::LoaderImpl>(dataset_, options_for(settings), detail::InternalOptions{is_cold_, &clock_});
   const Handle<detail::LoaderImpl, close_impl> closing(impl.get());
   std::optional<std::uint64_t> iteration;
   const Seconds least = options_.time / kTrialsInTime;
 
-  // With no steps in between, the workers cannot get ahead, and so the timed batches are not from a store.
+  // The warm-up takes batches with no steps in between, so that the timed ones are not prefetched already.
   const std::size_t prefetch = prefetch_of(settings);
-  const Clock::time_point opened = Clock::now();
+  const detail::TimePoint opened = clock_.now();
   for (std::size_t taken = 0;
-       taken == 0 || (taken < prefetch && Clock::now() - opened < least) || Clock::now() - opened < least / 8;
+       taken == 0 || (taken < prefetch && clock_.now() - opened < least) || clock_.now() - opened < least / 8;
        ++taken) {
     side_in_batch_ = longer_side(next_in_any_epoch(*impl, iteration), dataset_->schema());
   }
 
   const Stats before = impl->stats();
-  const Clock::time_point start = Clock::now();
-  Clock::time_point now = start;
-  Clock::time_point reported;
-  // Reads end in any order, so those that were done early can still make a store. It must not count, unless the
-  // reads have caught up with all that they know of: then the storage is not what limits the rate.
+  const detail::TimePoint start = clock_.now();
+  detail::TimePoint now = start;
+  detail::TimePoint reported;
+  // Bytes that were read ahead during the warm-up must not count, unless the read-ahead has caught up with all batches
+  // that it knows of: then the storage is not what limits the rate.
   bool has_caught_up = false;
   const auto fetched_share = [&](const Stats& stats) {
     if (before.io_depth == 0 || has_caught_up) return 1.0;
@@ -158,20 +162,21 @@ Stats Trials::run(Record& record) {
                         static_cast<double>(stats.samples - before.samples),
                     1.0);
   };
-  const auto is_from_store = [&] { return now - start < 5 * least && fetched_share(impl->stats()) < 0.8; };
-  for (std::size_t batches = 0; batches < kFewestBatches || now - start < least || is_from_store(); ++batches) {
-    for (const auto step_end = now + options_.step.value_or(Seconds(0)); now < step_end; now = Clock::now()) {
+  const auto uses_earlier_reads = [&] { return now - start < 5 * least && fetched_share(impl->stats()) < 0.8; };
+  for (std::size_t batches = 0; batches < kFewestBatches || now - start < least || uses_earlier_reads(); ++batches) {
+    for (const auto step_end = now + std::chrono::round<std::chrono::nanoseconds>(options_.step.value_or(Seconds(0)));
+         now < step_end; now = clock_.now()) {
       report_progress(settings);
-      std::this_thread::sleep_for(std::min<Seconds>(step_end - Clock::now(), 50ms));
+      clock_.sleep_for(std::min<Seconds>(step_end - clock_.now(), 50ms));
     }
     if (now - reported > 50ms) {
       report_progress(settings);
       reported = now;
     }
     has_caught_up = has_caught_up || !impl->is_reading_ahead();
-    const Clock::time_point asked = Clock::now();
+    const detail::TimePoint asked = clock_.now();
     next_in_any_epoch(*impl, iteration);
-    now = Clock::now();
+    now = clock_.now();
     record.waits.emplace_back(now - asked);
   }
   const Stats after = impl->stats();

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/clock.h"
 #include "tune/search.h"
 
 namespace dlfeed::tuning {
@@ -12,13 +13,13 @@ struct Stopped {};
 /// Real trials, each with a loader of its own.
 class Trials final : public Bench {
  public:
-  Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options);
+  Trials(DatasetPtr dataset, LoaderOptions loader, const TuneOptions& options, const detail::Clock& clock);
 
   /// Runs a trial that does not count, and arranges that all later ones meet the storage in the same state.
   void prepare(const TuneSettings& settings);
 
   double measure(const TuneSettings& settings) override;
-  double time_used() const override { return (Clock::now() - start_) / options_.time; }
+  double time_used() const override { return (clock_.now() - start_) / options_.time; }
   std::size_t reads_in_flight() const override { return reads_in_flight_; }
 
   std::vector<Measurement> results() const;
@@ -29,7 +30,6 @@ class Trials final : public Bench {
   void report_progress(const TuneSettings& settings) const;
 
  private:
-  using Clock = std::chrono::steady_clock;
   struct Record {
     Measurement measurement;
     std::vector<Seconds> waits{};
@@ -44,7 +44,8 @@ class Trials final : public Bench {
   DatasetPtr dataset_;
   LoaderOptions loader_;
   const TuneOptions& options_;
-  Clock::time_point start_ = Clock::now();
+  const detail::Clock& clock_;
+  detail::TimePoint start_ = clock_.now();
   bool is_cold_;
   std::deque<Record> records_;
   std::uint64_t trials_ = 0;

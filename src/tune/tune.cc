@@ -1,11 +1,11 @@
-#include "dlfeed/tune.h"
+#include "tune/tune.h"
 
 #include <algorithm>
 
 #include "core/cpus.h"
 #include "core/fail.h"
 #include "core/ranks.h"
-#include "loader/bottleneck.h"
+#include "loader/stats_collector.h"
 #include "tune/advice.h"
 #include "tune/trials.h"
 
@@ -32,15 +32,20 @@ tuning::SearchSpace space_for(const LoaderOptions& loader, const TuneOptions& op
 }  // namespace
 
 TuneResult tune(const DatasetPtr& dataset, const LoaderOptions& loader, const TuneOptions& options) {
+  return tuning::tune(dataset, loader, options, detail::kRealClock);
+}
+
+TuneResult tuning::tune(const DatasetPtr& dataset, const LoaderOptions& loader, const TuneOptions& options,
+                        const detail::Clock& clock) {
   if (!dataset) fail<ArgumentError>("Tuning needs a dataset, but got null.");
-  const tuning::SearchSpace space = space_for(loader, options);
+  const SearchSpace space = space_for(loader, options);
   TuneResult result = {.cpus = space.cpus, .step = options.step > Seconds(0) ? options.step : std::nullopt};
-  tuning::Trials trials(dataset, loader, options);
+  Trials trials(dataset, loader, options, clock);
   TuneSettings chosen = space.start;
   try {
     trials.prepare(space.start);
-    tuning::search(space, trials, chosen);
-  } catch (const tuning::Stopped&) {
+    search(space, trials, chosen);
+  } catch (const Stopped&) {
     result.stopped = true;
   }
   result.results = trials.results();
@@ -52,8 +57,8 @@ TuneResult tune(const DatasetPtr& dataset, const LoaderOptions& loader, const Tu
       best != result.results.end() ? *best : std::ranges::max(result.results, {}, &Measurement::samples_per_second);
   result.bottleneck = detail::bottleneck_of(result.step ? result.best->wait_fraction : 1, result.best->seconds);
   const bool may_shrink = !result.stopped && result.bottleneck != Bottleneck::kTrainer;
-  result.advice = tuning::advise(result, dataset->blocks(),
-                                 tuning::try_shrinking(*dataset, loader, may_shrink ? trials.side_in_batch() : 0));
+  result.advice = advise(result, dataset->blocks(),
+                         try_shrinking(*dataset, loader, may_shrink ? trials.side_in_batch() : 0, clock));
   return result;
 }
 

@@ -22,12 +22,12 @@ inline constexpr std::array<Stage, 6> kStages = {{
     {"idle", &StageSeconds::idle, "nothing to do"},
 }};
 
-/// From 0 to 1.
+/// A stage's share of the workers' time, from 0 to 1.
 double share_of(const Stage& stage, const StageSeconds& seconds);
 std::size_t prefetch_of(const TuneSettings& settings);
 /// "±3%": half the range of its trials. Empty for one trial.
 std::string spread_of(const Measurement& measurement);
-/// "4.2 ms"
+/// Formats a time, such as "4.2 ms".
 std::string time_text(Seconds time);
 
 /// How the trials were made.

@@ -59,18 +59,18 @@ TEST_CASE("our walk finds just what liblmdb finds") {
   const TemporaryFolder folder;
   Rng rng{puts};
   const Entries expected = fill_with_liblmdb(folder / "data.mdb", puts, rng);
-  const io::File file(folder / "data.mdb");
-  const formats::lmdb::Tree tree(file);
+  const FilePtr file = local_file_system()->open(folder / "data.mdb");
+  const formats::lmdb::Tree tree(*file);
   Scratch scratch;
 
   std::vector<Entries::value_type> walked;
   tree.for_each(
-      [&](Bytes key, io::Extent value) { walked.emplace_back(text_of(key), text_of(file.read(value, scratch))); });
+      [&](Bytes key, Extent value) { walked.emplace_back(text_of(key), text_of(file->read(value, scratch))); });
   CHECK(tree.entries() == expected.size());
   CHECK(std::ranges::equal(walked, expected));
   for (const auto& [key, value] : expected) {
     scratch.reset();
-    REQUIRE((text_of(file.read(tree.find(bytes_of(key), scratch).value(), scratch)) == value));
+    REQUIRE((text_of(file->read(tree.find(bytes_of(key), scratch).value(), scratch)) == value));
     const std::string other = key + 'x';
     REQUIRE(tree.find(bytes_of(other), scratch).has_value() == expected.contains(other));
   }

@@ -6,8 +6,9 @@
 #include "dataset/field_view.h"
 #include "dataset/format_list.h"
 #include "dataset/reading.h"
-#include "dataset/view.h"
 #include "image/decode.h"
+#include "io/caching.h"
+#include "io/planned_reads.h"
 #include "tests/support/files.h"
 
 namespace dlfeed::fuzz {
@@ -31,16 +32,16 @@ void read_choices(std::string_view choices, formats::Source& source) {
 }
 
 bool reads_sample(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted, Scratch& scratch) {
-  io::ReadRequests requests;
-  locate_if_possible(dataset, index, wanted, requests);
-  for (const io::ReadRequest& request : std::move(requests).merged()) {
-    if (request.file != nullptr)
-      expect(request.extent.end() <= request.file->size(), "what is read ahead lies in the file");
-  }
   std::vector<Value> values(dataset.schema().fields.size());
+  detail::PlannedReads planned;
+  locate_if_possible(dataset, {index, wanted, values, scratch}, planned);
+  planned.merge();
+  for (const detail::PlannedReads::Read& read : planned.reads()) {
+    if (read.file != nullptr) expect(read.extent.end() <= read.file->size(), "what is read ahead lies in the file");
+  }
   try {
     scratch.reset();
-    read_checked(dataset, index, wanted, values, scratch);
+    read_checked(dataset, {index, wanted, values, scratch});
     for (const std::size_t field : wanted) touch(values[field].data());
     dataset.key(index);
     return true;
@@ -83,8 +84,8 @@ std::filesystem::path put_file(std::string_view name, Bytes content) {
 // This is `open` without its threads, which would take most of the time.
 bool reads_whole(const std::filesystem::path& path, std::string_view choices,
                  const std::shared_ptr<const io::Cache>& cache) {
-  formats::Source source = {
-      .path = path, .name = "input", .limits = kLimits, .is_image = image::is_image, .cache = cache};
+  formats::Source source = {.path = path, .name = "input", .limits = kLimits, .is_image = image::is_image};
+  if (cache) source.file_system = io::caching_file_system(source.file_system, cache, kLimits.sample_bytes);
   read_choices(choices, source);
   const std::string start = source.open_file();
   source.start = start;

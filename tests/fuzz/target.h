@@ -40,7 +40,7 @@ inline void expect(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(promise);
 }
 
-/// While it lives, every XXH3 and CRC-32 of this thread is 0, so damage gets past them as a forgery would.
+/// While it lives, every XXH3 and CRC-32 of this thread is 0, so corruption gets past them as a forgery would.
 struct BlindChecksums {
   BlindChecksums();
   ~BlindChecksums();

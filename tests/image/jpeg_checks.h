@@ -66,11 +66,13 @@ class RowCollector final : public RowSink {
 
 /// The region as RGB, or empty if our decoder declines.
 inline std::optional<std::string> region_by_us(Bytes file, Size size, const Rect& region, const detail::SeekAids& aids,
-                                               const Kernels& kernels, bool through_sink, Scratch& scratch) {
+                                               const Kernels& kernels, bool through_sink, Scratch& scratch,
+                                               JpegStats* stats = nullptr) {
   const Limits limits;
   RowCollector collector;
-  const std::optional<Pixels> pixels = decode(
-      {file, size, region, DecodeMode::kRgb, limits, scratch, through_sink ? &collector : nullptr, aids}, kernels);
+  const std::optional<Pixels> pixels =
+      decode({file, size, region, DecodeMode::kRgb, limits, scratch, through_sink ? &collector : nullptr, aids, stats},
+             kernels);
   if (!pixels) return std::nullopt;
   return through_sink ? collector.rows : rows_of(convert(*pixels, DecodeMode::kRgb, scratch));
 }

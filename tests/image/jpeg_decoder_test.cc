@@ -60,23 +60,23 @@ void check_every_path(const Picture& picture, const Kernels& kernels, Rng& rng) 
   const Survey found = survey(file, scratch);
   REQUIRE(found.is_accepted);
   const OneFileMemory memory;
-  thread_stats() = {};
+  JpegStats stats;
   for (const Bytes index : {Bytes(), Bytes(), Bytes(), found.seek_index, found.seek_index}) {
     const Rect region = rng.chance(0.2) ? whole.bounds() : random_region(picture.size, rng);
     CAPTURE(kernels.name, index.size(), whole.width, whole.height, region.left, region.top, region.width,
             region.height);
     const auto ours = region_by_us(file, picture.size, region, {.stored_index = index, .memory = &memory}, kernels,
-                                   rng.chance(0.5), scratch);
+                                   rng.chance(0.5), scratch, &stats);
     REQUIRE(ours.has_value());
     REQUIRE((*ours == rows_of(whole.crop(region))));
   }
-  REQUIRE(thread_stats().scanned == 1);
-  REQUIRE(thread_stats().indexed == (found.seek_index.empty() ? 0 : 2));
-  REQUIRE(thread_stats().remembered == 4 - thread_stats().indexed);
+  REQUIRE(stats.scanned == 1);
+  REQUIRE(stats.indexed == (found.seek_index.empty() ? 0 : 2));
+  REQUIRE(stats.remembered == 4 - stats.indexed);
 }
 
-/// Most damage goes into the header, or else into the stream.
-std::string damaged(std::string file, Rng& rng) {
+/// Most corruption goes into the header, or else into the stream.
+std::string corrupt(std::string file, Rng& rng) {
   const std::size_t stream = read_header(bytes_of(file)).value().stream.size();
   for (std::uint64_t edits = 1 + rng.below(3); edits > 0; --edits) {
     char& byte = file[rng.chance(0.5) ? rng.below(file.size() - stream) : file.size() - 1 - rng.below(stream)];
@@ -163,7 +163,7 @@ TEST_CASE("our decoder declines the kinds of JPEG that it does not know") {
   CHECK_FALSE(accepts(30, 3, {.restart_interval = 100}));
 }
 
-TEST_CASE("a damaged file or index is declined, or gives libjpeg's pixels") {
+TEST_CASE("a corrupt file or index is declined, or gives libjpeg's pixels") {
   int accepted = 0;
   for (std::uint64_t seed = 0; seed < 150; ++seed) {
     Rng rng{seed};
@@ -173,7 +173,7 @@ TEST_CASE("a damaged file or index is declined, or gives libjpeg's pixels") {
       CAPTURE(seed, attempt);
       std::string edits(rng.below(200), '\0');
       if (!edits.empty()) edits[rng.below(edits.size())] = static_cast<char>(rng.next());
-      accepted += check_any_file(bytes_of(damaged(picture.file, rng)), bytes_of(edits), usable_kernels()) ? 1 : 0;
+      accepted += check_any_file(bytes_of(corrupt(picture.file, rng)), bytes_of(edits), usable_kernels()) ? 1 : 0;
     }
   }
   // Both verdicts are common, or this would test little.
@@ -181,7 +181,7 @@ TEST_CASE("a damaged file or index is declined, or gives libjpeg's pixels") {
   CHECK(accepted < 1600);
 }
 
-TEST_CASE("a damaged file gets libjpeg's verdict and pixels whatever the crop, and changes no later image") {
+TEST_CASE("a corrupt file gets libjpeg's verdict and pixels whatever the crop, and changes no later image") {
   const Limits limits = {.pixels = 1 << 18};
   Scratch shared;
   int bad = 0;
@@ -190,9 +190,9 @@ TEST_CASE("a damaged file gets libjpeg's verdict and pixels whatever the crop, a
     Rng rng{seed};
     Scratch scratch;
     const Picture good = random_picture(130, rng, scratch);
-    const std::string file = damaged(good.file, rng);
+    const std::string file = corrupt(good.file, rng);
     const OneFileMemory memory;
-    // The index is that of the file before the damage.
+    // The index is that of the file before the corruption.
     const detail::SeekAids aids = {.stored_index = survey(bytes_of(good.file), scratch).seek_index, .memory = &memory};
     std::optional<Pixels> whole;
     const std::string verdict = message_of<SampleError>([&] {

@@ -1,10 +1,12 @@
 // A user's own dataset, sampler, step, map and allocator.
 
 #include <atomic>
+#include <set>
 #include <thread>
 
 #include "tests/support/catch.h"
 #include "tests/support/datasets.h"
+#include "tests/support/simulated_clock.h"
 
 using namespace dlfeed;
 
@@ -190,4 +192,87 @@ TEST_CASE("an allocator that fails for a while loses no batch") {
   take_all();
   REQUIRE(kept.size() == 10);
   for (std::int64_t i = 0; i < 10; ++i) CHECK(values_of(kept[i]) == Values{4 * i, 4 * i + 1, 4 * i + 2, 4 * i + 3});
+}
+
+TEST_CASE("a loader starts on the next epoch only if the user's dataset and steps are all repeatable") {
+  struct Repeatable : Numbers {
+    using Numbers::Numbers;
+    bool is_repeatable() const override { return true; }
+  };
+  struct Identity : Transform {
+    explicit Identity(bool says_so) : repeatable(says_so) {}
+    void apply(TransformContext& /*context*/) const override {}
+    bool is_repeatable() const override { return repeatable; }
+    bool repeatable;
+  };
+  const bool is_repeatable = GENERATE(false, true);
+  const SimulatedClock clock;
+  std::atomic<int> reads = 0;
+  Loader loader(std::make_shared<Repeatable>(8, [&](std::uint64_t /*index*/) { ++reads; }),
+                {.batch_size = 2, .transforms = {{"x", {Identity(is_repeatable)}}}, .num_workers = 2, .prefetch = 3});
+  values_of(loader);
+  clock.sleep_for(Seconds(1));  // It ends when the workers have nothing left to do.
+  CHECK(reads == (is_repeatable ? 8 + 3 * 2 : 8));
+}
+
+TEST_CASE("the row starts of a user's JPEGs are remembered if the dataset is repeatable") {
+  struct OnePhoto : Dataset {
+    std::uint64_t size() const override { return 1; }
+    const Schema& schema() const override { return fields; }
+    void read(ReadContext& context) const override { context.values[0] = Value::image(jpeg); }
+    bool is_repeatable() const override { return repeatable; }
+
+    Schema fields{.fields = {{.name = "image", .kind = Kind::kImage}}};
+    std::span<const std::byte> jpeg;
+    bool repeatable = false;
+  };
+  Scratch scratch;
+  Rng rng{1};
+  const auto dataset = std::make_shared<OnePhoto>();
+  dataset->jpeg = image::encode_jpeg(noise({320, 320}, 3, rng, scratch), 80, 1, scratch);
+  dataset->repeatable = GENERATE(false, true);
+  Loader loader(dataset, {.transforms = {{"image", {transforms::CenterCrop(32)}}}, .num_workers = 0});
+  for (int epoch = 0; epoch < 3; ++epoch) loader.iterate().next();
+  const JpegStats jpeg = loader.stats().jpeg;
+  // A CPU that lacks the instructions for our own decoder leaves all to libjpeg.
+  CHECK(jpeg.remembered == (dataset->repeatable && jpeg.libjpeg == 0 ? 2 : 0));
+}
+
+TEST_CASE("a user's dataset gets the epoch, and a generator that does not depend on the workers") {
+  struct Drawing : Numbers {
+    using Numbers::Numbers;
+    void read(ReadContext& context) const override {
+      const auto x = static_cast<std::int64_t>(context.epoch * 1'000'000 + context.rng().below(1'000'000));
+      context.values[0] = Value::scalar(x, context.scratch);
+    }
+  };
+  const auto draws = [](std::size_t workers, std::uint64_t epoch) {
+    Loader loader(std::make_shared<Drawing>(20), {.batch_size = 3, .num_workers = workers});
+    loader.set_epoch(epoch);
+    return values_of(loader);
+  };
+  const Values drawn = draws(0, 7);
+  CHECK(drawn == draws(3, 7));
+  CHECK(std::set(drawn.begin(), drawn.end()).size() == 20);
+  for (const std::int64_t x : drawn) CHECK(x / 1'000'000 == 7);
+  CHECK(drawn[0] % 1'000'000 != draws(0, 0)[0]);
+}
+
+TEST_CASE("a user's step sees the role of each field") {
+  const TemporaryFolder folder;
+  const std::array<std::uint8_t, 4> pixels{};
+  Scratch scratch;
+  Writer writer(folder / "data.lmdb");
+  writer.write({{"image", Value::array(std::span<const std::uint8_t>(pixels), {2, 2})},
+                {"mask", Value::array(std::span<const std::uint8_t>(pixels), {2, 2})},
+                {"label", Value::scalar(std::int64_t{1}, scratch)}});
+  writer.commit();
+  std::vector<Role> roles;
+  const auto note_roles = [&](TransformContext& context) {
+    for (std::size_t field = 0; field < context.fields(); ++field) roles.push_back(context.role(field));
+  };
+  Loader loader(open(folder / "data.lmdb"),
+                {.transforms = {{{"image", "mask", "label"}, {note_roles}}}, .num_workers = 0, .masks = {"mask"}});
+  loader.iterate().next();
+  CHECK(roles == std::vector{Role::kImage, Role::kMask, Role::kPlain});
 }

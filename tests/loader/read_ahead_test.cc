@@ -1,35 +1,52 @@
-#include <cerrno>
-#include <cstring>
+#include <numeric>
 
 #include "loader/depth_control.h"
 #include "tests/support/catch.h"
-#include "tests/support/datasets.h"
-#include "tests/support/faults.h"
-#include "tests/support/files.h"
+#include "tests/support/simulation.h"
 
 using namespace dlfeed;
+using namespace std::chrono_literals;
 
 namespace {
-
-constexpr std::uint64_t kSamples = 300;
-
-DatasetPtr write_dataset(const std::filesystem::path& path, const OpenOptions& options) {
-  Writer writer(path);
-  for (std::uint64_t i = 0; i < kSamples; ++i) {
-    const std::vector<std::uint64_t> row(1000, i);
-    writer.write({{"x", Value::array(std::span(row), {1000})}});
-  }
-  writer.commit();
-  return open(path, options);
-}
 
 bool is_right(const Batch& batch) {
   const auto x = batch["x"].as<std::uint64_t>();
   const auto index = batch["_index"].as<std::int64_t>();
   for (std::size_t i = 0; i < x.size(); ++i) {
-    if (x[i] != static_cast<std::uint64_t>(index[i / 1000])) return false;
+    if (x[i] != static_cast<std::uint64_t>(index[i / kNumbersInRow])) return false;
   }
   return true;
+}
+
+/// A user's dataset, in which each byte of a file is a sample.
+class BytesOfFile : public Dataset {
+ public:
+  explicit BytesOfFile(FilePtr file) : file_(std::move(file)) {}
+
+  std::uint64_t size() const override { return file_->size(); }
+  const Schema& schema() const override { return schema_; }
+  void read(ReadContext& context) const override {
+    context.values[0] = Value::array(DType::kUInt8, {}, file_->read({context.index, 1}, context.scratch, context.io));
+  }
+  void locate(ReadContext& context, ReadRequests& requests) const override { requests.add(*file_, {context.index, 1}); }
+
+ private:
+  FilePtr file_;
+  Schema schema_{.fields = {{.name = "x"}}};
+};
+
+/// Loads 600 bytes in a shuffled order, from a store that takes 10 ms for a read.
+void load_bytes(MemoryFileSystem& store, const SimulatedClock& clock) {
+  std::string content(600, '\0');
+  std::iota(content.begin(), content.end(), '\0');
+  store.add("bytes", content);
+  store.latency = 10ms;
+  SimulatedLoader loader(std::make_shared<BytesOfFile>(store.open("bytes")),
+                         {.batch_size = 8, .shuffle = true, .fields = {"x", "_index"}, .num_workers = 1}, clock);
+  loader.for_each_batch([](const Batch& batch) {
+    for (std::size_t row = 0; row < 8; ++row)
+      REQUIRE(batch["x"].as<std::uint8_t>()[row] == batch["_index"].as<std::int64_t>()[row] % 256);
+  });
 }
 
 /// The depth after many periods on storage that takes `latency` for a read, and can do `most_reads` a second.
@@ -52,13 +69,10 @@ std::vector<std::size_t> depths_on(double latency, double most_reads, double dem
 TEST_CASE("batches are right while reading ahead starts, rests, fails and is thrown away") {
   const TemporaryFolder folder;
   const bool has_cache = GENERATE(false, true);
+  const auto store = std::make_shared<MemoryFileSystem>();
   const DatasetPtr dataset =
-      write_dataset(folder / GENERATE("data.lmdb", "data.h5"),
-                    has_cache ? OpenOptions{.cache_dir = folder / "cache", .cache_size = 1'000'000} : OpenOptions());
-  std::strcpy(faults.prefix.data(), (folder / "data").c_str());
-  faults.code = EIO;
-  faults.most_in_flight = 0;
-  faults.is_on = 1;
+      open_rows(store, GENERATE("data.lmdb", "data.h5"), 300,
+                has_cache ? OpenOptions{.cache_dir = folder / "cache", .cache_size = 1'000'000} : OpenOptions());
   Rng rng{has_cache};
   for (const std::size_t workers : {0, 1, 5}) {
     Loader loader(dataset, {.batch_size = 1 + rng.below(20),
@@ -67,8 +81,8 @@ TEST_CASE("batches are right while reading ahead starts, rests, fails and is thr
                             .num_workers = workers,
                             .io_depth = 12});
     for (std::uint64_t epoch = 0; epoch < 6; ++epoch) {
-      faults.delay_microseconds = epoch % 3 == 2 ? 0 : 500;
-      faults.failures = 2;
+      store->latency = epoch % 3 == 2 ? 0us : 500us;
+      store->read_failures = 2;
       if (rng.chance(0.3)) loader.set_epoch(rng.below(9));
       for (const Batch& batch : loader) {
         REQUIRE(is_right(batch));
@@ -76,8 +90,34 @@ TEST_CASE("batches are right while reading ahead starts, rests, fails and is thr
       }
     }
   }
-  faults.is_on = 0;
-  CHECK(faults.most_in_flight > 6);
+  CHECK(store->most_in_flight > 6);
+}
+
+TEST_CASE("a user's dataset that locates its bytes is read ahead, as deep as its store allows") {
+  const std::size_t most_in_flight = GENERATE(3, 16);
+  const SimulatedClock clock;
+  MemoryFileSystem store(clock, {.widest_gap = 0, .largest_merged = 1, .most_in_flight = most_in_flight});
+  load_bytes(store, clock);
+  // The worker's own read may come on top.
+  CHECK(store.most_in_flight >= static_cast<int>(most_in_flight));
+  CHECK(store.most_in_flight <= static_cast<int>(most_in_flight) + 1);
+  // Each byte is read once, and so are a few of the next epoch's.
+  CHECK(store.reads < 650);
+}
+
+TEST_CASE("reads are merged across the gap that their store names") {
+  const SimulatedClock clock;
+  MemoryFileSystem store(clock, {.widest_gap = 600});
+  load_bytes(store, clock);
+  // One for each of the 75 batches, and some for single samples until the read-ahead knows their size.
+  CHECK(store.reads < 200);
+}
+
+TEST_CASE("reads that are quicker than their store's latency do not start the read-ahead") {
+  const SimulatedClock clock;
+  MemoryFileSystem store(clock, {.latency = 20ms});
+  load_bytes(store, clock);
+  CHECK(store.most_in_flight == 1);
 }
 
 TEST_CASE("the depth covers the latency") {

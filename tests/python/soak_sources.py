@@ -33,7 +33,7 @@ class Source:
 PHOTO_PATHS = "photos photos.lmdb photos.h5 unindexed.lmdb shard-*.lmdb photos.tar photos.zip web.tar photos.csv"
 SOURCES = [
     *(Source("photos", (path,)) for path in PHOTO_PATHS.split()),
-    Source("photos", ("damaged",)),
+    Source("photos", ("corrupt",)),
     Source("photos", ("web.tar.gz",)),
     Source("photos", ("vlen.h5",)),
     Source("photos", ("foreign.lmdb", "label.npy")),
@@ -75,7 +75,7 @@ def write_photos(root, labels, rng):
     files = {f"{CLASSES[labels[i]]}/{i:03}.jpg": photo_file(i, *sizes[i]) for i in range(SAMPLES)}
     samples = [{"image": data, "label": label} for data, label in zip(files.values(), labels, strict=True)]
     folder_of(root / "photos", files)
-    folder_of(root / "damaged", {name: data[: 700 if "8." in name else None] for name, data in files.items()})
+    folder_of(root / "corrupt", {name: data[: 700 if "8." in name else None] for name, data in files.items()})
     (root / "photos.csv").write_text("".join(f"photos/{name},{name[:3]}\n" for name in files))
     for format in ["tar", "zip"]:
         shutil.make_archive(root / "photos", format, root / "photos")

@@ -104,10 +104,10 @@ def test_a_compressed_tar_warns_and_is_read_in_one_pass(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["tar", "tar.gz", "tar.xz", "zip"])
-def test_a_cut_archive_is_an_error(tmp_path, ending):
+def test_a_truncated_archive_is_an_error(tmp_path, ending):
     path = archive_of(tmp_path, ending, {f"a/{i}.jpg": data for i, data in enumerate(IMAGES)})
     path.write_bytes(path.read_bytes()[:4500])
-    assert "cut" in convert(path, tmp_path / "a.lmdb", status=1).stderr.split(path.name)[1]
+    assert "truncated" in convert(path, tmp_path / "a.lmdb", status=1).stderr.split(path.name)[1]
 
 
 def test_a_wrong_bit_in_a_zip_file_is_a_bad_sample(tmp_path):

@@ -43,7 +43,7 @@ def test_a_tar_of_class_tars_is_read_in_place(tmp_path):
     assert bytes_read_so_far() - before < 2 * size
 
 
-def test_a_cut_class_tar_is_noticed(tmp_path):
+def test_a_truncated_class_tar_is_noticed(tmp_path):
     path = archive_of(tmp_path, "tar", class_tars(pack=lambda whole: whole[:2048]))
     with pytest.warns(dlfeed.Warning, match="may not be whole"):
         assert len(dlfeed.open(path)) == 4

@@ -44,7 +44,7 @@ def test_an_error_names_the_folder_the_sample_and_the_cause(tmp_path, data, caus
 
 
 @pytest.mark.parametrize("kind", FILES)
-def test_a_cut_file_is_an_error_or_has_lost_no_pixel(kind):
+def test_a_truncated_file_is_an_error_or_has_lost_no_pixel(kind):
     data = FILES[kind]()
     # In an arithmetic JPEG, a cut within the last row of blocks looks just like a missing end marker.
     shares = (0.02, 0.1, 0.3, 0.5) if kind == "jpeg arithmetic" else (0.02, 0.1, 0.3, 0.5, 0.7, 0.85)
@@ -60,19 +60,19 @@ def test_a_cut_file_is_an_error_or_has_lost_no_pixel(kind):
     assert refused >= 3
 
 
-def test_a_cut_shows_also_in_a_crop_above_it():
-    with pytest.raises(dlfeed.SampleError, match="cut"):
+def test_truncation_shows_also_in_a_crop_above_it():
+    with pytest.raises(dlfeed.SampleError, match="truncated"):
         decode(JPEG[:-40], T.CenterCrop(8))
 
 
 @pytest.mark.parametrize(("options", "marker"), [(["-progressive"], b"\xff\xc4"), (["-restart", "1"], b"\xff\xd1")])
-def test_a_jpeg_cut_exactly_before_a_marker_is_cut(options, marker):
+def test_a_jpeg_that_ends_exactly_before_a_marker_is_truncated(options, marker):
     data = cjpeg(*options)
-    with pytest.raises(dlfeed.SampleError, match="cut"):
+    with pytest.raises(dlfeed.SampleError, match="truncated"):
         decode(data[: data.rindex(marker)])
 
 
-def test_damage_that_libjpeg_only_warns_of_decodes_as_in_pillow():
+def test_corruption_that_libjpeg_only_warns_of_decodes_as_in_pillow():
     data = JPEG[:-2] + b"stray bytes" * 3 + JPEG[-2:]
     assert_array_equal(decode(data), pillow(data))
 

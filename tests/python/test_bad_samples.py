@@ -74,12 +74,12 @@ def test_a_warning_made_an_error_loses_no_batch(tmp_path):
     assert values(batches, "_valid") == [False, True]
 
 
-def test_skip_covers_a_damaged_record(tmp_path):
+def test_skip_covers_a_corrupt_record(tmp_path):
     with dlfeed.Writer(tmp_path / "a.lmdb") as writer:
         for letter in "abc":
             writer.write({"x": np.frombuffer(letter.encode() * 40, np.uint8)}, key=f"key {letter}")
     file = tmp_path / "a.lmdb/data.mdb"
     file.write_bytes(file.read_bytes().replace(b"b" * 40, b"b" * 39 + b"!"))
-    with pytest.warns(UserWarning, match=r"sample 1 \(key b\): The stored bytes are damaged"):
+    with pytest.warns(UserWarning, match=r"sample 1 \(key b\): The stored bytes are corrupt"):
         [batch] = dlfeed.Loader(dlfeed.open(tmp_path / "a.lmdb"), 3, on_error="skip")
     assert batch["x"][:, -1].tobytes() == b"acc"

@@ -87,7 +87,7 @@ def test_a_kill_in_the_middle_of_a_write_does_no_harm(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", SOME_KINDS)
-def test_damage_to_the_cache_is_mended(tmp_path, kind):
+def test_corruption_of_the_cache_is_mended(tmp_path, kind):
     dataset = dlfeed.open(make_source(tmp_path / "mount", kind), cache_dir=tmp_path / "cache")
     epoch(dataset)
     rng = np.random.default_rng(0)

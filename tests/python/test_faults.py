@@ -103,7 +103,7 @@ def test_a_file_that_is_replaced_gives_the_old_data_or_an_error(tmp_path, faults
                 check([next(batches)])
             except dlfeed.IoError as error:
                 errors.append(str(error))
-    assert all(kind in error and ("has changed" in error or "has been cut" in error) for error in errors)
+    assert all(kind in error and ("has changed" in error or "has been truncated" in error) for error in errors)
     # An open file outlives its name.
     assert bool(errors) == (replace is not os.replace or kind == "folder")
 

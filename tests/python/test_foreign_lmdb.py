@@ -148,8 +148,8 @@ def test_it_opens_read_only_with_a_huge_map_and_hundreds_of_readers(tmp_path, su
         file.chmod(0o755)
 
 
-def test_a_cut_file_is_an_error(tmp_path):
+def test_a_truncated_file_is_an_error(tmp_path):
     data = lmdb_of(tmp_path, {str(i): bytes(5000) for i in range(300)}) / "data.mdb"
     data.write_bytes(data.read_bytes()[:500_000])
-    with pytest.raises(dlfeed.Error, match=f"{tmp_path.name}: The file is cut"):
+    with pytest.raises(dlfeed.Error, match=f"{tmp_path.name}: The file is truncated"):
         dlfeed.open(tmp_path)

@@ -121,13 +121,13 @@ def test_the_index_is_as_the_docs_describe_it(tmp_path, ending):
 
 
 @pytest.mark.parametrize("ending", ["lmdb", "h5"])
-@pytest.mark.parametrize("fault", ["damaged", "stale", "newer", "disordered"])
+@pytest.mark.parametrize("fault", ["corrupt", "stale", "newer", "disordered"])
 def test_an_index_that_is_not_right_is_ignored(tmp_path, ending, fault):
     path = tmp_path / f"a.{ending}"
     write(path, [{"image": file} for file in FILES])
     index = stored_indices(path)[2]
     wrong = {
-        "damaged": index[:44] + bytes([index[44] ^ 1]) + index[45:],
+        "corrupt": index[:44] + bytes([index[44] ^ 1]) + index[45:],
         "stale": sealed(index[8:], FILES[3]),
         "newer": sealed(struct.pack("<I", 2) + index[12:], FILES[2]),
         "disordered": sealed(index[8:16] + index[-8:] + index[24:], FILES[2]),
@@ -172,7 +172,7 @@ def test_the_memory_keeps_to_its_cap_also_when_pickled(folder):
         dlfeed.open(folder, seek_memory="plenty")
 
 
-def test_the_cache_remembers_for_the_next_job_and_damage_to_it_does_no_harm(folder, tmp_path):
+def test_the_cache_remembers_for_the_next_job_and_corruption_of_it_does_no_harm(folder, tmp_path):
     def job():
         return paths_taken(dlfeed.open(folder, cache_dir=tmp_path / "cache"), workers=0)
 
@@ -192,10 +192,10 @@ def test_what_is_remembered_of_a_file_never_serves_another_in_its_place(folder, 
 
 
 @pytest.mark.parametrize("ending", ["lmdb", "h5"])
-def test_a_cut_file_is_bad_in_every_epoch_though_the_crop_lies_above_the_cut(tmp_path, ending):
+def test_a_truncated_file_is_bad_in_every_epoch_though_the_crop_lies_above_its_end(tmp_path, ending):
     dataset = write(tmp_path / f"a.{ending}", [{"image": FILES[0][:-300]}])
     for _ in range(2):
-        with pytest.raises(dlfeed.SampleError, match="the file is cut"):
+        with pytest.raises(dlfeed.SampleError, match="the file is truncated"):
             through(dataset, T.CenterCrop(8))
 
 

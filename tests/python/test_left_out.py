@@ -138,5 +138,5 @@ def test_the_newest_hdf5_format_is_read_or_named(virtual, name):
     try:
         outcome = dlfeed.open(virtual.with_name(name)).column("x")[-1].tolist()
     except dlfeed.Error as error:
-        outcome = ["libver" in str(error), "damaged" in str(error)]
+        outcome = ["libver" in str(error), "corrupt" in str(error)]
     assert outcome in ([5, 5], [True, False])

@@ -116,7 +116,7 @@ def bomb(stream, **options):
 
 
 FALSE_SIZES = {
-    "a zip file's directory": (make.zip_with_long_directory, "cut or damaged"),
+    "a zip file's directory": (make.zip_with_long_directory, "truncated or corrupt"),
     "a zip bomb": (
         lambda to: make.zip_of(to, {"0.bin": bytes(10**7)}, zipfile.ZIP_DEFLATED, file_size=10),
         "does not hold 10 bytes",
@@ -133,7 +133,7 @@ FALSE_SIZES = {
 
 
 @pytest.mark.parametrize("case", FALSE_SIZES)
-def test_a_size_that_cannot_be_true_is_damage(case, tmp_path):
+def test_a_size_that_cannot_be_true_is_corruption(case, tmp_path):
     build, message = FALSE_SIZES[case]
     assert message in refusal(build(tmp_path))
 
@@ -156,7 +156,7 @@ def test_a_window_that_libarchive_cannot_have_is_an_error(tmp_path, monkeypatch)
     path = make.zip_of(tmp_path, {"0.bin": b"x"}, zipfile.ZIP_LZMA)
     # LZMA's properties, which end with the size of the window.
     path.write_bytes(make.replaced(path.read_bytes(), b"\x5d\0\0\x80\0", b"\x5d" + struct.pack("<I", 2 * GB)))
-    assert "The archive is cut, damaged" in refusal(path)
+    assert "The archive is truncated, corrupt" in refusal(path)
 
 
 def test_a_virtual_arrays_source_keeps_to_the_limit(tmp_path):
@@ -221,10 +221,12 @@ def test_a_forged_listing_in_the_cache_is_ignored(listing, tmp_path):
     dlfeed.open(photos, cache_dir=tmp_path / "cache")
     (entry,) = [path for path in tmp_path.glob("cache/*/*/*") if path.read_bytes().startswith(b"fa.jpg\0")]
     status = photos.stat()
-    stamp = xxhash.xxh3_64_intdigest(struct.pack("<Qqq", status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    size_and_time = xxhash.xxh3_64_intdigest(struct.pack("<q", status.st_mtime_ns), status.st_size)
+    with_tag = xxhash.xxh3_64_intdigest(struct.pack("<Q", status.st_ctime_ns | 1 << 63), size_and_time)
+    version = size_and_time % 2**32 << 32 | with_tag % 2**32 | 3
 
     def sealed(content):
-        seed = xxhash.xxh3_64_intdigest(f"names in {photos}/".encode(), stamp)
+        seed = xxhash.xxh3_64_intdigest(f"names in {photos}/".encode(), version)
         return content + struct.pack("<Q", xxhash.xxh3_64_intdigest(content, seed))
 
     assert entry.read_bytes() == sealed(b"fa.jpg\0")

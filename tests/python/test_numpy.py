@@ -50,10 +50,10 @@ def test_what_cannot_be_read_is_named(tmp_path, array, message):
         dlfeed.open(tmp_path / "x.npy")
 
 
-def test_cut_files_and_unequal_lengths_are_errors(tmp_path):
+def test_truncated_files_and_unequal_lengths_are_errors(tmp_path):
     np.save(tmp_path / "x.npy", X)
     (tmp_path / "x.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
-    with pytest.raises(dlfeed.Error, match=r"x.npy.*cut"):
+    with pytest.raises(dlfeed.Error, match=r"x.npy.*truncated"):
         dlfeed.open(tmp_path / "x.npy")
     np.savez(tmp_path / "a.npz", x=X, y=X[:2])
     with pytest.raises(dlfeed.Error, match=r"a.npz.*'x' has 5 samples, and 'y' has 2"):

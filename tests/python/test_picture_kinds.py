@@ -74,7 +74,7 @@ def test_avif_files_are_samples_of_a_folder(tmp_path):
     assert len(dlfeed.open(folder_of(tmp_path, {"cat/a.avif": encode(photo(8, 8), "AVIF")}))) == 1
 
 
-def test_a_cut_avif_is_an_error_and_a_large_one_meets_the_limit():
+def test_a_truncated_avif_is_an_error_and_a_large_one_meets_the_limit():
     data = encode(photo(64, 48), "AVIF")
     with pytest.raises(dlfeed.SampleError, match="AVIF"):
         decode(data[:-40])

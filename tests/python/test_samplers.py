@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from making import values, write
+from making_hdf5 import hdf5_of
 
 import dlfeed
 
@@ -215,6 +216,13 @@ def test_blocks_default_to_what_the_dataset_reads_in_one_piece(tmp_path):
     dataset = write(tmp_path / "a.lmdb", [{"x": bytes(800_000)}] * 20).subset(list(range(20)) * 200)
     name = dlfeed.Loader(dataset, sampler=dlfeed.BlockSampler(dataset)).state_dict()["sampler"]
     assert name == "BlockSampler(block_size=4, window=64)"  # Four fit in 4 MiB, and eight do not.
+
+
+def test_chunks_that_span_samples_are_whole_blocks(tmp_path):
+    path = hdf5_of(tmp_path / "a.h5", {"x": np.zeros((2048, 4096), np.uint8)}, chunks=(128, 4096), compression="gzip")
+    with pytest.warns(dlfeed.Warning, match="span 128 samples"):
+        dataset = dlfeed.open(path)
+    assert "block_size=128," in dlfeed.Loader(dataset, sampler=dlfeed.BlockSampler(dataset)).state_dict()["sampler"]
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_newer_version_is_refused_by_name(tmp_path):
 def test_records_that_changed_places_are_not_delivered(tmp_path):
     write(tmp_path / "a.lmdb", [{"x": 1}, {"x": 2}])
     change(tmp_path / "a.lmdb", lambda transaction: {bytes(8): transaction.get((1).to_bytes(8, "big"))})
-    with pytest.raises(dlfeed.SampleError, match="sample 0: The stored bytes are damaged"):
+    with pytest.raises(dlfeed.SampleError, match="sample 0: The stored bytes are corrupt"):
         dlfeed.open(tmp_path / "a.lmdb")[0]
 
 
@@ -114,7 +114,7 @@ def test_a_file_overwritten_in_place_never_gives_a_mix(tmp_path):
         dataset[1]
 
 
-@pytest.mark.parametrize("fault", ["missing", "stale", "cut", "damaged", "compacted", "lone file"])
+@pytest.mark.parametrize("fault", ["missing", "stale", "cut", "corrupt", "compacted", "lone file"])
 def test_the_offset_table_is_only_an_aid(tmp_path, fault):
     path, table = tmp_path / "a.lmdb", tmp_path / "a.lmdb/offsets.v1"
     write(path, [{"x": i, "filler": bytes(i * 37 % 5000)} for i in range(2000)])
@@ -125,7 +125,7 @@ def test_the_offset_table_is_only_an_aid(tmp_path, fault):
         shutil.copyfile(tmp_path / "b.lmdb/offsets.v1", table)
     elif fault == "cut":
         os.truncate(table, 10_000)
-    elif fault == "damaged":
+    elif fault == "corrupt":
         table.write_bytes(table.read_bytes()[:5000] + bytes(8000) + table.read_bytes()[13000:])
     elif fault == "compacted":
         path = tmp_path / "copy.lmdb"
@@ -150,12 +150,12 @@ def test_the_offset_table_of_the_same_samples_stored_otherwise_is_stale(tmp_path
     assert [dataset[i] for i in range(3)] == samples
 
 
-def test_a_cut_file_is_refused_at_opening_and_is_an_error_later(tmp_path):
+def test_a_truncated_file_is_refused_at_opening_and_is_an_error_later(tmp_path):
     dataset = write(tmp_path / "a.lmdb", [{"x": bytes(10_000)}] * 50)
     os.truncate(tmp_path / "a.lmdb/data.mdb", 200_000)
-    with pytest.raises(dlfeed.Error, match=r"a.lmdb: The file is cut"):
+    with pytest.raises(dlfeed.Error, match=r"a.lmdb: The file is truncated"):
         dlfeed.open(tmp_path / "a.lmdb")
-    with pytest.raises(dlfeed.IoError, match="cut since it was opened"):
+    with pytest.raises(dlfeed.IoError, match="truncated since it was opened"):
         list(dlfeed.Loader(dataset))
 
 

@@ -133,7 +133,7 @@ def test_a_thread_safe_dataset_runs_on_our_workers_with_our_draws():
     assert threading.get_ident() not in many[1].tolist()
 
 
-def test_it_says_that_cut_files_stay_errors(photo_folder, monkeypatch):
+def test_it_says_that_truncated_files_stay_errors(photo_folder, monkeypatch):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     with pytest.warns(UserWarning, match="LOAD_TRUNCATED_IMAGES"):
         DataLoader(ImageFolder(photo_folder, small_steps()))

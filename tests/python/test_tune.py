@@ -1,21 +1,19 @@
 import json
 import os
+import pty
 import re
 import resource
 import shutil
 import signal
 import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from faults import make_source
-from making import DL_CONVERT, encode, folder_of, in_terminal, photo, run_program
-from making_hdf5 import hdf5_of
+from making import DL_CONVERT, in_terminal, run_program
 from playwright.sync_api import sync_playwright
-from test_stats import hold_the_gil
 
 import dlfeed
 from dlfeed import transforms as T
@@ -27,15 +25,9 @@ def tune(*arguments):
     return json.loads(run_program("dl-tune", *arguments, "--json").stdout)
 
 
-def advice(tuning):
-    return {each["kind"]: each for each in tuning["advice"]}
-
-
-def test_warm_photos_wait_for_the_cpu_and_the_best_settings_make_a_loader(photo_folder, photos):
-    list(photos)
+def test_the_best_settings_make_a_loader(photo_folder, photos):
     tuning = tune(photo_folder, *QUICK)
     cpus = len(os.sched_getaffinity(0))
-    assert (tuning["bottleneck"], tuning["cold"]) == ("cpu", False)
     assert {0, 1, tuning["cpus"]} <= {result["num_workers"] for result in tuning["results"]}
     assert tuning["cpus"] <= cpus
     assert all(min(each["rates"]) <= each["samples_per_second"] <= max(each["rates"]) for each in tuning["results"])
@@ -43,73 +35,11 @@ def test_warm_photos_wait_for_the_cpu_and_the_best_settings_make_a_loader(photo_
         assert len(loader) == 3
 
 
-def test_a_slow_trainer_needs_one_worker_at_most(photo_folder):
-    """The step is long, so that a busy machine's late wake-ups stay within the 3% that a choice may fall short."""
-    tuning = tune(photo_folder, "--step-ms", "600", "--seconds", "12", "--batch-size", "16")
-    assert (tuning["bottleneck"], list(advice(tuning))) == ("trainer", ["trainer"])
-    assert tuning["best"]["num_workers"] <= 1
-    assert all(each["seconds"]["idle"] > each["seconds"]["steps"] for each in tuning["results"] if each["num_workers"])
-    assert all(result["samples_per_second"] <= 16 / 0.6 for result in tuning["results"])
-
-
-def test_the_fewest_workers_that_keep_a_trainer_fed(numbers):
-    """Each sample waits 40 ms and a step has 12 of them, so a step of 180 ms needs 3 workers. Batches that were
-    prefetched must not make 2 look enough. The waits are long so that a busy machine's late wake-ups hardly count."""
-    tuning = dlfeed.tune(
-        numbers.subset([0] * 1200),
-        12,
-        map=lambda sample: time.sleep(0.04) or sample,
-        num_workers=[1, 2, 3],
-        step_ms=180,
-        seconds=20,
-        prefetch=4,
-    )
-    assert tuning["best"] == {"batch_size": 12, "num_workers": 3, "prefetch": 4}
-    assert [result["samples_per_second"] < 55 for result in tuning["results"]] == [True, True, False]
-
-
-def test_a_mount_with_little_bandwidth_is_the_bottleneck_and_a_cache_the_cure(tmp_path, faults):
-    path = make_source(tmp_path / "mount", "own.lmdb")
-    # The trials are long, so that reads which a busy machine reports late hardly count.
-    faults.start(tmp_path / "mount", bytes_a_second=1_250_000, delay_microseconds=4000)
-    tuning = dlfeed.tune(dlfeed.open(path), 8, shuffle=True, seconds=12)
-    assert (tuning["bottleneck"], tuning["cold"]) == ("storage", True)
-    assert advice(tuning)["cache"]["gain"] > 12
-    # A sample has 10.8 kB.
-    assert all(max(result["rates"]) < 1.25 * 1_250_000 / 10_800 for result in tuning["results"])
-    assert (
-        dlfeed.tune(dlfeed.open(path, cache_dir=tmp_path / "cache"), 8, shuffle=True, seconds=2)["bottleneck"] == "cpu"
-    )
-
-
-def test_reads_that_have_caught_up_with_a_slow_trainer_do_not_count_against_the_rate(tmp_path, faults):
-    """The read-ahead soon has all that it knows of, and then fetches nothing although the trainer goes on."""
-    dataset = dlfeed.open(make_source(tmp_path / "mount", "folder"))
-    faults.start(tmp_path / "mount", delay_microseconds=1000)
-    tuning = dlfeed.tune(dataset, 25, num_workers=[1], io_depth=128, prefetch=3, step_ms=300, seconds=12)
-    assert (tuning["bottleneck"], tuning["cold"]) == ("trainer", True)
-    assert all(min(result["rates"]) > 0.5 * 25 / 0.3 for result in tuning["results"])
-
-
-def test_a_step_that_holds_the_gil_is_named(photos):
-    steps = [T.Resize((32, 32)), lambda image: hold_the_gil(0.003) or image]
-    tuning = dlfeed.tune(photos, 8, transforms={"image": steps}, num_workers=[1, 4], seconds=2)
-    assert tuning["advice"][0]["kind"] == "python"
-    assert "holds the GIL" in str(tuning)
-
-
-def test_large_photos_should_be_shrunk(tmp_path):
-    folder_of(tmp_path, {f"{i}.jpg": encode(photo(1200, 900, seed=i), "JPEG") for i in range(4)})
-    shrinking = advice(tune(tmp_path, *QUICK))["max-side"]
-    assert "--max-side 96" in shrinking["text"]
-    assert shrinking["gain"] > 5
-
-
-def test_chunks_that_span_samples_should_be_rewritten(tmp_path, monkeypatch):
-    data = np.random.default_rng(0).integers(0, 9, (2048, 4096), np.uint8)
-    monkeypatch.setenv("DLFEED_CHUNK_CACHE_MB", "1")
-    tuning = tune(hdf5_of(tmp_path / "a.h5", {"x": data}, chunks=(128, 4096), compression="gzip"), *QUICK)
-    assert tuning["advice"][0]["kind"] == "chunks"
+def test_options_and_callables_reach_the_trials(numbers):
+    """Verdicts and advice depend on timings, so `tests/tune/verdict_test.cc` checks them on a simulated clock."""
+    tuning = dlfeed.tune(numbers, 2, map=lambda sample: sample, num_workers=[1, 3], step_ms=5, seconds=0.5, prefetch=4)
+    assert [(each["num_workers"], each["prefetch"]) for each in tuning["results"]] == [(1, 4), (3, 4)]
+    assert all(each["seconds"]["callables"] > 0 for each in tuning["results"])
 
 
 def test_only_what_is_asked_for_is_tried(photo_folder):
@@ -160,19 +90,36 @@ def test_the_table_fits_a_terminal_and_a_pipe_gets_no_control_codes(photo_folder
     assert pasted.batch_size == 8
 
 
-def test_ctrl_c_prints_what_there_is(photo_folder, photos, capsys):
-    command = [DL_CONVERT.with_name("dl-tune"), photo_folder, "--batch-size", "8", "--seconds", "30", "--json"]
+def test_ctrl_c_prints_what_there_is(photo_folder):
+    ours, theirs = pty.openpty()
+    command = [DL_CONVERT.with_name("dl-tune"), photo_folder, "--workers", "1,2,3", "--seconds", "30", "--json"]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command, stdout=subprocess.PIPE, stderr=theirs, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
-        time.sleep(2.5)
+        os.close(theirs)
+        # The first trial does not count, so one that does has ended when a third count of workers is shown.
+        progress = b""
+        while len(set(re.findall(rb"trying (\d) worker", progress))) < 3:
+            progress += os.read(ours, 4096)
         process.send_signal(signal.SIGINT)
         tuning = json.load(process.stdout)
+    os.close(ours)
     assert (process.returncode, tuning["stopped"], len(tuning["results"]) > 0) == (-signal.SIGINT, True, True)
 
-    threading.Timer(2, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+def test_ctrl_c_in_python_prints_what_there_is(numbers, capsys):
+    workers = set()
+    signals = [signal.SIGINT]
+
+    def interrupt_once(sample):
+        # Each trial has new threads, and the first trial does not count.
+        workers.add(threading.get_native_id())
+        if len(workers) > 6 and signals:
+            os.kill(os.getpid(), signals.pop())
+        return sample
+
     with pytest.raises(KeyboardInterrupt):
-        dlfeed.tune(photos, 1, seconds=30)
+        dlfeed.tune(numbers, 1, map=interrupt_once, num_workers=[1, 2, 3], seconds=30)
     assert "Tuning was stopped early" in " ".join(capsys.readouterr().err.split())
 
 
@@ -184,8 +131,7 @@ def test_wrong_usage_exits_2(photo_folder, arguments):
     assert run_program("dl-tune", photo_folder, *arguments, status=2).stdout == ""
 
 
-def test_the_report_in_a_browser(photo_folder, photos, tmp_path):
-    list(photos)  # Outside the page cache, the verdict would rightly be the storage.
+def test_the_report_in_a_browser(photo_folder, tmp_path):
     odd = tmp_path / "<img src=x onerror=alert(1)>\"'&amp;\x1b[2J\n"
     odd.symlink_to(photo_folder)
     tuning = tune(odd, *QUICK, "--workers", "0,1,2", "--report", tmp_path / "report.html")
@@ -200,7 +146,7 @@ def test_the_report_in_a_browser(photo_folder, photos, tmp_path):
         assert (requests, faults) == ([(tmp_path / "report.html").as_uri()], [])
         assert page.inner_text("h1") == f"{tmp_path}/<img src=x onerror=alert(1)>\"'&amp;\\x1b[2J\\x0a"
         assert page.locator("img, script").count() == 0
-        assert "the CPU" in page.inner_text("#verdict")
+        assert {"cpu": "the CPU", "storage": "the storage"}[tuning["bottleneck"]] in page.inner_text("#verdict")
         assert page.locator("#advice li").all_inner_texts() == [each["text"] for each in tuning["advice"]]
 
         sweep = [each for each in tuning["results"] if each["prefetch"] == (3 if each["num_workers"] else 1)]

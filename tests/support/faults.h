@@ -5,7 +5,8 @@
 #include <cstdint>
 
 /// A bad mount, for the files whose paths start with `prefix`: it stands in for the C library's `pread`, `pwrite` and
-/// `open`. C++ tests link it, and pytest runs with it preloaded. `tests/python/faults.py` repeats this layout.
+/// `open`, to test the local file system itself. pytest runs with it preloaded, and `tests/python/faults.py` repeats
+/// this layout. Faults above that layer come from `MemoryFileSystem`.
 struct Faults {
   using Number = std::atomic<std::int64_t>;
 

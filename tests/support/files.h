@@ -35,7 +35,7 @@ inline std::string read_file(const std::filesystem::path& path) {
 
 inline void write_file(const std::filesystem::path& path, const std::string& content) {
   std::filesystem::create_directories(path.parent_path());
-  std::filesystem::remove(path);  // Some file systems flush a file that is cut and written again.
+  std::filesystem::remove(path);  // Some file systems flush a file that is truncated and written again.
   std::ofstream(path, std::ios::binary) << content;
 }
 

@@ -12,20 +12,18 @@
 
 namespace dlfeed::detail {
 
-class TypeChecker;
-
-/// The base of dlfeed's own steps. They depend on nothing but their context, so workers may run them for an epoch that
-/// never comes.
+/// The base of dlfeed's own steps.
 class BuiltIn : public Transform {
  public:
-  enum class Role : std::uint8_t {
-    kFraming,   ///< It crops, flips or resizes, which waits until the pixels are needed.
-    kGeometry,  ///< It moves pixels at once.
-    kColor,     ///< It needs grey or RGB levels, and skips masks.
+  /// What the step does to an image, which decides the inputs that it accepts.
+  enum class Effect : std::uint8_t {
+    kLazyGeometry,  ///< It crops, flips or resizes, which waits until the pixels are needed.
+    kGeometry,      ///< It moves pixels at once.
+    kColor,         ///< It needs grey or RGB levels, and skips masks.
     kOther,
   };
 
-  /// Whether it moves pixels in a way that a mask must follow.
+  /// Whether the step moves pixels in a way that a mask must follow.
   enum class Motion : std::uint8_t {
     kNone,
     kFixed,   ///< It resizes, crops or pads all samples alike. A mask may have a size of its own.
@@ -34,20 +32,24 @@ class BuiltIn : public Transform {
   };
 
   std::string_view name() const { return name_; }
-  Role role() const { return role_; }
+  Effect effect() const { return effect_; }
   Motion motion() const { return motion_; }
+
+  bool is_repeatable() const override { return true; }
+  StepStructure structure() const override { return {.needs_pixels = effect_ != Effect::kLazyGeometry}; }
+  void infer_types(TypeChecker& checker) const final;
 
   /// Called when a loader is built: refuses input types that the transform cannot take, and records the types that it
   /// gives.
   virtual void check_types(TypeChecker& checker) const;
 
  protected:
-  explicit BuiltIn(std::string_view name, Role role = Role::kOther, Motion motion = Motion::kNone)
-      : name_(name), role_(role), motion_(motion) {}
+  explicit BuiltIn(std::string_view name, Effect effect = Effect::kOther, Motion motion = Motion::kNone)
+      : name_(name), effect_(effect), motion_(motion) {}
 
  private:
   std::string_view name_;
-  Role role_;
+  Effect effect_;
   Motion motion_;
 };
 
@@ -69,7 +71,7 @@ struct Size {
   int width;
 };
 
-/// The lowest and the highest that are drawn.
+/// The lower and upper bounds of a random draw.
 using Range = std::array<double, 2>;
 
 enum class PaddingMode : std::uint8_t { kConstant, kEdge, kReflect, kSymmetric };
@@ -86,13 +88,13 @@ struct Padding {
   int bottom;
 };
 
-/// What stands where a step shows more than the image has. The most particular that is given counts.
+/// The value of pixels that lie outside the source image. `fields` overrides `masks`, which overrides `values`.
 struct Fill {
   /// One value for all channels, or one for each.
   std::vector<double> values{0};
   /// For masks, such as the class that the loss ignores.
   std::optional<double> masks{};
-  /// By a field's name.
+  /// The values for single fields, by name.
   std::map<std::string, std::vector<double>, std::less<>> fields{};
 };
 

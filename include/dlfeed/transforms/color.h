@@ -10,7 +10,7 @@ struct ColorJitterOptions {
   Range brightness{1, 1};
   Range contrast{1, 1};
   Range saturation{1, 1};
-  /// In turns, from -0.5 to 0.5.
+  /// The shift of the hue, as a fraction of the colour circle: from -0.5 to 0.5.
   Range hue{0, 0};
 };
 
@@ -26,7 +26,7 @@ class ColorJitter final : public detail::BuiltIn {
 
 class Grayscale final : public detail::BuiltIn {
  public:
-  /// 1 or 3.
+  /// `num_output_channels` is 1 or 3.
   explicit Grayscale(int num_output_channels = 1);
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;

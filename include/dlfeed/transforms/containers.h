@@ -13,7 +13,9 @@ class Compose final : public detail::BuiltIn {
   explicit Compose(Steps steps);
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
+  bool is_repeatable() const override;
 
+  detail::StepStructure structure() const override { return {.sequence = &steps_}; }
   const Steps& steps() const { return steps_; }
 
  private:
@@ -26,6 +28,7 @@ class RandomApply final : public detail::BuiltIn {
   explicit RandomApply(Steps steps, double p = 0.5);
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
+  bool is_repeatable() const override;
 
  private:
   Steps steps_;
@@ -39,6 +42,7 @@ class RandomChoice final : public detail::BuiltIn {
   explicit RandomChoice(Steps steps, std::vector<double> p = {});
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
+  bool is_repeatable() const override;
 
  private:
   Steps steps_;
@@ -53,7 +57,9 @@ class Views final : public detail::BuiltIn {
   explicit Views(std::vector<Steps> views);
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
+  bool is_repeatable() const override;
 
+  detail::StepStructure structure() const override { return {.views = &views_}; }
   const std::vector<Steps>& views() const { return views_; }
 
  private:

@@ -58,7 +58,7 @@ struct PadOptions {
   PaddingMode padding_mode = PaddingMode::kConstant;
 };
 
-/// Negative padding cuts off.
+/// Negative padding crops.
 class Pad final : public detail::BuiltIn {
  public:
   explicit Pad(Padding padding, PadOptions options = {});
@@ -92,7 +92,7 @@ class RandomCrop final : public detail::BuiltIn {
 struct RandomResizedCropOptions {
   /// The crop's share of the area.
   Range scale{0.08, 1.0};
-  /// Its width over its height.
+  /// The crop's width over its height.
   Range ratio{3.0 / 4.0, 4.0 / 3.0};
   Interpolation interpolation = Interpolation::kBilinear;
 };
@@ -144,7 +144,7 @@ struct RandomRotationOptions {
   Fill fill{};
 };
 
-/// Turns counter-clockwise.
+/// Rotates counter-clockwise.
 class RandomRotation final : public detail::BuiltIn {
  public:
   explicit RandomRotation(Range degrees, RandomRotationOptions options = {});
@@ -160,7 +160,7 @@ struct RandomAffineOptions {
   /// The largest shifts, as shares of the width and of the height.
   std::array<double, 2> translate{0, 0};
   Range scale{1, 1};
-  /// In degrees.
+  /// The shears are in degrees.
   Range shear_x{0, 0};
   Range shear_y{0, 0};
   Interpolation interpolation = Interpolation::kNearest;
@@ -168,7 +168,7 @@ struct RandomAffineOptions {
   std::optional<std::array<double, 2>> center{};
 };
 
-/// Turns clockwise, as torchvision's does.
+/// Rotates clockwise, as torchvision's does.
 class RandomAffine final : public detail::BuiltIn {
  public:
   explicit RandomAffine(Range degrees, RandomAffineOptions options = {});

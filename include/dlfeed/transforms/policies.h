@@ -4,12 +4,13 @@
 
 #include "dlfeed/transforms/built_in.h"
 
-/// The steps that draw from a list of colour changes, shears, shifts and turns. Masks follow those that move pixels.
+/// Augmentation policies, which draw from a list of colour changes, shears, translations and rotations. Masks follow
+/// those that move pixels.
 namespace dlfeed::transforms {
 
 struct RandAugmentOptions {
   int num_ops = 2;
-  /// Below `num_magnitude_bins`.
+  /// It must be less than `num_magnitude_bins`.
   int magnitude = 9;
   int num_magnitude_bins = 31;
   Interpolation interpolation = Interpolation::kNearest;

@@ -14,7 +14,7 @@ struct RandomErasingOptions {
   double p = 0.5;
   /// The rectangle's share of the area.
   Range scale{0.02, 0.33};
-  /// Its height over its width.
+  /// The rectangle's height over its width.
   Range ratio{0.3, 3.3};
   /// One value for all channels, or one for each. With none, each is drawn from a standard normal, which needs floats.
   std::vector<double> value{0};
@@ -31,14 +31,14 @@ class RandomErasing final : public detail::BuiltIn {
   RandomErasingOptions options_;
 };
 
-/// A loader with one of the two steps below delivers its labels as float32, with a share for each class, also in a
-/// batch that is not mixed. Labels that have such an axis already are taken as they are.
+/// The options of MixUp and CutMix. A loader with either delivers its labels as float32, with a probability for each
+/// class, also in a batch that is not mixed. Labels that have a class axis already are taken as they are.
 struct MixOptions {
-  /// Each batch's share is drawn from Beta(alpha, alpha).
+  /// Each batch's mixing weight is drawn from Beta(alpha, alpha).
   double alpha = 1;
-  /// By default that of the dataset's classes.
+  /// By default the number of the dataset's classes.
   std::optional<std::int64_t> num_classes{};
-  /// By default "image", or else the only field beside the label.
+  /// The field to mix. By default "image", or else the only field beside the label.
   std::string image{};
   std::string label = "label";
 };

@@ -18,7 +18,7 @@ enum class DecodeMode : std::uint8_t {
 
 struct DecodeOptions {
   DecodeMode mode = DecodeMode::kRgb;
-  /// Turn the image as its EXIF orientation says.
+  /// Rotates and mirrors the image as its EXIF orientation says.
   bool exif = false;
 };
 
@@ -28,12 +28,13 @@ class Decode final : public detail::BuiltIn {
   explicit Decode(const DecodeOptions& options = {}) : BuiltIn("Decode"), options_(options) {}
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
+  detail::StepStructure structure() const override { return {.needs_pixels = false}; }
 
  private:
   DecodeOptions options_;
 };
 
-/// What is not given stays as an earlier step left it: at first float32, and not channels-last.
+/// An option that is not given keeps the value that an earlier transform set: at first float32, and not channels-last.
 struct TensorOptions {
   /// float32, float16 or bfloat16. ToTensor also takes uint8, and then keeps the levels as they are.
   std::optional<DType> dtype{};

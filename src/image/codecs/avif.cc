@@ -31,7 +31,7 @@ class AvifFile {
         static_cast<std::uint32_t>(std::min<std::uint64_t>(job.limits.pixels, AVIF_DEFAULT_IMAGE_SIZE_LIMIT));
     check(avifDecoderNextImage(decoder_.get()));
     if (Size(static_cast<int>(image().height), static_cast<int>(image().width)) != job.size)
-      fail<SampleError>("The AVIF image is damaged: its frame does not have the size that its header states.");
+      fail<SampleError>("The AVIF image is corrupt: its frame does not have the size that its header states.");
 
     // Premultiplied colours are right only where libavif is asked for the alpha too.
     const bool has_alpha = decoder_->alphaPresent != AVIF_FALSE;
@@ -61,9 +61,10 @@ class AvifFile {
 
   void check(avifResult result) const {
     if (result == AVIF_RESULT_TRUNCATED_DATA)
-      fail<SampleError>("AVIF data ends after {} bytes: the file is cut.", file_.size());
+      fail<SampleError>("AVIF data ends after {} bytes: the file is truncated.", file_.size());
     if (result != AVIF_RESULT_OK)
-      fail<SampleError>("The AVIF image is cut or damaged, and cannot be decoded: {}.", avifResultToString(result));
+      fail<SampleError>("The AVIF image is truncated or corrupt, and cannot be decoded: {}.",
+                        avifResultToString(result));
   }
 
   Bytes file_;

@@ -1,5 +1,5 @@
-// Written by hand: stb_image takes a cut BMP for a whole one, refuses run-length files, and cannot give a palette's
-// indices.
+// Written by hand: stb_image takes a truncated BMP for a whole one, refuses run-length files, and cannot give a
+// palette's indices.
 
 #include <algorithm>
 #include <bit>
@@ -16,13 +16,13 @@ constexpr std::uint32_t kOs2HeaderBytes = 12;
 
 enum Compression : std::uint32_t { kNone = 0, kRunsOf8 = 1, kRunsOf4 = 2, kBitFields = 3 };
 
-[[noreturn]] void fail_on_cut(Bytes file) {
-  fail<SampleError>("BMP data ends after {} bytes: the file is cut.", file.size());
+[[noreturn]] void fail_as_truncated(Bytes file) {
+  fail<SampleError>("BMP data ends after {} bytes: the file is truncated.", file.size());
 }
 
 template <typename T>
 T number(Bytes file, std::size_t at) {
-  if (!fits(at, sizeof(T), file.size())) fail_on_cut(file);
+  if (!fits(at, sizeof(T), file.size())) fail_as_truncated(file);
   return load<T>(file, at);
 }
 
@@ -83,7 +83,7 @@ void read_rows(Bytes file, const Header& header, const Canvas& canvas, ReadRow r
   const std::size_t row_bytes = divide_up<std::size_t>(static_cast<std::size_t>(canvas.width) * header.bits, 8);
   for (int n = 0; n < canvas.height; ++n) {
     const std::size_t at = header.data_offset + static_cast<std::size_t>(n) * round_up<std::size_t>(row_bytes, 4);
-    if (!fits(at, row_bytes, file.size())) fail_on_cut(file);
+    if (!fits(at, row_bytes, file.size())) fail_as_truncated(file);
     read_row(reinterpret_cast<const std::uint8_t*>(&file[at]), canvas.writable_row(header.row_at(n)));
   }
 }

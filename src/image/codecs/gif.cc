@@ -89,9 +89,9 @@ class FirstFrame {
   }
 
   [[noreturn]] void fail_with(int error) const {
-    if (rest_.empty()) fail<SampleError>("GIF data ends after {} bytes: the file is cut.", file_.size());
+    if (rest_.empty()) fail<SampleError>("GIF data ends after {} bytes: the file is truncated.", file_.size());
     const char* const cause = GifErrorString(error);
-    fail<SampleError>("The GIF cannot be decoded: {}.", cause != nullptr ? cause : "it is damaged");
+    fail<SampleError>("The GIF cannot be decoded: {}.", cause != nullptr ? cause : "it is corrupt");
   }
 
   Bytes file_;

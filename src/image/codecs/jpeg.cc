@@ -16,7 +16,8 @@ namespace {
 
 class Decoder : JpegSession<jpeg_decompress_struct> {
  public:
-  explicit Decoder(const DecodeJob& job) : job_(job), may_be_cut_(!read_jpeg_markers(job.file).has_end_marker()) {}
+  explicit Decoder(const DecodeJob& job)
+      : job_(job), may_be_truncated_(!read_jpeg_markers(job.file).has_end_marker()) {}
 
   Pixels decode() {
     Pixels pixels;
@@ -27,7 +28,7 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
     if (too_many_scans_) {
       fail<SampleError>("The JPEG has {} scans or {}", info.input_scan_number, over_limit("scans", job_.limits.scans));
     }
-    if (may_be_cut_ && (finished ? lacks_data() : ran_out_)) fail_on_cut_jpeg(job_.file);
+    if (may_be_truncated_ && (finished ? lacks_data() : ran_out_)) fail_on_truncated_jpeg(job_.file);
     if (!finished) fail<SampleError>("The JPEG cannot be decoded: {}.", message());
     return pixels;
   }
@@ -50,7 +51,7 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
     if (info.out_color_space == JCS_UNKNOWN) {
       fail<SampleError>("The JPEG has {} channels, of unknown colours.", info.num_components);
     }
-    // libjpeg would first take memory for all coefficients. Where damage hides scans from this count, `watch` sees
+    // libjpeg would first take memory for all coefficients. Where corruption hides scans from this count, `watch` sees
     // them.
     if (jpeg_has_multiple_scans(&info) != 0) {
       if (const std::uint64_t scans = read_jpeg_markers(job_.file).count_scans(); scans > job_.limits.scans)
@@ -95,7 +96,7 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
 
   /// libjpeg-turbo crops and skips rightly only for the usual samplings.
   bool can_crop() const {
-    if (may_be_cut_ || lacks_scans()) return false;
+    if (may_be_truncated_ || lacks_scans()) return false;
     for (int c = 0; c < info.num_components; ++c) {
       const int most = c == 0 && info.num_components == 3 ? 2 : 1;
       if (info.comp_info[c].h_samp_factor > most || info.comp_info[c].v_samp_factor > most) return false;
@@ -175,7 +176,7 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
 
   const DecodeJob& job_;
   jpeg_progress_mgr progress_{};
-  bool may_be_cut_;
+  bool may_be_truncated_;
   bool ran_out_ =
       false;  // libjpeg reached the end of the file, which also happens when only the end marker is missing.
   bool starved_ = false;  // It needed more than there was.
@@ -196,7 +197,7 @@ Pixels decode_jpeg(const DecodeJob& job) {
 
 Pixels decode_with_libjpeg(const DecodeJob& job) {
   const Pixels pixels = Decoder(job).decode();
-  ++jpeg::thread_stats().libjpeg;
+  if (job.stats != nullptr) ++job.stats->libjpeg;
   return pixels;
 }
 

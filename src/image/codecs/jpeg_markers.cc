@@ -51,13 +51,13 @@ JpegMarkers read_jpeg_markers(Bytes file) {
   for (std::size_t at = 2;;) {
     // Like libjpeg, pass over stray bytes before a marker.
     at = text_of(file).find_first_not_of('\xFF', text_of(file).find('\xFF', at));
-    if (at == std::string_view::npos) fail_on_cut_jpeg(file);
+    if (at == std::string_view::npos) fail_on_truncated_jpeg(file);
     const auto code = load<std::uint8_t>(file, at++);
     if (has_no_segment(code)) continue;
     if (code == kEndOfImage || (code == kStartOfScan && !has_frame)) fail<SampleError>("The JPEG holds no picture.");
-    if (!fits(at, 2, file.size())) fail_on_cut_jpeg(file);
+    if (!fits(at, 2, file.size())) fail_on_truncated_jpeg(file);
     const std::size_t length = std::max<std::size_t>(load_big_endian<std::uint16_t>(file, at), 2);
-    if (!fits(at, length, file.size())) fail_on_cut_jpeg(file);
+    if (!fits(at, length, file.size())) fail_on_truncated_jpeg(file);
     const Bytes segment = file.subspan(at + 2, length - 2);
     at += length;
 
@@ -74,6 +74,8 @@ JpegMarkers read_jpeg_markers(Bytes file) {
   }
 }
 
-void fail_on_cut_jpeg(Bytes file) { fail<SampleError>("JPEG data ends after {} bytes: the file is cut.", file.size()); }
+void fail_on_truncated_jpeg(Bytes file) {
+  fail<SampleError>("JPEG data ends after {} bytes: the file is truncated.", file.size());
+}
 
 }  // namespace dlfeed::image

@@ -12,18 +12,18 @@ struct JpegMarkers {
   std::int64_t width = 0;
   std::int64_t height = 0;
   Bytes exif{};
-  /// From the first scan to the end of the file.
+  /// The bytes from the first scan to the end of the file.
   Bytes scans{};
 
-  /// Without one, the file may be cut.
+  /// A file without an end marker may be truncated.
   bool has_end_marker() const;
-  /// Up to the end marker.
+  /// Counts the scans before the end marker.
   std::uint64_t count_scans() const;
 };
 
-/// Throws SampleError for a header that is cut, and for the kinds of JPEG that are not supported.
+/// Throws SampleError for a header that is truncated, and for the kinds of JPEG that are not supported.
 JpegMarkers read_jpeg_markers(Bytes file);
 
-[[noreturn]] void fail_on_cut_jpeg(Bytes file);
+[[noreturn]] void fail_on_truncated_jpeg(Bytes file);
 
 }  // namespace dlfeed::image

@@ -65,7 +65,7 @@ class Session {
 };
 
 Dimensions dimensions(Bytes file) {
-  if (file.size() < 24) fail<SampleError>("PNG data ends after {} bytes: the file is cut.", file.size());
+  if (file.size() < 24) fail<SampleError>("PNG data ends after {} bytes: the file is truncated.", file.size());
   if (text_of(file).substr(12, 4) != "IHDR") fail<SampleError>("The PNG does not start with its header chunk.");
   return {load_big_endian<std::uint32_t>(file, 16), load_big_endian<std::uint32_t>(file, 20)};
 }
@@ -94,7 +94,7 @@ constexpr std::array<ColorType, 5> kColorTypes = {{{PNG_COLOR_TYPE_GRAY, Color::
 
 void read_from(png_structp png, png_bytep into, std::size_t count) {
   Bytes& rest = *static_cast<Bytes*>(png_get_io_ptr(png));
-  if (count > rest.size()) png_error(png, "its data ends early, so the file is cut");
+  if (count > rest.size()) png_error(png, "its data ends early, so the file is truncated");
   copy_bytes(rest.first(count), into);
   rest = rest.subspan(count);
 }

@@ -38,7 +38,7 @@ class Parser {
     // Even as text a sample takes a byte, so this also stops a short file from claiming much memory.
     const std::size_t row_bytes =
         kind_ == 4 ? divide_up<std::size_t>(row_samples, 8) : row_samples * (is_binary() && most_ > 255 ? 2 : 1);
-    if (!fits(at_, row_bytes * static_cast<std::size_t>(height_), file_.size())) fail_on_cut();
+    if (!fits(at_, row_bytes * static_cast<std::size_t>(height_), file_.size())) fail_as_truncated();
     if (is_binary() && most_ == 255) {
       return {&file_[at_], job.size.width, job.size.height, channels_of(color), DType::kUInt8, row_bytes, color};
     }
@@ -76,15 +76,15 @@ class Parser {
     while (at_ < text.size() && (is_space(text[at_]) || text[at_] == '#')) {
       at_ = text[at_] == '#' ? text.find_first_of("\r\n", at_) : at_ + 1;
     }
-    if (at_ >= text.size()) fail_on_cut();
+    if (at_ >= text.size()) fail_as_truncated();
     if (!is_digit(text[at_])) fail<SampleError>("The PNM has no number at byte {}.", at_);
     std::int64_t value = 0;
     for (; most_digits-- > 0 && at_ < text.size() && is_digit(text[at_]); ++at_) value = 10 * value + (text[at_] - '0');
     return value;
   }
 
-  [[noreturn]] void fail_on_cut() const {
-    fail<SampleError>("PNM data ends after {} bytes: the file is cut.", file_.size());
+  [[noreturn]] void fail_as_truncated() const {
+    fail<SampleError>("PNM data ends after {} bytes: the file is truncated.", file_.size());
   }
 
   Bytes file_;

@@ -161,8 +161,8 @@ void TiffFile::read_as_rgba(const Canvas& rgba) {
 }
 
 void TiffFile::fail_to_decode() const {
-  if (read_past_end_) fail<SampleError>("TIFF data ends after {} bytes: the file is cut.", file_.size());
-  fail<SampleError>("The TIFF cannot be decoded: {}.", message_[0] != '\0' ? message_.data() : "it is damaged");
+  if (read_past_end_) fail<SampleError>("TIFF data ends after {} bytes: the file is truncated.", file_.size());
+  fail<SampleError>("The TIFF cannot be decoded: {}.", message_[0] != '\0' ? message_.data() : "it is corrupt");
 }
 
 }  // namespace dlfeed::image

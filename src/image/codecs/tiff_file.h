@@ -26,7 +26,7 @@ struct TiffTags {
   bool alpha_is_multiplied = false;
   /// Each sample has a plane of its own.
   bool is_planar = false;
-  /// Of a tile, or a strip.
+  /// The size of a tile, or of a strip.
   Size block = 0;
 };
 

@@ -14,9 +14,9 @@ WebPData data_of(Bytes file) { return {reinterpret_cast<const std::uint8_t*>(fil
 [[noreturn]] void fail_to_decode(Bytes file) {
   // The container states its length, less the 8 bytes up to that number.
   if (file.size() - 8 < load<std::uint32_t>(file, 4)) {
-    fail<SampleError>("WebP data ends after {} bytes: the file is cut.", file.size());
+    fail<SampleError>("WebP data ends after {} bytes: the file is truncated.", file.size());
   }
-  fail<SampleError>("The WebP image is damaged, and cannot be decoded.");
+  fail<SampleError>("The WebP image is corrupt, and cannot be decoded.");
 }
 
 WebPBitstreamFeatures features_of(Bytes file) {

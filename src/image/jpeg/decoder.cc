@@ -90,7 +90,7 @@ std::optional<Pixels> decode(const DecodeJob& job, const Kernels& kernels) {
   const bool feeds = job.sink != nullptr && (job.mode == DecodeMode::kRgb || header->component_count == 1);
   const std::optional<Pixels> pixels =
       feeds ? feed_planes(decoder, *header, job) : gather_pixels(decoder, *header, job);
-  if (pixels) ++(thread_stats().*found->path);
+  if (pixels && job.stats != nullptr) ++(job.stats->*found->path);
   return pixels;
 }
 
@@ -104,11 +104,6 @@ Survey survey(Bytes file, Scratch& scratch) {
       scan(*header, *codes, EntropyDecoder::make(*header, *codes, kernels, scratch).tables(),
            spacing.value_or(header->columns()), kernels, scratch);
   return {index.has_value(), index && spacing ? seal(*index, checksum(file), scratch) : Bytes()};
-}
-
-JpegStats& thread_stats() {
-  thread_local JpegStats stats;
-  return stats;
 }
 
 }  // namespace dlfeed::image::jpeg

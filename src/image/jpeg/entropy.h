@@ -11,7 +11,7 @@
 
 namespace dlfeed::image::jpeg {
 
-/// MCUs of one row, from a seek point on.
+/// The unit of work of a lane: consecutive MCUs of one row, from a seek point on.
 struct Piece {
   int row;
   int column;
@@ -33,16 +33,17 @@ struct Stretch {
 /// but stays within its memory whatever the stream holds. It is large, and lives in scratch memory.
 class EntropyDecoder {
  public:
-  /// The arguments must outlive it.
+  /// The arguments must outlive the decoder.
   static EntropyDecoder& make(const Header& header, const Codes& codes, const Kernels& kernels, Scratch& scratch);
 
   const Tables<DecodeStep>& tables() const { return tables_; }
 
-  /// No piece may lie across more of the stream than this.
+  /// Allocates the lanes' buffers. No piece may span more than `bits` of the stream.
   void reserve(std::size_t bits, Scratch& scratch);
   void start(std::span<const Piece> pieces);
 
-  /// Empty when the pieces are done. The caller must zero the coefficients before the next call.
+  /// Decodes until a lane has a stretch to give. Empty when all pieces are done. The caller must zero the coefficients
+  /// before the next call.
   std::optional<Stretch> next();
 
   static constexpr std::size_t kLanes = 5;
@@ -57,7 +58,7 @@ class EntropyDecoder {
     /// Where its stretch ends.
     std::size_t limit;
 
-    /// Null while it is parked.
+    /// Null while the lane is idle.
     const Piece* piece;
     int column;
     Predictors predictors;

@@ -7,7 +7,7 @@
 
 #include "core/bytes.h"
 
-/// Our own JPEG decoder. `docs/internals/jpeg.md` gives the plan of it.
+/// Our own JPEG decoder. `docs/internals/jpeg.md` says how its parts fit together.
 namespace dlfeed::image::jpeg {
 
 inline constexpr int kBlockSide = 8;
@@ -44,7 +44,7 @@ struct Header {
   int rows() const { return divide_up(height, mcu_height()); }
   std::size_t luma_blocks() const { return static_cast<std::size_t>(across) * static_cast<std::size_t>(down); }
   std::size_t mcu_blocks() const { return luma_blocks() + component_count - 1; }
-  /// Of a block within its MCU.
+  /// The component that a block belongs to, by the block's number within its MCU.
   std::size_t component_of(std::size_t block) const { return block < luma_blocks() ? 0 : block - luma_blocks() + 1; }
 };
 

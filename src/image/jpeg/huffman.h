@@ -14,7 +14,7 @@ inline constexpr unsigned kLastPosition = kCoefficients - 1;
 
 /// What one Huffman code stands for. `size` bits of a value follow the code.
 struct Symbol {
-  /// Of the code. It is 0 where the bits are no code at all.
+  /// The code's length in bits. It is 0 where the bits are no valid code.
   unsigned length;
   unsigned size;
   /// The position becomes (position + advance) | mask. The mask is 63 for the end of a block, and otherwise 0.
@@ -89,7 +89,7 @@ class HuffmanCode {
   std::array<int, kLongest> first_symbols_;
 };
 
-/// Those of each component.
+/// The Huffman codes of each component.
 struct Codes {
   std::array<HuffmanCode, kMostComponents> dc;
   std::array<HuffmanCode, kMostComponents> ac;

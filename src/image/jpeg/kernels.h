@@ -27,8 +27,8 @@ extern const Kernels kAvx512Kernels;
 /// The versions that this CPU can run, fastest first.
 std::vector<const Kernels*> usable_kernels();
 
-/// Those that the environment variable DLFEED_JPEG names, and by default the widest that DLFEED_SIMD allows. Null means
-/// that libjpeg decodes everything.
+/// The kernels that the environment variable DLFEED_JPEG names, and by default the widest that DLFEED_SIMD allows. Null
+/// means that libjpeg decodes everything.
 const Kernels* chosen_kernels();
 
 #ifdef __x86_64__

@@ -11,7 +11,7 @@ namespace dlfeed::image::jpeg {
 /// Decodes the MCUs that a region needs, a band of them at a time, and gives the region's rows from the top down.
 class RegionDecoder {
  public:
-  /// The arguments must outlive it.
+  /// The arguments must outlive the decoder.
   RegionDecoder(const Header& header, const SeekIndex& index, const Rect& region, EntropyDecoder& entropy,
                 const Kernels& kernels, Scratch& scratch);
 

@@ -84,7 +84,7 @@ class PointMaker {
   int spacing_;
   std::span<SeekPoint> points_;
   std::size_t made_ = 0;
-  /// Of the next point.
+  /// The position of the next point.
   int column_ = 0;
   std::size_t mcus_to_point_ = 0;
   Predictors predictors_{};
@@ -160,7 +160,7 @@ class Relay {
   ScanLanes& lanes_;
   std::size_t mcu_blocks_;
   std::size_t stream_bits_;
-  /// Of this run.
+  /// The end of this run, in bits.
   std::size_t end_ = 0;
 };
 

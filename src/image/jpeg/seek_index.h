@@ -25,7 +25,7 @@ class SeekPoint {
     for (std::size_t c = 0; c < dc.size(); ++c) word_ |= static_cast<std::uint64_t>(dc[c] + kDcLimit) << shift_of(c);
   }
 
-  /// In the stream as the file has it, stuffed bytes included.
+  /// The point's offset in bits, in the stream as the file has it, stuffed bytes included.
   std::size_t bit() const { return word_ % (std::size_t{1} << kOffsetBits); }
   Predictors predictors() const { return {dc(0), dc(1), dc(2)}; }
 
@@ -60,7 +60,7 @@ std::optional<int> spacing_to_store(const Header& header, std::size_t file_bytes
 /// The stored form, which `docs/internals/jpeg.md` describes. `file_checksum` ties it to its file.
 Bytes seal(const SeekIndex& index, std::uint64_t file_checksum, Scratch& scratch);
 
-/// Empty unless it is whole, of this version, and made for this file.
+/// Parses a stored index. Empty unless it is intact, of this version, and made for this file.
 std::optional<SeekIndex> unseal(Bytes sealed, std::uint64_t file_checksum, const Header& header, Scratch& scratch);
 
 }  // namespace dlfeed::image::jpeg

@@ -88,7 +88,7 @@ class Tables {
   static constexpr std::size_t places_offset() { return offsetof(Tables, places_); }
   static constexpr std::size_t steps_offset() { return offsetof(Tables, steps_); }
 
-  /// For where the step is missing.
+  /// Decodes one symbol the slow way, for where the table has no step.
   [[gnu::always_inline]] Symbol search(std::size_t position, std::uint64_t stream) const {
     return codes_[(position + 1) / kCoefficients][position % kCoefficients == kLastPosition ? 0 : 1]->search(stream);
   }

@@ -11,7 +11,7 @@ namespace dlfeed::image {
 
 struct RgbJob {
   std::uint8_t* red;
-  /// From one plane to the next.
+  /// The distance from one plane to the next.
   std::size_t stride;
   std::size_t count;
 };
@@ -58,7 +58,7 @@ struct PixelKernels {
   void (*look_up)(const std::uint8_t* in, std::size_t count, const std::uint8_t* table, std::uint8_t* out);
   void (*luma)(RgbJob job, std::uint8_t* out);
   void (*saturate)(RgbJob job, float factor);
-  /// A whole turn is 255.
+  /// `shift` is 255 for the whole colour circle.
   void (*turn_hue)(RgbJob job, int shift);
   /// It reads the eight neighbours of each of `in`.
   void (*sharpen)(const std::uint8_t* in, std::size_t stride, std::size_t count, float factor, std::uint8_t* out);

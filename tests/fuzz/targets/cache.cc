@@ -1,8 +1,8 @@
 #include "io/cache.h"
 
+#include "dlfeed/file_system.h"
 #include "dlfeed/random.h"
-#include "io/file.h"
-#include "io/system.h"
+#include "io/caching.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/files.h"
 
@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// An edit is a place in 16 bits, and a byte to put there. A 255 cuts the file there instead.
-void damage(const fs::path& path, Bytes edits) {
+void corruption(const fs::path& path, Bytes edits) {
   if (edits.size() < 3) return;
   std::string content = read_file(path);
   for (; edits.size() >= 3 && !content.empty(); edits = edits.subspan(3)) {
@@ -33,12 +33,13 @@ void check_cached_file(const std::shared_ptr<const io::Cache>& cache, Bytes edit
   }();
   static const fs::path source = put_file("source", bytes_of(content));
   const auto read_all = [&](Bytes extents) {
-    const io::File file(source, cache);
+    const FilePtr file = io::caching_file(local_file_system()->open(source), cache, {});
     for (; extents.size() >= 4; extents = extents.subspan(4)) {
       const std::size_t offset = load<std::uint16_t>(extents) % content.size();
       const std::size_t size = load<std::uint16_t>(extents, 2) % (content.size() - offset + 1);
-      file.prefetch({offset, size});
-      expect(file.read_text({offset, size}) == content.substr(offset, size), "a file reads the same through the cache");
+      file->prefetch({offset, size});
+      expect(file->read_text({offset, size}) == content.substr(offset, size),
+             "a file reads the same through the cache");
     }
   };
   reads = reads.first(std::min<std::size_t>(reads.size(), 32));
@@ -46,7 +47,8 @@ void check_cached_file(const std::shared_ptr<const io::Cache>& cache, Bytes edit
   fs::remove_all(copies);
   read_all(reads.first(reads.size() / 8 * 4));
   std::error_code none;
-  if (const fs::directory_iterator copy(copies, none); copy != fs::directory_iterator()) damage(copy->path(), edits);
+  if (const fs::directory_iterator copy(copies, none); copy != fs::directory_iterator())
+    corruption(copy->path(), edits);
   read_all(reads);
 }
 
@@ -54,22 +56,22 @@ void check_entry(const io::Cache& cache, Bytes content, Bytes edits) {
   constexpr std::size_t kMostBytes = 200;
   fs::remove(cache.path_for("entry"));
   cache.put("entry", 1, content);
-  damage(cache.path_for("entry"), edits);
-  std::vector<std::byte> allocate;
+  corruption(cache.path_for("entry"), edits);
+  std::vector<std::byte> memory;
   const std::optional<Bytes> got = cache.get("entry", 1, kMostBytes, [&](std::size_t bytes) {
     expect(bytes <= kMostBytes + sizeof(std::uint64_t), "an entry keeps to its bound");
-    allocate.resize(bytes);
-    return std::span(allocate);
+    memory.resize(bytes);
+    return std::span(memory);
   });
   expect(!got || text_of(*got) == text_of(content), "an entry is what was put, or missing");
 }
 
-/// A listing with a sound checksum may name anything, but only in its own folder.
+/// A listing with a valid checksum may name anything, but only in its own folder.
 bool reads_by_listing(const std::shared_ptr<const io::Cache>& cache, Bytes names) {
   static const fs::path folder = put_file("photos/a.jpg", bytes_of("P5 1 1 255 x")).parent_path() / "";
   const std::string entry = "names in " + folder.native();
   fs::remove(cache->path_for(entry));
-  cache->put(entry, io::version_of(folder.c_str()).stamp(), names);
+  cache->put(entry, local_file_system()->stat(folder).version(), names);
   return reads_whole(folder, "", cache);
 }
 

@@ -12,8 +12,8 @@ namespace {
 /// Its parsers are not ours, and a window of the 64 MiB that are always allowed would count as a find.
 bool is_left_to_libarchive(const std::filesystem::path& path) try {
   using formats::Member;
-  return std::ranges::count(formats::list_zip(io::File(path)).members, Member::Method::kRareInZip, &Member::method) !=
-         0;
+  return std::ranges::count(formats::list_zip(*local_file_system()->open(path)).members, Member::Method::kRareInZip,
+                            &Member::method) != 0;
 } catch (const SampleError&) {
   return false;
 }

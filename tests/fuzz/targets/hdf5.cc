@@ -4,6 +4,7 @@
 #include "dlfeed/error.h"
 #include "formats/hdf5/heap.h"
 #include "formats/hdf5/old_header.h"
+#include "io/planned_reads.h"
 #include "tests/fuzz/target.h"
 
 namespace dlfeed::fuzz {
@@ -28,10 +29,10 @@ bool undo_pipeline(Bytes head, Bytes stored, Scratch& scratch) {
 bool read_heap(Bytes head, Bytes file, Scratch& scratch) {
   using formats::hdf5::Heap;
   if (head.size() <= Heap::kReferenceBytes) return false;
-  const Heap heap(io::File(put_file("heap", file)), 0);
+  const Heap heap(local_file_system()->open(put_file("heap", file)), 0);
   const std::size_t width = load<std::uint8_t>(head, Heap::kReferenceBytes) + 1U;
-  io::ReadRequests requests;
-  heap.add_requests(head, width, requests);
+  detail::PlannedReads planned;
+  heap.add_requests(head, width, {}, planned);
   ReadContext context = {.index = 0, .wanted = {}, .values = {}, .scratch = scratch};
   const Bytes value = heap.read(head, width, kLimits, context);
   expect(value.size() == load<std::uint32_t>(head) * width, "a value is as long as its reference says");
@@ -52,7 +53,7 @@ bool hdf5(Bytes input) try {
     case 'h':
       return read_heap(head, parts[1], scratch);
     case 'o':
-      formats::hdf5::check_old_header(io::File(put_file("header", parts[1])), {}, 0);
+      formats::hdf5::check_old_header(*local_file_system()->open(put_file("header", parts[1])), {}, 0);
       return true;
     default:
       return undo_pipeline(head, parts[1], scratch);

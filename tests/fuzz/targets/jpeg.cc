@@ -29,10 +29,11 @@ bool seek_index(Bytes input) {
   if (!unseal(index, 0, *header, scratch)) return false;
 
   const image::Size size = {header->height, header->width};
-  const std::uint64_t indexed = thread_stats().indexed;
+  JpegStats stats;
   const Kernels& kernels = *usable_kernels()[rng.below(usable_kernels().size())];
-  region_by_us(file, size, random_region(size, rng), {.stored_index = index}, kernels, rng.chance(0.5), scratch);
-  return thread_stats().indexed != indexed;
+  region_by_us(file, size, random_region(size, rng), {.stored_index = index}, kernels, rng.chance(0.5), scratch,
+               &stats);
+  return stats.indexed != 0;
 }
 
 }  // namespace dlfeed::fuzz

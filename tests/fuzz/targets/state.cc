@@ -68,9 +68,9 @@ bool state(Bytes input) {
   detail::Sampling sampling(numbers(kSamples), options);
 
   std::string json(text_of(input.subspan(2)));
-  const auto* ours = dynamic_cast<const RankSampler*>(options.sampler.get());
+  const auto sharded = options.sampler->sharded();
   if (const std::size_t at = json.find('$'); at != std::string::npos)
-    json.replace(at, 1, ours != nullptr ? ours->sharded()->traits().identity : options.sampler->name());
+    json.replace(at, 1, sharded ? sharded->traits().identity : options.sampler->name());
   try {
     sampling.load(json);
   } catch (const ArgumentError&) {

@@ -1,0 +1,66 @@
+#include "io/planned_reads.h"
+
+#include <algorithm>
+
+#include "io/files.h"
+
+namespace dlfeed::detail {
+namespace {
+
+using Read = PlannedReads::Read;
+
+/// Whole files come first, in the order in which they were added.
+std::pair<const RandomAccessFile*, std::uint64_t> start_of(const Read& read) { return {read.file, read.extent.offset}; }
+
+bool is_same_file(const WholeFile& a, const WholeFile& b) { return a.file_system == b.file_system && a.path == b.path; }
+
+bool joins(const Read& read, const Read& next) {
+  if (read.file != next.file) return false;
+  if (read.file == nullptr) return is_same_file(read.whole, next.whole);
+  const StorageTraits& traits = read.file->traits();
+  return next.extent.end() <= read.extent.end() || (next.extent.offset <= read.extent.end() + traits.widest_gap &&
+                                                    next.extent.end() - read.extent.offset <= traits.largest_merged);
+}
+
+}  // namespace
+
+void PlannedReads::Read::fetch(const FileSystem::Allocate& allocate, const IoContext& io) {
+  if (file == nullptr) {
+    bytes = io::fetch(whole, allocate, io);
+    return;
+  }
+  const std::span<std::byte> into = allocate(extent.size);
+  file->read(extent.offset, into, io);
+  bytes = into;
+}
+
+void PlannedReads::add(const RandomAccessFile& file, Extent extent) {
+  if (extent.size != 0 && extent.size <= largest_ && fits(extent.offset, extent.size, file.size()))
+    reads_.push_back({&file, extent});
+}
+
+void PlannedReads::merge() {
+  std::ranges::stable_sort(reads_, {}, start_of);
+  for (Read& next : std::exchange(reads_, {})) {
+    if (reads_.empty() || !joins(reads_.back(), next)) {
+      reads_.push_back(std::move(next));
+    } else {
+      Extent& extent = reads_.back().extent;
+      extent.size = std::max(extent.end(), next.extent.end()) - extent.offset;
+    }
+  }
+}
+
+Bytes PlannedReads::find(const RandomAccessFile& file, Extent extent) const {
+  const auto after = std::ranges::upper_bound(reads_, std::pair(&file, extent.offset), {}, start_of);
+  if (after == reads_.begin() || after[-1].file != &file) return {};
+  const std::uint64_t offset = extent.offset - after[-1].extent.offset;
+  return fits(offset, extent.size, after[-1].bytes.size()) ? after[-1].bytes.subspan(offset, extent.size) : Bytes();
+}
+
+Bytes PlannedReads::find(const WholeFile& file) const {
+  const auto found = std::ranges::find_if(reads_, [&](const Read& read) { return is_same_file(read.whole, file); });
+  return found == reads_.end() ? Bytes() : found->bytes;
+}
+
+}  // namespace dlfeed::detail

@@ -1,0 +1,65 @@
+#include "loader/stats_collector.h"
+
+#include "loader/memory_budget.h"
+
+namespace dlfeed {
+
+std::string_view name_of(Bottleneck bottleneck) {
+  return std::array{"trainer", "cpu", "storage"}[static_cast<std::size_t>(bottleneck)];
+}
+
+namespace detail {
+
+Bottleneck bottleneck_of(double wait_fraction, const StageSeconds& seconds) {
+  if (wait_fraction < 0.1) return Bottleneck::kTrainer;
+  return seconds.storage > 0.2 * seconds.busy() ? Bottleneck::kStorage : Bottleneck::kCpu;
+}
+
+StatsCollector::Wait::~Wait() {
+  const TimePoint now = stats_.clock_.now();
+  const std::lock_guard lock(stats_.mutex_);
+  stats_.waited_ += now - start_;
+  stats_.iterated_ += now - (begins_iteration_ ? start_ : stats_.last_wait_ended_);
+  stats_.last_wait_ended_ = now;
+}
+
+void StatsCollector::count_cached(const CacheStats& more) {
+  if (more.hit_bytes != 0) hit_bytes_ += more.hit_bytes;
+  if (more.missed_bytes != 0) missed_bytes_ += more.missed_bytes;
+}
+
+void StatsCollector::count_delivered(std::uint64_t rows, const BatchStatus& status) {
+  const std::lock_guard lock(mutex_);
+  delivered_.samples += rows;
+  delivered_.batches += 1;
+  delivered_.skipped += status.skipped.size();
+  delivered_.bytes_read += status.bytes_read;
+  delivered_.jpeg += status.jpeg;
+}
+
+Stats StatsCollector::read() const {
+  const std::lock_guard lock(mutex_);
+  Stats stats = delivered_;
+  if (iterated_ > Seconds::zero()) {
+    stats.samples_per_second = static_cast<double>(stats.samples) / iterated_.count();
+    stats.wait_fraction = waited_ / iterated_;
+  }
+  std::array<double, kKindsOfWork> sums{};
+  for (const Counters& worker : counters_) {
+    for (std::size_t work = 0; work < kKindsOfWork; ++work) sums[work] += worker.seconds_[work];
+    if (const TimePoint since = worker.idle_since_; since != Counters::kNotIdle)
+      sums[static_cast<std::size_t>(Work::kIdle)] += Seconds(clock_.now() - since).count();
+    stats.samples_made += worker.rows_;
+    if (const std::size_t bytes = worker.scratch_bytes_; bytes > MemoryBudget::kSmallScratch)
+      stats.memory.scratch_bytes += bytes;
+  }
+  stats.seconds = {sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]};
+  stats.bottleneck = bottleneck_of(stats.wait_fraction, stats.seconds);
+  stats.memory.batch_bytes = *set_aside_;
+  stats.samples_fetched = rows_fetched_;
+  if (hit_bytes_ + missed_bytes_ != 0) stats.cache = {hit_bytes_, missed_bytes_};
+  return stats;
+}
+
+}  // namespace detail
+}  // namespace dlfeed
