@@ -3,13 +3,14 @@
 # Usage: bench/run.sh FOLDER [options]; --help lists the options.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export PYTHONPATH=$root
 
 # Help and wrong usage should not wait for a build.
 for argument in "$@"; do
-  if [[ $argument == -h || $argument == --help ]]; then exec python3 "$root/bench/options.py" --help; fi
+  if [[ $argument == -h || $argument == --help ]]; then exec python3 -m bench.loaders.options --help; fi
 done
-python3 "$root/bench/options.py" "$@"
+python3 -m bench.loaders.options "$@"
 
 "$root/scripts/install.sh" >&2
-"$root/build/venv/bin/pip" install --quiet --requirement "$root/bench/requirements-torch.txt" >&2
-exec "$root/build/venv/bin/python" "$root/bench/compare.py" "$@"
+"$root/build/venv/bin/pip" install --quiet --requirement "$root/bench/loaders/peers/requirements-torch.txt" >&2
+exec "$root/build/venv/bin/python" -m bench.loaders "$@"

@@ -8,5 +8,5 @@ source "$root/scripts/packages.sh"
 
 install_packages sshfs fuse3 libfuse3-dev openssh-sftp-server
 "$root/scripts/install.sh" >&2
-"$root/build/venv/bin/pip" install --quiet --requirement "$root/bench/requirements-storage.txt"
-exec "$root/build/venv/bin/python" "$root/bench/storage.py" "$@"
+"$root/build/venv/bin/pip" install --quiet --requirement "$root/bench/storage/requirements.txt"
+PYTHONPATH=$root exec "$root/build/venv/bin/python" -m bench.storage "$@"

@@ -1,0 +1,1 @@
+"""The benchmarks, a folder each. Run one from the project's root, as in `python -m bench.hdf5`."""

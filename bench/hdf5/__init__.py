@@ -1,0 +1,1 @@
+"""Shuffled reading of HDF5."""

@@ -1,0 +1,1 @@
+"""Peak memory with large samples."""

@@ -1,1 +1,0 @@
-"""Other loaders, each running the recipe as `python -m peers.NAME` in the peers' own environment."""

@@ -1,0 +1,1 @@
+"""Datasets of ten times the usual size."""

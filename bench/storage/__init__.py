@@ -1,0 +1,1 @@
+"""Local and network storage. `bench/storage.sh` installs what it needs, and runs it."""

@@ -1,0 +1,1 @@
+"""The quality of dl-tune's choices."""
