@@ -15,7 +15,7 @@ from .errors import ArgumentError, Error
 class _ThisThread(threading.local):
     # The seed until the generator is asked for: most callables never ask, and making one takes 10 µs or more.
     draws: int | np.random.Generator | None = None
-    torch_is_held = False
+    is_torch_limited = False
 
 
 _this_thread = _ThisThread()
@@ -31,12 +31,12 @@ def rng() -> np.random.Generator:
     return _this_thread.draws
 
 
-def _hold_torch_to_one_thread() -> None:
+def _limit_torch_to_one_thread() -> None:
     """`torch.set_num_threads` would also slow the trainer, so this sets the thread's own OpenMP and MKL counts."""
     torch = sys.modules.get("torch")
-    if _this_thread.torch_is_held or torch is None or not hasattr(torch, "get_num_threads"):
+    if _this_thread.is_torch_limited or torch is None or not hasattr(torch, "get_num_threads"):
         return
-    _this_thread.torch_is_held = True
+    _this_thread.is_torch_limited = True
     torch.get_num_threads()  # PyTorch sets a thread's counts at its first use, which would undo ours.
     libraries = ctypes.CDLL(torch._C.__file__)
     for name in ("omp_set_num_threads", "MKL_Set_Num_Threads_Local"):
@@ -46,7 +46,7 @@ def _hold_torch_to_one_thread() -> None:
 
 def call_with_draws(seed: int, on_workers: bool, function: Callable[..., Any], *arguments: Any) -> Any:
     if on_workers:
-        _hold_torch_to_one_thread()
+        _limit_torch_to_one_thread()
     outer, _this_thread.draws = _this_thread.draws, seed
     try:
         return function(*arguments)

@@ -49,7 +49,7 @@ class SamplerAdapter:
         return None
 
     def read(self, place: int, count: int) -> NDArray[np.uint64]:
-        """Going back starts the sampler again."""
+        """The indices from `place` on. An earlier place than the last starts the sampler again."""
         if place == 0 or place < self._place:
             self._indices, self._place = iter(self._sampler), 0
         taken = list(itertools.islice(self._indices, place - self._place, place - self._place + count))
@@ -67,11 +67,11 @@ class BatchSamplerAdapter(SamplerAdapter):
         self._is_fresh = False  # It has started again, and no index has been read since.
 
     def epoch(self) -> int | None:
-        return _epoch_of(self._keeper_of_epoch())
+        return _epoch_of(self._owner_of_epoch())
 
     def set_epoch(self, epoch: int) -> None:
-        if hasattr(self._keeper_of_epoch(), "set_epoch"):
-            self._keeper_of_epoch().set_epoch(epoch)
+        if hasattr(self._owner_of_epoch(), "set_epoch"):
+            self._owner_of_epoch().set_epoch(epoch)
 
     def batches(self) -> int:
         return self.size()
@@ -89,7 +89,7 @@ class BatchSamplerAdapter(SamplerAdapter):
             self._ahead, self._place, self._is_fresh = self._ahead[len(some) :], self._place + len(some), False
         return _arguments.index_array("The batch sampler's indices", taken, self._dataset_size)
 
-    def _keeper_of_epoch(self) -> Any:
+    def _owner_of_epoch(self) -> Any:
         return self._sampler if hasattr(self._sampler, "set_epoch") else getattr(self._sampler, "sampler", None)
 
     def _go_to(self, place: int) -> bool:

@@ -32,7 +32,7 @@ def by_key(transforms: Any) -> dict[Key, Any]:
 
 
 def field_names(option: str, names: Any) -> list[str]:
-    """For an option that may name no field."""
+    """The names that an option holds, which may be none."""
     return [] if names is None or (isinstance(names, Sequence) and not names) else _arguments.names(option, names)
 
 
@@ -49,7 +49,7 @@ class Loader:
         transforms: For each field's name, a list of steps. A tuple of names gives those fields the same draws.
         masks: The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour
             steps and scaling. Random geometry that would move an image without its mask is refused.
-        channels_first: The fields whose arrays are CHW, before and after their steps. Any other is HWC to those.
+        channels_first: The fields whose arrays are CHW, before and after their steps. Steps take others for HWC.
         batch_transforms: MixUp, CutMix, and choices among them. They run last.
         map: A function from one sample's dict, after the steps, to another.
         fields: What to deliver. `_index` and `_valid` can be asked for too.
@@ -149,7 +149,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """It advances when an iteration ends, until `set_epoch` has been called; then only that moves it."""
+        """The epoch advances when an iteration ends. Once `set_epoch` has been called, only that moves it."""
         return self._native.epoch()
 
     def set_epoch(self, epoch: int) -> None:

@@ -252,7 +252,7 @@ class BucketSampler(RankSampler):
 
 
 class BlockSampler(RankSampler):
-    """Shuffles blocks of neighbouring samples, deals them to ranks, and shuffles within a `window` of blocks: for
+    """Shuffles blocks of neighbouring samples, assigns them to ranks, and shuffles within a `window` of blocks: for
     storage that is slow to seek. By default a block is what the dataset reads in one piece, and a window has 64,
     or as many as the chunk cache holds."""
 

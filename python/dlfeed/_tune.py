@@ -42,7 +42,7 @@ def tune(
     Args:
         batch_size: One, or several to compare. Workers are tried with the first.
         num_workers: The counts to try; by default they are searched for, around this rank's share of the CPUs.
-        step_ms: Plays a trainer that takes this long for a batch, and so finds the fewest workers that keep it fed.
+        step_ms: Simulates a trainer that takes this long for a batch, to find the fewest workers that keep it fed.
         seconds: For the whole search.
         cold: Reads past the page cache.
         report: Where to write a page with charts.
@@ -52,11 +52,11 @@ def tune(
     step = None if step_ms is None else _arguments.real("step_ms", step_ms) / 1000
     page = None if report is None else _arguments.path("report", report)
     interruptions: list[BaseException] = []
-    # It never starts. It checks the options, and keeps the callables alive.
-    with Loader(dataset, sizes[0], **options) as model:
+    # This loader never starts. It checks the options, and keeps the callables alive.
+    with Loader(dataset, sizes[0], **options) as checked:
         result = _core.tune(
             dataset._native,
-            model._options,
+            checked._options,
             workers,
             sizes,
             step,

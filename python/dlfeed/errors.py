@@ -67,7 +67,7 @@ def _io_error(message: str, code: int) -> IoError:
 
 
 def _from_callable(cause: BaseException, note: str) -> BaseException:
-    """What the trainer gets for an exception in a step or a map: that one, with a note of the sample."""
+    """What the trainer gets for an exception in a step or a map: the same exception, with a note of the sample."""
     if isinstance(cause, StopIteration):  # It would end the trainer's loop in silence.
         error = Error(f"StopIteration in a step, a map or a collate_fn. {note}")
         error.__cause__ = cause

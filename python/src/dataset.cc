@@ -12,7 +12,6 @@
 #include "dataset/open.h"
 #include "dataset/source_version.h"
 #include "dataset/sources.h"
-#include "dataset/view.h"
 #include "dlfeed/open.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
@@ -88,9 +87,9 @@ DatasetHandle open_listed(const std::filesystem::path& folder, const nb::list& n
 }
 
 /// Stands for a Python dataset, which the map reads by the sample's index.
-class Blanks final : public Dataset {
+class EmptySamples final : public Dataset {
  public:
-  explicit Blanks(std::uint64_t size) : size_(size) {}
+  explicit EmptySamples(std::uint64_t size) : size_(size) {}
 
   std::uint64_t size() const override { return size_; }
   const Schema& schema() const override { return schema_; }
@@ -144,7 +143,13 @@ void bind_dataset(nb::module_& module) {
       .def("size", [](const DatasetHandle& self) { return self.dataset->size(); })
       .def("fields", fields_of)
       .def("classes", classes_of)
-      .def("has_field_order", [](const DatasetHandle& self) { return has_field_order(*self.dataset); })
+      .def("has_field_order",
+           [](const DatasetHandle& self) {
+             const std::vector<StoredPart> parts = self.dataset->stored_parts();
+             const auto first =
+                 std::ranges::find_if(parts, [](const StoredPart& part) { return part.dataset->size() != 0; });
+             return self.dataset->size() == 0 || first == parts.end() || first->has_field_order;
+           })
       .def(
           "source_version", [](const DatasetHandle& self) { return source_version(*self.dataset); },
           nb::call_guard<NoGil>())
@@ -171,7 +176,8 @@ void bind_dataset(nb::module_& module) {
   module.def("open_files", open_listed, "folder"_a, "names"_a, "labels"_a,
              nb::sig("def open_files(folder: str, names: list[bytes], labels: list[int]) -> Dataset"));
   module.def(
-      "blanks", [](std::uint64_t size) { return DatasetHandle{std::make_shared<Blanks>(size)}; }, "size"_a);
+      "empty_samples", [](std::uint64_t size) { return DatasetHandle{std::make_shared<EmptySamples>(size)}; },
+      "size"_a);
   module.def("expand_sources", expand_unless_interrupted, "sources"_a, nb::call_guard<NoGil>());
   bind_open_options(module);
   module.def("open", open_dataset, "paths"_a, "options"_a, "progress"_a, nb::call_guard<NoGil>());

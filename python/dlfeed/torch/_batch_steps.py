@@ -9,8 +9,8 @@ from .. import transforms as T
 from ..errors import ArgumentError
 from ..transforms._containers import Container, check_step, listed
 from ._equivalents import equivalent
-from ._steps import StepReport, call_on_all, name_of, why_not_honoured
-from ._torchvision import NotHonouredError, flatten, plain_name
+from ._steps import StepReport, call_on_all, name_of, why_unsupported
+from ._torchvision import UnsupportedError, flatten, plain_name
 
 
 def _ours(step: Any, num_classes: int) -> T.Transform:
@@ -47,8 +47,8 @@ class BatchSteps:
         for step in [] if has_objects else self._given:
             try:
                 self.native.append(_ours(step, num_classes))
-            except NotHonouredError as error:
-                self._reason = why_not_honoured(error) if plain_name(step) else f"{name_of(step)} is Python code"
+            except UnsupportedError as error:
+                self._reason = why_unsupported(error) if plain_name(step) else f"{name_of(step)} is Python code"
                 self.native = []
                 break
         if self._reason and (ours := [step for step in self._given if isinstance(step, T.Transform)]):

@@ -26,7 +26,7 @@ def map_movable(function: Callable[[Any], Any], value: Any) -> Any:
 
 
 def _parts_of(value: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
-    """The parts, and a function that makes such a value of others."""
+    """The items of a container, and a function that builds a container like it from new items."""
     if isinstance(value, Mapping):
         return list(value.values()), lambda parts: _mapping_like(value, dict(zip(value, parts, strict=True)))
     if isinstance(value, Sequence):
@@ -42,11 +42,11 @@ def _parts_of(value: Any) -> tuple[list[Any], Callable[[list[Any]], Any]]:
     return [] if is_leaf else leaves, lambda parts: _pytree.tree_unflatten(parts, structure)
 
 
-def _mapping_like(model: Mapping[Any, Any], items: dict[Any, Any]) -> Any:
+def _mapping_like(original: Mapping[Any, Any], items: dict[Any, Any]) -> Any:
     try:
-        if not isinstance(model, MutableMapping):
-            return type(model)(items)  # type: ignore[call-arg]
-        clone = copy.copy(model)
+        if not isinstance(original, MutableMapping):
+            return type(original)(items)  # type: ignore[call-arg]
+        clone = copy.copy(original)
         for key, item in items.items():
             clone[key] = item
         return clone
@@ -54,12 +54,12 @@ def _mapping_like(model: Mapping[Any, Any], items: dict[Any, Any]) -> Any:
         return items
 
 
-def _sequence_like(model: Sequence[Any], items: list[Any]) -> Any:
+def _sequence_like(original: Sequence[Any], items: list[Any]) -> Any:
     try:
-        if not isinstance(model, MutableSequence):
-            kind: Any = type(model)
-            return kind(*items) if hasattr(model, "_fields") else kind(items)
-        clone = copy.copy(model)
+        if not isinstance(original, MutableSequence):
+            kind: Any = type(original)
+            return kind(*items) if hasattr(original, "_fields") else kind(items)
+        clone = copy.copy(original)
         for index, item in enumerate(items):
             clone[index] = item
         return clone
@@ -67,8 +67,8 @@ def _sequence_like(model: Sequence[Any], items: list[Any]) -> Any:
         return items
 
 
-def _object_like(model: Any, names: list[str], parts: list[Any]) -> Any:
-    clone = copy.copy(model)
+def _object_like(original: Any, names: list[str], parts: list[Any]) -> Any:
+    clone = copy.copy(original)
     for name, part in zip(names, parts, strict=True):
-        object.__setattr__(clone, name, part)  # A frozen dataclass refuses its own.
+        object.__setattr__(clone, name, part)  # The `__setattr__` of a frozen dataclass raises.
     return clone

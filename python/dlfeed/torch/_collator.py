@@ -38,7 +38,7 @@ def samples_of_ours(plan: TransformPlan, fields: Sequence[str] | None, as_dict: 
 
 
 def _mapped(function: Callable[[dict[str, Any]], Any], sample: dict[str, Any]) -> dict[str, Any]:
-    """As in a Loader, a map has NumPy's arrays."""
+    """Calls a `map` with NumPy arrays in place of tensors, as a Loader would."""
 
     def convert(value: Any, to_numpy: bool) -> Any:
         if type(value) is list:

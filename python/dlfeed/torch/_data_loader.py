@@ -13,9 +13,10 @@ from .._dataset import Path
 from ..errors import ArgumentError, _warn
 from ._device import OnDevice, as_current
 from ._native_engine import NativeEngine
-from ._pytorch_engine import Model, PyTorchEngine
+from ._pytorch_loader import PyTorchLoader
 from ._sources import NotNativeError
 from ._steps import StepReport
+from ._tensor_loader import TensorLoader
 
 Sample = TypeVar("Sample", covariant=True)
 
@@ -125,45 +126,49 @@ class DataLoader(Generic[Sample]):
         ours = {"seed": seed, "transforms": transforms, "map": map, "fields": fields, "prefetch": prefetch}
         ours |= {"io_depth": io_depth, "last_batch": last_batch, "on_error": on_error, "trace": trace}
         ours |= {"masks": masks, "channels_first": channels_first, "batch_transforms": batch_transforms}
-        self._engine = _choose_engine(dataset, theirs, ours | {"as_dict": as_dict}, thread_safe)
-        self._side: torch.cuda.Stream | None = None
+        # PyTorch's own class checks its arguments, so we refuse what it refuses.
+        self._pytorch = PyTorchLoader(dataset, theirs, uses_threads=True)
+        self._engine = _native_engine(self._pytorch, theirs, ours | {"as_dict": as_dict}, thread_safe)
+        if self._engine is None:
+            self._pytorch = PyTorchLoader(dataset, theirs, uses_threads=False)
+        self._copy_stream: torch.cuda.Stream | None = None
 
     @property
     def sampler(self) -> Any:
         """It always has `set_epoch`."""
-        sampler = self._engine.model.sampler
+        sampler = self._pytorch.sampler
         return sampler if hasattr(sampler, "set_epoch") else _SamplerWithEpoch(sampler, self)
 
     @property
     def native(self) -> bool:
         """False where PyTorch's loader does the work."""
-        return isinstance(self._engine, NativeEngine)
+        return self._engine is not None
 
     @property
     def steps(self) -> list[StepReport]:
         """Each step, whether it runs natively, and if not, why."""
-        return self._engine.steps()
+        return [] if self._engine is None else self._engine.loader.plan.reports()
 
     @property
     def epoch(self) -> int:
-        return self._engine.epoch()
+        return self._loader.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        self._engine.set_epoch(_arguments.whole("epoch", epoch))
+        self._loader.set_epoch(_arguments.whole("epoch", epoch))
 
     def close(self) -> None:
-        self._engine.close()
+        (self._engine or self._pytorch).close()
 
     def __iter__(self) -> Iterator[Any]:
         if self.device is None:
-            return self._engine.iterate()
+            return iter(self._engine or self._pytorch)
         with as_current(self.device):
-            if self.device.type == "cuda" and self._side is None:
-                self._side = torch.cuda.Stream(self.device)
-            return OnDevice(self._engine.iterate(), self.device, self._side)
+            if self.device.type == "cuda" and self._copy_stream is None:
+                self._copy_stream = torch.cuda.Stream(self.device)
+            return OnDevice(iter(self._engine or self._pytorch), self.device, self._copy_stream)
 
     def __len__(self) -> int:
-        return self._engine.size()
+        return len(self._loader)
 
     def __enter__(self) -> "DataLoader[Sample]":
         return self
@@ -177,9 +182,11 @@ class DataLoader(Generic[Sample]):
         """`stats`, `state_dict` and `load_state_dict` are as a Loader's. Where PyTorch does the work they do not exist,
         because frameworks look for them to tell whether a loader can resume."""
         if name in _ATTRIBUTES:
-            return getattr(self._engine.model, name)
-        if name in ("stats", "state_dict", "load_state_dict") and self.native:
+            return getattr(self._pytorch, name)
+        if name in ("state_dict", "load_state_dict") and self.native:
             return getattr(self._engine, name)
+        if name == "stats" and (engine := self._engine) is not None:
+            return lambda: engine.loader.stats()
         raise AttributeError(f"This DataLoader has no attribute {name!r}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -188,20 +195,24 @@ class DataLoader(Generic[Sample]):
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_side": None}
+        return self.__dict__ | {"_copy_stream": None}
+
+    @property
+    def _loader(self) -> TensorLoader | PyTorchLoader:
+        return self._pytorch if self._engine is None else self._engine.loader
 
 
-def _choose_engine(
-    dataset: Any, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool
-) -> PyTorchEngine | NativeEngine:
-    # PyTorch's own class checks its arguments, so we refuse what it refuses.
-    model = Model(dataset, **theirs)
+def _native_engine(
+    pytorch: PyTorchLoader, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool
+) -> NativeEngine | None:
+    """None where PyTorch's loader has to do the work."""
+    dataset = pytorch.dataset
     try:
         if isinstance(dataset, torch.utils.data.IterableDataset):
             raise NotNativeError("it is an iterable dataset")
         # A Loader refuses an empty dataset, and PyTorch's gives no batches.
         if not isinstance(dataset, Sized) or len(dataset) > 0:
-            return NativeEngine(model, theirs, ours, thread_safe)
+            return NativeEngine(pytorch, theirs, ours, thread_safe)
     except NotNativeError as reason:
         defaults = {"on_error": "raise", "as_dict": False}
         if given := [name for name, value in ours.items() if value != defaults.get(name)]:
@@ -209,4 +220,4 @@ def _choose_engine(
         is_map_style = isinstance(dataset, Sized) and not isinstance(dataset, torch.utils.data.IterableDataset)
         advice = " If it can be read from many threads at once, pass thread_safe=True." if is_map_style else ""
         _warn(f"This dataset goes to PyTorch's own loader, at its speed: {reason}.{advice}")
-    return PyTorchEngine(dataset, theirs)
+    return None

@@ -24,25 +24,25 @@ def as_current(device: torch.device) -> contextlib.AbstractContextManager[Any]:
 
 
 class _Copy:
-    """One batch on its way. On a GPU it goes on a stream of its own, beside the trainer's kernels."""
+    """The copy of one batch to a device. For a GPU it runs on `copy_stream`, beside the trainer's kernels."""
 
-    def __init__(self, batch: Any, device: torch.device, side: torch.cuda.Stream | None) -> None:
+    def __init__(self, batch: Any, device: torch.device, copy_stream: torch.cuda.Stream | None) -> None:
         self._device = device
-        self._is_async = side is not None
-        with contextlib.nullcontext() if side is None else torch.cuda.stream(side):
+        self._is_async = copy_stream is not None
+        with contextlib.nullcontext() if copy_stream is None else torch.cuda.stream(copy_stream):
             self._batch = map_movable(self._start, batch)
-        self._done = None if side is None else side.record_event()
+        self._done = None if copy_stream is None else copy_stream.record_event()
 
     def _start(self, leaf: Any) -> Any:
         # PyTorch holds pinned memory until the copy from it has ended. Another device's copy is not known to be safe.
         return leaf.to(self._device, non_blocking=self._is_async) if isinstance(leaf, torch.Tensor) else leaf
 
-    def arrive(self) -> Any:
+    def wait(self) -> Any:
         if self._done is not None:
             torch.cuda.current_stream(self._device).wait_event(self._done)
-        return map_movable(self._hand_over, self._batch)
+        return map_movable(self._deliver, self._batch)
 
-    def _hand_over(self, leaf: Any) -> Any:
+    def _deliver(self, leaf: Any) -> Any:
         if not isinstance(leaf, torch.Tensor):
             # We cannot see the tensors in a class of the user's, so it moves itself, on the trainer's stream.
             return leaf.to(self._device)
@@ -53,12 +53,12 @@ class _Copy:
 
 
 class OnDevice:
-    """The batches of `source`, on `device`. The copy of each starts when the one before is handed over, if it can."""
+    """The batches of `source`, on `device`. If a batch is ready early, its copy starts one step ahead."""
 
-    def __init__(self, source: Iterator[Any], device: torch.device, side: torch.cuda.Stream | None) -> None:
+    def __init__(self, source: Iterator[Any], device: torch.device, copy_stream: torch.cuda.Stream | None) -> None:
         self._source = source
         self._device = device
-        self._side = side
+        self._copy_stream = copy_stream
         self._ahead: _Copy | None = None
 
     def __iter__(self) -> "OnDevice":
@@ -76,7 +76,7 @@ class OnDevice:
         if copy is not None and isinstance(source, Peekable):
             source.skip()
         else:
-            copy = _Copy(next(source), self._device, self._side)
+            copy = _Copy(next(source), self._device, self._copy_stream)
         if isinstance(source, Peekable) and (following := source.peek()) is not None:
-            self._ahead = _Copy(following[0], self._device, self._side)
-        return copy.arrive()
+            self._ahead = _Copy(following[0], self._device, self._copy_stream)
+        return copy.wait()

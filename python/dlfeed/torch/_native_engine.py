@@ -12,14 +12,13 @@ from .. import _core
 from .._dataset import Dataset
 from .._samplers import BatchSampler
 from ..errors import ArgumentError, _warn
-from ._pytorch_engine import Model
-from ._sources import Leaf, NotNativeError, Source, Unwrapped, blanks, unwrap
-from ._steps import StepReport
+from ._pytorch_loader import PyTorchLoader
+from ._sources import Leaf, NotNativeError, Source, Unwrapped, empty_samples, unwrap
 from ._tensor_loader import TensorLoader, TorchOptions
 from ._transform_plan import TransformPlan
 
 
-def _only(collate: Callable[[Any], Any], samples: list[Any]) -> Any:
+def _collate_one(collate: Callable[[Any], Any], samples: list[Any]) -> Any:
     return collate(samples[0])
 
 
@@ -27,10 +26,10 @@ def _read_in_python(dataset: Any, _fields: Any, index: int, _is_valid: bool) -> 
     return dataset[index]
 
 
-def _sampling(model: Model, theirs: dict[str, Any], last_batch: str | None) -> tuple[dict[str, Any], Any]:
+def _sampling(pytorch: PyTorchLoader, theirs: dict[str, Any], last_batch: str | None) -> tuple[dict[str, Any], Any]:
     """A Loader's options for the order, and a batch sampler that those cannot express."""
     batches = theirs["batch_sampler"]
-    if last_batch is not None and (batches is not None or (model.drop_last and last_batch != "drop")):
+    if last_batch is not None and (batches is not None or (pytorch.drop_last and last_batch != "drop")):
         raise ArgumentError("last_batch is mutually exclusive with batch_sampler and with drop_last.")
     if type(batches) is BatchSampler:
         return {"sampler": batches.sampler, "batch_size": batches._batch_size, "last_batch": batches._last_batch}, None
@@ -39,45 +38,47 @@ def _sampling(model: Model, theirs: dict[str, Any], last_batch: str | None) -> t
         return {"sampler": batches.sampler, "batch_size": batches.batch_size, "last_batch": last_batch}, None
     if batches is not None:
         return {}, batches
-    order = {"sampler": theirs["sampler"], "shuffle": bool(theirs["shuffle"]), "batch_size": model.batch_size or 1}
-    return order | {"last_batch": last_batch or ("drop" if model.drop_last else "keep")}, None
+    order = {"sampler": theirs["sampler"], "shuffle": bool(theirs["shuffle"]), "batch_size": pytorch.batch_size or 1}
+    return order | {"last_batch": last_batch or ("drop" if pytorch.drop_last else "keep")}, None
 
 
-def _torch_options(model: Model, theirs: dict[str, Any], ours: dict[str, Any]) -> TorchOptions:
-    options, batch_sampler = _sampling(model, theirs, ours["last_batch"])
+def _torch_options(pytorch: PyTorchLoader, theirs: dict[str, Any], ours: dict[str, Any]) -> TorchOptions:
+    options, batch_sampler = _sampling(pytorch, theirs, ours["last_batch"])
     options |= {name: ours[name] for name in ("map", "fields", "prefetch", "io_depth", "on_error", "trace")}
     options |= {name: ours[name] for name in ("transforms", "masks", "channels_first", "batch_transforms")}
-    options |= {"num_workers": model.num_workers, "timeout": model.timeout}
+    options |= {"num_workers": pytorch.num_workers, "timeout": pytorch.timeout}
     factor = theirs["prefetch_factor"]
     # Where the default has more, it stays the default, which alone is bounded in bytes.
-    default = _core.default_prefetch(model.num_workers, options.get("batch_size", 1))
+    default = _core.default_prefetch(pytorch.num_workers, options.get("batch_size", 1))
     if options["prefetch"] is None and factor is not None and factor > default:
         options["prefetch"] = factor
-    collate = model.collate_fn if model.batch_sampler is not None else functools.partial(_only, model.collate_fn)
-    return TorchOptions(options, batch_sampler, collate, bool(ours["as_dict"]), model.pin_memory)
+    collate = (
+        pytorch.collate_fn if pytorch.batch_sampler is not None else functools.partial(_collate_one, pytorch.collate_fn)
+    )
+    return TorchOptions(options, batch_sampler, collate, bool(ours["as_dict"]), pytorch.pin_memory)
 
 
 class NativeEngine:
-    """PyTorch's loader sees each epoch what has been changed in its dataset, such as a larger crop, and draws its seed
-    only then. So this makes its TensorLoader anew whenever an iteration finds it out of date."""
+    """Keeps a TensorLoader up to date. PyTorch's loader sees changes to its dataset in each new epoch, such as a larger
+    crop, and draws its seed only then. So each iteration checks the TensorLoader, and builds it again if needed."""
 
     _has_begun: bool  # An iteration has been asked for.
 
-    def __init__(self, model: Model, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> None:
-        self.model = model
-        self._torch_options = _torch_options(model, theirs, ours)
+    def __init__(self, pytorch: PyTorchLoader, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool) -> None:
+        self._pytorch = pytorch
+        self._torch_options = _torch_options(pytorch, theirs, ours)
         self._seed: int | None = ours["seed"]
         self._thread_safe = thread_safe
         self._warned: set[str] = set()
-        self._forget()
+        self._reset()
         self._update()
         if theirs["worker_init_fn"] is not None:
             self._warn_once(
                 "worker_init_fn is not called: dlfeed's workers are threads, so it would reseed the trainer too."
             )
 
-    def iterate(self) -> Iterator[Any]:
-        if not (self.model.persistent_workers and self._has_begun):
+    def __iter__(self) -> Iterator[Any]:
+        if not (self._pytorch.persistent_workers and self._has_begun):
             # Also where it is not needed, so that the generator goes on as under PyTorch's loader.
             drawn = self._draw_seed()
             self._seed = drawn if self._seed is None else self._seed
@@ -85,26 +86,15 @@ class NativeEngine:
         self._has_begun, self._is_just_loaded = True, False
         return iter(loader)
 
-    def size(self) -> int:
-        return len(self._current())
-
-    def steps(self) -> list[StepReport]:
-        return self._current()._plan.reports()
-
-    def epoch(self) -> int:
-        return self._current().epoch
-
-    def set_epoch(self, epoch: int) -> None:
-        self._current().set_epoch(epoch)
-
-    def stats(self) -> dict[str, Any]:
-        return self._current().stats()
+    @property
+    def loader(self) -> TensorLoader:
+        return self._update() if self._loader is None else self._loader
 
     def state_dict(self) -> dict[str, Any]:
         if self._seed is None:
             self._seed = self._draw_seed()
             self._update()
-        return self._current().state_dict()
+        return self.loader.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._update().load_state_dict(state)
@@ -112,17 +102,17 @@ class NativeEngine:
         self._is_just_loaded = True
 
     def close(self) -> None:
-        self._current().close()
+        self.loader.close()
         self._is_closed = True
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("model", "_torch_options", "_seed", "_thread_safe", "_warned")}
+        return {name: vars(self)[name] for name in ("_pytorch", "_torch_options", "_seed", "_thread_safe", "_warned")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._loader: TensorLoader | None = None
         self._opened: tuple[Source, Dataset] | None = None
         self._signature: list[Any] = []
@@ -132,19 +122,16 @@ class NativeEngine:
         self._is_closed = False
 
     def _draw_seed(self) -> int:
-        return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=self.model.generator))
+        return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=self._pytorch.generator))
 
     def _warn_once(self, message: str | None) -> None:
         if message is not None and message not in self._warned:
             self._warned.add(message)
             _warn(message)
 
-    def _current(self) -> TensorLoader:
-        return self._update() if self._loader is None else self._loader
-
     def _open(self) -> tuple[Unwrapped, Dataset, bool]:
-        """The last is false for a dataset that is read in Python."""
-        theirs = self.model.dataset
+        """The unwrapped dataset, our dataset for it, and whether that reads the samples itself, and not Python."""
+        theirs = self._pytorch.dataset
         try:
             unwrapped = unwrap(theirs)
             if self._opened is None or self._opened[0] != unwrapped.source:
@@ -159,7 +146,7 @@ class NativeEngine:
         needs_fields = ("transforms", "masks", "channels_first", "map", "fields")
         if any(options.get(name) is not None for name in needs_fields) or self._torch_options.as_dict:
             raise ArgumentError(f"{', '.join(needs_fields)} and as_dict need a dataset that dlfeed reads itself.")
-        return unwrap(stand_in := blanks(len(theirs))), stand_in, False
+        return unwrap(placeholder := empty_samples(len(theirs))), placeholder, False
 
     def _update(self) -> TensorLoader:
         unwrapped, dataset, is_native = self._open()
@@ -175,17 +162,17 @@ class NativeEngine:
                 f"The file does not say in which order its fields belong: {', '.join(dataset.fields)}. Give that as "
                 "`fields`, or pass as_dict=True."
             )
-        read = None if is_native else functools.partial(_read_in_python, self.model.dataset)
+        read = None if is_native else functools.partial(_read_in_python, self._pytorch.dataset)
         loader = TensorLoader(dataset, plan, self._torch_options, seed, read)
         self._warn_once(plan.warning())
-        self._warn_once(_warning_of_cut_files(unwrapped.leaves))
+        self._warn_once(_warning_of_truncated_files(unwrapped.leaves))
         if old is not None:
-            self._hand_over(old, loader, keeps_seeds=seed == self._seed_of_loader)
+            self._carry_position_over(old, loader, keeps_seeds=seed == self._seed_of_loader)
         self._loader, self._signature, self._seed_of_loader = loader, signature, seed
         return loader
 
-    def _hand_over(self, old: TensorLoader, new: TensorLoader, keeps_seeds: bool) -> None:
-        """The new one goes on where the old one would have."""
+    def _carry_position_over(self, old: TensorLoader, new: TensorLoader, keeps_seeds: bool) -> None:
+        """Makes `new` go on where `old` would have, and closes `old`."""
         state = old.state_dict()
         # A place that has just been loaded goes over whole, and is refused if the samples have changed.
         if not (self._is_just_loaded and state["place"] > 0):
@@ -196,8 +183,10 @@ class NativeEngine:
         old.close()
 
 
-def _warning_of_cut_files(leaves: list[Leaf]) -> str | None:
+def _warning_of_truncated_files(leaves: list[Leaf]) -> str | None:
     is_lenient = getattr(sys.modules.get("PIL.ImageFile"), "LOAD_TRUNCATED_IMAGES", False)
     if not is_lenient or not any(leaf.is_image_folder for leaf in leaves):
         return None
-    return 'dlfeed does not follow Pillow\'s LOAD_TRUNCATED_IMAGES: a cut file is an error, unless on_error="skip".'
+    return (
+        'dlfeed does not follow Pillow\'s LOAD_TRUNCATED_IMAGES: a truncated file is an error, unless on_error="skip".'
+    )

@@ -33,7 +33,7 @@ class Leaf:
 
 
 @dataclasses.dataclass
-class _Ours:
+class _Native:
     dataset: Dataset
 
     def open(self) -> Dataset:
@@ -59,7 +59,7 @@ class _Files:
 
 
 @dataclasses.dataclass
-class _Chosen:
+class _Subset:
     whole: "Source"
     indices: bytes
 
@@ -68,14 +68,14 @@ class _Chosen:
 
 
 @dataclasses.dataclass
-class _Joined:
+class _Concat:
     parts: list["Source"]
 
     def open(self) -> Dataset:
         return concat(part.open() for part in self.parts)
 
 
-Source = _Ours | _Files | _Chosen | _Joined
+Source = _Native | _Files | _Subset | _Concat
 
 
 @dataclasses.dataclass(eq=False)
@@ -90,14 +90,14 @@ class Unwrapped:
 
 
 def unwrap(dataset: Any) -> Unwrapped:
-    """Only the very classes count: a subclass may give other samples."""
+    """Raises NotNativeError for any other class than those that it knows, also for a subclass of one."""
     if isinstance(dataset, Dataset):
-        return Unwrapped(_Ours(dataset), [Leaf()])
+        return Unwrapped(_Native(dataset), [Leaf()])
     if type(dataset) is Subset:
         whole = unwrap(dataset.dataset)
         indices = _arguments.index_array("The indices of a Subset", dataset.indices, len(dataset.dataset))  # type: ignore[arg-type]
         leaf_of = None if whole.leaf_of is None else whole.leaf_of[indices]
-        return Unwrapped(_Chosen(whole.source, indices.tobytes()), whole.leaves, leaf_of)
+        return Unwrapped(_Subset(whole.source, indices.tobytes()), whole.leaves, leaf_of)
     if type(dataset) is ConcatDataset:
         return _join([(unwrap(part), len(part)) for part in dataset.datasets])  # type: ignore[arg-type]
     # Whoever has an ImageFolder has imported torchvision.
@@ -123,12 +123,12 @@ def _join(parts: list[tuple[Unwrapped, int]]) -> Unwrapped:
     for part, size in parts:
         leaf_of.append(len(leaves) + (np.zeros(size, np.uint32) if part.leaf_of is None else part.leaf_of))
         leaves += part.leaves
-    source = _Joined([part.source for part, _ in parts])
+    source = _Concat([part.source for part, _ in parts])
     if len({(leaf.is_image_folder, id(leaf.transform), id(leaf.target_transform)) for leaf in leaves}) == 1:
         return Unwrapped(source, [max(leaves, key=lambda leaf: leaf.num_classes)])
     return Unwrapped(source, leaves, np.concatenate(leaf_of).astype(np.uint32))
 
 
-def blanks(size: int) -> Dataset:
+def empty_samples(size: int) -> Dataset:
     """Samples with no fields, for a dataset that is read in Python."""
-    return Dataset(_core.blanks(size), (blanks, (size,)))
+    return Dataset(_core.empty_samples(size), (empty_samples, (size,)))

@@ -13,11 +13,11 @@ from .._loader import Key
 from ..errors import ArgumentError
 from ..transforms._containers import Container, Step, check_step, listed
 from . import _equivalents, _torchvision
-from ._form import Form, Role, tv_tensors
-from ._torchvision import NotHonouredError
+from ._image_type import ImageType, KeyField, tv_tensors
+from ._torchvision import UnsupportedError
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
-# What stored floats wait for, so that geometry goes ahead of them as it does of scaling. It changes no value.
+# The pending step for arrays that are stored as floats. It changes no value, but lets geometry run natively.
 _AS_TENSOR = T.ToTensor()
 
 
@@ -40,36 +40,41 @@ class _InPython:
     """One of torchvision's steps, between two of ours."""
 
     step: Any
-    form: Form
-    roles: tuple[Role, ...]
+    image_type: ImageType
+    fields: tuple[KeyField, ...]
 
     def __call__(self, *arrays: Any) -> Any:
-        given = map(self.form.to_torchvision, map(torch.from_numpy, arrays), self.roles)
-        results = [*map(np.asarray, map(self.form.to_ours, call_on_all(self.step, list(given)), self.roles))]
+        given = map(self.image_type.to_torchvision, map(torch.from_numpy, arrays), self.fields)
+        results = [*map(np.asarray, map(self.image_type.to_ours, call_on_all(self.step, list(given)), self.fields))]
         return results[0] if len(arrays) == 1 else results
 
     def __repr__(self) -> str:
-        return f"{id(self.step)} on {self.form}"
+        return f"{id(self.step)} on {self.image_type}"
 
 
 class Chain:
-    """`steps` are for our loader, and give `form`. The `rest` then run on Python objects. Or else `views` go on from
-    there. `roles` are those of the key's fields.
+    """The steps of one key of `transforms`, divided between our loader and Python.
 
-    Scaling waits in `_pending` while geometry goes ahead of it, so that both are done in one pass.
+    The loader runs `steps`, which give images of `image_type`. Then either the `rest` run on Python objects, or each of
+    `views` goes on from there. Conversion to floats waits in `_pending` while geometry goes ahead of it, so that both
+    are done in one pass.
     """
 
-    def __init__(self, key: Key, roles: tuple[Role, ...], given: Iterable[Any], form: Form | None = None) -> None:
+    def __init__(
+        self, key: Key, fields: tuple[KeyField, ...], given: Iterable[Any], image_type: ImageType | None = None
+    ) -> None:
         self.key = key
-        self.roles = roles
-        self._has_masks = any(role.is_mask for role in roles)
+        self.fields = fields
+        self._has_masks = any(field.role == "mask" for field in fields)
         self.steps: list[Step] = []
         self.rest: list[Callable[..., Any]] = []
         self.views: list[Chain] = []
-        self.form = form or Form()
+        self.image_type = image_type or ImageType()
         self.mask_dtype: torch.dtype | None = None
         self.reports: list[StepReport] = []
-        self._pending: list[T.Transform] = [_AS_TENSOR] if self.form.is_stored and self.form.kind == "floats" else []
+        self._pending: list[T.Transform] = (
+            [_AS_TENSOR] if self.image_type.is_stored and self.image_type.kind == "floats" else []
+        )
         for step in (remaining := iter(given)):
             self._report(step, self._add(step, remaining))
         self._flush()
@@ -80,19 +85,19 @@ class Chain:
     def signature(self) -> list[Any]:
         """Equal for chains that do the same."""
         steps = [repr(step) if isinstance(step, T.Transform) else step for step in self.steps]
-        return [steps, self.rest, self.form, self.mask_dtype, [view.signature() for view in self.views]]
+        return [steps, self.rest, self.image_type, self.mask_dtype, [view.signature() for view in self.views]]
 
     def ends(self) -> "list[Chain]":
         return self.views or [self]
 
-    def for_loader(self, lays_out: bool) -> list[Step]:
-        """With `lays_out`, levels end as CHW."""
+    def for_loader(self, as_chw: bool) -> list[Step]:
+        """The steps for a Loader. With `as_chw`, a uint8 tensor ends as CHW, as torchvision's would."""
         if self.views:
-            return [*self.steps, T.Views(*(view.for_loader(lays_out) for view in self.views))]
-        return [*self.steps, *([T.ToTensor("uint8")] if lays_out and self.form.kind == "levels" else [])]
+            return [*self.steps, T.Views(*(view.for_loader(as_chw) for view in self.views))]
+        return [*self.steps, *([T.ToTensor("uint8")] if as_chw and self.image_type.kind == "uint8" else [])]
 
     def finish(self, ours: list[torch.Tensor]) -> list[Any]:
-        values = [*map(self.form.to_torchvision, ours, self.roles)]
+        values = [*map(self.image_type.to_torchvision, ours, self.fields)]
         for step in self.rest:
             values = call_on_all(step, values)
         return values
@@ -101,7 +106,7 @@ class Chain:
         self.reports.append(StepReport(self.key[0] if len(self.key) == 1 else self.key, step, reason is None, reason))
 
     def _flush(self) -> None:
-        if not self.form.is_stored:
+        if not self.image_type.is_stored:
             self.steps += self._pending
             self._pending = []
 
@@ -123,12 +128,12 @@ class Chain:
             if self._translate(step):
                 return None
             reason = _why_unknown(step)
-        except (NotHonouredError, ArgumentError) as error:
-            reason = why_not_honoured(error)
+        except (UnsupportedError, ArgumentError) as error:
+            reason = why_unsupported(error)
         self._flush()
         # Steps between ours get NumPy arrays, which cannot be bfloat16.
-        if _equivalents.keeps_the_kind(step) and self.form.dtype != torch.bfloat16:
-            self.steps.append(_InPython(self._fit_for_python(step), self.form, self.roles))
+        if _equivalents.keeps_the_kind(step) and self.image_type.dtype != torch.bfloat16:
+            self.steps.append(_InPython(self._fit_for_python(step), self.image_type, self.fields))
         else:
             self.rest.append(self._fit_for_python(step))
         return reason
@@ -143,18 +148,21 @@ class Chain:
         if isinstance(step, T.Views):
             after = list(remaining)
             self.views = [
-                Chain(self.key, self.roles, _torchvision.flatten([view, after]), self.form) for view in step.transforms
+                Chain(self.key, self.fields, _torchvision.flatten([view, after]), self.image_type)
+                for view in step.transforms
             ]
         elif isinstance(step, Container):
             self.steps.append(self._with_our_steps(step))
-        elif isinstance(step, T.ToTensor) and step._dtype() == "uint8" and self.form.kind != "floats":
-            self.form = dataclasses.replace(self.form, kind="levels", is_tv_image=False)
+        elif isinstance(step, T.ToTensor) and step._dtype() == "uint8" and self.image_type.kind != "floats":
+            self.image_type = dataclasses.replace(self.image_type, kind="uint8", is_tv_image=False)
         else:
             self.steps.append(step)
-            if isinstance(step, T.ToTensor | T.Normalize) or (isinstance(step, T.Cast) and self.form.kind == "floats"):
-                before = self.form.dtype if self.form.kind == "floats" else torch.float32
+            if isinstance(step, T.ToTensor | T.Normalize) or (
+                isinstance(step, T.Cast) and self.image_type.kind == "floats"
+            ):
+                before = self.image_type.dtype if self.image_type.kind == "floats" else torch.float32
                 dtype = getattr(torch, step._dtype() or "", before)
-                self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype, is_stored=False)
+                self.image_type = dataclasses.replace(self.image_type, kind="floats", dtype=dtype, is_stored=False)
                 self._pending = []
 
     def _with_our_steps(self, container: Container) -> Container:
@@ -165,68 +173,75 @@ class Chain:
             if not any(map(_torchvision.involves_torchvision, steps)):
                 ours.transforms.append(each)
                 continue
-            inner = Chain(self.key, self.roles, steps, self.form)
-            if inner.rest or inner.views or inner.form != self.form or (inner.mask_dtype and self._has_masks):
+            inner = Chain(self.key, self.fields, steps, self.image_type)
+            if (
+                inner.rest
+                or inner.views
+                or inner.image_type != self.image_type
+                or (inner.mask_dtype and self._has_masks)
+            ):
                 raise ArgumentError(f"{name_of(container)} cannot hold {each!r}, which may give another kind of image.")
             ours.transforms.append(inner.steps)
             self.reports += inner.reports
         return ours
 
     def _translate(self, step: Any) -> bool:
-        name, kind = _torchvision.plain_name(step), self.form.kind
+        name, kind = _torchvision.plain_name(step), self.image_type.kind
         if _equivalents.has_equivalent(step):
             self._add_equivalent(step)
-        elif self.form.is_stored and self.form.dtype not in (torch.uint8, torch.float32):
+        elif self.image_type.is_stored and self.image_type.dtype not in (torch.uint8, torch.float32):
             return False  # We would scale them by other rules than torchvision.
-        elif name == "ToTensor" and (kind == "pillow" or self.form.is_stored):
+        elif name == "ToTensor" and (kind == "pillow" or self.image_type.is_stored):
             self._to_floats(torch.get_default_dtype(), scales=True)
         elif name == "PILToTensor" and kind == "pillow":
-            self.form = Form("levels")
+            self.image_type = ImageType("uint8")
         elif name == "ToImage":
-            self.form = dataclasses.replace(self.form, kind="levels" if kind == "pillow" else kind, is_tv_image=True)
+            self.image_type = dataclasses.replace(
+                self.image_type, kind="uint8" if kind == "pillow" else kind, is_tv_image=True
+            )
         elif name == "ToPureTensor":
-            self.form = dataclasses.replace(self.form, is_tv_image=False)
+            self.image_type = dataclasses.replace(self.image_type, is_tv_image=False)
         elif name in ("ToDtype", "ConvertImageDtype") and kind != "pillow":
             self._to_dtype(step.dtype, scales=name == "ConvertImageDtype" or step.scale)
         elif name == "Normalize" and kind == "floats":
             (self._pending or self.steps).append(T.Normalize(step.mean, step.std))
-            self.form = dataclasses.replace(self.form, is_normalized=True, is_stored=False)
+            self.image_type = dataclasses.replace(self.image_type, is_normalized=True, is_stored=False)
         else:
             return name == "Identity"
         return True
 
     def _add_equivalent(self, step: Any) -> None:
-        ours = _equivalents.equivalent(step, self.form)
+        ours = _equivalents.equivalent(step, self.image_type)
         erases = [_torchvision.plain_name(leaf) == "RandomErasing" for leaf in _equivalents.leaves(step)]
         if all(erases):
             self._flush()
-        elif self.form.kind == "floats" and (any(erases) or not self._pending):
-            raise NotHonouredError("floats that have been made already")
+        elif self.image_type.kind == "floats" and (any(erases) or not self._pending):
+            raise UnsupportedError("floats that have been made already")
         self.steps.append(ours)
 
     def _to_dtype(self, dtype: Any, scales: bool) -> None:
-        by_type = dtype if isinstance(dtype, Mapping) else {self.form.type_of_image(): dtype}
-        of_images = by_type.get(self.form.type_of_image(), by_type.get("others"))
-        if of_images not in (None, self.form.dtype):
+        by_type = dtype if isinstance(dtype, Mapping) else {self.image_type.type_of_image(): dtype}
+        of_images = by_type.get(self.image_type.type_of_image(), by_type.get("others"))
+        if of_images not in (None, self.image_type.dtype):
             self._to_floats(of_images, scales)
         self.mask_dtype = by_type.get(tv_tensors().Mask, by_type.get("others")) or self.mask_dtype
 
     def _to_floats(self, dtype: Any, scales: bool) -> None:
         if dtype not in _FLOATS:
-            raise NotHonouredError(f"dtype={dtype}")
-        if self.form.kind == "floats":
+            raise UnsupportedError(f"dtype={dtype}")
+        if self.image_type.kind == "floats":
             (self._pending or self.steps).append(T.Normalize(0, 1, dtype=dtype) if self._has_masks else T.Cast(dtype))
         else:
             self._pending += [T.ToTensor(dtype), *([] if scales else [T.Normalize(0, 1 / 255)])]
-        self.form = dataclasses.replace(self.form, kind="floats", dtype=dtype, is_stored=False)
+        self.image_type = dataclasses.replace(self.image_type, kind="floats", dtype=dtype, is_stored=False)
 
 
 def name_of(step: Any) -> str:
     return str(getattr(step, "__name__", type(step).__name__))
 
 
-def why_not_honoured(error: Exception) -> str:
-    return f"dlfeed's does not take {error}" if isinstance(error, NotHonouredError) else str(error).rstrip(".")
+def why_unsupported(error: Exception) -> str:
+    return f"dlfeed's does not take {error}" if isinstance(error, UnsupportedError) else str(error).rstrip(".")
 
 
 def _why_unknown(step: Any) -> str:

@@ -15,7 +15,7 @@ from .._foreign_sampler import BatchSamplerAdapter
 from .._loader import Key, Loader
 from ..errors import ArgumentError, Error, _from_callable
 from ._collator import Collator, MakeSample, samples_of_ours
-from ._memory import Memory
+from ._tensor_allocator import TensorAllocator
 from ._transform_plan import TransformPlan
 
 
@@ -39,49 +39,49 @@ class TensorLoader(Loader):
     def __init__(
         self, dataset: Dataset, plan: TransformPlan, torch_options: TorchOptions, seed: int, read: MakeSample | None
     ) -> None:
-        self._plan = plan
+        self.plan = plan
         self._torch_options = torch_options
-        self._memory = Memory()
+        self._allocator = TensorAllocator()
         self._collator: Collator | None = None
         self._collate = plan.batch_steps.after(torch_options.collate)
         options: dict[str, Any] = torch_options.options | {"seed": seed, "batch_transforms": plan.batch_steps.native}
         options["channels_first"] = plan.channels_first
-        self._asked = None if options["fields"] is None else _arguments.names("fields", options["fields"])
+        self._requested = None if options["fields"] is None else _arguments.names("fields", options["fields"])
         self._stored_names = set(dataset.fields)
         self._make_sample = read
         relabels = plan.has_target_transform()
         if plan.has_objects or self._collate is not default_collate:
-            self._make_sample = read or samples_of_ours(plan, self._asked, torch_options.as_dict)
+            self._make_sample = read or samples_of_ours(plan, self._requested, torch_options.as_dict)
         if self._make_sample is not None:
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
-            options["fields"] = ["_valid"] if "_valid" in (self._asked or ()) else None
+            options["fields"] = ["_valid"] if "_valid" in (self._requested or ()) else None
             options["map"] = None if plan.late_map is not None else options["map"]
         elif relabels:
-            options["fields"] = list(dict.fromkeys([*(self._asked or dataset.fields), "_index"]))
+            options["fields"] = list(dict.fromkeys([*(self._requested or dataset.fields), "_index"]))
         super().__init__(dataset, **options)
         workers = _core.default_workers() if self._options.num_workers is None else self._options.num_workers
         prefetch = self._options.prefetch or _core.default_prefetch(workers, self.batch_size)
-        self._memory.most_spare = prefetch * max(sum(map(plan.outputs_of, dataset.fields)), 1) + 1
+        self._allocator.most_spare = prefetch * max(sum(map(plan.outputs_of, dataset.fields)), 1) + 1
 
     def __iter__(self) -> Iterator[Any]:
         # Not earlier: asking initialises CUDA, which a child that is forked later then cannot use.
-        self._memory.pins = self._torch_options.pins and torch.cuda.is_available()
-        if self._collator is not None and self._memory.pins:
+        self._allocator.pins = self._torch_options.pins and torch.cuda.is_available()
+        if self._collator is not None and self._allocator.pins:
             self._collator.pin_on(torch.cuda.current_device())
         return _Iteration(self)
 
     def stats(self) -> dict[str, Any]:
         stats = super().stats()
-        spare = max(self._memory.kept_bytes() - stats["memory"]["batch_bytes"], 0)
+        spare = max(self._allocator.pooled_bytes() - stats["memory"]["batch_bytes"], 0)
         stats["memory"]["batch_bytes"] += spare
-        return stats | {"memory_bytes": stats["memory_bytes"] + spare, "pinned": self._memory.pins}
+        return stats | {"memory_bytes": stats["memory_bytes"] + spare, "pinned": self._allocator.pins}
 
     def close(self) -> None:
         super().close()
-        self._memory.close()
+        self._allocator.close()
 
     def _native_transforms(self, transforms: Any) -> Iterator[tuple[Key, list[_core.Step]]]:
-        plan = self._plan
+        plan = self.plan
         for key in plan.keys:
             steps = self._native_chains(key) if key in plan.chains else self._native_steps(plan.plain[key])
             yield key, [*steps, _core.random_motion_mark()] if plan.moves_in_python(key) else steps
@@ -89,7 +89,7 @@ class TensorLoader(Loader):
             yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in plan.masks)
 
     def _complete(self, options: _core.LoaderOptions) -> None:
-        _core.fill_tensors(options, self._memory)
+        _core.fill_tensors(options, self._allocator)
         if self._torch_options.batch_sampler is not None:
             options.set_sampler(self._keep(BatchSamplerAdapter(self._torch_options.batch_sampler, len(self.dataset))))
         if self._make_sample is not None:
@@ -97,8 +97,8 @@ class TensorLoader(Loader):
             _core.collate_in_python(options, self._collator)
 
     def _native_chains(self, key: Key) -> list[_core.Step]:
-        chains, leaf_of = self._plan.chains[key], self._plan.unwrapped.leaf_of
-        natives = [self._native_steps(chain.for_loader(lays_out=self._make_sample is None)) for chain in chains]
+        chains, leaf_of = self.plan.chains[key], self.plan.unwrapped.leaf_of
+        natives = [self._native_steps(chain.for_loader(as_chw=self._make_sample is None)) for chain in chains]
         if leaf_of is None or all(chain.signature() == chains[0].signature() for chain in chains):
             return natives[0]
         if any(chain.views for chain in chains):
@@ -108,8 +108,8 @@ class TensorLoader(Loader):
     def _structure(self, batch: Any) -> Any:
         if self._make_sample is not None:
             return batch
-        if self._plan.has_target_transform():
-            indices = batch["_index"] if "_index" in (self._asked or ()) else batch.pop("_index")
+        if self.plan.has_target_transform():
+            indices = batch["_index"] if "_index" in (self._requested or ()) else batch.pop("_index")
             if "label" in batch:
                 batch["label"] = self._targets(batch["label"].tolist(), indices.tolist())
         for name in [name for name in batch if self._is_added_length(name, batch)]:
@@ -126,23 +126,23 @@ class TensorLoader(Loader):
         targets = []
         for label, index in zip(labels, indices, strict=True):
             try:
-                targets.append(self._plan.target(label, index))
+                targets.append(self.plan.target(label, index))
             except Exception as error:
                 note = f"The target_transform raised it, for sample {index} ({self.dataset.key(index)})."
                 raise _from_callable(error, note)  # noqa: B904  # It is that error, or has it as its cause.
         collated = default_collate(targets)
-        return pin_memory(collated) if self._memory.pins else collated
+        return pin_memory(collated) if self._allocator.pins else collated
 
     def _is_added_length(self, name: str, batch: dict[str, Any]) -> bool:
         is_length = name.endswith("_length") and name.removesuffix("_length") in batch
-        return is_length and name not in (self._asked or ()) and name not in self._stored_names
+        return is_length and name not in (self._requested or ()) and name not in self._stored_names
 
     def _check_padding(self, name: str, batch: dict[str, Any]) -> None:
         field = name.removesuffix("_length")
-        if self._plan.pads(field) and self._torch_options.as_dict:
+        if self.plan.pads(field) and self._torch_options.as_dict:
             return
         lengths = batch.pop(name)
-        if not self._plan.pads(field) and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
+        if not self.plan.pads(field) and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
             raise Error(
                 f"stack expects each tensor to be equal size, but {field!r} has {shortest} rows in one sample and "
                 f"{longest} in another. To pad them, put {name!r} in `fields`, or PadTo in its steps."
@@ -164,7 +164,7 @@ class _Iteration:
         return self._loader._structure(self._take())
 
     def peek(self) -> tuple[Any] | None:
-        ready = self._native.next_for_torch(self._loader._memory, True)
+        ready = self._native.next_for_torch(self._loader._allocator, True)
         try:
             return None if ready is None else (self._loader._structure(ready[0]),)
         except Exception:
@@ -174,7 +174,7 @@ class _Iteration:
         self._take()
 
     def _take(self) -> Any:
-        ready = self._native.next_for_torch(self._loader._memory, False)
+        ready = self._native.next_for_torch(self._loader._allocator, False)
         if ready is None:
             raise StopIteration
         return ready[0]

@@ -12,12 +12,12 @@ from ..transforms._containers import all_within
 _METHODS = {"forward", "transform", "_transform", "get_params", "make_params", "_get_params"}
 
 
-class NotHonouredError(Exception):
-    """Names an argument that our step does not have."""
+class UnsupportedError(Exception):
+    """Its message names an argument of a torchvision step that our equivalent does not support."""
 
 
 def is_torchvisions(step: Any) -> bool:
-    """Also a subclass of one of its steps."""
+    """Whether the step is one of torchvision's, or of a subclass of one."""
     return any(kind.__module__.startswith("torchvision.") for kind in type(step).__mro__)
 
 
@@ -31,7 +31,7 @@ def _is_altered(step: Any) -> bool:
 
 
 def plain_name(step: Any) -> str | None:
-    """Of a step that is just as torchvision made it."""
+    """The class name of an unaltered torchvision step, and None for any other step."""
     name = type(step).__name__
     module = sys.modules.get("torchvision.transforms.v2" if is_v2(step) else "torchvision.transforms")
     return name if type(step) is getattr(module, name, None) and not _is_altered(step) else None

@@ -14,7 +14,7 @@ from ..errors import ArgumentError
 from ..transforms._containers import Step, all_within
 from . import _equivalents, _torchvision
 from ._batch_steps import BatchSteps
-from ._form import Form, Role
+from ._image_type import ImageType, KeyField
 from ._sources import Unwrapped
 from ._steps import Chain, StepReport, name_of
 
@@ -49,15 +49,15 @@ def _chw_to_torchvision(dataset: Dataset, keyed: Mapping[Key, Any]) -> list[str]
     return names
 
 
-def _stored_form(dataset: Dataset, key: Key, roles: tuple[Role, ...]) -> Form | None:
-    """That of a chain whose images are CHW arrays."""
-    images = [(dataset.fields.get(name), role) for name, role in zip(key, roles, strict=True) if not role.is_mask]
-    if not images or not all(role.is_chw and field is not None and field.kind == "array" for field, role in images):
+def _stored_type(dataset: Dataset, key: Key, fields: tuple[KeyField, ...]) -> ImageType | None:
+    """The type that a chain starts with if its images are CHW arrays, and otherwise None."""
+    images = [(dataset.fields.get(name), each) for name, each in zip(key, fields, strict=True) if each.role == "image"]
+    if not images or not all(each.is_chw and field is not None and field.kind == "array" for field, each in images):
         return None
     stored = getattr(images[0][0], "dtype", None)
     dtype = torch.bfloat16 if stored is None else getattr(torch, stored.name)
     # Of several plain tensors, v2's steps change only the first.
-    return Form("levels" if dtype == torch.uint8 else "floats", dtype, is_tv_image=len(key) > 1, is_stored=True)
+    return ImageType("uint8" if dtype == torch.uint8 else "floats", dtype, is_tv_image=len(key) > 1, is_stored=True)
 
 
 class TransformPlan:
@@ -82,13 +82,17 @@ class TransformPlan:
         for key, given in keyed.items():
             self._check_can_go_on(key)
             steps = list(_torchvision.flatten(given))
-            roles = tuple(Role(name in self.masks, name in self.channels_first) for name in key)
+            fields = tuple(
+                KeyField("mask" if name in self.masks else "image", name in self.channels_first) for name in key
+            )
             if key == ("image",) and has_folder:
                 self.chains[key] = [
-                    Chain(key, roles, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
+                    Chain(key, fields, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
                 ]
             elif _torchvision.involves_torchvision([given, *steps]):
-                self.chains[key] = [Chain(key, roles, steps, _stored_form(dataset, key, roles))] * len(unwrapped.leaves)
+                self.chains[key] = [Chain(key, fields, steps, _stored_type(dataset, key, fields))] * len(
+                    unwrapped.leaves
+                )
             else:
                 self.plain[key] = steps
         # Labels that are changed on the trainer's thread would come after the map, and after any mixing.
@@ -96,7 +100,10 @@ class TransformPlan:
         self.has_objects = (
             collates
             or relabels_early
-            or any(chain.rest or (keeps_pillow and chain.form.kind == "pillow") for chain, keeps_pillow in self._ends())
+            or any(
+                chain.rest or (keeps_pillow and chain.image_type.kind == "pillow")
+                for chain, keeps_pillow in self._ends()
+            )
         )
         # The map comes after all steps, also those that are finished in Python.
         self.late_map = options["map"] if self.has_objects and (self.chains or relabels_early) else None
@@ -121,7 +128,7 @@ class TransformPlan:
         return reports + self.batch_steps.reports()
 
     def warning(self) -> str | None:
-        """Not of plain steps: whoever gives a Loader a callable knows that it is one."""
+        """Names the torchvision steps that run in Python. A plain callable is left out, since its user knows that."""
         slow = [report for report in self._reports_of_chains() + self.batch_steps.reports() if not report.native]
         if not slow:
             return None
@@ -186,7 +193,9 @@ class TransformPlan:
     def _check_can_go_on(self, key: Key) -> None:
         for chain, _ in self._ends():
             for name in set(key) & set(chain.key):
-                if chain.rest or (chain.form.kind != "pillow" and not chain.form.is_stored and name not in self.masks):
+                if chain.rest or (
+                    chain.image_type.kind != "pillow" and not chain.image_type.is_stored and name not in self.masks
+                ):
                     raise ArgumentError(
                         f"{name!r} has more steps after torchvision's have made it a tensor, or an object. Put the "
                         "step that does so under its last key."
@@ -203,9 +212,9 @@ class TransformPlan:
 
 
 def _finished(chain: Chain, values: list[Any], keeps_pillow: bool) -> list[Any]:
-    return chain.finish(values) if chain.rest or chain.form.kind != "pillow" or keeps_pillow else values
+    return chain.finish(values) if chain.rest or chain.image_type.kind != "pillow" or keeps_pillow else values
 
 
 def _has_ours(chain: Chain) -> bool:
-    """Whoever uses one of our own steps expects arrays, and not Pillow's images."""
+    """Whether the user gave one of dlfeed's own steps, and so expects arrays in place of Pillow's images."""
     return any(isinstance(report.step, T.Transform) for report in chain.reports)

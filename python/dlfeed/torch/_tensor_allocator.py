@@ -9,15 +9,15 @@ import torch
 from .. import _core
 
 # Smaller pieces come from the heap with no page faults, so keeping them would gain nothing.
-_SMALLEST_KEPT = 1 << 16
+_SMALLEST_POOLED = 1 << 16
 
 
 def _tensor_on(storage: torch.UntypedStorage, dtype: torch.dtype, *layout: int | Sequence[int]) -> torch.Tensor:
     return torch.empty(0, dtype=dtype, device="cpu").set_(storage, *layout)
 
 
-class _Kept:
-    """A storage, and a way to tell that nothing else refers to it."""
+class _PooledStorage:
+    """A storage that is reused once nothing else refers to it."""
 
     def __init__(self, size: int) -> None:
         self.storage = torch.empty(size, dtype=torch.uint8, device="cpu").untyped_storage()
@@ -34,11 +34,11 @@ class _Kept:
         return self._users() == self._users_when_idle
 
     def has_moved(self) -> bool:
-        """As after `share_memory_`, when another process may see it, or `resize_`."""
+        """Whether `share_memory_` or `resize_` has given the storage other memory, which must not be reused."""
         return self.storage.data_ptr() != self._address or self.storage.nbytes() != self.size
 
 
-class Memory:
+class TensorAllocator:
     """Gives the loader a tensor to fill for each field of each batch. It serves the trainer's thread.
 
     PyTorch has a pool of its own for pinned memory, and only that knows when a queued copy has ended, so pinned tensors
@@ -48,37 +48,37 @@ class Memory:
 
     def __init__(self) -> None:
         self.pins = False
-        self._kept: list[_Kept] = []
+        self._pool: list[_PooledStorage] = []
         # Not a WeakValueDictionary: Python drops a Ctrl-C that comes during its callbacks.
-        self._lent: dict[int, weakref.ref[torch.Tensor]] = {}
+        self._in_use: dict[int, weakref.ref[torch.Tensor]] = {}
         self.most_spare = 4
 
     def take(self, size: int) -> torch.Tensor:
-        if self.pins or size < _SMALLEST_KEPT:
+        if self.pins or size < _SMALLEST_POOLED:
             tensor = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=self.pins)
         else:
             tensor = _tensor_on(self._idle_storage(size), torch.uint8)
-        self._lent = {address: lent for address, lent in self._lent.items() if lent() is not None}
-        self._lent[tensor.data_ptr()] = weakref.ref(tensor)
+        self._in_use = {address: in_use for address, in_use in self._in_use.items() if in_use() is not None}
+        self._in_use[tensor.data_ptr()] = weakref.ref(tensor)
         return tensor
 
     def view(self, address: int, dtype: str, shape: Sequence[int], strides: Sequence[int]) -> torch.Tensor:
-        """Of memory that the loader still holds."""
-        lent = self._lent[address]()
-        assert lent is not None
-        return _tensor_on(lent.untyped_storage(), getattr(torch, dtype), 0, shape, strides)
+        """A tensor on the memory at `address`, which came from `take` and which the loader still holds."""
+        in_use = self._in_use[address]()
+        assert in_use is not None
+        return _tensor_on(in_use.untyped_storage(), getattr(torch, dtype), 0, shape, strides)
 
-    def kept_bytes(self) -> int:
-        return sum(kept.size for kept in self._kept)
+    def pooled_bytes(self) -> int:
+        return sum(pooled.size for pooled in self._pool)
 
     def close(self) -> None:
-        self._kept = []
+        self._pool = []
 
     def _idle_storage(self, size: int) -> torch.UntypedStorage:
-        kept = [each for each in self._kept if not each.has_moved()]
-        idle = [each for each in kept if each.is_idle()]
-        chosen = next((each for each in idle if size <= each.size <= 2 * size), None) or _Kept(size)
-        # The list runs from the least lately used.
+        pooled = [each for each in self._pool if not each.has_moved()]
+        idle = [each for each in pooled if each.is_idle()]
+        chosen = next((each for each in idle if size <= each.size <= 2 * size), None) or _PooledStorage(size)
+        # The pool is ordered from the least recently used.
         too_many = [each for each in idle if each is not chosen][: -self.most_spare]
-        self._kept = [*(each for each in kept if each is not chosen and each not in too_many), chosen]
+        self._pool = [*(each for each in pooled if each is not chosen and each not in too_many), chosen]
         return chosen.storage
