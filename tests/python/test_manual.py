@@ -80,6 +80,22 @@ def test_a_run_resumes_from_its_checkpoint(run, photos):
     assert train(saved[79])[0] == labels[80:]
 
 
+def test_evaluation_counts_each_sample_once(run, photos, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "5")
+    correct = 0
+    for rank in range(5):
+        monkeypatch.setenv("RANK", str(rank))
+        names = run("docs/guides/distributed.md", "_valid", val=photos, steps=SMALL, predict=lambda images: 0)
+        correct += names["correct"]
+    assert correct == 8  # The first of three classes. One of them is also the filler of the last rank.
+
+
+def test_the_cpp_guide_quotes_the_examples_that_the_package_test_runs():
+    examples = " ".join(" ".join(path.read_text().split()) for path in (ROOT / "examples").glob("*.cc"))
+    quoted = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/guides/cpp.md").read_text(), re.MULTILINE | re.DOTALL)
+    assert [" ".join(code.split()) in examples for code in quoted] == [True, True]
+
+
 def test_stats_are_printed_and_logged(run, photos, capsys):
     loader, writer, wandb = dlfeed.Loader(photos, 8, transforms={"image": SMALL}), Mock(), Mock()
     list(loader)
@@ -96,12 +112,12 @@ def test_the_tuned_settings_make_a_loader(run, photos, monkeypatch):
     assert batch["image"].shape == (24, 8, 8, 3)
 
 
-def test_the_pytorch_script_loads(run):
+def test_the_pytorch_script_loads(run, capsys):
     transform = tv.Compose([tv.Resize((8, 8)), tv.ToTensor()])
-    assert (
-        run("docs/guides/pytorch.md", "in place of", ImageFolder=ImageFolder, transform=transform)["images"].shape[0]
-        == 24
-    )
+    names = run("docs/guides/pytorch.md", "in place of", ImageFolder=ImageFolder, transform=transform)
+    assert names["images"].shape[0] == 24
+    run("docs/guides/pytorch.md", "loader.native", loader=names["loader"])
+    assert capsys.readouterr().out == "True\n[]\n"
 
 
 def test_the_steps_give_their_shapes(run, photos):
