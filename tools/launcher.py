@@ -18,6 +18,7 @@ def main() -> None:
         sys.exit(f"{name}: {sys.executable} cannot find the dlfeed package. Add its folder to PYTHONPATH.")
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.environ["DLFEED_PYTHON"] = sys.executable  # For `dl-tune MODULE:FUNCTION`.
     os.execv(os.path.join(os.path.dirname(package.origin), "bin", name), sys.argv)
 
 

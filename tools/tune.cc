@@ -4,6 +4,8 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "core/fail.h"
 #include "core/terminal.h"
 #include "dlfeed/transforms.h"
@@ -17,7 +19,8 @@ constexpr const char* kExamples =
     "  dl-tune train.lmdb\n"
     "  dl-tune train.lmdb --batch-size 256 --step-ms 120 --report tune.html\n"
     "  dl-tune /mnt/nfs/train.h5 --preset none --cold\n"
-    "  dl-tune 'shards/*.tar' --workers 4,8,16 --json\n";
+    "  dl-tune 'shards/*.tar' --workers 4,8,16 --json\n"
+    "  dl-tune my_data:make_dataset --batch-size 128\n";
 
 struct Arguments {
   std::vector<std::string> paths;
@@ -39,7 +42,8 @@ void declare(CLI::App& app, Arguments& arguments) {
         ->allow_extra_args(false)
         ->check(CLI::Range(least, most));
   };
-  app.add_option("DATASET", arguments.paths, "Anything that dlfeed opens; several are shards")
+  app.add_option("DATASET", arguments.paths,
+                 "Anything that dlfeed opens; several are shards.\nOr MODULE:FUNCTION, which returns a PyTorch dataset")
       ->option_text(" ")
       ->required();
   app.add_option("--preset", arguments.preset, "The steps for images\n[train where there are image files]")
@@ -102,8 +106,50 @@ TuneResult run_trials(const DatasetPtr& dataset, const Arguments& arguments) {
   return tune(dataset, loader_for(dataset->schema(), arguments), options);
 }
 
-void run_tuning(const Program& program, const Arguments& arguments) {
+/// Whether it is `module:function` or `file.py:function`, and no file has that name.
+bool names_function(const std::string& path) {
+  const std::size_t colon = path.rfind(':');
+  if (colon == std::string::npos || colon == 0 || colon + 1 == path.size()) return false;
+  const auto is_in_name = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
+  };
+  const std::string module = path.substr(0, colon);
+  std::error_code ignored;
+  return std::ranges::all_of(path.substr(colon + 1), is_in_name) &&
+         (module.ends_with(".py") || std::ranges::all_of(module, is_in_name)) &&
+         !std::filesystem::exists(path, ignored);
+}
+
+/// The interpreter that the wheel's launcher names, or else the one that is installed beside this program.
+std::string python_program() {
+  if (const char* const named = std::getenv("DLFEED_PYTHON")) return named;  // NOLINT(concurrency-mt-unsafe)
+  const std::filesystem::path beside = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "python3";
+  return std::filesystem::exists(beside) ? beside.string() : "python3";
+}
+
+/// Replaces this process with Python, which gets the options as JSON.
+[[noreturn]] void tune_in_python(Program& program, const Arguments& arguments) {
+  static const std::set<std::string> supported = {"DATASET",   "--batch-size", "--workers", "--step-ms",
+                                                  "--seconds", "--pin-memory", "--report",  "--json"};
+  for (const CLI::Option* const option : program.app().parse_order()) {
+    if (!supported.contains(option->get_name()))
+      fail<ArgumentError>("{} is for files. A function's dataset has its own steps and storage.", option->get_name());
+  }
+  nlohmann::json options = {{"batch_size", arguments.options.batch_sizes},
+                            {"num_workers", arguments.options.num_workers},
+                            {"seconds", arguments.seconds},
+                            {"pin_memory", arguments.pin_memory},
+                            {"json", program.wants_json()}};
+  if (arguments.step_ms) options["step_ms"] = *arguments.step_ms;
+  const std::string python = python_program();
+  execlp(python.c_str(), python.c_str(), "-m", "dlfeed._tune_program", arguments.paths[0].c_str(),
+         options.dump().c_str(), arguments.report.c_str(), nullptr);
+  fail("Cannot run {}, which {} needs: {}.", python, arguments.paths[0], system_message(errno));
+}
+
+void run_tuning(Program& program, const Arguments& arguments) {
   if (!arguments.report.empty()) check_can_write(arguments.report, {".html", ".htm"});
+  if (arguments.paths.size() == 1 && names_function(arguments.paths[0])) tune_in_python(program, arguments);
   const TuneResult result = run_trials(open_dataset(program, arguments), arguments);
   fmt::print("{}", program.wants_json() ? result.json() + "\n" : result.text(columns_of(STDOUT_FILENO)));
   if (!arguments.report.empty()) write_file(arguments.report, result.html(title_of(arguments.paths)));

@@ -75,7 +75,7 @@ class Timer {
     if (!resamples) return decode_into(Discard());
 
     Geometry geometry({crop.height, crop.width});
-    geometry.interpolation = Interpolation::kBilinear;
+    geometry.filter = Filter::kBilinear;
     geometry.x.resize(kSide);
     geometry.y.resize(kSide);
     constexpr std::array kOnes = {1.0F, 1.0F, 1.0F};

@@ -88,9 +88,11 @@ class Iteration {
 
  private:
   friend class Loader;
-  explicit Iteration(std::shared_ptr<detail::LoaderImpl> impl) : impl_(std::move(impl)) {}
+  Iteration(std::shared_ptr<detail::LoaderImpl> impl, std::uint64_t first_batch)
+      : impl_(std::move(impl)), first_batch_(first_batch) {}
 
   std::shared_ptr<detail::LoaderImpl> impl_;
+  std::uint64_t first_batch_;
   std::optional<std::uint64_t> number_;
   bool ended_ = false;
 };
@@ -127,7 +129,10 @@ class Loader {
   Loader(Loader&& other) noexcept = default;
   Loader& operator=(Loader&& other) noexcept;
 
-  Iteration iterate() { return Iteration(impl_); }
+  Iteration iterate() { return iterate_from(0); }
+  /// Leaves out the batches before `first_batch`, without reading them: for a trainer that counts its own steps. A
+  /// state from the middle of a pass that has just been loaded takes precedence.
+  Iteration iterate_from(std::uint64_t first_batch) { return {impl_, first_batch}; }
   Iterator begin() { return Iterator(iterate()); }
   static std::default_sentinel_t end() { return {}; }
 

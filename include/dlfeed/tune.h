@@ -59,6 +59,8 @@ struct TuneResult {
   /// Whether every read went to the storage, and none to the page cache.
   bool cold = false;
   bool stopped = false;
+  /// The settings are for `dlfeed.torch.DataLoader`, and not for a `Loader`.
+  bool is_for_pytorch = false;
 
   /// A table with bars, the verdict, and the settings to paste, for a terminal of that many columns.
   std::string text(std::size_t columns = 80) const;

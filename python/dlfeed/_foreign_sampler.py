@@ -1,7 +1,6 @@
 """Any sequence or iterable of indices, as the loader reads it."""
 
 import itertools
-import numbers
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
@@ -9,12 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments
+from ._sampler_chain import epoch_of, keeper_of_epoch, set_epoch_of
 from .errors import ArgumentError
-
-
-def _epoch_of(sampler: Any) -> int | None:
-    epoch = getattr(sampler, "epoch", None)
-    return int(epoch) if isinstance(epoch, numbers.Integral) and int(epoch) >= 0 else None
 
 
 class SamplerAdapter:
@@ -36,11 +31,10 @@ class SamplerAdapter:
         return f"a {type(self._sampler).__name__} from {type(self._sampler).__module__.partition('.')[0]}"
 
     def epoch(self) -> int | None:
-        return _epoch_of(self._sampler)
+        return epoch_of(self._keeper_of_epoch())
 
     def set_epoch(self, epoch: int) -> None:
-        if hasattr(self._sampler, "set_epoch"):
-            self._sampler.set_epoch(epoch)
+        set_epoch_of(self._keeper_of_epoch(), epoch)
 
     def rows_at(self, place: int) -> int | None:
         return None
@@ -56,6 +50,9 @@ class SamplerAdapter:
         self._place = place + len(taken)
         return _arguments.index_array("The sampler's indices", taken, self._dataset_size)
 
+    def _keeper_of_epoch(self) -> Any:
+        return self._sampler
+
 
 class BatchSamplerAdapter(SamplerAdapter):
     """For an iterable of lists of indices. Places count through all of them, end to end."""
@@ -65,13 +62,6 @@ class BatchSamplerAdapter(SamplerAdapter):
         self._batches: Iterator[Any] = iter(())
         self._ahead: list[int] = []  # The indices from `_place` to the end of a batch.
         self._is_fresh = False  # It has started again, and no index has been read since.
-
-    def epoch(self) -> int | None:
-        return _epoch_of(self._owner_of_epoch())
-
-    def set_epoch(self, epoch: int) -> None:
-        if hasattr(self._owner_of_epoch(), "set_epoch"):
-            self._owner_of_epoch().set_epoch(epoch)
 
     def batches(self) -> int:
         return self.size()
@@ -89,8 +79,8 @@ class BatchSamplerAdapter(SamplerAdapter):
             self._ahead, self._place, self._is_fresh = self._ahead[len(some) :], self._place + len(some), False
         return _arguments.index_array("The batch sampler's indices", taken, self._dataset_size)
 
-    def _owner_of_epoch(self) -> Any:
-        return self._sampler if hasattr(self._sampler, "set_epoch") else getattr(self._sampler, "sampler", None)
+    def _keeper_of_epoch(self) -> Any:
+        return keeper_of_epoch(self._sampler)
 
     def _go_to(self, place: int) -> bool:
         """The loader reads from front to back, so `place` is 0 or the one that it has reached. False at the end."""

@@ -185,6 +185,12 @@ class DistributedSampler(RankSampler):
         return self.world_size
 
 
+def this_rank() -> tuple[int, int]:
+    """This process's rank and the number of ranks, as a sampler finds them."""
+    sampler = DistributedSampler(1)
+    return sampler.rank, sampler.world_size
+
+
 class DistributedRandomSampler(RankSampler):
     """As `DistributedSampler`, but only `set_epoch` moves the epoch. Until then a rank keeps its subset, and each pass
     reshuffles it."""

@@ -24,6 +24,8 @@ void bind_transforms(nb::module_& module);
 void bind_samplers(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_torch(nb::module_& module);
+void bind_deferred_image(nb::module_& module);
+void bind_worker_memory(nb::module_& module);
 void bind_tune(nb::module_& module);
 
 }  // namespace dlfeed::python

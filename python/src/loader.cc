@@ -101,7 +101,10 @@ void bind_loader(nb::module_& module) {
            nb::sig("def next_for_torch(self, memory: object, peeks: bool) -> tuple[typing.Any] | None"));
   nb::class_<LoaderHandle>(module, "Loader")
       .def(nb::init<const DatasetHandle&, LoaderOptions>(), "dataset"_a, "options"_a)
-      .def("iterate", [](LoaderHandle& self) { return self.loader.iterate(); })
+      .def(
+          "iterate",
+          [](LoaderHandle& self, std::uint64_t first_batch) { return self.loader.iterate_from(first_batch); },
+          "first_batch"_a = 0)
       .def(
           "size", [](const LoaderHandle& self) { return self.loader.size(); }, nb::call_guard<NoGil>())
       .def("epoch", [](const LoaderHandle& self) { return self.loader.epoch(); })

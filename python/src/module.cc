@@ -17,5 +17,7 @@ NB_MODULE(_core, module) {
   bind_samplers(module);
   bind_loader(module);
   bind_torch(module);
+  bind_deferred_image(module);
+  bind_worker_memory(module);
   bind_tune(module);
 }

@@ -80,6 +80,23 @@ Step steps_by_part(const nb::ndarray<const std::uint32_t, nb::ndim<1>, nb::c_con
   };
 }
 
+/// Replaces the field with what `adapter(index, seed)` gives, and so never decodes it. Text says why the sample is bad.
+Step replacing_step(nb::handle adapter) {
+  return [function = Borrowed(adapter)](TransformContext& context) {
+    Value value;
+    {
+      const detail::Timed waiting(context.stopwatch, detail::Work::kGil);
+      const Gil gil;
+      const detail::Timed calling(context.stopwatch, detail::Work::kCallables);
+      const nb::object result = call(function.get(), {nb::int_(context.index), nb::int_(context.rng.next())});
+      const Value view = view_of(result);
+      value = without_gil([&] { return view.copy_to(context.scratch); });
+    }
+    if (value.kind() == Kind::kText) throw SampleError(std::string(value.as_text()));
+    context.set(value);
+  };
+}
+
 }  // namespace
 
 nb::object to_torch(const Batch& batch, nb::handle memory) {
@@ -107,6 +124,7 @@ void bind_torch(nb::module_& module) {
       "shape"_a);
   module.def("advise_huge_pages", advise_huge_pages, "address"_a, "size"_a);
   module.def("collate_in_python", collate_in_python, "options"_a, "adapter"_a);
+  module.def("replacing_step", replacing_step, "adapter"_a);
   module.def("steps_by_part", steps_by_part, "parts"_a, "steps"_a);
 }
 

@@ -14,6 +14,7 @@ RowWriter::RowWriter(Size size, std::size_t channels, const Target& target, cons
       room_stride_(round_up(width_, Scratch::kAlignment)),
       room_(scratch.allocate<std::uint8_t>(channels * room_stride_).data()),
       merged_(scratch.allocate<std::uint8_t>(channels * width_).data()),
+      reversed_(scratch.allocate<std::uint8_t>(target.reverses_channels ? channels * room_stride_ : 0).data()),
       subtract_(for_each_element(target.subtract, scratch)),
       multiply_(for_each_element(target.multiply, scratch)) {}
 
@@ -60,6 +61,12 @@ void RowWriter::write_planar(std::byte* out, const std::uint8_t* row, std::size_
 }
 
 void RowWriter::write_interleaved(std::byte* out, const std::uint8_t* row, std::size_t plane_stride) const {
+  if (target_.reverses_channels) {
+    for (std::size_t c = 0; c < channels_; ++c)
+      std::memcpy(reversed_ + c * room_stride_, row + (channels_ - 1 - c) * plane_stride, width_);
+    row = reversed_;
+    plane_stride = room_stride_;
+  }
   const bool scales = target_.dtype != DType::kUInt8;
   kernels_.merge(row, width_, channels_, plane_stride, scales ? merged_ : reinterpret_cast<std::uint8_t*>(out));
   if (scales) kernels_.scale({merged_, width_ * channels_, subtract_, multiply_, out, target_.dtype});

@@ -36,6 +36,7 @@ class RowWriter {
   std::size_t room_stride_;
   std::uint8_t* room_;
   std::uint8_t* merged_;
+  std::uint8_t* reversed_;
   const float* subtract_;
   const float* multiply_;
 };

@@ -27,6 +27,8 @@ struct Target {
   /// other.
   std::span<const Table> tables{};
   std::size_t plane_stride = 0;
+  /// Writes BGR for RGB. Only for an HWC target with no tables, from planes of uint8 or a JPEG.
+  bool reverses_channels = false;
 };
 
 }  // namespace dlfeed::image

@@ -127,6 +127,32 @@ void blend_neighbours(const Pixels& source, const Affine& affine, Interpolation 
   }
 }
 
+/// Calls `warp_run(job, x, y)` for each run of up to `run` pixels that lie inside the source, and fills the others.
+template <typename WarpRun>
+Planes warp_by_runs(const Canvas& source, const Affine& affine, int run, const std::uint8_t* fill, Scratch& scratch,
+                    WarpRun warp_run) {
+  const Planes out(affine.size, source, scratch);
+  WarpJob job = {.pixels = source.row(0),
+                 .stride = static_cast<std::int32_t>(source.stride),
+                 .width = source.width,
+                 .height = source.height,
+                 .channels = source.channels,
+                 .out_stride = out.plane_stride};
+  for (int y = 0; y < out.height; ++y) {
+    const Columns columns = inside(affine, y, source.size());
+    for (int x = columns.begin; x < columns.end; x += run) {
+      job.count = static_cast<std::size_t>(std::min(run, columns.end - x));
+      job.out = out.plane(0, y) + x;
+      warp_run(job, x, y);
+    }
+    for (int c = 0; c < out.channels; ++c) {
+      std::fill(out.plane(c, y), out.plane(c, y) + columns.begin, fill[c]);
+      std::fill(out.plane(c, y) + columns.end, out.plane(c, y + 1), fill[c]);
+    }
+  }
+  return out;
+}
+
 }  // namespace
 
 bool can_warp_bytes(const Pixels& source, const Affine& affine, Interpolation interpolation) {
@@ -147,31 +173,34 @@ Planes warp_bytes(const Canvas& source, const Affine& affine, Interpolation inte
   // Blends count from the pixels' centres, and begin anew before the rounding of the step adds up.
   const double centre = picks ? 0 : 0.5;
   const int run = picks ? map.size.width : 64;
+  const std::uint32_t step_x = fixed_place(map.x.per_x);
+  const std::uint32_t step_y = fixed_place(map.y.per_x);
+  return warp_by_runs(source, map, run, fill, scratch, [&](WarpJob job, int x, int y) {
+    job.x = fixed_place(map.x.at(x + 0.5, y + 0.5) - centre);
+    job.y = fixed_place(map.y.at(x + 0.5, y + 0.5) - centre);
+    job.step_x = step_x;
+    job.step_y = step_y;
+    kernel(job);
+  });
+}
 
-  const Planes out(map.size, source, scratch);
-  WarpJob job = {.pixels = source.row(0),
-                 .stride = static_cast<std::int32_t>(source.stride),
-                 .width = source.width,
-                 .height = source.height,
-                 .channels = source.channels,
-                 .step_x = fixed_place(map.x.per_x),
-                 .step_y = fixed_place(map.y.per_x),
-                 .out_stride = out.plane_stride};
-  for (int y = 0; y < out.height; ++y) {
-    const Columns columns = inside(map, y, source.size());
-    for (int x = columns.begin; x < columns.end; x += run) {
-      job.x = fixed_place(map.x.at(x + 0.5, y + 0.5) - centre);
-      job.y = fixed_place(map.y.at(x + 0.5, y + 0.5) - centre);
-      job.count = static_cast<std::size_t>(std::min(run, columns.end - x));
-      job.out = out.plane(0, y) + x;
-      kernel(job);
-    }
-    for (int c = 0; c < out.channels; ++c) {
-      std::fill(out.plane(c, y), out.plane(c, y) + columns.begin, fill[c]);
-      std::fill(out.plane(c, y) + columns.end, out.plane(c, y + 1), fill[c]);
-    }
-  }
-  return out;
+Planes warp_bytes_exactly(const Canvas& source, const Affine& affine, Interpolation interpolation,
+                          const std::uint8_t* fill, Scratch& scratch) {
+  if (interpolation == Interpolation::kNearest) return warp_bytes(source, affine, interpolation, fill, scratch);
+  const auto taps_of = [&](const Affine::Axis& axis) {
+    const auto is_whole = [](double number) { return number == std::floor(number); };
+    const bool meets_centres = is_whole(axis.per_x) && is_whole(axis.per_y) && is_whole(axis.offset) &&
+                               is_whole((axis.per_x + axis.per_y + 1) / 2);
+    return meets_centres ? 1 : interpolation == Interpolation::kBilinear ? 2 : 4;
+  };
+  const int taps_x = taps_of(affine.x);
+  const int taps_y = taps_of(affine.y);
+  return warp_by_runs(source, affine, affine.size.width, fill, scratch, [&](const WarpJob& job, int x, int y) {
+    chosen_kernels().pixels.warp_exactly({job,
+                                          x,
+                                          {affine.x.per_x, affine.x.per_y * (y + 0.5), affine.x.offset, taps_x},
+                                          {affine.y.per_x, affine.y.per_y * (y + 0.5), affine.y.offset, taps_y}});
+  });
 }
 
 Pixels warp_any(const Pixels& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,

@@ -15,6 +15,10 @@ bool can_warp_bytes(const Pixels& source, const Affine& affine, Interpolation in
 Planes warp_bytes(const Canvas& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,
                   Scratch& scratch);
 
+/// As `warp_bytes`, but it always gives Pillow's very levels, for which it blends in double precision.
+Planes warp_bytes_exactly(const Canvas& source, const Affine& affine, Interpolation interpolation,
+                          const std::uint8_t* fill, Scratch& scratch);
+
 /// The general and slow warp, for any dtype and size.
 Pixels warp_any(const Pixels& source, const Affine& affine, Interpolation interpolation, const std::uint8_t* fill,
                 Scratch& scratch);

@@ -7,7 +7,7 @@ namespace dlfeed {
 
 std::optional<Batch> Iteration::next() {
   if (ended_) return std::nullopt;
-  std::optional<Batch> batch = impl_->next(number_);
+  std::optional<Batch> batch = impl_->next(number_, first_batch_);
   if (!batch) ended_ = true;
   return batch;
 }

@@ -83,14 +83,14 @@ LoaderImpl::LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, const I
   if (num_workers_ == 0) own_worker_ = std::make_unique<Worker>(context_, 0);
 }
 
-std::optional<Batch> LoaderImpl::next(std::optional<std::uint64_t>& iteration) {
+std::optional<Batch> LoaderImpl::next(std::optional<std::uint64_t>& iteration, std::uint64_t first_batch) {
   check_not_forked();
   if (closed_) fail_on_closed();
   if (busy_.test_and_set()) fail("The loader is already giving a batch to another thread. Use it from one at a time.");
   const Handle<std::atomic_flag, clear_flag> busy(&busy_);
   if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
   const StatsCollector::Wait wait(*context_.stats, !iteration);
-  if (!iteration) iteration = begin_iteration();
+  if (!iteration) iteration = begin_iteration(first_batch);
   if (!sampling_.epochs().is_current(*iteration)) {
     fail("A newer iteration of this loader has begun, or a state has been loaded, so this one cannot go on.");
   }
@@ -119,13 +119,14 @@ std::optional<Batch> LoaderImpl::peek(std::uint64_t iteration) {
   return front->assemble(*pool_);
 }
 
-std::uint64_t LoaderImpl::begin_iteration() {
+std::uint64_t LoaderImpl::begin_iteration(std::uint64_t first_batch) {
   if (num_workers_ > 0 || context_.read_ahead) process_of_threads_ = getpid();
   // With no threads of its own, a loader goes on in a forked child.
   if (process_of_threads_ != 0) gpu_.start();
   worker_pool_.start(num_workers_, context_);
   const samplers::EpochTracker::Start start = sampling_.begin_iteration();
-  prefetcher_.begin(start);
+  const std::uint64_t skipped = start.position.place == 0 ? first_batch : 0;
+  sampling_.epochs().advance(start.iteration, prefetcher_.begin(start, skipped));
   bad_in_a_row_ = 0;
   return start.iteration;
 }

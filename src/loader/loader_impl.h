@@ -29,7 +29,7 @@ class LoaderImpl : public std::enable_shared_from_this<LoaderImpl> {
 
   /// The next batch, or nothing at the end. `iteration` is empty at an iteration's first call, which sets it to the
   /// iteration's number.
-  std::optional<Batch> next(std::optional<std::uint64_t>& iteration);
+  std::optional<Batch> next(std::optional<std::uint64_t>& iteration, std::uint64_t first_batch = 0);
   std::optional<Batch> peek(std::uint64_t iteration);
 
   const DatasetPtr& dataset() const { return config_->dataset; }
@@ -41,7 +41,7 @@ class LoaderImpl : public std::enable_shared_from_this<LoaderImpl> {
  private:
   bool is_forked() const;
   void check_not_forked() const;
-  std::uint64_t begin_iteration();
+  std::uint64_t begin_iteration(std::uint64_t first_batch);
   std::shared_ptr<PendingBatch> wait_for_front();
   void report_skips(PendingBatch& pending);
   void report_warnings(PendingBatch& pending);

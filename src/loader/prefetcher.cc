@@ -9,15 +9,22 @@ void Prefetcher::drop(const Pass& pass) {
   if (context_.read_ahead) context_.read_ahead->drop(pass.queued + pass.upcoming.size());
 }
 
-void Prefetcher::begin(const samplers::EpochTracker::Start& start) {
+samplers::Position Prefetcher::begin(const samplers::EpochTracker::Start& start, std::uint64_t skipped) {
   drop(current_);
-  const bool guessed_right = ahead_ && ahead_->position == start.position;
+  const bool guessed_right = ahead_ && ahead_->position == start.position && skipped == 0;
   if (ahead_ && !guessed_right) drop(*ahead_);
   // A user's steps may give other fields or shapes from one epoch to the next.
   if (!guessed_right || !may_run_ahead_) context_.queue->forget();
   current_ = guessed_right ? std::move(*ahead_) : Pass{.position = start.position};
   ahead_.reset();
   if (sampling_.is_repeatable()) ahead_ = Pass{.position = start.predicted_next};
+  if (skipped == 0) return start.position;
+
+  current_.schedule = sampling_.schedule(start.position);
+  for (std::vector<samplers::Row> rows; skipped > 0 && !current_.exhausted; --skipped) {
+    current_.exhausted = !current_.schedule->next_batch(rows);
+  }
+  return current_.schedule->position();
 }
 
 void Prefetcher::fill() {

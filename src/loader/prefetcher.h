@@ -29,8 +29,9 @@ class Prefetcher {
   Prefetcher(const Sampling& sampling, const WorkerContext& context, std::size_t depth, bool may_run_ahead)
       : sampling_(sampling), context_(context), depth_(depth), may_run_ahead_(may_run_ahead) {}
 
-  /// Starts an iteration, and discards any queued batches that do not belong to it.
-  void begin(const samplers::EpochTracker::Start& start);
+  /// Starts an iteration, and discards any queued batches that do not belong to it. Returns the position after its
+  /// first `skipped` batches, which it leaves out.
+  samplers::Position begin(const samplers::EpochTracker::Start& start, std::uint64_t skipped);
 
   /// Queues batches up to the depth. A sampler's error is kept for `has_batch`; only an Interruption is thrown here.
   void fill();

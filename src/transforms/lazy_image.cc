@@ -44,7 +44,7 @@ void LazyImage::resize(image::Size to, image::Interpolation interpolation) {
   if (geometry_.is_resized()) pixels();
   geometry_.x.resize(to.width);
   geometry_.y.resize(to.height);
-  geometry_.interpolation = usable(interpolation);
+  geometry_.filter = image::filter_of(usable(interpolation));
 }
 
 void LazyImage::warp(const image::Affine& affine, image::Interpolation interpolation, const std::uint8_t* fill) {

@@ -59,6 +59,14 @@ class Adviser {
   void on_python() {
     const double python = seconds_.callables + seconds_.gil;
     if (python < (1 - 1 / kWorthSaying) * seconds_.busy()) return;
+    // Where it is nearly all of the work, the rate without it means nothing.
+    if (result_.is_for_pytorch && python > 0.9 * seconds_.busy()) return;
+    if (result_.is_for_pytorch) {
+      return add("python", rate_with(seconds_.busy() - python),
+                 fmt::format("The dataset's own code takes {:.0f}% of the workers' time. Do some of it once "
+                             "beforehand, or on the GPU. Without it:",
+                             100 * python / seconds_.busy()));
+    }
     // The best settings may have one worker just because a second would only wait.
     const double waiting = gil_share(std::ranges::max(result_.results, {}, gil_share));
     const std::string gil =
@@ -74,7 +82,9 @@ class Adviser {
 
   void on_cores() {
     const auto workers = static_cast<double>(std::max<std::size_t>(best_.settings.num_workers, 1));
-    if (seconds_.callables + seconds_.gil > 0.5 * seconds_.busy() || seconds_.idle > 0.25 * seconds_.busy()) return;
+    // Worker processes do not share a GIL.
+    const bool is_held_by_gil = !result_.is_for_pytorch && seconds_.callables + seconds_.gil > 0.5 * seconds_.busy();
+    if (is_held_by_gil || seconds_.idle > 0.25 * seconds_.busy()) return;
     const bool tried_all = std::ranges::any_of(
         result_.results, [&](const Measurement& each) { return each.settings.num_workers >= result_.cpus; });
     if (!tried_all)

@@ -130,7 +130,7 @@ std::string table_of(const TuneResult& result) {
     const TuneSettings& settings = each.settings;
     html += fmt::format("\n<tr{}><td>{}<td>{}<td>{}<td>{}<td>{:.0f}<td>{}<td>{}<td>{}<td>{}",
                         settings == result.best->settings ? R"( class="best")" : "", settings.batch_size,
-                        settings.num_workers, prefetch_of(settings),
+                        settings.num_workers, prefetch_text(result, settings),
                         settings.io_depth ? std::to_string(*settings.io_depth) : "auto", each.samples_per_second,
                         spread_of(each), each.rates.size(), time_text(each.median_wait), size_text(each.memory_bytes));
   }
@@ -147,8 +147,8 @@ std::string TuneResult::html(std::string_view title) const {
                       R"(<ul id="advice">)",
                       verdict_of(*this), conditions_of(*this));
   for (const Advice& each : advice) page += fmt::format("\n<li>{}</li>", escaped(each.text));
-  page += fmt::format("</ul>\n<h2>Settings</h2>\n<pre>{}</pre>\n<pre>{}</pre>\n", escaped(python_for(best->settings)),
-                      escaped(cpp_for(best->settings)));
+  page += "</ul>\n<h2>Settings</h2>\n";
+  for (const Snippet& snippet : snippets_of(*this)) page += fmt::format("<pre>{}</pre>\n", escaped(snippet.code));
   const std::vector<Measurement> sweep = sweep_of(*this);
   return page + "<h2>Throughput against workers</h2>\n" + chart_of(sweep, best->settings.num_workers) +
          "<h2>The workers' time, by stage</h2>\n" + stages_of(sweep) + "<h2>All settings tried</h2>\n" +

@@ -42,6 +42,10 @@ std::string TuneResult::json() const {
   for (const Measurement& each : results) all["results"].push_back(json_of(each));
   for (const Advice& each : advice)
     all["advice"].push_back({{"kind", each.kind}, {"text", each.text}, {"gain", each.gain}});
+  if (is_for_pytorch) {  // Its `prefetch_factor` counts otherwise, and is not tuned.
+    for (Json& each : all["results"]) each.erase("prefetch");
+    if (best) all["best"].erase("prefetch");
+  }
   return all.dump(2);
 }
 

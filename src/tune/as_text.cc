@@ -18,8 +18,8 @@ std::string table_of(const TuneResult& result, std::size_t columns) {
   for (const Measurement& each : result.results) {
     const TuneSettings& settings = each.settings;
     table +=
-        fmt::format("{} {:5} {:7} {:8} {:>5} {:9.0f} {:>6} {:>8}  {}\n", settings == result.best->settings ? '>' : ' ',
-                    settings.batch_size, settings.num_workers, prefetch_of(settings),
+        fmt::format("{} {:5} {:7} {:>8} {:>5} {:9.0f} {:>6} {:>8}  {}\n", settings == result.best->settings ? '>' : ' ',
+                    settings.batch_size, settings.num_workers, prefetch_text(result, settings),
                     settings.io_depth ? std::to_string(*settings.io_depth) : "auto", each.samples_per_second,
                     spread_of(each), time_text(each.median_wait), bar(each.samples_per_second / most, room));
   }
@@ -50,8 +50,10 @@ std::string TuneResult::text(std::size_t columns) const {
   std::string all = table_of(*this, columns) + "\n" + wrapped(conditions_of(*this), columns) + "\n" +
                     stages_of(best->seconds) + "\n" + wrapped(verdict_of(*this), columns);
   for (const Advice& each : advice) all += wrapped(each.text, columns, "  - ");
-  return all + "\nPython:\n" + code_in(python_for(best->settings), columns) + "C++:\n" +
-         code_in(cpp_for(best->settings), columns);
+  all += "\n";
+  for (const auto& [language, code] : snippets_of(*this))
+    all += fmt::format("{}:\n{}", language, code_in(code, columns));
+  return all;
 }
 
 }  // namespace dlfeed

@@ -118,7 +118,7 @@ class Search {
     const std::set<std::size_t> sizes(space_.batch_sizes.begin(), space_.batch_sizes.end());
     if (sizes.size() > 1)
       Comparison(varying(chosen_, &TuneSettings::batch_size, sizes)).run(bench_, 0.85, kUsual, chosen_);
-    if (chosen_.num_workers == 0) return;
+    if (chosen_.num_workers == 0 || !space_.searches_depths) return;
     if (!chosen_.io_depth && bench_.reads_in_flight() != 0 && bench_.time_used() < 1) {
       const std::size_t found = bench_.reads_in_flight();
       const std::vector<std::optional<std::size_t>> depths = {std::nullopt, std::max<std::size_t>(found / 4, 1),

@@ -27,6 +27,8 @@ struct SearchSpace {
   std::vector<std::size_t> batch_sizes{};
   /// The lowest number of workers that the search may try.
   std::size_t fewest_workers = 0;
+  /// Whether `prefetch` and `io_depth` may be searched at all.
+  bool searches_depths = true;
 };
 
 /// Settles one option after another. After each round, `chosen` has the cheapest settings that cannot be told from the

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <numeric>
 
 #include "core/fail.h"
 #include "core/handle.h"
@@ -78,12 +77,6 @@ void add_difference(StageSeconds& sum, const Stats& after, const Stats& before) 
   }
   sum.idle += std::max(after.seconds.idle - before.seconds.idle, 0.0) +
               (1 - delivered) * (after.seconds.busy() - before.seconds.busy());
-}
-
-template <typename T>
-T median_of(std::vector<T> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 std::int64_t longer_side(const Batch& batch, const Schema& schema) {
@@ -216,28 +209,9 @@ void Trials::keep_to_cached_samples(const TuneSettings& settings, double rate) {
 }
 
 double Trials::measure(const TuneSettings& settings) {
-  auto record = std::ranges::find(records_, settings, [](const Record& each) { return each.measurement.settings; });
-  if (record == records_.end()) record = records_.insert(record, {{.settings = settings}});
-  run(*record);
-  return record->measurement.rates.back();
-}
-
-std::vector<Measurement> Trials::results() const {
-  std::vector<Measurement> results;
-  for (const Record& record : records_) {
-    if (record.measurement.rates.empty()) continue;
-    Measurement& result = results.emplace_back(record.measurement);
-    result.samples_per_second = median_of(result.rates);
-    result.median_wait = median_of(record.waits);
-    result.longest_wait = std::ranges::max(record.waits);
-    result.wait_fraction =
-        std::min(std::accumulate(record.waits.begin(), record.waits.end(), Seconds()) / record.length, 1.0);
-  }
-  std::ranges::sort(results, {}, [](const Measurement& each) {
-    const TuneSettings& settings = each.settings;
-    return std::tuple(settings.batch_size, settings.num_workers, settings.io_depth, settings.prefetch);
-  });
-  return results;
+  Record& record = log_.record_of(settings);
+  run(record);
+  return record.measurement.rates.back();
 }
 
 }  // namespace dlfeed::tuning

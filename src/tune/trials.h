@@ -1,9 +1,8 @@
 #pragma once
 
-#include <deque>
-
 #include "core/clock.h"
 #include "tune/search.h"
+#include "tune/trial_log.h"
 
 namespace dlfeed::tuning {
 
@@ -22,7 +21,7 @@ class Trials final : public Bench {
   double time_used() const override { return (clock_.now() - start_) / options_.time; }
   std::size_t reads_in_flight() const override { return reads_in_flight_; }
 
-  std::vector<Measurement> results() const;
+  std::vector<Measurement> results() const { return log_.results(); }
   bool is_cold() const { return is_cold_; }
   /// The longer side of the images in a batch, or 0.
   std::int64_t side_in_batch() const { return side_in_batch_; }
@@ -30,11 +29,7 @@ class Trials final : public Bench {
   void report_progress(const TuneSettings& settings) const;
 
  private:
-  struct Record {
-    Measurement measurement;
-    std::vector<Seconds> waits{};
-    Seconds length{};
-  };
+  using Record = TrialLog::Record;
 
   LoaderOptions options_for(const TuneSettings& settings);
   /// Returns the loader's stats from its start.
@@ -47,7 +42,7 @@ class Trials final : public Bench {
   const detail::Clock& clock_;
   detail::TimePoint start_ = clock_.now();
   bool is_cold_;
-  std::deque<Record> records_;
+  TrialLog log_;
   std::uint64_t trials_ = 0;
   std::size_t reads_in_flight_ = 0;
   std::int64_t side_in_batch_ = 0;

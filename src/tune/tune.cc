@@ -29,6 +29,39 @@ tuning::SearchSpace space_for(const LoaderOptions& loader, const TuneOptions& op
           loader.timeout ? 1U : 0U};  // A timeout needs a worker.
 }
 
+class CallersTrials final : public tuning::Bench {
+ public:
+  CallersTrials(const tuning::RunTrial& run_trial, Seconds time) : run_trial_(run_trial), time_(time) {}
+
+  double measure(const TuneSettings& settings) override {
+    tuning::TrialLog::Record& record = log_.record_of(settings);
+    if (!run_trial_(record)) throw tuning::Stopped();
+    return record.measurement.rates.back();
+  }
+  double time_used() const override { return (detail::kRealClock.now() - start_) / time_; }
+  std::size_t reads_in_flight() const override { return 0; }
+
+  std::vector<Measurement> results() const { return log_.results(); }
+
+ private:
+  const tuning::RunTrial& run_trial_;
+  Seconds time_;
+  detail::TimePoint start_ = detail::kRealClock.now();
+  tuning::TrialLog log_;
+};
+
+TuneResult empty_result(const tuning::SearchSpace& space, const TuneOptions& options) {
+  return {.cpus = space.cpus, .step = options.step > Seconds(0) ? options.step : std::nullopt};
+}
+
+/// Sets `best` and `bottleneck`. There must be results.
+void choose_best(TuneResult& result, const TuneSettings& chosen) {
+  const auto found = std::ranges::find(result.results, chosen, &Measurement::settings);
+  const Measurement& best = result.best.emplace(
+      found != result.results.end() ? *found : std::ranges::max(result.results, {}, &Measurement::samples_per_second));
+  result.bottleneck = detail::bottleneck_of(result.step ? best.wait_fraction : 1, best.seconds);
+}
+
 }  // namespace
 
 TuneResult tune(const DatasetPtr& dataset, const LoaderOptions& loader, const TuneOptions& options) {
@@ -39,7 +72,7 @@ TuneResult tuning::tune(const DatasetPtr& dataset, const LoaderOptions& loader, 
                         const detail::Clock& clock) {
   if (!dataset) fail<ArgumentError>("Tuning needs a dataset, but got null.");
   const SearchSpace space = space_for(loader, options);
-  TuneResult result = {.cpus = space.cpus, .step = options.step > Seconds(0) ? options.step : std::nullopt};
+  TuneResult result = empty_result(space, options);
   Trials trials(dataset, loader, options, clock);
   TuneSettings chosen = space.start;
   try {
@@ -52,13 +85,30 @@ TuneResult tuning::tune(const DatasetPtr& dataset, const LoaderOptions& loader, 
   result.cold = trials.is_cold();
   if (result.results.empty()) return result;
 
-  const auto best = std::ranges::find(result.results, chosen, &Measurement::settings);
-  result.best =
-      best != result.results.end() ? *best : std::ranges::max(result.results, {}, &Measurement::samples_per_second);
-  result.bottleneck = detail::bottleneck_of(result.step ? result.best->wait_fraction : 1, result.best->seconds);
+  choose_best(result, chosen);
   const bool may_shrink = !result.stopped && result.bottleneck != Bottleneck::kTrainer;
   result.advice = advise(result, dataset->blocks(),
                          try_shrinking(*dataset, loader, may_shrink ? trials.side_in_batch() : 0, clock));
+  return result;
+}
+
+TuneResult tuning::tune_pytorch_loader(const RunTrial& run_trial, const TuneOptions& options) {
+  SearchSpace space = space_for({}, options);
+  space.searches_depths = false;
+  TuneResult result = empty_result(space, options);
+  result.is_for_pytorch = true;
+  CallersTrials trials(run_trial, options.time);
+  TuneSettings chosen = space.start;
+  try {
+    search(space, trials, chosen);
+  } catch (const Stopped&) {
+    result.stopped = true;
+  }
+  result.results = trials.results();
+  if (result.results.empty()) return result;
+
+  choose_best(result, chosen);
+  result.advice = advise(result, {}, std::nullopt);
   return result;
 }
 

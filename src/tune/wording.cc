@@ -29,6 +29,10 @@ std::size_t prefetch_of(const TuneSettings& settings) {
   return settings.prefetch.value_or(detail::default_prefetch(settings.num_workers, settings.batch_size));
 }
 
+std::string prefetch_text(const TuneResult& result, const TuneSettings& settings) {
+  return result.is_for_pytorch ? "auto" : std::to_string(prefetch_of(settings));
+}
+
 std::string spread_of(const Measurement& measurement) {
   const auto [least, most] = std::ranges::minmax(measurement.rates);
   return measurement.rates.size() < 2 ? ""
@@ -58,12 +62,12 @@ std::string verdict_of(const TuneResult& result) {
                      result.best->settings.num_workers);
 }
 
-std::string python_for(const TuneSettings& settings) {
-  return fmt::format("dlfeed.Loader(dataset, {})", options_of(settings, "{}={}"));
-}
-
-std::string cpp_for(const TuneSettings& settings) {
-  return fmt::format("dlfeed::Loader loader(dataset, {{{}}});", options_of(settings, ".{} = {}"));
+std::vector<Snippet> snippets_of(const TuneResult& result) {
+  const TuneSettings& settings = result.best->settings;
+  const std::string keywords = options_of(settings, "{}={}");
+  if (result.is_for_pytorch) return {{"Python", fmt::format("dlfeed.torch.DataLoader(dataset, {})", keywords)}};
+  return {{"Python", fmt::format("dlfeed.Loader(dataset, {})", keywords)},
+          {"C++", fmt::format("dlfeed::Loader loader(dataset, {{{}}});", options_of(settings, ".{} = {}"))}};
 }
 
 }  // namespace dlfeed::tuning

@@ -25,6 +25,8 @@ inline constexpr std::array<Stage, 6> kStages = {{
 /// A stage's share of the workers' time, from 0 to 1.
 double share_of(const Stage& stage, const StageSeconds& seconds);
 std::size_t prefetch_of(const TuneSettings& settings);
+/// "auto" for a PyTorch loader, whose prefetching is not tuned.
+std::string prefetch_text(const TuneResult& result, const TuneSettings& settings);
 /// "±3%": half the range of its trials. Empty for one trial.
 std::string spread_of(const Measurement& measurement);
 /// Formats a time, such as "4.2 ms".
@@ -33,7 +35,12 @@ std::string time_text(Seconds time);
 /// How the trials were made.
 std::string conditions_of(const TuneResult& result);
 std::string verdict_of(const TuneResult& result);
-std::string python_for(const TuneSettings& settings);
-std::string cpp_for(const TuneSettings& settings);
+
+struct Snippet {
+  const char* language;
+  std::string code;
+};
+/// The code that makes a loader with the best settings, in each language that has such a loader.
+std::vector<Snippet> snippets_of(const TuneResult& result);
 
 }  // namespace dlfeed::tuning

@@ -236,7 +236,7 @@ TEST_CASE("a file that is declined in a late band is still resampled rightly") {
 
   for (const int height : {60, 590}) {
     Geometry geometry(pixels.size());
-    geometry.interpolation = Interpolation::kBilinear;
+    geometry.filter = Filter::kBilinear;
     geometry.x.resize(600);
     geometry.y.resize(height);
     const Renderer renderer(geometry, scratch);

@@ -40,7 +40,7 @@ TEST_CASE("resampling a JPEG band by band gives the bytes of resampling it whole
     const Encoded encoded(bytes_of(file), limits);
 
     Geometry geometry(size);
-    geometry.interpolation = static_cast<Interpolation>(rng.below(3));
+    geometry.filter = static_cast<Filter>(rng.below(6));
     const Rect crop = random_region(size, rng);
     geometry.y.crop(crop.top, crop.height);
     if (rng.chance(0.5)) geometry.y.flip();

@@ -24,7 +24,7 @@ void crop_and_flip(Axis& axis, Rng& rng) {
 
 Geometry random_geometry(Size source, Rng& rng) {
   Geometry geometry(source);
-  geometry.interpolation = static_cast<Interpolation>(rng.below(3));
+  geometry.filter = static_cast<Filter>(rng.below(6));
   for (Axis* axis : {&geometry.x, &geometry.y}) {
     crop_and_flip(*axis, rng);
     if (rng.chance(0.9)) axis->resize(random_length(rng, axis == &geometry.x ? 130 : 12));
@@ -82,7 +82,7 @@ TEST_CASE("every SIMD version gives the bytes of the plain loops") {
 TEST_CASE("the plain loops halve a row with the weights 1/8, 3/8, 3/8 and 1/8") {
   constexpr std::array<std::uint8_t, 6> kRow = {0, 70, 80, 160, 240, 100};
   Geometry geometry({1, 6});
-  geometry.interpolation = Interpolation::kBilinear;
+  geometry.filter = Filter::kBilinear;
   geometry.x.resize(3);
   Scratch scratch;
   const Canvas halved({1, 3}, Color::kGrey, DType::kUInt8, scratch);

@@ -92,6 +92,35 @@ TEST_CASE("every SIMD version warps as the plain loops do") {
   });
 }
 
+TEST_CASE("every SIMD version warps exactly, interpolates and widens as the plain loops do") {
+  hold_against_plain([](const PixelKernels& kernels, Trial& t) {
+    const auto places = [&](double step, double length) {
+      return ExactPlaces{t.rng.uniform(-step, step), t.rng.uniform(-2, 2), t.rng.uniform(0, length),
+                         1 << t.rng.below(3)};
+    };
+    const WarpJob image = {.pixels = t.in.data(),
+                           .stride = kStride,
+                           .width = 70,
+                           .height = kRows,
+                           .channels = 1 + static_cast<int>(t.rng.below(4)),
+                           .count = t.count,
+                           .out = t.out.data(),
+                           .out_stride = kStride};
+    kernels.warp_exactly({image, 3, places(0.5, 70), places(0.1, kRows)});
+  });
+  hold_against_plain([](auto& kernels, Trial& t) {
+    kernels.interpolate(t.in.data(), &t.in[kStride], t.count, t.factor() - 1, t.out.data());
+  });
+  hold_against_plain([](const PixelKernels& kernels, Trial& t) {
+    std::vector<std::uint32_t> tables(768);
+    for (std::uint32_t& value : tables) value = static_cast<std::uint32_t>(t.rng.next());
+    std::vector<std::uint32_t> out(t.count);
+    kernels.widen({t.in.data(), t.count, tables.data(), 1 + t.rng.below(3), out.data(), t.rng.chance(0.5)});
+    for (std::size_t i = 0; i < 4 * t.count; ++i)
+      t.out[i % 4 * kStride + i / 4] = static_cast<std::uint8_t>(out[i / 4] >> (i % 4 * 8));
+  });
+}
+
 TEST_CASE("every SIMD version mixes as the plain loops do") {
   const DType dtype = GENERATE(DType::kUInt8, DType::kFloat32, DType::kFloat16, DType::kBFloat16);
   hold_against_plain([dtype](const PixelKernels& kernels, Trial& t) {

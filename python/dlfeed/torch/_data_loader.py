@@ -1,67 +1,66 @@
-"""The DataLoader: PyTorch's arguments and attributes, and the choice of who does the work."""
+"""The DataLoader: a subclass of PyTorch's, and the choice of its path."""
 
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from types import TracebackType
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.utils.data
 
-from .. import _arguments
+from .. import _arguments, _core
 from .._dataset import Path
 from ..errors import ArgumentError, _warn
+from . import _frameworks
 from ._device import OnDevice, as_current
+from ._exact import ExactEngine, ExactOptions
 from ._native_engine import NativeEngine
-from ._pytorch_loader import PyTorchLoader
+from ._set_epoch import with_set_epoch
 from ._sources import NotNativeError
 from ._steps import StepReport
-from ._tensor_loader import TensorLoader
 
 Sample = TypeVar("Sample", covariant=True)
 
-_ATTRIBUTES = {
-    *("dataset", "batch_size", "batch_sampler", "collate_fn", "drop_last", "generator", "in_order"),
-    *("multiprocessing_context", "num_workers", "persistent_workers", "pin_memory", "pin_memory_device"),
-    *("prefetch_factor", "timeout", "worker_init_fn"),
-}
+# Our own arguments that only the native path has, with their defaults.
+_NATIVE_ONLY = dict.fromkeys(
+    (
+        "transforms",
+        "masks",
+        "batch_transforms",
+        "map",
+        "fields",
+        "prefetch",
+        "io_depth",
+        "last_batch",
+        "trace",
+        "channels_first",
+    )
+) | {"as_dict": False}
 
 
-class _SamplerWithEpoch:
-    """A sampler that has no `set_epoch`, with the loader's."""
+class DataLoader(torch.utils.data.DataLoader[Sample]):
+    """PyTorch's DataLoader, with the options of `dlfeed.Loader`, checkpoints and stats. It has two paths.
 
-    def __init__(self, sampler: Any, loader: "DataLoader[Any]") -> None:
-        self._sampler = sampler
-        self._loader = weakref.ref(loader)
+    The native one is for a dlfeed dataset, an `ImageFolder`, and any `Subset` or `ConcatDataset` of those. dlfeed's
+    threads read them, and batches are lists of tensors, in field order.
 
-    def set_epoch(self, epoch: int) -> None:
-        if (loader := self._loader()) is not None:
-            loader.set_epoch(epoch)
-
-    def __iter__(self) -> Iterator[Any]:
-        yield from self._sampler
-
-    def __len__(self) -> int:
-        return len(self._sampler)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "_sampler"), name)
-
-
-class DataLoader(Generic[Sample]):
-    """Takes the arguments of PyTorch's DataLoader, and the options of `dlfeed.Loader`.
-
-    A dlfeed dataset, an `ImageFolder`, and any `Subset` or `ConcatDataset` of those are read by dlfeed's threads. Any
-    other dataset goes to PyTorch's loader, with a warning. Batches are lists of tensors, in field order.
+    The exact one is for every other dataset. Its own code runs in worker processes, on deferred images, and the batches
+    are PyTorch's, bit for bit.
 
     Args:
-        num_workers: Threads; by default this rank's share of the CPUs.
+        num_workers: On the native path, threads, and by default this rank's share of the CPUs. On the exact path,
+            processes, and by default none.
         seed: By default it is drawn at the first iteration, from `generator` or else from PyTorch's global one.
         transforms: As for a Loader, with torchvision's steps too; or just the steps of the image field.
         batch_transforms: As for a Loader, with torchvision's steps too.
-        device: Where to deliver the tensors. For a GPU they are pinned, and copied one batch ahead on a side stream.
+        device: Where to deliver the tensors. For a GPU they are pinned, and copied on a side stream.
         as_dict: Gives dicts from field names, in place of lists.
-        thread_safe: Says that a map-style dataset of any other class can be read from many threads at once.
+        thread_safe: Says that the dataset's own code can run on many threads at once, and so takes the native path.
+        native: False takes the exact path for any dataset, and True refuses one that would need it.
+        per_sample_seeds: On the exact path, seeds Python, NumPy and PyTorch for each sample, so that batches are the
+        same
+            for any number of workers, and after a checkpoint.
+        split_sampler: Whether Lightning, Fabric and Accelerate split this loader among the ranks. By default they split
+            one that is plainly sequential or shuffled, and no other.
     """
 
     def __init__(
@@ -99,76 +98,144 @@ class DataLoader(Generic[Sample]):
         as_dict: bool = False,
         thread_safe: bool = False,
         channels_first: Sequence[str] | None = None,
+        native: bool | None = None,
+        per_sample_seeds: bool = False,
+        split_sampler: bool | None = None,
     ) -> None:
         self.device = None if device is None else torch.device(device)
         is_cuda = self.device is not None and self.device.type == "cuda"
         # Counting asks NVML, and so leaves CUDA uninitialised wherever there is a GPU.
         if is_cuda and torch.cuda.device_count() == 0 and not torch.cuda.is_available():
             raise ArgumentError(f"device is {device!r}, but PyTorch finds no GPU.")
-        theirs: dict[str, Any] = {
-            "batch_size": batch_size,
-            "shuffle": shuffle,
-            "sampler": sampler,
-            "batch_sampler": batch_sampler,
-            "num_workers": num_workers,
-            "collate_fn": collate_fn,
-            "pin_memory": pin_memory or is_cuda,
-            "drop_last": drop_last,
-            "timeout": timeout or 0,
-            "worker_init_fn": worker_init_fn,
-            "multiprocessing_context": multiprocessing_context,
-            "generator": generator,
-            "prefetch_factor": prefetch_factor,
-            "persistent_workers": persistent_workers,
-            "pin_memory_device": pin_memory_device,
-            "in_order": in_order,
+        ours: dict[str, Any] = {
+            "seed": seed,
+            "transforms": transforms,
+            "map": map,
+            "fields": fields,
+            "prefetch": prefetch,
         }
-        ours = {"seed": seed, "transforms": transforms, "map": map, "fields": fields, "prefetch": prefetch}
-        ours |= {"io_depth": io_depth, "last_batch": last_batch, "on_error": on_error, "trace": trace}
+        ours |= {
+            "io_depth": io_depth,
+            "last_batch": last_batch,
+            "on_error": on_error,
+            "trace": trace,
+            "as_dict": as_dict,
+        }
         ours |= {"masks": masks, "channels_first": channels_first, "batch_transforms": batch_transforms}
+        ours |= {"thread_safe": thread_safe, "per_sample_seeds": per_sample_seeds, "split_sampler": split_sampler}
         # PyTorch's own class checks its arguments, so we refuse what it refuses.
-        self._pytorch = PyTorchLoader(dataset, theirs, uses_threads=True)
-        self._engine = _native_engine(self._pytorch, theirs, ours | {"as_dict": as_dict}, thread_safe)
-        if self._engine is None:
-            self._pytorch = PyTorchLoader(dataset, theirs, uses_threads=False)
-        self._copy_stream: torch.cuda.Stream | None = None
+        super().__init__(
+            dataset,
+            batch_size,
+            shuffle,
+            sampler,
+            batch_sampler,
+            _core.default_workers() if num_workers is None else num_workers,
+            collate_fn,
+            pin_memory or is_cuda,
+            drop_last,
+            timeout or 0,
+            worker_init_fn,
+            multiprocessing_context,
+            generator,
+            prefetch_factor=prefetch_factor,
+            persistent_workers=persistent_workers,
+            pin_memory_device=pin_memory_device,
+            **({} if in_order else {"in_order": False}),  # PyTorch 2.6 added it.
+        )
+        if last_batch is not None and (batch_sampler is not None or (drop_last and last_batch != "drop")):
+            raise ArgumentError("last_batch is mutually exclusive with batch_sampler and with drop_last.")
+        self._ours = ours
+        self._default_sampler = self.sampler if sampler is None and batch_sampler is None else None
+        # Code that builds a loader anew from its attributes, as Lightning may, finds our arguments there too.
+        for name, value in (ours | {"native": native}).items():
+            if value is not None:
+                vars(self).setdefault(name, value)
+        self._start_afresh()
+        self._engine = _native_engine(self, native) or _exact_engine(self)
+        if self.native and worker_init_fn is not None:
+            _warn("worker_init_fn is not called: dlfeed's workers are threads, so it would reseed the trainer too.")
+        # Processes that nobody asked for could break a script, so by default there are none.
+        if (
+            not self.native
+            and num_workers is None
+            and not (prefetch_factor or persistent_workers or timeout or multiprocessing_context)
+        ):
+            self.num_workers, self.prefetch_factor = 0, None
 
-    @property
-    def sampler(self) -> Any:
-        """It always has `set_epoch`."""
-        sampler = self._pytorch.sampler
-        return sampler if hasattr(sampler, "set_epoch") else _SamplerWithEpoch(sampler, self)
+    def _start_afresh(self) -> None:
+        vars(self)["sampler"] = with_set_epoch(self.sampler, self)
+        self._copy_stream: torch.cuda.Stream | None = None
+        # The batches that `accelerate.skip_first_batches` leaves out.
+        self._first_batch = 0
+        # A state that has been loaded, until an iteration starts from it.
+        self._loaded_state: Mapping[str, Any] | None = None
+        # What a framework iterates in place of this loader. A script that kept this one asks that for states and stats.
+        self._successor: Any = None
+        _frameworks.install_hooks(DataLoader)
 
     @property
     def native(self) -> bool:
-        """False where PyTorch's loader does the work."""
-        return self._engine is not None
+        """Whether it takes the native path, and not the exact one."""
+        return isinstance(self._engine, NativeEngine)
 
     @property
     def steps(self) -> list[StepReport]:
-        """Each step, whether it runs natively, and if not, why."""
-        return [] if self._engine is None else self._engine.loader.plan.reports()
+        """Each step, whether it runs natively, and if not, why. The exact path has none."""
+        return self._engine.steps(self) if isinstance(self._engine, NativeEngine) else []
 
     @property
     def epoch(self) -> int:
-        return self._loader.epoch
+        """The epoch advances when an iteration ends. Once `set_epoch` has been called, only that moves it."""
+        return int(self._engine.epoch(self) if self._successor is None else self._successor.epoch)
 
     def set_epoch(self, epoch: int) -> None:
-        self._loader.set_epoch(_arguments.whole("epoch", epoch))
+        """Makes the next iteration the first pass of `epoch`, unless a state of that epoch has just been loaded. A
+        sampler's own `set_epoch` is called too."""
+        epoch = _arguments.whole("epoch", epoch)
+        self._engine.set_epoch(self, epoch)
+        if self._loaded_state is not None and self._loaded_state["epoch"] != epoch:
+            self._loaded_state = None
+        if self._successor is not None:
+            self._successor.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Taken inside a loop, or after a `break`, it resumes at the first batch that was not delivered; taken after
+        the loop has ended, at the next iteration."""
+        return self._engine.state_dict(self) if self._successor is None else dict(self._successor.state_dict())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if self._successor is None:
+            self._engine.load_state_dict(self, state)
+            self._loaded_state = state
+        else:
+            self._successor.load_state_dict(state)
+
+    def stats(self) -> dict[str, Any]:
+        """Counts and rates of the batches delivered so far."""
+        return self._engine.stats(self) if self._successor is None else dict(self._successor.stats())
 
     def close(self) -> None:
-        (self._engine or self._pytorch).close()
+        """Stops the workers, and frees the memory that no batch holds."""
+        self._engine.close(self)
+        if self._successor is not None:
+            self._successor.close()
 
-    def __iter__(self) -> Iterator[Any]:
+    def check_worker_number_rationality(self) -> None:
+        """Threads need no such warning, and the exact path gives it when it starts its processes."""
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        self._successor = self._loaded_state = None
         if self.device is None:
-            return iter(self._engine or self._pytorch)
-        with as_current(self.device):
-            if self.device.type == "cuda" and self._copy_stream is None:
-                self._copy_stream = torch.cuda.Stream(self.device)
-            return OnDevice(iter(self._engine or self._pytorch), self.device, self._copy_stream)
+            return self._engine.iterate(self, self._first_batch)
+        device = torch.device(self.device)
+        with as_current(device):
+            if device.type == "cuda" and self._copy_stream is None:
+                self._copy_stream = torch.cuda.Stream(device)
+            return OnDevice(self._engine.iterate(self, self._first_batch), device, self._copy_stream)
 
     def __len__(self) -> int:
-        return len(self._loader)
+        return max(self._engine.length(self) - self._first_batch, 0)
 
     def __enter__(self) -> "DataLoader[Sample]":
         return self
@@ -178,46 +245,70 @@ class DataLoader(Generic[Sample]):
     ) -> None:
         self.close()
 
-    def __getattr__(self, name: str) -> Any:
-        """`stats`, `state_dict` and `load_state_dict` are as a Loader's. Where PyTorch does the work they do not exist,
-        because frameworks look for them to tell whether a loader can resume."""
-        if name in _ATTRIBUTES:
-            return getattr(self._pytorch, name)
-        if name in ("state_dict", "load_state_dict") and self.native:
-            return getattr(self._engine, name)
-        if name == "stats" and (engine := self._engine) is not None:
-            return lambda: engine.loader.stats()
-        raise AttributeError(f"This DataLoader has no attribute {name!r}.")
-
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _ATTRIBUTES or name == "sampler":
-            raise ArgumentError(f"{name} attribute should not be set after DataLoader is initialized")
-        super().__setattr__(name, value)
+        try:
+            super().__setattr__(name, value)
+        except ValueError as error:
+            raise ArgumentError(str(error)) from None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_copy_stream": None}
+        return vars(self) | {"_copy_stream": None, "_iterator": None, "_successor": None}
 
-    @property
-    def _loader(self) -> TensorLoader | PyTorchLoader:
-        return self._pytorch if self._engine is None else self._engine.loader
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with_set_epoch(self.sampler, self)
+        _frameworks.install_hooks(DataLoader)
+
+    def _replacing(self, seed: int | None = None, **attributes: Any) -> "DataLoader[Sample]":
+        """For a framework: a loader like this one, but with other attributes of PyTorch's, which is never split again.
+        It does not call `__init__`, whose arguments in a subclass we cannot know."""
+        other = object.__new__(type(self))
+        vars(other).update(self.__getstate__(), **attributes)
+        other._ours = self._ours | {"split_sampler": False} | ({} if seed is None else {"seed": seed})
+        other._start_afresh()
+        other._engine = NativeEngine(other, other._ours) if self.native else _exact_engine(other)
+        if self._loaded_state is not None:
+            other.load_state_dict(self._loaded_state)
+        elif self.epoch != 0:
+            other.set_epoch(self.epoch)
+        return other
+
+    def _skipping(self, batches: int) -> "DataLoader[Sample]":
+        """A view that leaves out the first batches of each iteration. It shares this loader's position and stats."""
+        view = object.__new__(type(self))
+        vars(view).update(vars(self), _first_batch=self._first_batch + batches, _successor=None)
+        return view
 
 
-def _native_engine(
-    pytorch: PyTorchLoader, theirs: dict[str, Any], ours: dict[str, Any], thread_safe: bool
-) -> NativeEngine | None:
-    """None where PyTorch's loader has to do the work."""
-    dataset = pytorch.dataset
+def _native_engine(loader: DataLoader[Any], wanted: bool | None) -> NativeEngine | None:
+    """None where the loader takes the exact path."""
+    dataset, ours = loader.dataset, loader._ours
     try:
+        if wanted is False:
+            raise NotNativeError("native is False")
         if isinstance(dataset, torch.utils.data.IterableDataset):
             raise NotNativeError("it is an iterable dataset")
         # A Loader refuses an empty dataset, and PyTorch's gives no batches.
-        if not isinstance(dataset, Sized) or len(dataset) > 0:
-            return NativeEngine(pytorch, theirs, ours, thread_safe)
+        return None if isinstance(dataset, Sized) and len(dataset) == 0 else NativeEngine(loader, ours)
     except NotNativeError as reason:
-        defaults = {"on_error": "raise", "as_dict": False}
-        if given := [name for name, value in ours.items() if value != defaults.get(name)]:
+        given = (
+            ["native=True"] if wanted else [name for name, default in _NATIVE_ONLY.items() if ours[name] is not default]
+        )
+        if given:
             raise ArgumentError(f"{given[0]} needs a dataset that runs on dlfeed's workers, but {reason}.") from None
-        is_map_style = isinstance(dataset, Sized) and not isinstance(dataset, torch.utils.data.IterableDataset)
-        advice = " If it can be read from many threads at once, pass thread_safe=True." if is_map_style else ""
-        _warn(f"This dataset goes to PyTorch's own loader, at its speed: {reason}.{advice}")
-    return None
+        if ours["seed"] is not None and not ours["per_sample_seeds"]:
+            raise ArgumentError(
+                f"seed needs a dataset that runs on dlfeed's workers, but {reason}. Pass per_sample_seeds=True "
+                "with it, or seed PyTorch as for its own loader."
+            ) from None
+        return None
+
+
+def _exact_engine(loader: DataLoader[Any]) -> ExactEngine:
+    ours = loader._ours
+    on_error = _arguments.one_of("on_error", ours["on_error"], ("raise", "skip"))
+    needs_indices = "on_error" if on_error != "raise" else "per_sample_seeds" if ours["per_sample_seeds"] else None
+    if needs_indices and isinstance(loader.dataset, torch.utils.data.IterableDataset | torch.utils.data.MapDataPipe):
+        raise ArgumentError(f"{needs_indices} needs a map-style dataset, whose samples have indices.")
+    seed = None if ours["seed"] is None else _arguments.seed_bits(ours["seed"])
+    return ExactEngine(ExactOptions(on_error, bool(ours["per_sample_seeds"]), seed))

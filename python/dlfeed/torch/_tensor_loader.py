@@ -15,6 +15,7 @@ from .._foreign_sampler import BatchSamplerAdapter
 from .._loader import Key, Loader
 from ..errors import ArgumentError, Error, _from_callable
 from ._collator import Collator, MakeSample, samples_of_ours
+from ._folder_step import FolderStep
 from ._tensor_allocator import TensorAllocator
 from ._transform_plan import TransformPlan
 
@@ -64,11 +65,14 @@ class TensorLoader(Loader):
         self._allocator.most_spare = prefetch * max(sum(map(plan.outputs_of, dataset.fields)), 1) + 1
 
     def __iter__(self) -> Iterator[Any]:
+        return self.iterate()
+
+    def iterate(self, first_batch: int = 0, at_end: Callable[[], None] | None = None) -> Iterator[Any]:
         # Not earlier: asking initialises CUDA, which a child that is forked later then cannot use.
         self._allocator.pins = self._torch_options.pins and torch.cuda.is_available()
         if self._collator is not None and self._allocator.pins:
             self._collator.pin_on(torch.cuda.current_device())
-        return _Iteration(self)
+        return _Iteration(self, first_batch, at_end)
 
     def stats(self) -> dict[str, Any]:
         stats = super().stats()
@@ -87,6 +91,9 @@ class TensorLoader(Loader):
             yield key, [*steps, _core.random_motion_mark()] if plan.moves_in_python(key) else steps
             dtype = plan.mask_dtype(key)
             yield from (((name,), [T.Cast(dtype)._native()]) for name in key if dtype and name in plan.masks)
+
+    def _native_step(self, step: Any) -> _core.Step:
+        return _core.replacing_step(self._keep(step)) if isinstance(step, FolderStep) else super()._native_step(step)
 
     def _complete(self, options: _core.LoaderOptions) -> None:
         _core.fill_tensors(options, self._allocator)
@@ -150,9 +157,10 @@ class TensorLoader(Loader):
 
 
 class _Iteration:
-    def __init__(self, loader: TensorLoader) -> None:
+    def __init__(self, loader: TensorLoader, first_batch: int, at_end: Callable[[], None] | None) -> None:
         self._loader = loader
-        self._native = loader._native.iterate()
+        self._native = loader._native.iterate(first_batch)
+        self._at_end = at_end
 
     def __iter__(self) -> "_Iteration":
         return self
@@ -176,5 +184,8 @@ class _Iteration:
     def _take(self) -> Any:
         ready = self._native.next_for_torch(self._loader._allocator, False)
         if ready is None:
+            at_end, self._at_end = self._at_end, None
+            if at_end is not None:
+                at_end()
             raise StopIteration
         return ready[0]

@@ -25,23 +25,24 @@ def is_v2(step: Any) -> bool:
     return type(step).__module__.startswith("torchvision.transforms.v2")
 
 
-def _is_altered(step: Any) -> bool:
+def is_altered(step: Any) -> bool:
+    """Whether it has hooks, or methods that were set on the instance."""
     hooks = getattr(step, "_forward_hooks", None) or getattr(step, "_forward_pre_hooks", None)
-    return bool(hooks or _METHODS & set(getattr(step, "__dict__", ())))
+    return bool(hooks) or not _METHODS.isdisjoint(getattr(step, "__dict__", ()))
 
 
 def plain_name(step: Any) -> str | None:
     """The class name of an unaltered torchvision step, and None for any other step."""
     name = type(step).__name__
     module = sys.modules.get("torchvision.transforms.v2" if is_v2(step) else "torchvision.transforms")
-    return name if type(step) is getattr(module, name, None) and not _is_altered(step) else None
+    return name if type(step) is getattr(module, name, None) and not is_altered(step) else None
 
 
 def flatten(step: Any) -> Iterator[Any]:
     if plain_name(step) == "Compose" or isinstance(step, T.Compose):
         for each in step.transforms:
             yield from flatten(each)
-    elif type(step) in (list, tuple) or (type(step) is torch.nn.Sequential and not _is_altered(step)):
+    elif type(step) in (list, tuple) or (type(step) is torch.nn.Sequential and not is_altered(step)):
         for each in step:
             yield from flatten(each)
     elif step is not None:

@@ -14,6 +14,8 @@ from ..errors import ArgumentError
 from ..transforms._containers import Step, all_within
 from . import _equivalents, _torchvision
 from ._batch_steps import BatchSteps
+from ._folder_step import chain_of_folder, runs_in_workers
+from ._folder_workers import FolderWorkers
 from ._image_type import ImageType, KeyField
 from ._sources import Unwrapped
 from ._steps import Chain, StepReport, name_of
@@ -64,8 +66,16 @@ class TransformPlan:
     """Steps that involve torchvision, and all of an ImageFolder's, are `chains`: for each key, one for each leaf. Any
     others are `plain`, and mean what they do in a Loader."""
 
-    def __init__(self, unwrapped: Unwrapped, dataset: Dataset, options: Mapping[str, Any], collates: bool) -> None:
-        """`options` are a Loader's. `collates` says that the user's own function makes the batches."""
+    def __init__(
+        self,
+        unwrapped: Unwrapped,
+        dataset: Dataset,
+        options: Mapping[str, Any],
+        collates: bool,
+        folder_workers: FolderWorkers | None,
+    ) -> None:
+        """`options` are a Loader's. `collates` says that the user's own function makes the batches. `folder_workers`
+        run an ImageFolder's `transform` if it has a step that we lack; without them it runs on the threads."""
         self.unwrapped = unwrapped
         self.chains: dict[Key, list[Chain]] = {}
         self.plain: dict[Key, list[Step]] = {}
@@ -87,7 +97,7 @@ class TransformPlan:
             )
             if key == ("image",) and has_folder:
                 self.chains[key] = [
-                    Chain(key, fields, _torchvision.flatten([leaf.transform, steps])) for leaf in unwrapped.leaves
+                    chain_of_folder(fields, leaf.transform, steps, folder_workers) for leaf in unwrapped.leaves
                 ]
             elif _torchvision.involves_torchvision([given, *steps]):
                 self.chains[key] = [Chain(key, fields, steps, _stored_type(dataset, key, fields))] * len(
@@ -95,6 +105,7 @@ class TransformPlan:
                 )
             else:
                 self.plain[key] = steps
+        self.has_folder_steps = any(map(runs_in_workers, self.chains.get(("image",), ())))
         # Labels that are changed on the trainer's thread would come after the map, and after any mixing.
         relabels_early = self.has_target_transform() and bool(options["map"] or options["batch_transforms"])
         self.has_objects = (
@@ -133,10 +144,15 @@ class TransformPlan:
         if not slow:
             return None
         lines = dict.fromkeys(f"  {name_of(report.step)}: {report.reason}" for report in slow)
-        return (
-            "These steps run in Python, as torchvision runs them:\n" + "\n".join(lines) + "\nThey hold the GIL, for "
-            "which all workers queue, so they can cost most of the speed. If they draw random numbers, batches are not "
-            "the same from run to run. `loader.steps` lists all steps."
+        cost = (
+            "So the ImageFolder's whole transform runs in forked processes, on deferred images, which is slower than "
+            "dlfeed's own steps."
+            if self.has_folder_steps
+            else "They hold the GIL, for which all workers queue, so they can cost most of the speed. If they draw "
+            "random numbers, batches are not the same from run to run."
+        )
+        return "\n".join(
+            ["These steps run in Python, as torchvision runs them:", *lines, f"{cost} `loader.steps` lists all steps."]
         )
 
     def moves_in_python(self, key: Key) -> bool:

@@ -185,9 +185,7 @@ class Decoder : JpegSession<jpeg_decompress_struct> {
 
 Pixels decode_jpeg(const DecodeJob& job) {
   const jpeg::Kernels* const kernels = jpeg::chosen_kernels();
-  // On a smaller file, such as one of 32×32 pixels, libjpeg is done before we have built our tables.
-  constexpr std::size_t kFewestBytes = 1200;
-  if (kernels != nullptr && job.file.size() >= kFewestBytes) {
+  if (kernels != nullptr && job.file.size() >= jpeg::kFewestBytes) {
     if (const std::optional<Pixels> pixels = jpeg::decode(job, *kernels)) return *pixels;
   }
   return decode_with_libjpeg(job);

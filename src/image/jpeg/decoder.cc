@@ -39,6 +39,15 @@ std::optional<FoundIndex> find_index(const DecodeJob& job, const Header& header,
   return FoundIndex{*scanned, &JpegStats::scanned};
 }
 
+/// The index that is worth storing beside the file, or else just its row starts.
+std::optional<SeekIndex> scan_file(const Header& header, Bytes file, Scratch& scratch) {
+  const std::optional<Codes> codes = read_codes(header);
+  if (!codes) return std::nullopt;
+  const Kernels& kernels = chosen_kernels() != nullptr ? *chosen_kernels() : kPlainKernels;
+  return scan(header, *codes, EntropyDecoder::make(header, *codes, kernels, scratch).tables(),
+              spacing_to_store(header, file.size()).value_or(header.columns()), kernels, scratch);
+}
+
 std::optional<Pixels> feed_planes(RegionDecoder& decoder, const Header& header, const DecodeJob& job) {
   const int channels = job.mode == DecodeMode::kRgb ? 3 : 1;
   const std::size_t plane_bytes = decoder.plane_bytes();
@@ -96,14 +105,27 @@ std::optional<Pixels> decode(const DecodeJob& job, const Kernels& kernels) {
 
 Survey survey(Bytes file, Scratch& scratch) {
   const std::optional<Header> header = read_header(file);
-  const std::optional<Codes> codes = header ? read_codes(*header) : std::nullopt;
-  if (!codes) return {};
-  const Kernels& kernels = chosen_kernels() != nullptr ? *chosen_kernels() : kPlainKernels;
-  const std::optional<int> spacing = spacing_to_store(*header, file.size());
-  const std::optional<SeekIndex> index =
-      scan(*header, *codes, EntropyDecoder::make(*header, *codes, kernels, scratch).tables(),
-           spacing.value_or(header->columns()), kernels, scratch);
-  return {index.has_value(), index && spacing ? seal(*index, checksum(file), scratch) : Bytes()};
+  const std::optional<SeekIndex> index = header ? scan_file(*header, file, scratch) : std::nullopt;
+  const bool is_worth_storing = index && spacing_to_store(*header, file.size());
+  return {index.has_value(), is_worth_storing ? seal(*index, checksum(file), scratch) : Bytes()};
+}
+
+std::optional<Accepted> accept(Bytes file, std::uint64_t file_checksum, const detail::SeekMemory& memory,
+                               Scratch& scratch) {
+  const std::optional<Header> header = read_header(file);
+  if (!header || chosen_kernels() == nullptr) return std::nullopt;
+  Accepted accepted = {{header->height, header->width},
+                       static_cast<int>(header->component_count),
+                       memory.recall(file_checksum, scratch),
+                       true};
+  if (unseal(accepted.seek_index, file_checksum, *header, scratch)) return accepted;
+
+  const std::optional<SeekIndex> index = scan_file(*header, file, scratch);
+  if (!index) return std::nullopt;
+  memory.remember(file_checksum, seal(index->row_starts(*header, scratch), file_checksum, scratch));
+  accepted.seek_index = seal(*index, file_checksum, scratch);
+  accepted.was_remembered = false;
+  return accepted;
 }
 
 }  // namespace dlfeed::image::jpeg

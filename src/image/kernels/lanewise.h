@@ -20,11 +20,13 @@ template <typename Simd>
 class Lanewise {
  public:
   static constexpr PixelKernels kernels() {
-    return {look_up, luma, saturate, turn_hue, sharpen, blur_down, blur_across, warp_nearest, warp<2>, warp<4>, mix};
+    return {look_up,      luma,    saturate, turn_hue, sharpen,      blur_down,   blur_across,
+            warp_nearest, warp<2>, warp<4>,  mix,      warp_exactly, interpolate, widen};
   }
 
  private:
   static constexpr std::size_t kLanes = Simd::kLanes;
+  static constexpr std::uint32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   using Ints = typename VectorOf<std::int32_t, kLanes>::Type;
   using Bits = typename VectorOf<std::uint32_t, kLanes>::Type;
   using Words = typename VectorOf<std::uint16_t, kLanes>::Type;
@@ -58,6 +60,30 @@ class Lanewise {
     }
   }
 
+  static void widen(WidenJob job) {
+    // For a vector that starts at each channel, where each lane's table starts.
+    std::int32_t starts[kLanes + 4];
+    for (std::size_t i = 0; i < kLanes + 4; ++i) starts[i] = static_cast<std::int32_t>(i % job.channels * 256);
+    const auto* const tables = reinterpret_cast<const std::uint8_t*>(job.tables);
+    const bool streams = job.streams && reinterpret_cast<std::uintptr_t>(job.out) % sizeof(Ints) == 0;
+    const std::size_t advance = kLanes % job.channels;
+    std::size_t i = 0;
+    for (std::size_t channel = 0; i + kLanes <= job.count; i += kLanes) {
+      const Ints offsets = (load_bytes(job.in + i) + load<Ints>(starts + channel)) * 4;
+      store_words(as<Ints>(Simd::gather(tables, as<typename Simd::Ints>(offsets))), job.out + i, streams);
+      channel += advance;
+      if (channel >= job.channels) channel -= job.channels;
+    }
+    for (; i < job.count; ++i) job.out[i] = job.tables[i % job.channels * 256 + job.in[i]];
+  }
+
+  static void store_words(Ints words, std::uint32_t* to, [[maybe_unused]] bool streams) {
+    if constexpr (kLanes > 1) {
+      if (streams) return Simd::stream_floats(as<typename Simd::Floats>(words), to);
+    }
+    std::memcpy(to, &words, sizeof(words));
+  }
+
   struct Rgb {
     Rgb(const RgbJob& job, std::size_t i)
         : r(load_bytes(job.red + i)),
@@ -80,6 +106,12 @@ class Lanewise {
   /// Pillow's blend: `factor` of the way from `from` to `to`, or beyond.
   static Ints blend(Ints from, Ints to, float factor) {
     return clamp(truncated(floats(from) + factor * floats(to - from)), 255);
+  }
+
+  static void interpolate(const std::uint8_t* from, const std::uint8_t* to, std::size_t count, float factor,
+                          std::uint8_t* out) {
+    for (std::size_t i = 0; i < count; i += kLanes)
+      store_bytes(blend(load_bytes(from + i), load_bytes(to + i), factor), out + i);
   }
 
   static void luma(RgbJob job, std::uint8_t* out) {
@@ -166,7 +198,6 @@ class Lanewise {
   /// Calls `sample(x, y, out)` on each vector of places. Those beyond the count may lie anywhere.
   template <typename Sample>
   static void for_places(const WarpJob& job, Sample sample) {
-    constexpr std::uint32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Bits x = job.x + load<Bits>(kNumbers) * job.step_x;
     Bits y = job.y + load<Bits>(kNumbers) * job.step_y;
     for (std::size_t i = 0; i < job.count; i += kLanes) {
@@ -219,6 +250,73 @@ class Lanewise {
         store_bytes(clamp(truncated(between(rows, part_of(y))), 255), out + c * job.out_stride);
       }
     });
+  }
+
+  /// On one axis, the pixel whose centre is at or before each place, and how far beyond that centre the place lies.
+  struct Neighbours {
+    Neighbours(const ExactPlaces& places, Ints columns) {
+      const Doubles centres = __builtin_convertvector(columns, Doubles) + 0.5;
+      const Doubles place = (places.per_column * centres + places.of_row + places.offset) - 0.5;
+      // Truncating rounds up below 0. The sign bit of the remainder then corrects it.
+      const Ints toward_zero = __builtin_convertvector(place, Ints);
+      const Floats rest = __builtin_convertvector(place - __builtin_convertvector(toward_zero, Doubles), Floats);
+      before = toward_zero + (as<Ints>(rest) >> 31);
+      part = place - __builtin_convertvector(before, Doubles);
+    }
+
+    Ints before;
+    Doubles part;
+  };
+
+  /// The order of the operations is Pillow's, because the result is truncated. `Vector` is `Ints` or `Doubles`.
+  template <int kTaps, typename Vector>
+  [[gnu::always_inline]] static void exactly_between(const Vector (&at)[kTaps], const Doubles& part, Doubles& result) {
+    if constexpr (kTaps == 1) {
+      result = __builtin_convertvector(at[0], Doubles);
+    } else if constexpr (kTaps == 2) {
+      result = __builtin_convertvector(at[0], Doubles) + __builtin_convertvector(at[1] - at[0], Doubles) * part;
+    } else {
+      const Doubles linear = __builtin_convertvector(at[2] - at[0], Doubles);
+      const Doubles squared = __builtin_convertvector(2 * (at[0] - at[1]) + at[2] - at[3], Doubles);
+      const Doubles cubed = __builtin_convertvector(at[1] - at[0] - at[2] + at[3], Doubles);
+      result = __builtin_convertvector(at[1], Doubles) + part * (linear + part * (squared + part * cubed));
+    }
+  }
+
+  template <int kColumns, int kRows>
+  static void warp_exactly_with(const ExactWarpJob& exact) {
+    const WarpJob& job = exact.image;
+    const std::int32_t last_column = exact.first_column + static_cast<std::int32_t>(job.count) - 1;
+    for (std::size_t i = 0; i < job.count; i += kLanes) {
+      const Ints columns =
+          min(load<Ints>(kNumbers) + (exact.first_column + static_cast<std::int32_t>(i)), all(last_column));
+      const Neighbours x(exact.x, columns);
+      const Neighbours y(exact.y, columns);
+      Ints pixels[kRows][kColumns];
+      for (int row = 0; row < kRows; ++row) {
+        for (int column = 0; column < kColumns; ++column) {
+          pixels[row][column] = gather(
+              job, row_at(job, y.before + (row - kRows / 4)) + column_at(job, x.before + (column - kColumns / 4)));
+        }
+      }
+      for (int c = 0; c < job.channels; ++c) {
+        Doubles rows[kRows];
+        for (int row = 0; row < kRows; ++row) {
+          Ints levels[kColumns];
+          for (int column = 0; column < kColumns; ++column) levels[column] = channel_of(pixels[row][column], c);
+          exactly_between(levels, x.part, rows[row]);
+        }
+        Doubles level;
+        exactly_between(rows, y.part, level);
+        store_bytes(clamp(__builtin_convertvector(level, Ints), 255), job.out + i + c * job.out_stride);
+      }
+    }
+  }
+
+  static void warp_exactly(ExactWarpJob job) {
+    if (job.x.taps < 4 && job.y.taps < 4) return warp_exactly_with<2, 2>(job);
+    if (job.x.taps == 1) return warp_exactly_with<1, 4>(job);
+    job.y.taps == 1 ? warp_exactly_with<4, 1>(job) : warp_exactly_with<4, 4>(job);
   }
 
   template <DType kDType>

@@ -5,8 +5,8 @@
 
 #include "dlfeed/dtype.h"
 
-/// The inner loops of augmentation. `lanewise.h` says what each computes. All but `mix` round their count up to whole
-/// vectors, so they may read and write up to 64 bytes, or 16 floats, more.
+/// The inner loops of augmentation. `lanewise.h` says what each computes. All but `mix` and `widen` round their count
+/// up to whole vectors, so they may read and write up to 64 bytes, or 16 floats, more.
 namespace dlfeed::image {
 
 struct RgbJob {
@@ -43,6 +43,37 @@ struct WarpJob {
   std::size_t out_stride;
 };
 
+/// The places of one row of a warp on one axis, in Pillow's arithmetic: `per_column` × the centre of the column +
+/// `of_row` + `offset`.
+struct ExactPlaces {
+  double per_column;
+  double of_row;
+  double offset;
+  /// The pixels that are blended on this axis: 2 or 4, or 1 where all places are centres of pixels.
+  int taps;
+};
+
+struct ExactWarpJob {
+  /// The image and the output. Its own places are not used.
+  WarpJob image;
+  std::int32_t first_column;
+  ExactPlaces x;
+  ExactPlaces y;
+};
+
+/// Looks levels up in tables of 32-bit values.
+struct WidenJob {
+  const std::uint8_t* in;
+  /// Exactly this many values are written.
+  std::size_t count;
+  /// 256 values for each of the channels that alternate in `in`.
+  const std::uint32_t* tables;
+  std::size_t channels;
+  std::uint32_t* out;
+  /// Whether to store past the cache, where `out` is aligned for that. `Kernels::finish` must follow.
+  bool streams;
+};
+
 struct MixJob {
   /// uint8, float32, float16 or bfloat16.
   DType dtype;
@@ -69,6 +100,12 @@ struct PixelKernels {
   void (*warp_bilinear)(WarpJob job);
   void (*warp_bicubic)(WarpJob job);
   void (*mix)(MixJob job);
+  /// Gives Pillow's very levels, at a few times the cost of `warp_bilinear` and `warp_bicubic`.
+  void (*warp_exactly)(ExactWarpJob job);
+  /// `factor` of the way from `from` to `to`, or beyond.
+  void (*interpolate)(const std::uint8_t* from, const std::uint8_t* to, std::size_t count, float factor,
+                      std::uint8_t* out);
+  void (*widen)(WidenJob job);
 };
 
 }  // namespace dlfeed::image

@@ -1,0 +1,245 @@
+"""Makes a batch of the user's dataset, in a worker or in the caller."""
+
+import contextlib
+import copy
+import dataclasses
+import itertools
+import numbers
+import time
+from collections.abc import Callable, Iterator, Sequence, Sized
+from typing import Any, NamedTuple
+
+import torch.utils.data
+
+from ... import _core
+from ..._callables import call_with_draws
+from ...errors import Error
+from .. import _generators
+from .._deferred import Deferral, ImageCounts
+from .._transport import Channel, Sender
+from .stacking import Stacker
+
+# As on the native path.
+_MOST_BAD_IN_A_ROW = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class ExactOptions:
+    on_error: str = "raise"
+    per_sample_seeds: bool = False
+    seed: int | None = None
+
+
+class Task(NamedTuple):
+    """`indices` is one index for a loader with no batches. With `per_sample_seeds`, `key` and a sample's place give its
+    seed, and `place` is that of the first."""
+
+    indices: Any
+    number: int
+    key: int | None
+    place: int
+
+
+class StreamState(NamedTuple):
+    """Where one worker is in an iterable dataset. `state` is None for a dataset that has no `state_dict`."""
+
+    state: Any
+    has_ended: bool
+
+
+@dataclasses.dataclass
+class Fetched:
+    """A batch, with what the trainer keeps count of. From a worker, `batch` is `Packed`."""
+
+    batch: Any = None
+    worker: int = 0
+    number: int = 0
+    samples: int = 0
+    skipped: int = 0
+    seconds: float = 0
+    images: ImageCounts | None = None
+    warnings: Sequence[str] = ()
+    stream: StreamState | None = None
+
+
+def has_state(dataset: Any) -> bool:
+    return callable(getattr(dataset, "state_dict", None)) and callable(getattr(dataset, "load_state_dict", None))
+
+
+class Fetcher:
+    """What the two kinds of dataset have in common. `channels` has one for each worker."""
+
+    def __init__(self, loader: torch.utils.data.DataLoader[Any], options: ExactOptions, deferral: Deferral) -> None:
+        self.dataset: Any = loader.dataset
+        self.channels: list[Channel] = []
+        self._is_batched = loader.batch_sampler is not None
+        self._collate_fn = loader.collate_fn
+        self._worker_init_fn = loader.worker_init_fn
+        self._options = options
+        self._deferral = deferral
+        self._worker = 0
+        self._sender: Sender | None = None
+        self._stacker: Stacker | None = None
+
+    @staticmethod
+    def start_worker(worker: int) -> None:
+        """The `worker_init_fn`. From here on `get_worker_info` gives the user's dataset, and not this object."""
+        info: Any = torch.utils.data.get_worker_info()
+        self: Fetcher = info.dataset
+        object.__setattr__(info, "dataset", self.dataset)
+        _core.keep_freed_memory()
+        self._worker = worker
+        self._sender = Sender(self.channels[worker])
+        self._stacker = Stacker(self._sender)
+        if self._worker_init_fn is not None:
+            self._worker_init_fn(worker)
+
+    def _fetch(self, batch_size: int, make_batch: Callable[[Fetched], Any]) -> Fetched:
+        start, fetched = time.perf_counter(), Fetched(worker=self._worker)
+        stacker, sender = self._stacker, self._sender
+        if stacker is not None:
+            stacker.begin(
+                batch_size if self._is_batched and self._collate_fn is torch.utils.data.default_collate else 0
+            )
+        try:
+            # The samples are gone when the scope ends, so images that the collate_fn drops are never decoded.
+            with self._deferral.scope(None if stacker is None else stacker.allocate_row) as scope:
+                fetched.batch = make_batch(fetched)
+        finally:
+            if stacker is not None:
+                stacker.end()
+        if sender is not None:
+            fetched.batch = sender.pack(fetched.batch)
+            fetched.batch = sender.seal(fetched.batch)
+        fetched.warnings = [*fetched.warnings, *scope.warnings]
+        fetched.images = scope.counts if scope.counts.seconds or scope.counts.not_deferred else None
+        fetched.seconds = time.perf_counter() - start
+        return fetched
+
+    def _collate(self, samples: list[Any], fetched: Fetched) -> Any:
+        fetched.samples = len(samples) if isinstance(samples, Sized) else 1
+        if self._stacker is not None:
+            self._stacker.may_adopt_rows = True
+        return self._collate_fn(samples if self._is_batched else samples[0])
+
+
+class MapFetcher(Fetcher, torch.utils.data.Dataset[Fetched]):
+    def __getitem__(self, task: Task) -> Fetched:
+        indices = task.indices if self._is_batched else [task.indices]
+        # In the caller, the seeds of the samples must not reach the trainer.
+        keeps_globals = task.key is not None and self._sender is None
+        with _generators.globals_kept() if keeps_globals else contextlib.nullcontext():
+            batch_size = len(indices) if isinstance(indices, Sized) else 0
+            return self._fetch(batch_size, lambda fetched: self._make_batch(task, indices, fetched))
+
+    def _make_batch(self, task: Task, indices: Any, fetched: Fetched) -> Any:
+        fetched.number = task.number
+        if task.key is None:
+            samples = self._read_all(indices, fetched)
+        else:
+            seeds = (_generators.mixed(task.key, place) for place in itertools.count(task.place))
+            samples = [self._read_or_replace(index, seed, fetched) for index, seed in zip(indices, seeds, strict=False)]
+            _generators.seed_globals(_generators.mixed(task.key, task.place, "collate_fn"))
+        batch = self._collate(samples, fetched)
+        if self._is_batched and isinstance(indices, Sized):
+            fetched.samples = len(indices)  # `__getitems__` may give anything.
+        return batch
+
+    def _read_all(self, indices: Any, fetched: Fetched) -> Any:
+        if self._reads_many():
+            try:
+                return self.dataset.__getitems__(indices)
+            except Exception:
+                if self._options.on_error == "raise":
+                    raise
+        elif self._options.on_error == "raise":
+            return [self.dataset[index] for index in indices]
+        return [self._read_or_replace(index, None, fetched) for index in indices]
+
+    def _reads_many(self) -> bool:
+        return self._is_batched and bool(getattr(self.dataset, "__getitems__", None))
+
+    def _read_one(self, index: Any) -> Any:
+        return self.dataset.__getitems__([index])[0] if self._reads_many() else self.dataset[index]
+
+    def _read_seeded(self, index: Any, seed: int | None) -> Any:
+        if seed is None:
+            return self._read_one(index)
+        _generators.seed_globals(seed)
+        return call_with_draws(seed, False, self._read_one, index)
+
+    def _read_or_replace(self, index: Any, seed: int | None, fetched: Fetched) -> Any:
+        """With `on_error="skip"`, the next good sample of the dataset takes the place of one that raises."""
+        try:
+            return self._read_seeded(index, seed)
+        except Exception as error:
+            is_number = isinstance(index, numbers.Integral | torch.Tensor)
+            if self._options.on_error == "raise" or not is_number or isinstance(error, MemoryError):
+                raise
+            problem = f"sample {int(index)}: {type(error).__name__}: {error}"
+        size = len(self.dataset)
+        tries = min(_MOST_BAD_IN_A_ROW, size)
+        for later in range(1, tries):
+            with contextlib.suppress(Exception):
+                sample = self._read_seeded((int(index) + later) % size, seed)
+                fetched.skipped += 1
+                fetched.warnings = [*fetched.warnings, f"Skipped {problem}"]
+                return sample
+        raise Error(
+            f'{tries} samples in a row raised, which on_error="skip" does not pass over. The first was {problem}'
+        )
+
+
+class StreamFetcher(Fetcher, torch.utils.data.IterableDataset[Fetched | None]):
+    """For an iterable dataset. The next iteration goes on from `resumes_at`, which has an entry for each worker.
+
+    PyTorch asks its workers in turn, from the first. So those before `first_worker` begin with a None, and pass that
+    turn.
+    """
+
+    def __init__(self, loader: torch.utils.data.DataLoader[Any], options: ExactOptions, deferral: Deferral) -> None:
+        super().__init__(loader, options, deferral)
+        self.resumes_at: list[StreamState | None] = []
+        self.first_worker = 0
+        self._batch_size = loader.batch_size or 1
+        self._drops_last = loader.drop_last
+        self._samples: Iterator[Any] = iter(())
+        self._has_ended = False
+        self._passes_turn = False
+
+    def __iter__(self) -> Iterator[Fetched | None]:
+        start = self.resumes_at[self._worker] if self.resumes_at else None
+        self._has_ended, self._passes_turn = start is not None and start.has_ended, self._worker < self.first_worker
+        self.resumes_at, self.first_worker = [], 0
+        if not self._has_ended:
+            if start is not None:
+                self.dataset.load_state_dict(start.state)
+            self._samples = iter(self.dataset)
+        return self
+
+    def __next__(self) -> Fetched | None:
+        if self._passes_turn:
+            self._passes_turn = False
+            return None
+        fetched = self._fetch(self._batch_size, self._make_batch)
+        if fetched.samples == 0:
+            raise StopIteration
+        # The copy is taken now, because the queue pickles it later, on a thread of its own.
+        state = copy.deepcopy(self.dataset.state_dict()) if has_state(self.dataset) else None
+        fetched.stream = StreamState(state, self._has_ended)
+        return fetched
+
+    def _make_batch(self, fetched: Fetched) -> Any:
+        samples = [] if self._has_ended else list(itertools.islice(until_end(self._samples), self._batch_size))
+        self._has_ended = len(samples) < self._batch_size
+        return self._collate(samples, fetched) if samples and not (self._has_ended and self._drops_last) else None
+
+
+def until_end(iterator: Iterator[Any]) -> Iterator[Any]:
+    """Only ever calls `next`. A dataset or a sampler that is its own iterator would start again at another `iter`."""
+    while True:
+        try:
+            item = next(iterator)
+        except StopIteration:
+            return
+        yield item
