@@ -168,38 +168,41 @@ nb::bytes to_bytes(const DeferredImage& self) {
   return bytes;
 }
 
-/// `levels` has `channels` that alternate, and `tables` has 256 values of `value_bytes`, 2 or 4, for each.
-void widen(std::span<const std::uint8_t> levels, std::size_t channels, const std::byte* tables, std::size_t value_bytes,
-           std::byte* out, bool streams) {
-  if (value_bytes == 4) {
-    return image::chosen_kernels().pixels.widen({levels.data(), levels.size(),
-                                                 reinterpret_cast<const std::uint32_t*>(tables), channels,
-                                                 reinterpret_cast<std::uint32_t*>(out), streams});
-  }
-  for (std::size_t c = 0; c < channels; ++c) {
-    const std::uint16_t* const table = reinterpret_cast<const std::uint16_t*>(tables) + 256 * c;
-    for (std::size_t i = c; i < levels.size(); i += channels)
-      reinterpret_cast<std::uint16_t*>(out)[i] = table[levels[i]];
-  }
-}
-
+/// `tables` has 256 values of `value_bytes`, 2 or 4, for each channel.
 void write_values(const DeferredImage& self, std::uintptr_t address, bool planar, std::uintptr_t tables,
                   std::size_t value_bytes, bool streams) {
   with_scratch([&](Scratch& scratch) {
     const auto channels = static_cast<std::size_t>(self.channels());
-    if (planar) {
-      const Planes planes = self.planes(scratch);
-      for (std::size_t c = 0; c < channels; ++c) {
-        widen({planes.plane(static_cast<int>(c)), planes.area()}, 1, memory_at(tables) + c * 256 * value_bytes,
-              value_bytes, memory_at(address) + c * planes.area() * value_bytes, streams);
-      }
-    } else {
-      const std::span<std::uint8_t> levels = scratch.allocate<std::uint8_t>(elements_of(self));
-      self.write({.data = reinterpret_cast<std::byte*>(levels.data())}, scratch);
-      widen(levels, channels, memory_at(tables), value_bytes, memory_at(address), streams);
+    if (value_bytes == 4) {
+      const std::span values(reinterpret_cast<const std::uint32_t*>(memory_at(tables)), 256 * channels);
+      return self.write({.data = memory_at(address),
+                         .dtype = DType::kFloat32,
+                         .planar = planar,
+                         .values = values,
+                         .streams = streams},
+                        scratch);
     }
-    image::chosen_kernels().finish();
+    const std::span<std::uint8_t> levels = scratch.allocate<std::uint8_t>(elements_of(self));
+    self.write({.data = reinterpret_cast<std::byte*>(levels.data()), .planar = planar}, scratch);
+    const std::size_t area = levels.size() / channels;
+    const std::size_t step = planar ? 1 : channels;
+    auto* const out = reinterpret_cast<std::uint16_t*>(memory_at(address));
+    for (std::size_t c = 0; c < channels; ++c) {
+      const std::uint16_t* const table = reinterpret_cast<const std::uint16_t*>(memory_at(tables)) + 256 * c;
+      for (std::size_t i = planar ? c * area : c, left = area; left > 0; i += step, --left) out[i] = table[levels[i]];
+    }
   });
+}
+
+/// Stacks HWC images, each of `area` pixels of three 32-bit values, as CHW.
+void stack_as_planes(const std::vector<std::uintptr_t>& images, std::size_t area, std::uintptr_t address) {
+  const NoGil released;
+  auto* out = reinterpret_cast<std::uint32_t*>(memory_at(address));
+  for (const std::uintptr_t pixels : images) {
+    image::chosen_kernels().pixels.split_words(reinterpret_cast<const std::uint32_t*>(memory_at(pixels)), area, out);
+    out += 3 * area;
+  }
+  image::chosen_kernels().finish();
 }
 
 }  // namespace
@@ -215,6 +218,7 @@ void bind_deferred_image(nb::module_& module) {
   module.def(
       "seek_table_bytes", [](const Memory& seek_table) { return SharedSeekTable(view_of(seek_table)).bytes_used(); },
       "seek_table"_a);
+  module.def("stack_as_planes", stack_as_planes, "images"_a, "area"_a, "address"_a);
   nb::class_<DeferredImage>(module, "DeferredImage")
       .def_static("of_jpeg", of_jpeg, "file"_a, "seek_table"_a.noconvert())
       .def_static("of_pixels", of_pixels, "pixels"_a, "size"_a, "channels"_a)

@@ -13,7 +13,8 @@ Renderer::Renderer(const Geometry& geometry, Scratch& scratch, const Kernels& ke
 
 void Renderer::render(const Band& pixels, const Target& target) const {
   const bool keeps_layout = pixels.channels == 1 || (!target.planar && pixels.plane_stride == 0);
-  if (keeps_layout && target.multiply.empty() && target.tables.empty() && taps_.only_picks_rows()) {
+  if (keeps_layout && target.multiply.empty() && target.values.empty() && target.tables.empty() &&
+      taps_.only_picks_rows()) {
     const std::size_t row_bytes = pixels.row_bytes();
     for (std::size_t y = 0; y < taps_.y.outputs(); ++y) {
       std::memcpy(target.data + y * row_bytes, pixels.row(taps_.y.first[y]), row_bytes);

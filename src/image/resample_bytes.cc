@@ -9,7 +9,7 @@ ByteResampler::ByteResampler(int channels, const Resampling& taps, const Target&
     : y_(taps.y),
       kernels_(kernels),
       writer_(taps.size(), static_cast<std::size_t>(channels), target, kernels, scratch),
-      sums_into_target_(writer_.is_planar() && target.tables.empty()),
+      sums_into_target_(writer_.is_planar() && target.tables.empty() && target.values.empty()),
       job_{.may_overshoot = taps.may_overshoot,
            .channels = static_cast<std::size_t>(channels),
            .stride = 0,

@@ -53,6 +53,9 @@ void RowWriter::write_planar(std::byte* out, const std::uint8_t* row, std::size_
     const std::uint8_t* const in = row + c * plane_stride;
     if (target_.dtype == DType::kUInt8) {
       std::memcpy(out + c * plane_stride_, in, width_);
+    } else if (!target_.values.empty()) {
+      kernels_.pixels.widen({in, width_, &target_.values[256 * c], 1,
+                             reinterpret_cast<std::uint32_t*>(out + c * plane_stride_), target_.streams});
     } else {
       kernels_.scale(
           {in, width_, subtract_ + c * width_, multiply_ + c * width_, out + c * plane_stride_, target_.dtype});
@@ -69,7 +72,12 @@ void RowWriter::write_interleaved(std::byte* out, const std::uint8_t* row, std::
   }
   const bool scales = target_.dtype != DType::kUInt8;
   kernels_.merge(row, width_, channels_, plane_stride, scales ? merged_ : reinterpret_cast<std::uint8_t*>(out));
-  if (scales) kernels_.scale({merged_, width_ * channels_, subtract_, multiply_, out, target_.dtype});
+  if (!target_.values.empty()) {
+    kernels_.pixels.widen({merged_, width_ * channels_, target_.values.data(), channels_,
+                           reinterpret_cast<std::uint32_t*>(out), target_.streams});
+  } else if (scales) {
+    kernels_.scale({merged_, width_ * channels_, subtract_, multiply_, out, target_.dtype});
+  }
 }
 
 }  // namespace dlfeed::image

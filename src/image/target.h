@@ -27,6 +27,10 @@ struct Target {
   /// other.
   std::span<const Table> tables{};
   std::size_t plane_stride = 0;
+  /// In place of `subtract` and `multiply` for a dtype of 32 bits: what each level becomes, with 256 values for each
+  /// channel. With `streams` they are stored past the cache.
+  std::span<const std::uint32_t> values{};
+  bool streams = false;
   /// Writes BGR for RGB. Only for an HWC target with no tables, from planes of uint8 or a JPEG.
   bool reverses_channels = false;
 };

@@ -115,10 +115,23 @@ TEST_CASE("every SIMD version warps exactly, interpolates and widens as the plai
     std::vector<std::uint32_t> tables(768);
     for (std::uint32_t& value : tables) value = static_cast<std::uint32_t>(t.rng.next());
     std::vector<std::uint32_t> out(t.count);
-    kernels.widen({t.in.data(), t.count, tables.data(), 1 + t.rng.below(3), out.data(), t.rng.chance(0.5)});
+    kernels.widen({t.in.data(), t.count, tables.data(), 1 + 2 * t.rng.below(2), out.data(), t.rng.chance(0.5)});
     for (std::size_t i = 0; i < 4 * t.count; ++i)
       t.out[i % 4 * kStride + i / 4] = static_cast<std::uint8_t>(out[i / 4] >> (i % 4 * 8));
   });
+}
+
+TEST_CASE("every SIMD version splits pixels of 32-bit values into planes") {
+  const std::size_t count = GENERATE(1, 16, 255, 512, 777);
+  Scratch scratch;
+  const std::span<std::uint32_t> pixels = scratch.allocate<std::uint32_t>(3 * count);
+  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = static_cast<std::uint32_t>(i % 3 * count + i / 3);
+  for (const Kernels* kernels : usable_kernels()) {
+    const std::span<std::uint32_t> planes = scratch.allocate<std::uint32_t>(3 * count);
+    kernels->pixels.split_words(pixels.data(), count, planes.data());
+    kernels->finish();
+    for (std::size_t i = 0; i < planes.size(); ++i) REQUIRE(planes[i] == i);
+  }
 }
 
 TEST_CASE("every SIMD version mixes as the plain loops do") {

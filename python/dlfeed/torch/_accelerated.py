@@ -5,10 +5,10 @@ from typing import Any
 
 import torch.utils.data
 
-from .. import _core
 from ..errors import ArgumentError, _warn
 from ._deferred import Deferral
 from ._exact.fetcher import until_end
+from ._worker_process import set_up_worker
 
 _END = object()
 
@@ -20,7 +20,7 @@ class _Accelerated:
     _deferral: Deferral
 
     def __init__(self, dataset: Any) -> None:
-        vars(self).update(_dataset=dataset, _deferral=Deferral(), _is_heap_set_up=False)
+        vars(self).update(_dataset=dataset, _deferral=Deferral(), _is_worker_set_up=False)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or "_dataset" not in vars(self):
@@ -37,9 +37,9 @@ class _Accelerated:
         return f"accelerate({self._dataset!r})"
 
     def _deferring(self, function: Any, *arguments: Any) -> Any:
-        if not self._is_heap_set_up and torch.utils.data.get_worker_info() is not None:
-            _core.keep_freed_memory()
-            vars(self)["_is_heap_set_up"] = True
+        if not self._is_worker_set_up and torch.utils.data.get_worker_info() is not None:
+            set_up_worker()
+            vars(self)["_is_worker_set_up"] = True
         with self._deferral.scope() as scope:
             result = function(*arguments)
         for message in scope.warnings:

@@ -20,13 +20,13 @@ import numpy as np
 import torch
 from torch.utils.data import ConcatDataset, Subset
 
-from .. import _core
 from .._callables import call_with_draws
 from ..errors import Error, _warn
 from . import _generators
 from ._deferred import Deferral, ImageCounts
 from ._remote_error import RemoteError
 from ._transport import Channel, Receiver, Sender, take_receivers
+from ._worker_process import set_up_worker
 
 # As long as a Loader waits for its threads.
 _PATIENCE_SECONDS = 0.5
@@ -81,7 +81,7 @@ def _serve(
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     torch.set_num_threads(1)
-    _core.keep_freed_memory()
+    set_up_worker()
     sender = Sender(channel)
     with contextlib.suppress(EOFError, ConnectionError):
         while (request := connection.recv()) is not None:

@@ -105,7 +105,8 @@ def _counts_text(counts: dict[str, int]) -> str:
 
 def _line_of(record: _Record) -> str:
     images = record.totals.images
-    line = f"({record.dataset}, {record.workers} workers): {record.totals.samples} samples, {images.deferred} images deferred"
+    line = f"({record.dataset}, {record.workers} workers): {record.totals.samples} samples, "
+    line += f"{images.deferred} images deferred"
     if images.not_deferred:
         line += f"; not deferred: {_counts_text(images.not_deferred)}"
     elif not images.deferred:

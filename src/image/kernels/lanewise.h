@@ -20,8 +20,8 @@ template <typename Simd>
 class Lanewise {
  public:
   static constexpr PixelKernels kernels() {
-    return {look_up,      luma,    saturate, turn_hue, sharpen,      blur_down,   blur_across,
-            warp_nearest, warp<2>, warp<4>,  mix,      warp_exactly, interpolate, widen};
+    return {look_up, luma,    saturate, turn_hue,     sharpen,     blur_down, blur_across, warp_nearest,
+            warp<2>, warp<4>, mix,      warp_exactly, interpolate, widen,     split_words};
   }
 
  private:
@@ -60,21 +60,43 @@ class Lanewise {
     }
   }
 
-  static void widen(WidenJob job) {
-    // For a vector that starts at each channel, where each lane's table starts.
-    std::int32_t starts[kLanes + 4];
-    for (std::size_t i = 0; i < kLanes + 4; ++i) starts[i] = static_cast<std::int32_t>(i % job.channels * 256);
-    const auto* const tables = reinterpret_cast<const std::uint8_t*>(job.tables);
-    const bool streams = job.streams && reinterpret_cast<std::uintptr_t>(job.out) % sizeof(Ints) == 0;
-    const std::size_t advance = kLanes % job.channels;
+  template <std::size_t kChannels>
+  static void widen_with(const WidenJob job) {
+    // From each channel on, where the table of each lane starts.
+    std::int32_t starts[kLanes + kChannels];
+    for (std::size_t i = 0; i < kLanes + kChannels; ++i) starts[i] = static_cast<std::int32_t>(i % kChannels * 256);
+    const bool streams = job.streams && fills_cache_lines(job.out, job.count);
     std::size_t i = 0;
-    for (std::size_t channel = 0; i + kLanes <= job.count; i += kLanes) {
-      const Ints offsets = (load_bytes(job.in + i) + load<Ints>(starts + channel)) * 4;
-      store_words(as<Ints>(Simd::gather(tables, as<typename Simd::Ints>(offsets))), job.out + i, streams);
-      channel += advance;
-      if (channel >= job.channels) channel -= job.channels;
+    for (; i + kLanes <= job.count; i += kLanes) {
+      store_words(gather_words(job.tables, load_bytes(job.in + i) + load<Ints>(starts + i % kChannels)), job.out + i,
+                  streams);
     }
-    for (; i < job.count; ++i) job.out[i] = job.tables[i % job.channels * 256 + job.in[i]];
+    for (; i < job.count; ++i) job.out[i] = job.tables[i % kChannels * 256 + job.in[i]];
+  }
+
+  static void widen(WidenJob job) { job.channels == 1 ? widen_with<1>(job) : widen_with<3>(job); }
+
+  static void split_words(const std::uint32_t* pixels, std::size_t count, std::uint32_t* planes) {
+    const bool streams = fills_cache_lines(planes, count);
+    // A plane gets whole cache lines at a time.
+    constexpr std::size_t kRun = 256;
+    for (std::size_t start = 0; start < count; start += kRun) {
+      const std::size_t end = start + kRun < count ? start + kRun : count;
+      for (std::size_t c = 0; c < 3; ++c) {
+        std::size_t i = start;
+        for (; i + kLanes <= end; i += kLanes)
+          store_words(gather_words(pixels + 3 * i + c, load<Ints>(kNumbers) * 3), planes + c * count + i, streams);
+        for (; i < end; ++i) planes[c * count + i] = pixels[3 * i + c];
+      }
+    }
+  }
+
+  static bool fills_cache_lines(const std::uint32_t* words, std::size_t count) {
+    return (reinterpret_cast<std::uintptr_t>(words) | count * sizeof(*words)) % 64 == 0;
+  }
+
+  static Ints gather_words(const std::uint32_t* words, Ints positions) {
+    return as<Ints>(Simd::gather(reinterpret_cast<const std::uint8_t*>(words), as<typename Simd::Ints>(positions * 4)));
   }
 
   static void store_words(Ints words, std::uint32_t* to, [[maybe_unused]] bool streams) {

@@ -5,8 +5,8 @@
 
 #include "dlfeed/dtype.h"
 
-/// The inner loops of augmentation. `lanewise.h` says what each computes. All but `mix` and `widen` round their count
-/// up to whole vectors, so they may read and write up to 64 bytes, or 16 floats, more.
+/// The inner loops of augmentation. `lanewise.h` says what each computes. All but `mix`, `widen` and `split_words`
+/// round their count up to whole vectors, so they may read and write up to 64 bytes, or 16 floats, more.
 namespace dlfeed::image {
 
 struct RgbJob {
@@ -66,7 +66,7 @@ struct WidenJob {
   const std::uint8_t* in;
   /// Exactly this many values are written.
   std::size_t count;
-  /// 256 values for each of the channels that alternate in `in`.
+  /// 256 values for each of the channels, 1 or 3, that alternate in `in`.
   const std::uint32_t* tables;
   std::size_t channels;
   std::uint32_t* out;
@@ -106,6 +106,8 @@ struct PixelKernels {
   void (*interpolate)(const std::uint8_t* from, const std::uint8_t* to, std::size_t count, float factor,
                       std::uint8_t* out);
   void (*widen)(WidenJob job);
+  /// From `count` pixels of three 32-bit values to three planes, past the cache. `Kernels::finish` must follow.
+  void (*split_words)(const std::uint32_t* pixels, std::size_t count, std::uint32_t* planes);
 };
 
 }  // namespace dlfeed::image

@@ -28,7 +28,8 @@ def pillow_patches() -> Iterator[Patch]:
     if PILLOW_MAJOR < _OLDEST_PILLOW:
         return
     yield Patch(Image.Image, "im", _giving_pixels)
-    for name in ("convert", "copy", "crop", "point", "transpose"):
+    yield Patch(Image.Image, "convert", _convert)
+    for name in ("copy", "crop", "point", "transpose"):
         yield Patch(Image.Image, name, _recording)
     yield Patch(Image.Image, "resize", _resize)
     yield Patch(Image.Image, "load", _load)
@@ -92,6 +93,21 @@ def _recording(method: Method) -> Method:
     return hook
 
 
+def _convert(method: Method) -> Method:
+    recording = _recording(method)
+
+    @functools.wraps(method)
+    def hook(self: Any, mode: Any = None, *args: Any, **kwargs: Any) -> Any:
+        # Nearly every dataset makes this call, which only copies.
+        if mode == "RGB" and not args and not kwargs and this_thread.scope is not None:
+            self.load()
+            if (core := deferred_core(self)) and core.mode == mode:
+                return self._new(core.copy())
+        return recording(self, mode, *args, **kwargs)
+
+    return hook
+
+
 def _resize(method: Method) -> Method:
     recording = _recording(method)
 
@@ -137,7 +153,9 @@ def _deferring_file_load(method: Method) -> Method:
         scope = this_thread.scope
         if scope is not None and self.tile and (reason := _defer(scope, self, method)):
             count(scope.counts.not_deferred, reason)
-        return method(self)
+        return (
+            _PixelAccess(self) if type(getattr(self, "_im", None)) is DeferredCore and not self.tile else method(self)
+        )
 
     return hook
 

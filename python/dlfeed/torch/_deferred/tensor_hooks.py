@@ -12,6 +12,7 @@ from PIL import Image
 
 from .. import _torchvision
 from .core import CHANNELS, DeferredCore, Pixels, image_of
+from .crop_shortcut import crop_and_flip
 from .patches import Patch
 from .pillow_hooks import core_to_work_on, deferred_core
 from .scope import this_thread
@@ -51,22 +52,20 @@ class _Table:
     tensor_class: type[torch.Tensor]
     is_planar: bool
 
-    def tensor_of(self, core: DeferredCore) -> torch.Tensor:
+    def tensor_of(self, core: DeferredCore, is_last_step: bool) -> torch.Tensor:
         (width, height), dtype, allocate_row = core.size, self.values.dtype, core.scope.allocate_row
         shape = (core.bands, height, width)
         row = allocate_row(shape, dtype) if allocate_row and self.is_planar else None
         strides = (height * width, width, 1) if self.is_planar else (1, width * core.bands, core.bands)
         tensor = torch.empty_strided(shape, strides, dtype=dtype, device="cpu") if row is None else row
-        core.use(functools.partial(self._write, tensor.data_ptr(), row is not None))
+        core.use(functools.partial(self._write, tensor.data_ptr(), is_last_step))
         return tensor if self.tensor_class is torch.Tensor else tensor.as_subclass(self.tensor_class)
 
-    def _write(self, address: int, is_in_batch: bool, pixels: Pixels) -> None:
+    def _write(self, address: int, streams: bool, pixels: Pixels) -> None:
         if self.values.dtype == torch.uint8:
             pixels.write_levels(address, self.is_planar, reverses_channels=False)
         else:
-            pixels.write_values(
-                address, self.is_planar, self.values.data_ptr(), self.values.element_size(), is_in_batch
-            )
+            pixels.write_values(address, self.is_planar, self.values.data_ptr(), self.values.element_size(), streams)
 
 
 _tables: dict[Hashable, _Table | None] = {}
@@ -138,7 +137,7 @@ def _fuse(steps: Sequence[Any], image: Image.Image) -> tuple[torch.Tensor, int] 
         table = _tables[key] = _table_of(steps[: len(run)], image.mode)
     if not isinstance(table, _Table) or (core := core_to_work_on(image, fewest_pixels=1)) is None:
         return None
-    return table.tensor_of(core), len(run)
+    return table.tensor_of(core, len(run) == len(steps)), len(run)
 
 
 def _fusing(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -148,8 +147,11 @@ def _fusing(method: Callable[..., Any]) -> Callable[..., Any]:
             return method(self, *inputs, **named)
         steps, value, done = self.transforms, inputs[0], 0
         while done < len(steps):
-            converts = _name_of(steps[done]) in _CONVERSIONS and isinstance(value, Image.Image)
-            value, taken = (converts and _fuse(steps[done:], value)) or (steps[done](value), 1)
+            shortcut = None
+            if isinstance(value, Image.Image):
+                is_conversion = _name_of(steps[done]) in _CONVERSIONS
+                shortcut = _fuse(steps[done:], value) if is_conversion else crop_and_flip(steps[done:], value)
+            value, taken = shortcut or (steps[done](value), 1)
             done += taken
         return value
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import torch.utils.data
 
-from ... import _core
 from ..._callables import call_with_draws
 from ...errors import Error
 from .. import _generators
 from .._deferred import Deferral, ImageCounts
 from .._transport import Channel, Sender
+from .._worker_process import set_up_worker
 from .stacking import Stacker
 
 # As on the native path.
@@ -87,7 +87,7 @@ class Fetcher:
         info: Any = torch.utils.data.get_worker_info()
         self: Fetcher = info.dataset
         object.__setattr__(info, "dataset", self.dataset)
-        _core.keep_freed_memory()
+        set_up_worker()
         self._worker = worker
         self._sender = Sender(self.channels[worker])
         self._stacker = Stacker(self._sender)

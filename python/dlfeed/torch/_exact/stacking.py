@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.utils.data._utils import collate
 
+from ... import _core
 from .._shared_file import Bytes
 from .._transport import Sender
 from .._transport.sender import SMALLEST_SHARED
@@ -112,5 +113,19 @@ class Stacker:
         # As in PyTorch, the first tensor decides the class and the dtype of the batch.
         if memory is None:
             return torch.stack(list(tensors), out=first.new_empty(shape))
-        storage = torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()
-        return torch.stack(list(tensors), out=first.new_empty(0).set_(storage).resize_(shape))
+        batch = first.new_empty(0).set_(torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()).resize_(shape)
+        return batch if _stack_as_planes(tensors, batch) else torch.stack(list(tensors), out=batch)
+
+
+def _stack_as_planes(tensors: Sequence[torch.Tensor], batch: torch.Tensor) -> bool:
+    """torchvision's v2 gives float images whose channels lie side by side, which PyTorch stacks at half the speed.
+    Returns whether these were such."""
+    if batch.ndim != 4 or batch.shape[1] != 3 or batch.dtype != torch.float32 or type(batch) is not torch.Tensor:
+        return False
+    _, _, height, width = batch.shape
+    layout = (torch.float32, (3, height, width), (1, 3 * width, 3), True, False)
+    with torch._C.DisableTorchFunctionSubclass():
+        if any((each.dtype, each.shape, each.stride(), each.is_cpu, each.requires_grad) != layout for each in tensors):
+            return False
+        _core.stack_as_planes([each.data_ptr() for each in tensors], height * width, batch.data_ptr())
+    return True
