@@ -32,6 +32,8 @@ set_up() {
   build/venv/bin/pip install --quiet --requirement tests/requirements.txt &
   compile_ahead
   wait $!
+  # Deferred images are also held against the major version of Pillow before.
+  [[ -d build/older-pillow ]] || build/venv/bin/pip install --quiet --target build/older-pillow 'pillow==12.*'
   torch=$(build/venv/bin/python -c 'import importlib.util as u; print(*u.find_spec("torch").submodule_search_locations)')
   scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON "-DTORCH_ROOT=$torch"
 }

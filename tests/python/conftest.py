@@ -10,6 +10,8 @@ import dlfeed
 
 # Tests run side by side, and PyTorch's idle threads would spin on each other's cores.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# These libraries would ask the network for news.
+os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 # A shell starts its background jobs with Ctrl-C ignored, and the tests that press it would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -97,7 +97,9 @@ def names_in_class(path, kind):
         yield f"{path}({', '.join(kind._fields)})"
         return
     owners = [each for each in kind.__mro__ if each.__module__.startswith("dlfeed") and each not in bases]
-    names = {name for each in owners for name in vars(each)} - set(getattr(kind, "__dataclass_fields__", ()))
+    names = {name for each in owners for name in [*vars(each), *inspect.get_annotations(each)]} - set(
+        getattr(kind, "__dataclass_fields__", ())
+    )
     names |= set(re.findall(r"\bself\.([a-z]\w*)(?=(?:, self\.\w+)*(?:: [^=\n]+)? = )", inspect.getsource(kind)))
     for name in sorted(name for name in names if not name.startswith("_") or name in PROTOCOLS):
         member = getattr(kind, name, None)

@@ -149,7 +149,7 @@ def test_the_global_generator_goes_on_as_under_pytorchs_loader(photo_folder):
 def test_it_has_pytorchs_attributes_and_its_sampler_always_has_set_epoch(photo_folder):
     dataset = ImageFolder(photo_folder, small_steps())
     theirs, ours = both(dataset, 4, num_workers=2, timeout=9)
-    assert not isinstance(ours, data.DataLoader)
+    assert isinstance(ours, data.DataLoader)
     for name in [name for name in vars(theirs) if not name.startswith("_") and "sampler" not in name]:
         assert getattr(ours, name) == getattr(theirs, name), name
     assert list(ours.batch_sampler) == list(theirs.batch_sampler)

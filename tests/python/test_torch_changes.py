@@ -1,7 +1,7 @@
 """A dataset that is changed between epochs, as in progressive resizing, leaves the loader's position alone."""
 
 import pytest
-from torch.utils.data import Subset
+from torch.utils.data import BatchSampler, Subset
 from torchvision import transforms as tv
 from torchvision.datasets import ImageFolder
 
@@ -64,3 +64,11 @@ def test_other_samples_go_on_in_the_next_epoch_but_refuse_a_place_within_one(pho
     loader.dataset.indices = range(16)
     with pytest.raises(dlfeed.ArgumentError, match="another dataset"):
         list(loader)
+
+
+def test_a_batch_sampler_and_a_collate_fn_are_read_anew_each_epoch(photo_folder):
+    batches = BatchSampler(range(16), 4, False)
+    loader = DataLoader(ImageFolder(photo_folder, steps(4)), batch_sampler=batches)
+    assert [len(labels) for _, labels in loader] == [4] * 4
+    batches.batch_size, batches.sampler, loader.collate_fn = 8, range(20), len
+    assert (len(loader), list(loader), loader.epoch) == (3, [8, 8, 4], 2)

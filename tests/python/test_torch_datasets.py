@@ -107,16 +107,16 @@ def with_float_labels(folder):
         (lambda folder: Stream(), "iterable"),
     ],
 )
-def test_any_other_dataset_goes_to_pytorchs_loader_with_one_warning(photo_folder, make, reason):
-    with pytest.warns(UserWarning, match=f"PyTorch's own loader.*{reason}") as warnings:
-        theirs, ours = both(make(photo_folder), 4)
-    assert [warning.filename.rpartition("/")[2] for warning in warnings] == ["comparing.py"]
-    assert not ours.native
-    assert not hasattr(ours, "state_dict")
+def test_any_other_dataset_takes_the_exact_path_and_refuses_native_options(photo_folder, make, reason):
+    theirs, ours = both(make(photo_folder), 4)
+    assert (ours.native, ours.num_workers, ours.steps) == (False, 0, [])
     ours.sampler.set_epoch(1)
-    assert_same(list(ours), list(theirs))
-    with pytest.raises(dlfeed.ArgumentError, match="on_error needs"):
-        DataLoader(make(photo_folder), on_error="skip")
+    assert_same(list(ours), list(theirs), tolerance=0)
+    for option in ({"fields": ["label"]}, {"native": True}, {"seed": 1}):
+        with pytest.raises(
+            dlfeed.ArgumentError, match=f"{next(iter(option))}.* needs a dataset that runs on .*{reason}"
+        ):
+            DataLoader(make(photo_folder), **option)
 
 
 def test_a_thread_safe_dataset_runs_on_our_workers_with_our_draws():

@@ -63,6 +63,9 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
             one that is plainly sequential or shuffled, and no other.
     """
 
+    # It always has `set_epoch`.
+    sampler: Any
+
     def __init__(
         self,
         dataset: Any,

@@ -103,6 +103,8 @@ class _Worker:
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         its_end.close()
+        # At its exit, any forked child of the trainer would end all the processes that `multiprocessing` lists.
+        multiprocessing.process._children.discard(self._process)  # type: ignore[attr-defined]
 
     def ask(self, *request: Any) -> _Reply:
         self.receiver.free_unused()

@@ -39,13 +39,12 @@ std::optional<FoundIndex> find_index(const DecodeJob& job, const Header& header,
   return FoundIndex{*scanned, &JpegStats::scanned};
 }
 
-/// The index that is worth storing beside the file, or else just its row starts.
-std::optional<SeekIndex> scan_file(const Header& header, Bytes file, Scratch& scratch) {
+std::optional<SeekIndex> scan_file(const Header& header, int spacing, Scratch& scratch) {
   const std::optional<Codes> codes = read_codes(header);
   if (!codes) return std::nullopt;
   const Kernels& kernels = chosen_kernels() != nullptr ? *chosen_kernels() : kPlainKernels;
-  return scan(header, *codes, EntropyDecoder::make(header, *codes, kernels, scratch).tables(),
-              spacing_to_store(header, file.size()).value_or(header.columns()), kernels, scratch);
+  return scan(header, *codes, EntropyDecoder::make(header, *codes, kernels, scratch).tables(), spacing, kernels,
+              scratch);
 }
 
 std::optional<Pixels> feed_planes(RegionDecoder& decoder, const Header& header, const DecodeJob& job) {
@@ -105,9 +104,10 @@ std::optional<Pixels> decode(const DecodeJob& job, const Kernels& kernels) {
 
 Survey survey(Bytes file, Scratch& scratch) {
   const std::optional<Header> header = read_header(file);
-  const std::optional<SeekIndex> index = header ? scan_file(*header, file, scratch) : std::nullopt;
-  const bool is_worth_storing = index && spacing_to_store(*header, file.size());
-  return {index.has_value(), is_worth_storing ? seal(*index, checksum(file), scratch) : Bytes()};
+  if (!header) return {};
+  const std::optional<int> spacing = spacing_to_store(*header, file.size());
+  const std::optional<SeekIndex> index = scan_file(*header, spacing.value_or(header->columns()), scratch);
+  return {index.has_value(), index && spacing ? seal(*index, checksum(file), scratch) : Bytes()};
 }
 
 std::optional<Accepted> accept(Bytes file, std::uint64_t file_checksum, const detail::SeekMemory& memory,
@@ -120,10 +120,11 @@ std::optional<Accepted> accept(Bytes file, std::uint64_t file_checksum, const de
                        true};
   if (unseal(accepted.seek_index, file_checksum, *header, scratch)) return accepted;
 
-  const std::optional<SeekIndex> index = scan_file(*header, file, scratch);
-  if (!index) return std::nullopt;
-  memory.remember(file_checksum, seal(index->row_starts(*header, scratch), file_checksum, scratch));
-  accepted.seek_index = seal(*index, file_checksum, scratch);
+  // The crop is not known yet. Points within the rows would cost more to make than they save.
+  const std::optional<SeekIndex> row_starts = scan_file(*header, header->columns(), scratch);
+  if (!row_starts) return std::nullopt;
+  accepted.seek_index = seal(*row_starts, file_checksum, scratch);
+  memory.remember(file_checksum, accepted.seek_index);
   accepted.was_remembered = false;
   return accepted;
 }

@@ -17,6 +17,7 @@ from PIL import Image
 from .. import _torchvision
 from .core import DeferredCore
 from .pillow_hooks import deferred_core
+from .scope import Scope
 
 _RESAMPLING = {"bilinear": Image.Resampling.BILINEAR, "bicubic": Image.Resampling.BICUBIC}
 _METHODS = ("forward", "get_params", "make_params", "transform")
@@ -56,35 +57,33 @@ def _in_single_precision(ratio: tuple[float, float], chance: float) -> tuple[flo
     return low, high, torch.tensor(chance, dtype=torch.float32, device="cpu").item()
 
 
-@functools.lru_cache(maxsize=64)
-def _are_torchvisions(*methods: Any) -> bool:
+def _has_torchvisions_methods(step_class: type) -> bool:
     """Scripts sometimes replace a method of the class."""
-    return all(
-        getattr(each, "__globals__", {}).get("__name__", "").startswith("torchvision.") for each in methods if each
-    )
+    methods = [getattr(step_class, name) for name in _METHODS if hasattr(step_class, name)]
+    modules = [step_class.__module__, *(getattr(each, "__globals__", {}).get("__name__", "") for each in methods)]
+    return all(module.startswith("torchvision.") for module in modules)
 
 
-def _is_plain(step: Any, name: str) -> bool:
+def _is_plain(step: Any, name: str, scope: Scope) -> bool:
     step_class = type(step)
-    return (
-        step_class.__name__ == name
-        and step_class.__module__.startswith("torchvision.")
-        and not _torchvision.is_altered(step)
-        and _are_torchvisions(*[vars(step_class).get(method) and getattr(step_class, method) for method in _METHODS])
-    )
+    if step_class.__name__ != name or _torchvision.is_altered(step):
+        return False
+    if step_class not in scope.plain_classes and _has_torchvisions_methods(step_class):
+        scope.plain_classes.add(step_class)
+    return step_class in scope.plain_classes
 
 
 def crop_and_flip(steps: Sequence[Any], image: Image.Image) -> tuple[Image.Image, int] | None:
     """The result of the first one or two of `steps`, and their number. None if they are other steps."""
     crop = steps[0]
-    if not _is_plain(crop, "RandomResizedCrop") or (core := deferred_core(image)) is None:
+    if (core := deferred_core(image)) is None or not _is_plain(crop, "RandomResizedCrop", core.scope):
         return None
     resample = _RESAMPLING.get(getattr(crop.interpolation, "value", crop.interpolation))
     is_usual = crop.antialias is True and len(crop.size) == 2 and torch.get_default_dtype() == torch.float32
     self_check = core.scope.self_check
     if resample is None or not is_usual or self_check.has_failed:
         return None
-    taken = steps[: 2 if len(steps) > 1 and _is_plain(steps[1], "RandomHorizontalFlip") else 1]
+    taken = steps[: 2 if len(steps) > 1 and _is_plain(steps[1], "RandomHorizontalFlip", core.scope) else 1]
     kinds = (f"{type(crop).__module__}, {len(taken)} steps",)
     result = (_checked if self_check.is_due(kinds) else _direct)(taken, image, core, resample)
     self_check.count(kinds)
@@ -131,6 +130,7 @@ def _checked(steps: Sequence[Any], image: Image.Image, core: DeferredCore, resam
     generator.set_state(before)
     for step in steps:
         image = step(image)
-    if not torch.equal(generator.get_state(), after) or ours != image:
+    has_same_pixels = (ours.size, ours.tobytes()) == (image.size, image.tobytes())
+    if not (has_same_pixels and torch.equal(generator.get_state(), after)):
         core.scope.stop_deferring("torchvision", "RandomResizedCrop")
     return image

@@ -70,5 +70,5 @@ class Deferral:
 
 def _give_pixels_to_survivors(scope: Scope) -> None:
     for reference in scope.images:
-        if (image := reference()) is not None and hasattr(image._im, "for_pillow"):
+        if (image := reference()) is not None and hasattr(type(image._im), "for_pillow"):
             image._im = image._im.for_pillow("an image that is kept")

@@ -115,7 +115,8 @@ def _resize(method: Method) -> Method:
     def hook(self: Any, size: Any, resample: Any = None, *args: Any, **kwargs: Any) -> Any:
         # A picture that Pillow has decoded, such as a PNG, still gains from our resampler.
         blends_all = resample != Image.Resampling.NEAREST and not args and not kwargs
-        if blends_all and (core := core_to_work_on(self)) and core is not self._im:
+        has_pixels = type(getattr(self, "_im", None)).__name__ == "ImagingCore"
+        if blends_all and has_pixels and (core := core_to_work_on(self)):
             self = self._new(core)
         return recording(self, size, resample, *args, **kwargs)
 
@@ -271,19 +272,29 @@ def _transform(original: Method) -> Method:
     def hook(
         self: Any, size: Any, method: Any, data: Any = None, resample: Any = 0, fill: Any = 1, fillcolor: Any = None
     ) -> Any:
-        if _is_plain_affine(size, method, data, resample) and (core := core_to_work_on(self)):
-            size, matrix = (size[0], size[1]), [float(number) for number in data]
-            fill_pixel = Image.new(self.mode, (1, 1), 0 if fillcolor is None else fillcolor)
-            if warped := core.use(lambda pixels: pixels.warped(size, matrix, FILTERS[resample], fill_pixel.tobytes())):
-                color = fill_pixel.getpixel((0, 0))
-
-                def by_pillow(real: Any) -> Any:
-                    return original(image_of(real), size, method, matrix, resample, fill, color).im
-
-                return self._new(core.child(f"a {FILTERS[resample].name} warp", warped, by_pillow))
+        if this_thread.scope is not None and self.mode in CHANNELS and _is_plain_affine(size, method, data, resample):
+            # As in Pillow, a bad colour raises before the file is read.
+            color = Image.new(self.mode, (1, 1), 0 if fillcolor is None else fillcolor)
+            core = core_to_work_on(self)
+            if core and (
+                warped := _warped(core, original, (size[0], size[1]), list(map(float, data)), resample, color)
+            ):
+                return self._new(warped)
         return original(self, size, method, data, resample, fill, fillcolor)
 
     return hook
+
+
+def _warped(
+    core: DeferredCore, transform: Method, size: tuple[int, int], matrix: list[float], resample: int, color: Image.Image
+) -> DeferredCore | None:
+    """`color` is one pixel, for what lies outside. None for a map that reaches too far for our kernels."""
+
+    def by_pillow(real: Any) -> Any:
+        return transform(image_of(real), size, Image.Transform.AFFINE, matrix, resample, 1, color.getpixel((0, 0))).im
+
+    warped = core.use(lambda pixels: pixels.warped(size, matrix, FILTERS[resample], color.tobytes()))
+    return None if warped is None else core.child(f"a {FILTERS[resample].name} warp", warped, by_pillow)
 
 
 def _is_plain_affine(size: Any, method: Any, data: Any, resample: Any) -> bool:

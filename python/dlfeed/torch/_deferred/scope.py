@@ -62,6 +62,8 @@ class Scope:
         self.images: list[weakref.ref[Any]] = []
         # The image whose `im` gives its DeferredCore at the moment, and not its pixels.
         self.recording: Any = None
+        # Classes of steps that have been found to be torchvision's, unchanged.
+        self.plain_classes: set[type] = set()
 
     def stop_deferring(self, library: str, work: str) -> None:
         """For a difference that the self-check has found."""

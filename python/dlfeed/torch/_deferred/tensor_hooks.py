@@ -26,6 +26,7 @@ _ELEMENTWISE = dict.fromkeys(_CONVERSIONS, ()) | {
     "ToPureTensor": (),
 }
 _HOMES_OF_STEPS = ("torchvision.transforms.", "timm.data.transforms")
+_NUMBERS = {int, float, np.float32, np.float64}
 _MOST_TABLES = 64
 
 
@@ -97,10 +98,10 @@ def _name_of(step: Any) -> str:
 
 def _frozen(value: Any) -> Hashable:
     """Raises TypeError for a value that may differ within a channel, or that we do not know."""
+    if type(value) in (list, tuple) and _NUMBERS.issuperset(map(type, value)):
+        return tuple(value)
     if isinstance(value, torch.Tensor | np.ndarray) and value.ndim <= 1:
         return value.dtype, _frozen(value.tolist())
-    if isinstance(value, list | tuple) and all(isinstance(each, int | float) for each in value):
-        return tuple(value)
     if isinstance(value, dict):
         return tuple(value.items())
     if isinstance(value, int | float | torch.dtype):
