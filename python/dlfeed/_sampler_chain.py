@@ -1,11 +1,15 @@
 """Samplers that wrap other samplers, and which of them keeps the epoch."""
 
+import contextvars
 import numbers
 import weakref
 from typing import Any
 
 # Longer chains are cycles.
 _MOST_WRAPPERS = 8
+# Set while a loader tells its sampler the epoch. A wrapper may pass that on to an EpochSetter, which must not call
+# back.
+_is_from_loader = contextvars.ContextVar("is_from_loader", default=False)
 
 
 class EpochSetter:
@@ -16,7 +20,7 @@ class EpochSetter:
         self.loaders: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def __call__(self, epoch: int) -> None:
-        for loader in list(self.loaders):
+        for loader in [] if _is_from_loader.get() else list(self.loaders):
             loader.set_epoch(epoch)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -50,4 +54,8 @@ def epoch_of(sampler: Any) -> int | None:
 
 def set_epoch_of(sampler: Any, epoch: int) -> None:
     if has_own_set_epoch(sampler):
-        sampler.set_epoch(epoch)
+        token = _is_from_loader.set(True)
+        try:
+            sampler.set_epoch(epoch)
+        finally:
+            _is_from_loader.reset(token)

@@ -1,6 +1,7 @@
 """What `dl-tune MODULE:FUNCTION` runs. Its arguments are that name, the program's options as JSON, and the report's
 path."""
 
+import contextlib
 import functools
 import importlib
 import json
@@ -9,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from ._dataset import Dataset
 from ._tune import tune
 from .errors import ArgumentError, Error
 
@@ -35,17 +37,22 @@ def _dataset_and_options(made: Any) -> tuple[Any, dict[str, Any]]:
     """Of a DataLoader, what its batches depend on is kept, and the rest is tuned."""
     data = sys.modules.get("torch.utils.data")
     if data is None or not isinstance(made, data.DataLoader):
-        return made, {}
-    return made.dataset, {"collate_fn": made.collate_fn, "worker_init_fn": made.worker_init_fn}
+        return made, {"shuffle": True} if isinstance(made, Dataset) else {}
+    options = {"collate_fn": made.collate_fn, "worker_init_fn": made.worker_init_fn} | getattr(made, "_ours", {})
+    # In a Subset, a dataset of ours is tuned with the DataLoader too, which alone takes these options.
+    dataset = made.dataset
+    return data.Subset(dataset, range(len(dataset))) if isinstance(dataset, Dataset) else dataset, options
 
 
 def _run(name: str, options: dict[str, Any], report: str) -> None:
-    function = _function_named(name)
-    if not callable(function):
-        raise ArgumentError(f"{name} must be a function that returns a dataset.")
     wants_json = options.pop("json")
-    dataset, of_loader = _dataset_and_options(function())
-    tuning = tune(dataset, report=report or None, **options, **of_loader)
+    # What the user's code prints must not get into the JSON.
+    with contextlib.redirect_stdout(sys.stderr if wants_json else sys.stdout):
+        function = _function_named(name)
+        if not callable(function):
+            raise ArgumentError(f"{name} must be a function that returns a dataset.")
+        dataset, of_loader = _dataset_and_options(function())
+        tuning = tune(dataset, report=report or None, **options, **of_loader)
     print(json.dumps(tuning, indent=2) + "\n" if wants_json else tuning.text, end="")
 
 

@@ -28,6 +28,9 @@ struct KeptThreadState {
     if (interpreter_is_ending) return;
     sleep_if_killed([] {
       const PyGILState_STATE state = PyGILState_Ensure();
+      // The values of `threading.local` go first. Freeing a tensor takes the GIL again, and if that happens while
+      // Python 3.11 deletes the state, it deletes it twice.
+      if (PyObject* const locals = PyThreadState_GetDict()) PyDict_Clear(locals);
       PyGILState_Release(PyGILState_LOCKED);
       PyGILState_Release(state);
     });

@@ -230,7 +230,7 @@ class Stream(data.IterableDataset):
 
     def __iter__(self):
         worker = data.get_worker_info()
-        assert worker is None or worker.dataset is self
+        assert worker is None or worker.dataset.files is self.files
         buffer = []
         for index in range(24) if worker is None else [range(7), range(7, 24)][worker.id]:
             buffer.append(self.files[index])

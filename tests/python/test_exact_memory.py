@@ -150,7 +150,8 @@ def with_pid(image):
     return torch.zeros(1 << 18), os.getpid()
 
 way, path, folder = sys.argv[1:]
-loader = DataLoader(ImageFolder(folder, with_pid), 2, sampler=list(range(24)) * 999, num_workers=2, native=path == "native")
+dataset = ImageFolder(folder, with_pid)
+loader = DataLoader(dataset, 2, sampler=list(range(24)) * 999, num_workers=2, native=path == "native")
 workers = set()
 for (_, pids), _ in loader:
     workers |= set(pids.tolist())

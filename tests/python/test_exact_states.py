@@ -241,3 +241,18 @@ def test_a_state_for_another_loader_is_refused(numbers):
         with pytest.raises(dlfeed.ArgumentError, match=message):
             target.load_state_dict(given)
     assert loader.state_dict() == state
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_hugging_face_stream_resumes_by_its_own_state(workers):
+    import datasets
+
+    def make():
+        stream = datasets.Dataset.from_dict({"x": range(22)}).to_iterable_dataset(num_shards=4)
+        return DataLoader(stream, 3, num_workers=workers)
+
+    loader, resumed = make(), make()
+    batches = iter(loader)
+    seen = [next(batches)["x"] for _ in range(3)]
+    resumed.load_state_dict(loader.state_dict())
+    assert sorted(torch.cat(seen + [batch["x"] for batch in resumed]).tolist()) == list(range(22))

@@ -237,6 +237,10 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
                 self._copy_stream = torch.cuda.Stream(device)
             return OnDevice(self._engine.iterate(self, self._first_batch), device, self._copy_stream)
 
+    def _get_iterator(self) -> Any:
+        """Subclasses call this to start again, and PyTorch's own would lose our options."""
+        return DataLoader.__iter__(self)
+
     def __len__(self) -> int:
         return max(self._engine.length(self) - self._first_batch, 0)
 

@@ -25,14 +25,14 @@ def torch_generator(generator: torch.Generator) -> Generator:
     return Generator(lambda: base64.b64encode(generator.get_state().numpy().data).decode(), set_state)
 
 
-def _numpy_state() -> list[Any]:
-    name, key, *rest = np.random.get_state()
-    return [name, np.asarray(key).tolist(), *rest]
+def _numpy_state() -> dict[str, Any]:
+    state: Any = np.random.get_state(legacy=False)
+    return {**state, "state": {name: np.asarray(value).tolist() for name, value in state["state"].items()}}
 
 
 GLOBALS = {
     "python": Generator(random.getstate, lambda state: random.setstate((state[0], tuple(state[1]), state[2]))),
-    "numpy": Generator(_numpy_state, lambda state: np.random.set_state(tuple(state))),
+    "numpy": Generator(_numpy_state, np.random.set_state),
     "torch": torch_generator(torch.default_generator),
 }
 

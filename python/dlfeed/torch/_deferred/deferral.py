@@ -22,7 +22,7 @@ _IDLE_FETCHES = 16
 def _new_file() -> tuple[SharedFile, int]:
     limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
     size = _COUNTER_BYTES + _SEEK_TABLE_BYTES
-    size = size if limit == resource.RLIM_INFINITY else min(size, limit)
+    size = size if limit == resource.RLIM_INFINITY else max(min(size, limit), 2 * _COUNTER_BYTES)
     file = SharedFile()
     file.grow_to(size)
     return file, size

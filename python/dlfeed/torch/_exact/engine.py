@@ -68,8 +68,13 @@ class ExactEngine:
         set_epoch_of(keeper_of_epoch(loader._index_sampler), epoch)
         self._is_epoch_manual = True
         # A training loop sets the epoch that it has just loaded, and must not lose its place by that.
-        if not (self._is_just_loaded and epoch == self._next.epoch):
-            self._next, self._unfinished = Position(epoch), None
+        if self._is_just_loaded and epoch == self._next.epoch:
+            return
+        self._next = Position(epoch)
+        # Lightning sets the epoch of an iteration that it has begun already.
+        is_running = self._latest is not None and self._latest() is not None
+        if self._unfinished is not None and not (is_running and self._unfinished.epoch == epoch):
+            self._unfinished = None
 
     def state_dict(self, loader: Loader) -> dict[str, Any]:
         position = self._unfinished
@@ -181,7 +186,7 @@ class _Iteration:
         with position.draws.phase("start", own_generators(loader)):
             if isinstance(loader.dataset, torch.utils.data.IterDataPipe | torch.utils.data.MapDataPipe):
                 # PyTorch's loader shards and seeds these itself, if it sees them.
-                self._fetches, is_stream = map(Fetched, loader._get_iterator()), True
+                self._fetches, is_stream = map(Fetched, torch.utils.data.DataLoader._get_iterator(loader)), True
             else:
                 self._tasks = (
                     None if is_stream else Tasks(loader, position, seed, 0 if seed is None else this_rank()[0])
@@ -199,6 +204,10 @@ class _Iteration:
 
     def __len__(self) -> int:
         return len(self._loader)
+
+    def __getattr__(self, name: str) -> Any:
+        """Some scripts reach into PyTorch's iterator, as for its `_workers`."""
+        return getattr(vars(self).get("_fetches"), name)
 
     def __next__(self) -> Any:
         if self._is_closed:

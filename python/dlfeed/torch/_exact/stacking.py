@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import threading
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -61,6 +62,7 @@ class Stacker:
         self._rows: _Rows | None = None
         self._batch_size = 0
         self._misses = 0
+        self._thread = threading.get_ident()
         # Whether PyTorch's own collate_fn has the samples. Another could see that a sample and the batch share memory.
         self.may_adopt_rows = False
         if collate.default_collate_fn_map.get(torch.Tensor) is collate.collate_tensor_fn:
@@ -105,6 +107,8 @@ class Stacker:
         )
         if not is_dense or first.requires_grad:
             return collate.collate_tensor_fn(tensors, collate_fn_map=collate_fn_map)  # type: ignore[no-any-return]
+        if threading.get_ident() != self._thread:  # One of the dataset's own, which the sender does not serve.
+            return torch.stack(list(tensors))
         if (batch := self._adopt_rows(tensors)) is not None:
             return batch
 

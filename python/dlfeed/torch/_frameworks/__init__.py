@@ -9,19 +9,17 @@ imported.
 import functools
 
 from .._import_hook import when_imported
-from . import accelerate_hooks, lightning_hooks
+from . import accelerate_hooks, lightning_hooks, lightning_states
 
 
 @functools.cache
 def install_hooks(loader_class: type) -> None:
-    when_imported("accelerate.data_loader", functools.partial(accelerate_hooks.hook_data_loader, loader_class))
+    hooks = {"accelerate.data_loader": accelerate_hooks.hook_data_loader}
     # Lightning is published under two sets of names.
     for trainer, fabric in [("lightning.pytorch", "lightning.fabric"), ("pytorch_lightning", "lightning_fabric")]:
-        when_imported(
-            f"{trainer}.trainer.connectors.data_connector",
-            functools.partial(lightning_hooks.hook_trainer, loader_class),
-        )
-        when_imported(
-            f"{trainer}.utilities.combined_loader", functools.partial(lightning_hooks.hook_states, loader_class)
-        )
-        when_imported(f"{fabric}.fabric", functools.partial(lightning_hooks.hook_fabric, loader_class))
+        hooks[f"{trainer}.trainer.connectors.data_connector"] = lightning_hooks.hook_trainer
+        hooks[f"{trainer}.loops.fetchers"] = lightning_states.hook_fetcher
+        hooks[f"{trainer}.utilities.combined_loader"] = lightning_states.hook_combined_loader
+        hooks[f"{fabric}.fabric"] = lightning_hooks.hook_fabric
+    for module, hook in hooks.items():
+        when_imported(module, functools.partial(hook, loader_class))

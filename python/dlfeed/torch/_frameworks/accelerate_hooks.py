@@ -54,6 +54,12 @@ class _Prepared:
         yield from super().__iter__()  # type: ignore[misc]
         self._move_to(epoch + 1)
 
+    def __enter__(self) -> "_Prepared":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.base_dataloader.close()
+
     def set_epoch(self, epoch: int) -> None:
         self._move_to(epoch)
         if hasattr(self.base_dataloader.dataset, "set_epoch"):

@@ -75,26 +75,6 @@ def hook_trainer(loader_class: type, module: Any) -> None:
     module._DataConnector._prepare_dataloader = prepare
 
 
-def hook_states(loader_class: type, module: Any) -> None:
-    """A checkpoint has a list with a state for each loader that has any. Those of older releases lack the states of the
-    exact path, which Lightning would take for an error."""
-    original = getattr(module.CombinedLoader, "_load_state_dicts", None)
-    if original is None:
-        return
-
-    @functools.wraps(original)
-    def load(self: Any, states: list[Any]) -> None:
-        stateful = [each for each in self.flattened if isinstance(each, module._Stateful)]
-        older = [each for each in stateful if not isinstance(each, loader_class) or each.native]  # type: ignore[attr-defined]
-        if len(older) != len(states) or len(older) == len(stateful):
-            original(self, states)
-            return
-        for loader, state in zip(older, states, strict=True):
-            loader.load_state_dict(state)
-
-    module.CombinedLoader._load_state_dicts = load
-
-
 class _FabricMethods:
     """Gives Fabric's wrapper the loader's own methods. Fabric counts the epochs itself, from 0, so a checkpoint has to
     move its count too."""
