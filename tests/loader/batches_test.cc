@@ -1,3 +1,4 @@
+#include <atomic>
 #include <thread>
 
 #include "tests/support/catch.h"
@@ -97,4 +98,17 @@ TEST_CASE("workers run on into the next epoch, and that work is used") {
     CHECK(samples_read() == expected);
   }
   CHECK(loader.stats().samples == 12);
+}
+
+TEST_CASE("an iteration from a later batch reads none before it, and a state from mid-pass takes precedence") {
+  std::atomic<int> reads = 0;
+  Loader loader(numbers(10, [&](std::uint64_t /*index*/) { ++reads; }), {.batch_size = 3, .num_workers = 0});
+  Iteration rest = loader.iterate_from(2);
+  CHECK(values_of(rest.next().value()) == Values{6, 7, 8});
+  CHECK(reads == 3);
+
+  loader.load_state_dict(loader.state_dict());
+  CHECK(values_of(loader.iterate_from(1).next().value()) == Values{9});
+  CHECK_FALSE(loader.iterate_from(99).next());
+  CHECK(loader.epoch() == 1);
 }
