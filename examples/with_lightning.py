@@ -1,7 +1,6 @@
 """Trains with Lightning on several ranks: with_lightning.py DATASET --devices 2
 
-Lightning puts a DistributedSampler only into PyTorch's own loaders, so this passes one itself. Lightning then calls its
-`set_epoch`, and stores the loader's state in each checkpoint.
+Lightning splits the loader among the ranks, sets its epoch, and stores its state in each checkpoint.
 """
 
 import argparse
@@ -26,9 +25,8 @@ class Classifier(lightning.LightningModule):
 
     def train_dataloader(self) -> DataLoader[object]:
         crop = T.Resize((32, 32)) if self.overfits else T.RandomResizedCrop(32)
-        sampler = dlfeed.DistributedSampler(self.dataset, shuffle=not self.overfits)
         steps, fields = [crop, T.Normalize(0.5, 0.25)], ["image", "label", "_index"]
-        return DataLoader(self.dataset, self.batch_size, sampler=sampler, transforms=steps, fields=fields)
+        return DataLoader(self.dataset, self.batch_size, shuffle=not self.overfits, transforms=steps, fields=fields)
 
     def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
         images, labels, indices = batch

@@ -48,6 +48,12 @@ void keep_freed_memory() {
 #endif
 }
 
+void release_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 }  // namespace
 
 void bind_worker_memory(nb::module_& module) {
@@ -55,6 +61,7 @@ void bind_worker_memory(nb::module_& module) {
   module.def("map_shared", map_shared, "file"_a, "offset"_a, "size"_a);
   module.def("discard_pages", discard_pages, "mapping"_a.noconvert());
   module.def("keep_freed_memory", keep_freed_memory);
+  module.def("release_freed_memory", release_freed_memory);
 }
 
 }  // namespace dlfeed::python

@@ -15,7 +15,7 @@ from ._image_type import ImageType, KeyField
 from ._steps import Chain
 
 _KEY = ("image",)
-_PLACEHOLDER = np.zeros((1, 1, 3), np.uint8)
+_PLACEHOLDER = np.zeros((1, 1, 1), np.float32)
 
 
 @dataclasses.dataclass
@@ -72,7 +72,7 @@ def chain_of_folder(
     if all(report.native for report in own.reports):
         return whole
     if own.rest:
-        head, chain = FolderStep(workers, None), Chain(_KEY, fields, [])
+        head, chain = FolderStep(workers, None), Chain(_KEY, fields, [], ImageType("floats", torch.float32))
         chain.steps, chain.rest, chain.reports = [head], [_TakeResult(head), *later], whole.reports
         return chain
     # NumPy has no bfloat16 for the arrays between steps.

@@ -7,6 +7,7 @@ they get a process and Pillow's own image, while the order, the batches and the 
 import bisect
 import contextlib
 import dataclasses
+import itertools
 import multiprocessing
 import queue
 import signal
@@ -23,13 +24,17 @@ from torch.utils.data import ConcatDataset, Subset
 from .._callables import call_with_draws
 from ..errors import Error, _warn
 from . import _generators
-from ._deferred import Deferral, ImageCounts
+from ._deferred import Deferral, ImageCounts, hooks_in_place
 from ._remote_error import RemoteError
 from ._transport import Channel, Receiver, Sender, take_receivers
 from ._worker_process import set_up_worker
 
 # As long as a Loader waits for its threads.
 _PATIENCE_SECONDS = 0.5
+# Each sample is a batch to the channel, and may hold its slot until a whole batch is collated. So slots go stale late,
+# and are looked through only now and then.
+_STALE_AFTER = 4096
+_SAMPLES_BETWEEN_FREES = 8
 
 
 @dataclasses.dataclass
@@ -67,9 +72,9 @@ def _transformed(dataset: Any, index: int, as_array: bool) -> Any:
     return np.asarray(result) if as_array else result
 
 
-def _reply_to(dataset: Any, deferral: Deferral, index: int, seed: int, as_array: bool) -> _Reply:
+def _reply_to(dataset: Any, deferral: Deferral, sender: Sender | None, index: int, seed: int, as_array: bool) -> _Reply:
     _generators.seed_globals(seed)
-    with deferral.scope() as scope:
+    with deferral.scope(None if sender is None or sender.was_memory_kept else sender.allocate_tensor) as scope:
         result = call_with_draws(seed, False, _transformed, dataset, index, as_array)
     return _Reply(result, scope.counts, scope.warnings)
 
@@ -82,11 +87,11 @@ def _serve(
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     torch.set_num_threads(1)
     set_up_worker()
-    sender = Sender(channel)
-    with contextlib.suppress(EOFError, ConnectionError):
+    sender = Sender(channel, _STALE_AFTER)
+    with contextlib.suppress(EOFError, ConnectionError), hooks_in_place():
         while (request := connection.recv()) is not None:
             try:
-                packed = sender.pack(_reply_to(dataset, deferral, *request))
+                packed = sender.pack(_reply_to(dataset, deferral, sender, *request))
             except Exception as error:
                 packed = sender.pack(RemoteError(error))
             connection.send(sender.seal(packed))
@@ -97,6 +102,7 @@ class _Worker:
 
     def __init__(self, dataset: Any, deferral: Deferral) -> None:
         [self.receiver] = take_receivers(1, self)
+        self._requests = itertools.count()
         context = multiprocessing.get_context("fork")
         self._connection, its_end = context.Pipe()
         arguments = (its_end, self._connection, dataset, deferral, self.receiver.channel)
@@ -107,7 +113,8 @@ class _Worker:
         multiprocessing.process._children.discard(self._process)  # type: ignore[attr-defined]
 
     def ask(self, *request: Any) -> _Reply:
-        self.receiver.free_unused()
+        if next(self._requests) % _SAMPLES_BETWEEN_FREES == 0:
+            self.receiver.free_unused()
         try:
             self._connection.send(request)
             reply = self.receiver.unpack(self._connection.recv())
@@ -188,7 +195,7 @@ class FolderWorkers:
         assert self._deferral is not None
         if (idle := self._idle) is None:
             with _generators.globals_kept():
-                reply = _reply_to(self._dataset, self._deferral, index, seed, as_array)
+                reply = _reply_to(self._dataset, self._deferral, None, index, seed, as_array)
         else:
             worker = idle.get()
             try:

@@ -146,7 +146,7 @@ class TransformPlan:
         lines = dict.fromkeys(f"  {name_of(report.step)}: {report.reason}" for report in slow)
         cost = (
             "So the ImageFolder's whole transform runs in forked processes, on deferred images, which is slower than "
-            "dlfeed's own steps."
+            "dlfeed's own steps. native=False is quicker for it, and gives PyTorch's order and draws."
             if self.has_folder_steps
             else "They hold the GIL, for which all workers queue, so they can cost most of the speed. If they draw "
             "random numbers, batches are not the same from run to run."

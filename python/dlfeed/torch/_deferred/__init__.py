@@ -6,6 +6,7 @@ scope. A deferred image is one of Pillow's own, whose C object is replaced by a 
 """
 
 from .deferral import Deferral
-from .scope import ImageCounts, Scope
+from .patches import hooks_in_place
+from .scope import ImageCounts
 
-__all__ = ["Deferral", "ImageCounts", "Scope"]
+__all__ = ["Deferral", "ImageCounts", "hooks_in_place"]

@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import _core
 from .._shared_file import SharedFile
-from . import patches
+from .patches import hooks_in_place
 from .scope import AllocateRow, Scope, this_thread
 from .self_check import SelfCheck
 
@@ -52,7 +52,7 @@ class Deferral:
         if is_idle or this_thread.scope is not None:
             yield scope
             return
-        with patches.in_place():
+        with hooks_in_place():
             this_thread.scope = scope
             try:
                 yield scope

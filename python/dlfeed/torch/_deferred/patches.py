@@ -65,7 +65,7 @@ class _Applied:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()  # Guards the other two.
-        self.patches: list[Patch] = []
+        self.patches: dict[str, list[Patch]] = {}  # By library.
         self.scopes = 0
 
     def renew_lock(self) -> None:
@@ -77,19 +77,20 @@ os.register_at_fork(after_in_child=_applied.renew_lock)
 
 
 @contextlib.contextmanager
-def in_place() -> Iterator[None]:
-    wanted = [patch for library in _LIBRARIES if library in sys.modules for patch in _patches_for(library)]
+def hooks_in_place() -> Iterator[None]:
+    """It nests, so a process that opens a scope for each sample can keep the hooks in between."""
+    wanted = {library: _patches_for(library) for library in _LIBRARIES if library in sys.modules}
     try:
         with _applied.lock:
             _applied.scopes += 1
-            if _applied.scopes == 1:
-                _applied.patches = wanted
-                for patch in wanted:
+            for library in wanted.keys() - _applied.patches.keys():
+                _applied.patches[library] = wanted[library]
+                for patch in wanted[library]:
                     patch.apply()
         yield
     finally:
         with _applied.lock:
             _applied.scopes -= 1
-            if _applied.scopes == 0:
-                for patch in _applied.patches:
+            while _applied.scopes == 0 and _applied.patches:
+                for patch in _applied.patches.popitem()[1]:
                     patch.undo()

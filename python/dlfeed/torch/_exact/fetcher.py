@@ -16,7 +16,7 @@ from ...errors import Error
 from .. import _generators
 from .._deferred import Deferral, ImageCounts
 from .._transport import Channel, Sender
-from .._worker_process import set_up_worker
+from .._worker_process import HeapTrimmer, set_up_worker
 from .stacking import Stacker
 
 # As on the native path.
@@ -80,6 +80,7 @@ class Fetcher:
         self._worker = 0
         self._sender: Sender | None = None
         self._stacker: Stacker | None = None
+        self._trimmer = HeapTrimmer()
 
     @staticmethod
     def start_worker(worker: int) -> None:
@@ -111,6 +112,7 @@ class Fetcher:
         if sender is not None:
             fetched.batch = sender.pack(fetched.batch)
             fetched.batch = sender.seal(fetched.batch)
+            self._trimmer.after_batch(start)
         fetched.warnings = [*fetched.warnings, *scope.warnings]
         fetched.images = scope.counts if scope.counts.seconds or scope.counts.not_deferred else None
         fetched.seconds = time.perf_counter() - start

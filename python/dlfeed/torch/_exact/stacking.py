@@ -13,14 +13,10 @@ from torch.utils.data._utils import collate
 from ... import _core
 from .._shared_file import Bytes
 from .._transport import Sender
-from .._transport.sender import SMALLEST_SHARED
+from .._transport.sender import SMALLEST_SHARED, tensor_on
 
 # After this many batches in a row whose rows did not end up as the batch, rows are no longer offered.
 _MOST_MISSES = 2
-
-
-def _tensor_on(memory: Bytes, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
-    return torch.frombuffer(memory, dtype=dtype).resize_(*shape)
 
 
 @dataclasses.dataclass
@@ -47,7 +43,7 @@ class _Rows:
         ]
         if len(elsewhere) == len(tensors) or any(self.handed_out[row]() is not None for row in elsewhere):
             return None
-        batch = _tensor_on(self.memory[: len(tensors) * self.row_bytes], (len(tensors), *self.shape), self.dtype)
+        batch = tensor_on(self.memory[: len(tensors) * self.row_bytes], (len(tensors), *self.shape), self.dtype)
         for row in elsewhere:
             batch[row] = tensors[row]
         return batch
@@ -90,7 +86,7 @@ class Stacker:
             return None
         row = rows.memory[len(rows.handed_out) * rows.row_bytes :][: rows.row_bytes]
         rows.handed_out.append(weakref.ref(row))
-        return _tensor_on(row, shape, dtype)
+        return tensor_on(row, shape, dtype)
 
     def _adopt_rows(self, tensors: Sequence[torch.Tensor]) -> torch.Tensor | None:
         if self._rows is None or not self.may_adopt_rows or any(type(each) is not torch.Tensor for each in tensors):
@@ -112,12 +108,12 @@ class Stacker:
         if (batch := self._adopt_rows(tensors)) is not None:
             return batch
 
-        shape, size = (len(tensors), *first.shape), len(tensors) * first.nbytes
-        memory = self._sender.allocate(size) if size >= SMALLEST_SHARED else None
+        shape = (len(tensors), *first.shape)
+        shared = self._sender.allocate_tensor(shape, first.dtype)
         # As in PyTorch, the first tensor decides the class and the dtype of the batch.
-        if memory is None:
+        if shared is None:
             return torch.stack(list(tensors), out=first.new_empty(shape))
-        batch = first.new_empty(0).set_(torch.frombuffer(memory, dtype=torch.uint8).untyped_storage()).resize_(shape)
+        batch = first.new_empty(0).set_(shared.untyped_storage()).resize_(shape)
         return batch if _stack_as_planes(tensors, batch) else torch.stack(list(tensors), out=batch)
 
 

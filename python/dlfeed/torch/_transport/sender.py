@@ -1,10 +1,13 @@
 """The worker's end of a channel."""
 
+import math
 import pickle
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from .._shared_file import Bytes
 from . import pickling
@@ -12,8 +15,6 @@ from .channel import ALIGNMENT, EMPTY, FREE, SENT, STALE, TAKEN, Channel, Packed
 
 # Smaller buffers travel inside the pickle.
 SMALLEST_SHARED = 1 << 15
-# A slot that this many batches in a row have not needed gives its memory back.
-_STALE_AFTER = 32
 
 
 def _capacity_for(size: int) -> int:
@@ -22,9 +23,15 @@ def _capacity_for(size: int) -> int:
     return -(-size // step) * step
 
 
+def tensor_on(memory: Bytes, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+    return torch.frombuffer(memory, dtype=dtype).resize_(*shape)
+
+
 class Sender:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, stale_after: int = 32) -> None:
+        """A slot that `stale_after` batches in a row have not needed gives its memory back."""
         self._channel = channel
+        self._stale_after = stale_after
         self._mappings: dict[int, Bytes] = {}
         # The slots that are TAKEN, with their leases; and the same slots by their addresses.
         self._leases: dict[int, weakref.ref[Bytes]] = {}
@@ -44,6 +51,12 @@ class Sender:
         self._leases[slot] = weakref.ref(lease)
         self._slot_at[lease.ctypes.data] = slot
         return lease[:size]
+
+    def allocate_tensor(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor | None:
+        """None also for one that is small enough to travel inside the pickle."""
+        size = math.prod(shape) * dtype.itemsize
+        memory = self.allocate(size) if size >= SMALLEST_SHARED else None
+        return None if memory is None else tensor_on(memory, shape, dtype)
 
     def pack(self, batch: Any) -> Packed:
         """Drop the batch next, and then call `seal`."""
@@ -78,7 +91,7 @@ class Sender:
             channel.states[slot] = SENT if slot in sent else FREE
         self.was_memory_kept |= bool(self._leases)
         channel.count_batch()
-        if packed.number % _STALE_AFTER == 0:
+        if packed.number % self._stale_after == 0:
             self._mark_stale_slots()
         return packed
 
@@ -107,6 +120,6 @@ class Sender:
     def _mark_stale_slots(self) -> None:
         channel = self._channel
         for slot in channel.slots_in(FREE):
-            if channel.batch_number - channel.batch_numbers[slot] > _STALE_AFTER:
+            if channel.batch_number - channel.batch_numbers[slot] > self._stale_after:
                 self._mappings.pop(slot, None)
                 channel.states[slot] = STALE
