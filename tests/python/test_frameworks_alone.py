@@ -125,23 +125,24 @@ def test_skipping_keeps_our_options_and_reads_no_skipped_sample(numbers):
     assert (len(rest), len(read), len(loader)) == (2, 4, 4)
 
 
-def test_the_trainer_trains_alike_on_an_accelerated_dataset(photo_folder, tmp_path):
-    class Model(torch.nn.Linear):
-        def forward(self, pixel_values, labels):
-            return {"loss": (super().forward(pixel_values.mean((2, 3))).flatten() - labels).square().mean()}
+class Regression(torch.nn.Linear):
+    def __init__(self):
+        super().__init__(3, 1)
 
+    def forward(self, pixel_values, labels):
+        return {"loss": (super().forward(pixel_values.mean((2, 3))).flatten() - labels).square().mean()}
+
+
+def trainer_arguments(folder):
+    quiet = {"report_to": [], "disable_tqdm": True, "logging_strategy": "no", "save_strategy": "no", "use_cpu": True}
+    return transformers.TrainingArguments(folder, num_train_epochs=2, remove_unused_columns=False, **quiet)
+
+
+def test_the_trainer_trains_alike_on_an_accelerated_dataset(photo_folder, tmp_path):
     def trained(wrap):
         seed_all(0)
         dataset, collate_fn = scripts.with_hugging_face(photo_folder)
-        quiet = {
-            "report_to": [],
-            "disable_tqdm": True,
-            "logging_strategy": "no",
-            "save_strategy": "no",
-            "use_cpu": True,
-        }
-        arguments = transformers.TrainingArguments(tmp_path, num_train_epochs=2, remove_unused_columns=False, **quiet)
-        trainer = transformers.Trainer(Model(3, 1), arguments, collate_fn, wrap(dataset))
+        trainer = transformers.Trainer(Regression(), trainer_arguments(tmp_path), collate_fn, wrap(dataset))
         trainer.train()
         return trainer.model.state_dict()
 

@@ -1,14 +1,22 @@
 """The manual's Python examples run as they are printed, and its links lead somewhere. Those of the stored format run in
 the tests of the formats."""
 
+import contextlib
 import functools
+import itertools
 import re
 from pathlib import Path
 from unittest.mock import Mock
 
+import lightning
 import numpy as np
 import pytest
+import script_datasets as scripts
+import torch
+import transformers
+from accelerate import Accelerator
 from making import convert, encode, folder_of, photo, red, write
+from test_frameworks_alone import Recorder, Regression, trainer_arguments
 from torchvision import transforms as tv
 from torchvision.datasets import ImageFolder
 
@@ -112,12 +120,76 @@ def test_the_tuned_settings_make_a_loader(run, photos, monkeypatch):
     assert batch["image"].shape == (24, 8, 8, 3)
 
 
-def test_the_pytorch_script_loads(run, capsys):
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded", "ignore:This DataLoader will create")
+def test_the_pytorch_script_loads_on_both_paths(run, capsys):
     transform = tv.Compose([tv.Resize((8, 8)), tv.ToTensor()])
-    names = run("docs/guides/pytorch.md", "in place of", ImageFolder=ImageFolder, transform=transform)
-    assert names["images"].shape[0] == 24
-    run("docs/guides/pytorch.md", "loader.native", loader=names["loader"])
-    assert capsys.readouterr().out == "True\n[]\n"
+    for dataset, printed in [
+        (ImageFolder("train", transform), "[]"),
+        (scripts.Files("train", transform), "{'deferred': 24,"),
+    ]:
+        names = run("docs/guides/pytorch.md", "in place of", dataset=dataset)
+        assert names["images"].shape[0] == 24
+        run("docs/guides/pytorch.md", "loader.native", loader=names["loader"])
+        assert capsys.readouterr().out.startswith(printed)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("page", "saved"), [("fabric", "last.ckpt"), ("accelerate", "last"), ("distributed-checkpoint", "last")]
+)
+def test_a_frameworks_loop_resumes_from_its_checkpoint(run, page, saved):
+    def train(checkpoint, steps):
+        def step(batch):
+            if len(seen) == steps:
+                raise InterruptedError
+            seen.append(batch.tolist())
+
+        seen = []
+        given = {
+            "fabric": lightning.Fabric(accelerator="cpu"),
+            "accelerator": Accelerator(cpu=True),
+            "model": torch.nn.Linear(1, 1),
+        }
+        with contextlib.suppress(InterruptedError):
+            run(
+                f"docs/guides/{page}.md",
+                "it_is_time",
+                dataset=range(150),
+                step=step,
+                it_is_time=True,
+                checkpoint=checkpoint,
+                **given,
+            )
+        return seen
+
+    batches = train(None, 4) + train(saved, None)
+    assert [sorted(itertools.chain(*batches[start : start + 3])) for start in range(0, len(batches), 3)] == [
+        list(range(150))
+    ] * 3
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lightning_fits(run):
+    trainer, module = (
+        lightning.Trainer(accelerator="cpu", max_epochs=1, logger=False, enable_checkpointing=False),
+        Recorder(),
+    )
+    run("docs/guides/lightning.md", "fit", dataset=range(150), trainer=trainer, module=module, checkpoint=None)
+    assert sorted(itertools.chain(*module.seen)) == list(range(150))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_trainer_trains_in_both_ways(run):
+    dataset, collate_fn = scripts.with_hugging_face(Path("train").resolve())
+    given = {"model": Regression(), "arguments": trainer_arguments("out"), "collate_fn": collate_fn}
+    first = run(
+        "docs/guides/trainer.md", "accelerate(dataset)", Trainer=transformers.Trainer, dataset=dataset, **given
+    )["trainer"]
+    second = run("docs/guides/trainer.md", "FastTrainer", Trainer=transformers.Trainer)["FastTrainer"](
+        *given.values(), dataset
+    )
+    second.train()
+    assert (first.state.global_step, second.state.global_step) == (6, 6)
 
 
 def test_the_steps_give_their_shapes(run, photos):
