@@ -118,3 +118,24 @@ def test_new_processes_see_changes_to_a_step_and_end_with_their_epoch(photo_fold
         assert os.path.exists(f"/proc/{pids[0]}") == persistent
     loader.close()
     assert (seen, os.path.exists(f"/proc/{pids[0]}")) == ([1, 1] if persistent else [1, 2], False)
+
+
+def test_persistent_processes_follow_a_change_of_the_samples_or_of_torchvisions_steps(photo_folder):
+    folder = ImageFolder(photo_folder, tv.Compose([tv.Resize((8, 8)), tv.Lambda(np.array)]))
+    dataset = data.Subset(folder, list(range(24)))
+    loader = DataLoader(dataset, 6, num_workers=2, persistent_workers=True)
+    for change in (
+        lambda: None,
+        dataset.indices.reverse,
+        lambda: setattr(folder.transform.transforms[0], "size", (5, 6)),
+    ):
+        change()
+        assert_identical(list(loader), list(data.DataLoader(dataset, 6)))
+
+
+def test_an_iteration_that_ends_late_leaves_the_next_ones_processes_running(photo_folder):
+    loader = DataLoader(ImageFolder(photo_folder, Counting()), 24, num_workers=1)
+    older = iter(loader)
+    next(older)
+    newer = iter(loader)
+    assert (list(older), len(list(newer))) == ([], 1)

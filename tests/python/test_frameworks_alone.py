@@ -147,3 +147,11 @@ def test_the_trainer_trains_alike_on_an_accelerated_dataset(photo_folder, tmp_pa
         return trainer.model.state_dict()
 
     assert_identical(trained(accelerate), trained(lambda dataset: dataset))
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_accelerate_splits_a_loader_that_has_no_batches(numbers, native):
+    Accelerator(cpu=True)
+    loader = DataLoader(numbers, None, native=native, **{"as_dict": True} if native else {})
+    prepared = prepare_data_loader(loader, num_processes=2, process_index=1)
+    assert [int(sample["x"]) for sample in prepared] == [1, 3, 5, 7, 9]

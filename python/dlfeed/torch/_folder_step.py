@@ -28,6 +28,8 @@ class FolderStep:
     """
 
     workers: FolderWorkers
+    # That of the transform, so that a change to it makes a new loader, with new processes.
+    signature: list[Any]
     image_type: ImageType | None
     # Floats are CHW, as they are delivered, unless more steps follow.
     gives_hwc: bool = False
@@ -72,7 +74,10 @@ def chain_of_folder(
     if all(report.native for report in own.reports):
         return whole
     if own.rest:
-        head, chain = FolderStep(workers, None), Chain(_KEY, fields, [], ImageType("floats", torch.float32))
+        head, chain = (
+            FolderStep(workers, own.signature(), None),
+            Chain(_KEY, fields, [], ImageType("floats", torch.float32)),
+        )
         chain.steps, chain.rest, chain.reports = [head], [_TakeResult(head), *later], whole.reports
         return chain
     # NumPy has no bfloat16 for the arrays between steps.
@@ -82,7 +87,7 @@ def chain_of_folder(
     goes_on = own.image_type.kind == "floats" and bool(chain.steps or chain.views)
     # On floats, ToTensor only tells the later steps where the channels are.
     chain.steps[:0] = [
-        FolderStep(workers, own.image_type, goes_on),
+        FolderStep(workers, own.signature(), own.image_type, goes_on),
         *([T.ToTensor(own.image_type.dtype)] if goes_on else []),
     ]
     chain.reports[:0] = own.reports

@@ -151,6 +151,7 @@ class FolderWorkers:
     """`load` is for the loader's threads, and the other methods are for the trainer's."""
 
     def __init__(self) -> None:
+        self.epochs_begun = 0
         self._dataset: Any = None
         self._deferral: Deferral | None = None
         self._idle: queue.SimpleQueue[_Worker] | None = None
@@ -163,8 +164,10 @@ class FolderWorkers:
         self._warnings: list[str] = []
 
     def start(self, dataset: Any, count: int, keeps_running: bool) -> None:
-        """New processes see the dataset as it is now. With a `count` of 0 the transform runs in the caller."""
-        if self._keeps_running and self._stop is not None and len(self._receivers) == count:
+        """New processes see the dataset as it is now. With a `count` of 0 the transform runs in the caller. Those that
+        `keeps_running` has kept stay as they are, until `stop`."""
+        self.epochs_begun += 1
+        if self._keeps_running and self._stop is not None:
             return
         self.stop()
         self._dataset, self._keeps_running, self._idle = dataset, keeps_running, None
@@ -177,8 +180,9 @@ class FolderWorkers:
             idle.put(workers[-1])
         self._idle, self._receivers = idle if count else None, [worker.receiver for worker in workers]
 
-    def end_epoch(self) -> None:
-        if not self._keeps_running:
+    def end_epoch(self, number: int) -> None:
+        """`number` is `epochs_begun` as it was for that epoch, which a newer one may have followed."""
+        if not self._keeps_running and number == self.epochs_begun:
             self.stop()
         with self._lock:
             warnings, self._warnings = self._warnings, []

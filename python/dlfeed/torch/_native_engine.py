@@ -53,8 +53,9 @@ class NativeEngine:
         self._has_begun, self._is_just_loaded = True, False
         if not tensors.plan.has_folder_steps or self._is_closed:
             return tensors.iterate(first_batch)
-        self._folder_workers.start(loader.dataset, loader.num_workers, keeps_running=loader.persistent_workers)
-        return tensors.iterate(first_batch, at_end=self._folder_workers.end_epoch)
+        workers = self._folder_workers
+        workers.start(loader.dataset, loader.num_workers, keeps_running=loader.persistent_workers)
+        return tensors.iterate(first_batch, at_end=functools.partial(workers.end_epoch, workers.epochs_begun))
 
     def length(self, loader: Loader) -> int:
         """PyTorch's count follows any change at once, but knows nothing of `last_batch` and of our samplers'
@@ -180,6 +181,7 @@ class NativeEngine:
         self._warn_once(_warning_of_truncated_files(plan))
         if old is not None:
             self._carry_position_over(old, tensors, keeps_seeds=seed == self._seed_of_loader)
+            self._folder_workers.stop()  # Their copy of the dataset would have other samples at the same indices.
         self._tensors, self._signature, self._seed_of_loader = tensors, signature, seed
         return tensors
 

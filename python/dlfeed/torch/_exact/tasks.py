@@ -57,6 +57,8 @@ class Tasks:
 
     def mark_delivered(self, number: int) -> None:
         """In order, a batch that is passed over has raised, and does not come again."""
+        if number not in self._pending:  # Persistent workers have gone on to a newer iteration.
+            return
         position, indices = self._position, self._pending.pop(number)
         if number in position.overtaken:
             position.overtaken.remove(number)

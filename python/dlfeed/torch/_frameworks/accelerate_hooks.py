@@ -105,7 +105,7 @@ def _stand_in(loader: Any) -> torch.utils.data.DataLoader[Any]:
 
 def _base_for(loader: Any, theirs: Any, data_seed: int | None) -> Any:
     """Our loader with the share of `theirs`, the plain loader that Accelerate has built for this rank."""
-    ours, shard = loader._ours, theirs.batch_sampler
+    ours, shard = loader._ours, theirs._index_sampler
     seed = None
     if loader.native or ours["per_sample_seeds"]:
         # It is fixed now, because a resumed Trainer has other random states when it starts to iterate.

@@ -114,7 +114,8 @@ class Sender:
         else:
             slot = channel.add_slot(wanted)
         if slot is not None:
-            channel.states[slot] = TAKEN
+            # The trainer reads the number once it sees SENT. Set this early, it is right on any CPU's order of stores.
+            channel.states[slot], channel.batch_numbers[slot] = TAKEN, channel.batch_number
         return slot
 
     def _mark_stale_slots(self) -> None:
