@@ -170,13 +170,25 @@ def test_on_a_gpu_a_batch_is_not_overwritten_during_a_non_blocking_copy(rows, co
 
 
 @on_gpu
+def test_on_a_gpu_a_batch_of_worker_processes_is_not_overwritten_during_a_non_blocking_copy():
+    dataset = torch.utils.data.TensorDataset(torch.arange(64.0)[:, None].expand(64, ROW))
+    loader = DataLoader(dataset, 2, num_workers=2, pin_memory=True, native=False)
+    copies = torch.empty(32, 2, ROW, device="cuda")
+    for copy, [x] in zip(copies, loader, strict=True):
+        assert x.is_pinned()
+        hold_up_the_stream()
+        copy.copy_(x, non_blocking=True)
+    assert_rows(copies)
+
+
+@on_gpu
 def test_on_a_gpu_a_delivered_tensor_is_whole_and_stays_so_while_kernels_read_it(rows):
     copies = torch.empty(32, 2, ROW, device="cuda")
     loader = DataLoader(rows, 2, device="cuda")
     for number, (copy, [x]) in enumerate(zip(copies, loader, strict=True)):
         assert x.is_cuda
         # By turns the trainer's stream lags, and the side stream does.
-        with torch.cuda.stream(loader._side if number // 8 % 2 else None):
+        with torch.cuda.stream(loader._copy_stream if number // 8 % 2 else None):
             hold_up_the_stream()
         copy.copy_(x)
     assert_rows(copies)
