@@ -54,9 +54,10 @@ def torchvision_v2(folder: Path) -> Workload:
 
 
 def timm_rand_augment(folder: Path) -> Workload:
-    import timm.data
+    from timm.data.dataset_factory import create_dataset
+    from timm.data.transforms_factory import create_transform
 
-    steps = timm.data.create_transform(
+    steps = create_transform(
         224,
         is_training=True,
         auto_augment="rand-m9-mstd0.5-inc1",
@@ -64,7 +65,7 @@ def timm_rand_augment(folder: Path) -> Workload:
         re_prob=0.25,
         re_mode="pixel",
     )
-    return Workload(timm.data.create_dataset("", str(folder), transform=steps))
+    return Workload(create_dataset("", str(folder), transform=steps))
 
 
 def hugging_face(folder: Path) -> Workload:

@@ -115,7 +115,8 @@ def _resize(method: Method) -> Method:
     def hook(self: Any, size: Any, resample: Any = None, *args: Any, **kwargs: Any) -> Any:
         # A picture that Pillow has decoded, such as a PNG, still gains from our resampler.
         blends_all = resample != Image.Resampling.NEAREST and not args and not kwargs
-        has_pixels = type(getattr(self, "_im", None)).__name__ == "ImagingCore"
+        # A file whose loading failed has a core too. Pillow checks the arguments before it tries that file again.
+        has_pixels = type(getattr(self, "_im", None)).__name__ == "ImagingCore" and not getattr(self, "tile", None)
         if blends_all and has_pixels and (core := core_to_work_on(self)):
             self = self._new(core)
         return recording(self, size, resample, *args, **kwargs)
@@ -275,11 +276,13 @@ def _transform(original: Method) -> Method:
         if this_thread.scope is not None and self.mode in CHANNELS and _is_plain_affine(size, method, data, resample):
             # As in Pillow, a bad colour raises before the file is read.
             color = Image.new(self.mode, (1, 1), 0 if fillcolor is None else fillcolor)
+            # Pillow also copies `info` first, so the result lacks what reading a WebP or a PNG adds to it.
+            info = self.info.copy()
             core = core_to_work_on(self)
-            if core and (
-                warped := _warped(core, original, (size[0], size[1]), list(map(float, data)), resample, color)
-            ):
-                return self._new(warped)
+            warped = core and _warped(core, original, (size[0], size[1]), list(map(float, data)), resample, color)
+            result = self._new(warped) if warped else original(self, size, method, data, resample, fill, fillcolor)
+            result.info = info
+            return result
         return original(self, size, method, data, resample, fill, fillcolor)
 
     return hook
