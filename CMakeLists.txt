@@ -8,7 +8,7 @@ option(DLFEED_LAUNCHERS "In a wheel, keep the programs inside the package, where
 option(DLFEED_TESTS "Build the tests and the examples" OFF)
 option(DLFEED_BENCH "Build the benchmark programs" OFF)
 option(DLFEED_FUZZ "Build the fuzzers, with Clang" OFF)
-option(DLFEED_UNITY "Compile the library and the tests in large units, which is quicker but for small changes" ON)
+option(DLFEED_UNITY "Compile in large units, which is quicker but for small changes" ON)
 option(DLFEED_WERROR "Make warnings errors" OFF)
 set(DLFEED_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
 

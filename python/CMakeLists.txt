@@ -6,6 +6,9 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(_core NB_STATIC FREE_THREADED NB_SUPPRESS_WARNINGS NB_DOMAIN dlfeed ${sources})
 dlfeed_own_code(_core)
+set_target_properties(_core PROPERTIES UNITY_BUILD ${DLFEED_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+# It uses the whole namespace of the transforms, whose names would meet those of the other files.
+set_source_files_properties(src/transforms.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(_core PRIVATE dlfeed::dlfeed fmt::fmt)
 target_include_directories(_core SYSTEM PRIVATE ${DLFEED_DLPACK_DIR})
 # Nothing of ours may meet the copies of the same libraries in torch, h5py or Pillow.

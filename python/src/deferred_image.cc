@@ -41,21 +41,21 @@ DeferredImage changed(const DeferredImage& self, Change change) {
   return with_scratch([&](Scratch& scratch) { return DeferredImage(change(self.planes(scratch), scratch)); });
 }
 
-Bytes view_of(const nb::bytes& bytes) { return {static_cast<const std::byte*>(bytes.data()), bytes.size()}; }
-std::span<std::byte> view_of(const Memory& memory) {
+Bytes buffer_of(const nb::bytes& bytes) { return {static_cast<const std::byte*>(bytes.data()), bytes.size()}; }
+std::span<std::byte> buffer_of(const Memory& memory) {
   return std::as_writable_bytes(std::span(memory.data(), memory.size()));
 }
 
 std::optional<DeferredImage> of_jpeg(const nb::bytes& file, const Memory& seek_table) {
   const SharedObject owner = share(file);
-  const Bytes bytes = view_of(file);
+  const Bytes bytes = buffer_of(file);
   return with_scratch([&](Scratch& scratch) {
-    return DeferredImage::of_jpeg(bytes, owner, SharedSeekTable(view_of(seek_table)), scratch);
+    return DeferredImage::of_jpeg(bytes, owner, SharedSeekTable(buffer_of(seek_table)), scratch);
   });
 }
 
 DeferredImage of_pixels(const nb::bytes& pixels, WidthAndHeight size, int channels) {
-  return {{.data = view_of(pixels).data(),
+  return {{.data = buffer_of(pixels).data(),
            .width = size.first,
            .height = size.second,
            .channels = channels,
@@ -216,7 +216,7 @@ void bind_deferred_image(nb::module_& module) {
       .value("box", image::Filter::kBox)
       .value("hamming", image::Filter::kHamming);
   module.def(
-      "seek_table_bytes", [](const Memory& seek_table) { return SharedSeekTable(view_of(seek_table)).bytes_used(); },
+      "seek_table_bytes", [](const Memory& seek_table) { return SharedSeekTable(buffer_of(seek_table)).bytes_used(); },
       "seek_table"_a);
   module.def("stack_as_planes", stack_as_planes, "images"_a, "area"_a, "address"_a);
   nb::class_<DeferredImage>(module, "DeferredImage")
