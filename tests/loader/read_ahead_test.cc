@@ -35,18 +35,24 @@ class BytesOfFile : public Dataset {
   Schema schema_{.fields = {{.name = "x"}}};
 };
 
-/// Loads 600 bytes in a shuffled order, from a store that takes 10 ms for a read.
-void load_bytes(MemoryFileSystem& store, const SimulatedClock& clock) {
+/// Loads 600 bytes in a shuffled order, from a store that takes 10 ms for a read. Returns the number of reads
+/// during the last epoch.
+auto load_bytes(MemoryFileSystem& store, const SimulatedClock& clock, int epochs = 1) {
   std::string content(600, '\0');
   std::iota(content.begin(), content.end(), '\0');
   store.add("bytes", content);
   store.latency = 10ms;
   SimulatedLoader loader(std::make_shared<BytesOfFile>(store.open("bytes")),
                          {.batch_size = 8, .shuffle = true, .fields = {"x", "_index"}, .num_workers = 1}, clock);
-  loader.for_each_batch([](const Batch& batch) {
-    for (std::size_t row = 0; row < 8; ++row)
-      REQUIRE(batch["x"].as<std::uint8_t>()[row] == batch["_index"].as<std::int64_t>()[row] % 256);
-  });
+  auto reads_before = store.reads.load();
+  for (int epoch = 0; epoch < epochs; ++epoch) {
+    reads_before = store.reads;
+    loader.for_each_batch([](const Batch& batch) {
+      for (std::size_t row = 0; row < 8; ++row)
+        REQUIRE(batch["x"].as<std::uint8_t>()[row] == batch["_index"].as<std::int64_t>()[row] % 256);
+    });
+  }
+  return store.reads - reads_before;
 }
 
 /// The depth after many periods on storage that takes `latency` for a read, and can do `most_reads` a second.
@@ -108,9 +114,9 @@ TEST_CASE("a user's dataset that locates its bytes is read ahead, as deep as its
 TEST_CASE("reads are merged across the gap that their store names") {
   const SimulatedClock clock;
   MemoryFileSystem store(clock, {.widest_gap = 600});
-  load_bytes(store, clock);
-  // One for each of the 75 batches, and some for single samples until the read-ahead knows their size.
-  CHECK(store.reads < 200);
+  // One for each of the 75 batches, and for a few of the next epoch's. The first epoch is left out, because samples are
+  // read singly until the read-ahead knows their size, and their number depends on how the threads are scheduled.
+  CHECK(load_bytes(store, clock, 2) < 100);
 }
 
 TEST_CASE("reads that are quicker than their store's latency do not start the read-ahead") {
