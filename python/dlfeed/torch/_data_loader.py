@@ -57,8 +57,7 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
         thread_safe: Says that the dataset's own code can run on many threads at once, and so takes the native path.
         native: False takes the exact path for any dataset, and True refuses one that would need it.
         per_sample_seeds: On the exact path, seeds Python, NumPy and PyTorch for each sample, so that batches are the
-        same
-            for any number of workers, and after a checkpoint.
+            same for any number of workers, and after a checkpoint.
         split_sampler: Whether Lightning, Fabric and Accelerate split this loader among the ranks. By default they split
             one that is plainly sequential or shuffled, and no other.
     """
@@ -116,16 +115,18 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
             "map": map,
             "fields": fields,
             "prefetch": prefetch,
-        }
-        ours |= {
             "io_depth": io_depth,
             "last_batch": last_batch,
             "on_error": on_error,
             "trace": trace,
             "as_dict": as_dict,
+            "masks": masks,
+            "channels_first": channels_first,
+            "batch_transforms": batch_transforms,
+            "thread_safe": thread_safe,
+            "per_sample_seeds": per_sample_seeds,
+            "split_sampler": split_sampler,
         }
-        ours |= {"masks": masks, "channels_first": channels_first, "batch_transforms": batch_transforms}
-        ours |= {"thread_safe": thread_safe, "per_sample_seeds": per_sample_seeds, "split_sampler": split_sampler}
         # PyTorch's own class checks its arguments, so we refuse what it refuses.
         super().__init__(
             dataset,
