@@ -23,8 +23,7 @@ class FolderStep:
     """A thread of the native loader calls this in place of decoding, and waits while a process runs the transform.
 
     `image_type` is that of the transform's result, which then goes on as an array. Where the result may be anything, it
-    is
-    None: the step gives a placeholder, and the same thread later gets the result from `take_result`.
+    is None: the step gives a placeholder, and the same thread later gets the result from `take_result`.
     """
 
     workers: FolderWorkers
