@@ -8,6 +8,8 @@ find_path(DLFEED_HIGHWAY_DIR hwy/highway.h)
 dlfeed_need(DLFEED_HIGHWAY_DIR "Highway" libhwy-dev)
 find_path(DLFEED_PROTOZERO_DIR protozero/pbf_reader.hpp)
 dlfeed_need(DLFEED_PROTOZERO_DIR "protozero" libprotozero-dev)
+find_path(DLFEED_SIMPLEINI_DIR SimpleIni.h)
+dlfeed_need(DLFEED_SIMPLEINI_DIR "SimpleIni" libsimpleini-dev)
 
 if(DLFEED_TOOLS)
   find_package(CLI11 QUIET)

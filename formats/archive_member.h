@@ -22,6 +22,7 @@ struct Member {
   };
 
   bool is_readable() const { return method != Method::kDeflate64 && method != Method::kEncrypted; }
+  bool is_in_stream() const { return method == Method::kStream; }
 
   std::uint64_t size = 0;
   /// The member's offset in the archive's file. For a stream, the number of entries before it.
@@ -31,6 +32,8 @@ struct Member {
   Method method = Method::kPlain;
   /// Whether `offset` is that of a zip file's local header, which the bytes follow.
   bool has_header = false;
+  /// For a tar whose list of members comes from an index: a checksum of the block before the bytes. Otherwise 0.
+  std::uint32_t header_checksum = 0;
 };
 
 /// An archive's regular files, in its own order.

@@ -47,6 +47,8 @@ std::string StoredDataset::describe(std::uint64_t index) const try {
 
 std::vector<StoredPart> StoredDataset::stored_parts() const {
   StoredPart part = {this, traits_.is_wholly_hashed ? nullptr : source_.file.get(), traits_.has_field_order};
+  part.is_remote = source_.file_system->traits().is_remote;
+  part.has_file_per_sample = traits_.has_file_per_sample;
   for (const Warnings::Entry& warning : warnings_.entries()) {
     if (warning.topic == Warnings::Topic::kCorruption) part.corruption.push_back(warning.message);
   }

@@ -16,6 +16,7 @@
 #include "dlfeed/writer.h"
 #include "formats/warnings.h"
 #include "io/files.h"
+#include "io/indexed_source.h"
 
 namespace dlfeed::formats {
 
@@ -92,6 +93,8 @@ struct Source {
   std::string_view format{};
   /// The store, with its retries and any cache.
   FileSystemPtr file_system = io::local_files();
+  /// The same store, where the source has an index or is to get one. Otherwise null.
+  std::shared_ptr<const io::IndexedSource> index{};
   std::shared_ptr<Scan> scan = std::make_shared<Scan>();
 
   /// Sets `file`, unless the path is a folder. Returns the text for `start`, which the caller keeps alive.
@@ -140,6 +143,8 @@ class StoredDataset : public Dataset {
     bool follows_kinds = false;
     /// Whether `fingerprint` covers all that the source's file holds.
     bool is_wholly_hashed = false;
+    /// As in `StoredPart`.
+    bool has_file_per_sample = false;
   };
 
   const Traits& traits() const { return traits_; }

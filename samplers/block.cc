@@ -60,26 +60,26 @@ class BlockOrder final : public Order {
   Permutation whole_blocks_;
 };
 
+BlockShape shape_within(std::uint64_t size, std::uint64_t block_size, std::uint64_t window) {
+  if (block_size == 0 || window == 0) fail<ArgumentError>("block_size and window must be at least 1.");
+  const std::uint64_t samples = std::min(block_size, std::max<std::uint64_t>(size, 1));
+  return {samples, std::min(window, size / samples + 1)};
+}
+
 class Blocked final : public ShardedSampler {
  public:
   Blocked(const RankOptions& ranks, std::uint64_t size, std::uint64_t block_size, std::uint64_t window)
-      : ShardedSampler(
-            {.identity = fmt::format("BlockSampler(block_size={}, window={})", block_size, window), .samples = size},
-            ranks) {
-    if (block_size == 0 || window == 0) fail<ArgumentError>("block_size and window must be at least 1.");
-    block_size_ = std::min(block_size, std::max<std::uint64_t>(size, 1));
-    window_ = std::min(window, size / block_size_ + 1);
-  }
+      : ShardedSampler({.identity = fmt::format("BlockSampler(block_size={}, window={})", block_size, window),
+                        .samples = size,
+                        .blocks = shape_within(size, block_size, window)},
+                       ranks) {}
 
   GlobalOrder generate(const OrderKey& order_key) const override {
-    return {.order = std::make_unique<BlockOrder>(traits().samples, block_size_, window_, order_key.world_size,
+    const auto [block_size, window] = *traits().blocks;
+    return {.order = std::make_unique<BlockOrder>(traits().samples, block_size, window, order_key.world_size,
                                                   Rng{order_key.seed, order_key.epoch}),
-            .steps_together = block_size_ * window_};
+            .steps_together = block_size * window};
   }
-
- private:
-  std::uint64_t block_size_;
-  std::uint64_t window_;
 };
 
 std::shared_ptr<ShardedSampler> block_sharded(const Population& samples, const RankOptions& ranks,

@@ -27,6 +27,14 @@ struct GlobalOrder {
   std::uint64_t rows_lacking = 0;
 };
 
+/// Of an order that goes through a few whole blocks of neighbouring samples at a time.
+struct BlockShape {
+  /// Block `n` starts at the sample `n * samples`.
+  std::uint64_t samples;
+  /// How many blocks are mixed at a time.
+  std::uint64_t window;
+};
+
 /// The implementation of a RankSampler. A new sampler is one file with a subclass that implements `generate`. Safe from
 /// any thread.
 ///
@@ -45,6 +53,7 @@ class ShardedSampler {
     bool epoch_may_advance = true;
     /// A loader's batch size must be a multiple of this.
     std::uint64_t batch_multiple = 1;
+    std::optional<BlockShape> blocks{};
   };
 
   /// The latest call of `set_epoch`. Loaders that share this sampler poll it, and notice a new call by `count`.

@@ -5,6 +5,7 @@ libraries=(
   liblmdb-dev libhdf5-dev libarchive-dev libprotozero-dev libtbb-dev libxxhash-dev libutf8proc-dev
   libzstd-dev libdeflate-dev zlib1g-dev liblzf-dev liblz4-dev libblosc-dev
   libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libavif-dev liblcms2-dev
+  libcurl4-openssl-dev libssl-dev libpugixml-dev libsimpleini-dev
   libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libdlpack-dev libstb-dev
 )
 # What building dlfeed needs.

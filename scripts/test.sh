@@ -34,6 +34,10 @@ set_up() {
   wait $!
   # Deferred images are also held against the major version of Pillow before.
   [[ -d build/older-pillow ]] || build/venv/bin/pip install --quiet --target build/older-pillow 'pillow==12.*'
+  # A real S3 server. Debian 12 has none. Without it those tests are skipped, or in CI fail.
+  if [[ ! -d build/minio ]] && ! command -v minio >/dev/null && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/build/minio" --override-channels --channel conda-forge minio-server
+  fi
   torch=$(build/venv/bin/python -c 'import importlib.util as u; print(*u.find_spec("torch").submodule_search_locations)')
   scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON "-DTORCH_ROOT=$torch"
 }

@@ -25,6 +25,7 @@ constexpr const char* kExamples =
     "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n"
     "  dl-convert 'shards/*.tar' train.lmdb\n"
     "  dl-convert old.h5 new.h5 --field image=train/x --compress zstd\n"
+    "  dl-convert --index 's3://bucket/shards/*.tar'\n"
     "  mpirun -n 8 dl-convert photos/train train.lmdb --shard auto\n";
 
 struct Arguments {
@@ -32,6 +33,7 @@ struct Arguments {
   std::string on_error = "fail";
   std::string compress = "none";
   std::optional<std::string> shard;
+  bool indexes = false;
   ConvertOptions options;
 };
 
@@ -68,6 +70,11 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--shard", arguments.shard,
                  "Convert part I of N, counted from 0, into DEST.\nauto takes both from mpirun, srun or torchrun")
       ->option_text("I/N|auto");
+  CLI::Option* const index = app.add_flag("--index", arguments.indexes,
+                                          "Convert nothing, and take no DEST: store each\nSOURCE's index, with which it opens quickly");
+  index->option_text(" ");
+  for (const char* name : {"--max-side", "--quality", "--raw", "--compress", "--no-seek-index", "--shuffle", "--shard"})
+    index->excludes(app.get_option(name));
 }
 
 Shard parse_shard(const std::string& text) {
@@ -84,13 +91,18 @@ Shard parse_shard(const std::string& text) {
 
 /// Replacing the destination would destroy any source that is it, or lies in it.
 std::vector<fs::path> sources_outside(const fs::path& destination, const std::vector<fs::path>& patterns) {
-  Sources found = expand_sources(patterns);
+  const auto is_url = [](const fs::path& path) { return io::is_url(path.native()); };
+  std::vector<fs::path> local;
+  std::vector<fs::path> sources;
+  std::ranges::partition_copy(patterns, std::back_inserter(sources), std::back_inserter(local), is_url);
+  if (local.empty()) return sources;
+  const Sources found = expand_sources(local);
   if (!found.warning.empty()) warn(found.warning);
-  std::vector<fs::path> sources = std::move(found.paths);
+  sources.insert(sources.end(), found.paths.begin(), found.paths.end());
   if (!fs::exists(destination)) return sources;
   const fs::path target = fs::canonical(destination);
   const auto lies_in_target = [&](const fs::path& source) {
-    return std::ranges::mismatch(target, fs::canonical(source)).in1 == target.end();
+    return !is_url(source) && std::ranges::mismatch(target, fs::canonical(source)).in1 == target.end();
   };
   // A glob may match the result of the last run.
   std::erase_if(sources, [&](const fs::path& source) {
@@ -129,6 +141,16 @@ nlohmann::ordered_json to_json(const Dataset& source, const ConvertSummary& summ
           {"problems", problems}};
 }
 
+void run_indexing(const Program& program, const Arguments& arguments) {
+  auto all = nlohmann::ordered_json::array();
+  for (const WrittenIndex& index : write_indexes({arguments.paths.begin(), arguments.paths.end()}, program.open_options())) {
+    all.push_back({{"index", index.path}, {"samples", index.samples}, {"bytes_written", index.bytes}});
+    if (!program.wants_json())
+      fmt::print("{}: {} samples, {}\n", printable(index.path), index.samples, size_text(index.bytes));
+  }
+  if (program.wants_json()) print_json({{"indexes", all}});
+}
+
 void run_conversion(const Program& program, const Arguments& arguments) {
   if (arguments.paths.size() < 2) fail<ArgumentError>("Give a SOURCE and a DEST. Run with --help for examples.");
   const fs::path destination = arguments.paths.back();
@@ -162,5 +184,5 @@ int main(int argc, char** argv) {
   Program program("dl-convert", "Converts images and datasets to LMDB or HDF5, and checks each image.", kExamples);
   Arguments arguments;
   declare(program.app(), arguments);
-  return program.run(argc, argv, [&] { run_conversion(program, arguments); });
+  return program.run(argc, argv, [&] { (arguments.indexes ? run_indexing : run_conversion)(program, arguments); });
 }

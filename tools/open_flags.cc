@@ -54,6 +54,25 @@ void add_kinds(OpenOptions& options, std::string_view text) {
   }
 }
 
+void add_storage_options(StorageOptions& options, std::string_view text) {
+  constexpr std::string_view kHeader = "headers.";
+  // A header's value may hold commas.
+  for (const std::string_view each : text.starts_with(kHeader) ? std::vector{text} : split(text, ",")) {
+    const auto [name, value] = split_assignment(each);
+    const bool has_value = name != each;
+    if (name == "anon") {
+      options.anon = !has_value || parse_yes_or_no("anon", value);
+    } else if (has_value && name.starts_with(kHeader)) {
+      options.headers[name.substr(kHeader.size())] = value;
+    } else if (has_value && (name == "endpoint_url" || name == "region" || name == "profile")) {
+      (name == "region" ? options.region : name == "profile" ? options.profile : options.endpoint_url) = value;
+    } else {
+      // It is not quoted, because it may be a secret.
+      fail<ArgumentError>("--storage-options takes endpoint_url=, region=, profile=, anon and headers.NAME=.");
+    }
+  }
+}
+
 }  // namespace
 
 void add_open_flags(CLI::App& app, OpenOptions& options) {
@@ -83,6 +102,13 @@ void add_open_flags(CLI::App& app, OpenOptions& options) {
   app.add_option("--encoding", options.encoding, "A manifest's, as iconv names it [UTF-8]")->option_text("NAME");
   add_flag(app, "--header", "yes|no", "Whether a manifest has one [found]",
            [&options](const std::string& text) { options.header = parse_yes_or_no("--header", text); });
+
+  add_flag(app, "--storage-options", "NAME=VALUE", "endpoint_url, region, profile or anon for S3;\nheaders.NAME for HTTP",
+           [&options](const std::string& text) { add_storage_options(options.storage_options, text); });
+  add_flag(app, "--index-dir", "FOLDER", "Where the sources' indexes are [beside them]",
+           [&options](const std::string& text) { options.index_dir = text; });
+  add_flag(app, "--cache-dir", "FOLDER", "Keep what is read in this local folder",
+           [&options](const std::string& text) { options.cache_dir = text; });
 }
 
 }  // namespace dlfeed::tools

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
+#include "io/url.h"
 #include "tools/open_flags.h"
 #include "tools/progress.h"
 
@@ -92,7 +93,8 @@ void write_file(const std::filesystem::path& path, std::string_view content) {
 }
 
 std::string title_of(const std::vector<std::string>& paths) {
-  return paths.size() == 1 ? paths[0] : fmt::format("{} and {} more", paths[0], paths.size() - 1);
+  const std::string first = io::without_secrets(paths[0]);
+  return paths.size() == 1 ? first : fmt::format("{} and {} more", first, paths.size() - 1);
 }
 
 void print_json(const nlohmann::ordered_json& json) {

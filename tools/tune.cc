@@ -29,7 +29,6 @@ struct Arguments {
   std::optional<double> step_ms;
   double seconds = TuneOptions().time.count();
   bool pin_memory = false;
-  std::string cache_dir;
   std::string report;
   TuneOptions options;
 };
@@ -59,8 +58,6 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->option_text("T");
   app.add_option("--seconds", arguments.seconds, "For the whole search [20]")->option_text("S");
   app.add_flag("--pin-memory", arguments.pin_memory, "Use page-locked batches");
-  app.add_option("--cache-dir", arguments.cache_dir, "Measure the epochs that come from this cache")
-      ->option_text("DIR");
   app.add_flag("--cold", arguments.options.cold, "Read past the page cache");
   app.add_option("--report", arguments.report, "Also write a page with charts")->option_text("FILE.html");
 }
@@ -87,9 +84,7 @@ LoaderOptions loader_for(const Schema& schema, const Arguments& arguments) {
 }
 
 DatasetPtr open_dataset(const Program& program, const Arguments& arguments) {
-  OpenOptions options = program.open_options();
-  options.cache_dir = arguments.cache_dir;
-  return open({arguments.paths.begin(), arguments.paths.end()}, options);
+  return open({arguments.paths.begin(), arguments.paths.end()}, program.open_options());
 }
 
 TuneResult run_trials(const DatasetPtr& dataset, const Arguments& arguments) {

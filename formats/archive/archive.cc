@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
+#include "formats/archive/tar_listing.h"
 #include "formats/zip.h"
 #include "io/compression.h"
 
@@ -12,31 +13,7 @@ namespace {
 
 // More than a conversion or a loader has in flight.
 constexpr std::uint64_t kMostEntriesBehind = 8192;
-
-bool is_in_stream(const Member& member) { return member.method == Member::Method::kStream; }
-
-/// Whether most of its first files are tars, as in ImageNet's, and those are not one field of a WebDataset.
-bool holds_tars(const Source& source) {
-  constexpr std::size_t kFilesTried = 5;
-  if (std::ranges::any_of(source.fields,
-                          [](const FieldChoice& field) { return stem_of_tar("." + field.stored).has_value(); }))
-    return false;
-  std::vector<std::string> tars;
-  std::vector<std::string> others;
-  TarCursor cursor(*source.file, TarCursor::Nesting::kFlat, source.limits);
-  // In a compressed tar, the way to the next entry leads through all of this one.
-  const auto can_pass = [&] {
-    return !is_in_stream(cursor.member()) || cursor.entry().size <= source.limits.sample_bytes;
-  };
-  for (bool goes_on = true; goes_on && tars.size() + others.size() < kFilesTried && cursor.advance();
-       goes_on = can_pass()) {
-    source.note_entry();
-    const std::string_view name = from_root(cursor.entry().name);
-    if (cursor.entry().is_file && !is_clutter(name)) (stem_of_tar(name) ? tars : others).emplace_back(key_of(name));
-    if (cursor.entries() > kMostEntriesBehind) break;
-  }
-  return !tars.empty() && tars.size() >= others.size() && std::ranges::find_first_of(tars, others) == tars.end();
-}
+constexpr std::uint64_t kLargestRemoteScan = std::uint64_t{64} << 20;
 
 }  // namespace
 
@@ -53,7 +30,7 @@ Archive::Archive(const Source& source, Warnings& warnings) : source_(source) {
         source.name, broken.size(), broken[0]);
   }
   for (const Member& each : contents_.members) {
-    if (!is_in_stream(each)) continue;
+    if (!each.is_in_stream()) continue;
     is_stream_ = true;
     last_entry_ = std::max(last_entry_, each.offset);
   }
@@ -66,20 +43,15 @@ void Archive::list_zip_file() {
 }
 
 void Archive::list_tar_file(Warnings& warnings) {
-  const Limits& limits = source_.limits;
-  if (holds_tars(source_)) nesting_ = TarCursor::Nesting::kEnterTars;
-  TarCursor cursor(*source_.file, nesting_, limits);
-  for (std::uint64_t listed_bytes = 0; cursor.advance(); source_.note_entry()) {
-    const Entry& entry = cursor.entry();
-    const Member member = cursor.member();
-    if (is_in_stream(member) && entry.size > limits.sample_bytes && !entry.is_sparse)
-      check_opening_bytes(fmt::format("Unpacking '{}' in it", entry.name), entry.size, limits);
-    listed_bytes += entry.name.size() + entry.target.value_or("").size() + sizeof(Member);
-    check_opening_bytes("The list of its files", listed_bytes, limits);
-    if (entry.target) contents_.links.emplace(size(), *entry.target);
-    if (entry.target || entry.is_file) contents_.add(entry.name, member);
+  TarListing listing = list_tar(source_);
+  contents_ = std::move(listing.contents);
+  nesting_ = listing.nesting;
+  const bool is_plain = std::ranges::none_of(contents_.members, &Member::is_in_stream);
+  if (is_plain && !listing.is_from_index && source_.file->traits().is_remote && source_.file->size() > kLargestRemoteScan) {
+    warnings.add(Warnings::Topic::kSpeed,
+                 "{} has no index, so opening it has fetched all of it. `dl-convert --index` stores one.", source_.name);
   }
-  if (const std::vector<std::string>& corruption = cursor.corruption(); !corruption.empty()) {
+  if (const std::vector<std::string>& corruption = listing.corruption; !corruption.empty()) {
     warnings.add(Warnings::Topic::kCorruption, "{} may not be whole. {}{} {} file(s) were found in it.", source_.name,
                  corruption[0],
                  corruption.size() > 1 ? fmt::format(" It has {} more such place(s).", corruption.size() - 1) : "",
@@ -90,7 +62,8 @@ void Archive::list_tar_file(Warnings& warnings) {
 Bytes Archive::read(std::size_t member, Scratch& scratch, const IoContext& io) const {
   const Member& wanted = contents_.members[member];
   check_sample_bytes(wanted.size, source_.limits);
-  const Bytes file = is_in_stream(wanted) ? read_from_stream(wanted.offset, scratch, io)
+  check_header(*source_.file, wanted, scratch, io);
+  const Bytes file = wanted.is_in_stream() ? read_from_stream(wanted.offset, scratch, io)
                                           : read_member(*source_.file, wanted, source_.limits, scratch, io);
   if (!name(member).ends_with(".gz")) return file;
   // A gzip file ends with the size of its content.
@@ -104,7 +77,8 @@ void Archive::add_requests(std::size_t member, ReadRequests& requests) const {
   const Member& wanted = contents_.members[member];
   const std::uint64_t size =
       wanted.stored_size + (wanted.has_header ? kLikelyHeader + contents_.names[member].size() : 0);
-  if (!is_in_stream(wanted))
+  if (wanted.header_checksum != 0) requests.add(*source_.file, header_of(wanted));
+  if (!wanted.is_in_stream())
     requests.add(*source_.file, {wanted.offset, std::min(size, source_.file->size() - wanted.offset)});
 }
 

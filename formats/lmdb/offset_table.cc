@@ -12,6 +12,7 @@ namespace dlfeed::formats::lmdb {
 namespace {
 
 constexpr std::size_t kEntriesInPage = 255;
+constexpr std::uint64_t kPagesInRead = 64;
 
 // 32 MB, or two million samples, for all tables of the process. Other pages are read again at each use: under
 // shuffling, replacing kept pages would gain nothing.
@@ -68,6 +69,7 @@ std::unique_ptr<OffsetTable> OffsetTable::open(const FileSystem& file_system, co
                                                const Tree& tree, std::uint64_t all_seals) {
   try {
     auto table = std::make_unique<OffsetTable>(file_system.open(path), stamp_of(tree, all_seals));
+    if (table->file_->traits().is_remote) table->file_->prefetch({0, kPagesInRead * sizeof(Page)});
     Page first;
     return table->read_page(0, first, {}) ? std::move(table) : nullptr;
   } catch (const IoError&) {
@@ -106,7 +108,6 @@ void OffsetTable::keep(std::uint64_t number, const Page& page) const {
 }
 
 void OffsetTable::keep_pages_around(std::uint64_t number, const IoContext& io) const {
-  constexpr std::uint64_t kPagesInRead = 64;
   if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= kMostPagesKept) return;
   const std::uint64_t first = number / kPagesInRead * kPagesInRead;
   std::vector<Page> pages(std::min(kPagesInRead, kept_.size() - first));
@@ -119,6 +120,11 @@ void OffsetTable::keep_pages_around(std::uint64_t number, const IoContext& io) c
 std::optional<RecordPlace> OffsetTable::find(std::uint64_t index, const IoContext& io) const {
   const std::uint64_t number = index / kEntriesInPage;
   const Page* page = number < kept_.size() ? kept_[number].load(std::memory_order_acquire) : nullptr;
+  if (page == nullptr && number < kept_.size() && file_->traits().is_remote) {
+    // There, many pages take no longer than one.
+    keep_pages_around(number, io);
+    page = kept_[number].load(std::memory_order_acquire);
+  }
   Page fresh;
   if (page == nullptr) {
     if (!read_page(number, fresh, io)) return std::nullopt;

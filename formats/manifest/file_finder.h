@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -21,7 +22,16 @@ class FileFinder {
   /// The path as it is on the disk, which may differ in its slashes or its encoding. Empty if there is no such file.
   std::optional<std::string> find(std::string_view listed);
 
+  /// Lists these folders of a remote store all at once, ahead of the calls of `find`.
+  void list_ahead(const std::set<std::string>& folders);
+  /// With a slash at its end, or empty.
+  static std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
  private:
+  static constexpr std::size_t kAsksBeforeListing = 4;
+
+  /// The hashes of their paths. Empty if the folder cannot be listed.
+  std::optional<std::vector<std::uint64_t>> files_in(const std::string& folder) const;
   bool exists(const std::string& path);
 
   const FileSystem& file_system_;
@@ -29,6 +39,9 @@ class FileFinder {
   std::unordered_map<std::string, std::size_t> times_asked_;
   /// The checksums of the paths in the folders that were listed.
   std::unordered_set<std::uint64_t> seen_;
+  /// The folders that `list_ahead` could not list.
+  std::set<std::string> unlisted_;
+  std::size_t files_confirmed_ = 0;
 };
 
 }  // namespace dlfeed::formats::manifest

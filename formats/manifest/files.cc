@@ -32,6 +32,12 @@ FileColumn::FileColumn(const Cells& cells, const ColumnChoice& choice, Location 
 
 StringList FileColumn::find_files(const StringList& listed, const Source& source) {
   FileFinder finder(*source.file_system, location_.folder);
+  if (source.file_system->traits().is_remote) {
+    std::set<std::string> folders;
+    for (std::size_t row = 0; row < listed.size(); ++row)
+      folders.insert(FileFinder::folder_of(with_slashes(location_.name_of(listed[row]))));
+    finder.list_ahead(folders);
+  }
   StringList paths;
   for (std::size_t row = 0; row < listed.size(); ++row) {
     source.note_entry();

@@ -42,7 +42,7 @@ std::optional<Location> location_of_files(const StringList& cells, const ColumnC
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from) : StoredDataset(from) {
-    traits_ = {.has_listed_labels = true, .follows_kinds = true, .is_wholly_hashed = true};
+    traits_ = {.has_listed_labels = true, .follows_kinds = true, .is_wholly_hashed = true, .has_file_per_sample = true};
     FileSearch search(from);
     const Dialect dialect = dialect_of(from, search, warnings_);
     Cells cells(read_text(from, from.file->size()), dialect, from, warnings_);

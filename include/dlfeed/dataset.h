@@ -71,6 +71,10 @@ struct StoredPart {
   bool has_field_order = true;
   /// A message for each sign that samples were lost from it. `verify` reports them.
   std::vector<std::string> corruption{};
+  /// Whether its store is remote, as `StorageTraits` has it.
+  bool is_remote = false;
+  /// Whether each of its samples has files of its own, so that neighbours cannot share a read.
+  bool has_file_per_sample = false;
 };
 
 /// How the storage groups neighbouring samples. BlockSampler takes its sizes from this.

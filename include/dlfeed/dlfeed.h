@@ -10,6 +10,7 @@
 #include "dlfeed/file_system.h"
 #include "dlfeed/loader.h"
 #include "dlfeed/open.h"
+#include "dlfeed/remote.h"
 #include "dlfeed/samplers.h"
 #include "dlfeed/transforms.h"
 #include "dlfeed/tune.h"

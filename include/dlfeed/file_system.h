@@ -42,7 +42,7 @@ enum class FileType : std::uint8_t {
 struct FileInfo {
   FileType type = FileType::kMissing;
   std::uint64_t size = 0;
-  /// The time of the last write, in nanoseconds since 1970.
+  /// The time of the last write, in nanoseconds since 1970. It may be 0 where `tag` depends on the content alone.
   std::int64_t modified = 0;
   /// Changes whenever the content may have, as a hash of an ETag does. 0 means that a change could go unnoticed, and
   /// keeps the file or the folder's listing out of the cache.
@@ -69,7 +69,30 @@ struct StorageTraits {
   std::size_t most_in_flight = 256;
   /// Whether its paths are the operating system's. Relative ones then count from the working folder.
   bool is_local = false;
+  /// Whether each read is a request to a server, with no page cache in between. Small reads are then buffered, loaders
+  /// read ahead from their first batch on, and a block of BlockSampler is read as one.
+  bool is_remote = false;
 };
+
+struct FileContent {
+  std::span<const std::byte> bytes;
+  /// As `FileInfo::version` gives it.
+  std::uint64_t version;
+};
+
+/// A read that is under way, and takes no thread meanwhile. Destroying it cancels it: from then on it writes nothing.
+class PendingRead {
+ public:
+  /// Called once, on any thread, when `finish` need not wait any more, or after the read has been cancelled. It must own
+  /// what it touches, and must not wait or throw.
+  using OnReady = std::function<void()>;
+
+  virtual ~PendingRead() = default;
+  /// Waits for the bytes, or throws why they did not come. Call it once at most.
+  virtual FileContent finish(const IoContext& io) = 0;
+};
+
+using PendingReadPtr = std::unique_ptr<PendingRead>;
 
 /// An open file, read by position. It gives the bytes that the file had at opening, or throws IoError.
 class RandomAccessFile : public std::enable_shared_from_this<RandomAccessFile> {
@@ -100,6 +123,12 @@ class RandomAccessFile : public std::enable_shared_from_this<RandomAccessFile> {
   virtual void check_unchanged(const IoContext& /*io*/) const {}
   /// A hint that the extent will soon be read. It must not wait or throw, and the extent may lie outside the file.
   virtual void prefetch(Extent /*extent*/) const {}
+  /// Starts what `read_at` and `check_unchanged` do, and returns at once. Null means that the caller should use those,
+  /// and that `on_ready` will not be called. The file must outlive the read.
+  virtual PendingReadPtr start_read(std::uint64_t /*offset*/, std::span<std::byte> /*into*/,
+                                    const PendingRead::OnReady& /*on_ready*/) const {
+    return nullptr;
+  }
 
  private:
   std::string path_;
@@ -114,12 +143,7 @@ class FileSystem {
   /// Returns false to end the listing.
   using VisitEntry = std::function<bool(std::string_view name, FileType type)>;
   using Allocate = std::function<std::span<std::byte>(std::size_t bytes)>;
-
-  struct Content {
-    std::span<const std::byte> bytes;
-    /// As `FileInfo::version` gives it.
-    std::uint64_t version;
-  };
+  using Content = FileContent;
 
   explicit FileSystem(const StorageTraits& traits = {}) : traits_(traits) {}
   virtual ~FileSystem() = default;
@@ -135,6 +159,15 @@ class FileSystem {
   /// both in one request should override it. `known_version` is what an earlier call gave for this path, or 0.
   virtual Content read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
                              const IoContext& io) const;
+  /// Is to `read_whole` what `start_read` is to `read_at`. `allocate` may be called on any thread.
+  virtual PendingReadPtr start_read_whole(const std::string& /*path*/, std::uint64_t /*known_version*/,
+                                          const Allocate& /*allocate*/,
+                                          const PendingRead::OnReady& /*on_ready*/) const {
+    return nullptr;
+  }
+  /// A hint that the folder and all folders in it will soon be listed. `earlier_files` are the files that they once
+  /// held, sorted, by their paths inside `folder`. With those, a store can ask for all pages of a listing at once.
+  virtual void prefetch_listings(const std::string& /*folder*/, std::span<const std::string> /*earlier_files*/) const {}
 
  private:
   StorageTraits traits_;
@@ -163,7 +196,8 @@ FileSystemPtr local_file_system();
 /// adds this to any file system by itself.
 FileSystemPtr with_retries(FileSystemPtr source);
 
-/// Keeps what is read in a folder on a local disk, as `OpenOptions::cache_dir` and `cache_size` do.
+/// Keeps what is read in a folder on a local disk, as `OpenOptions::cache_dir` and `cache_size` do. Where room
+/// is made, all that it has kept counts as one dataset.
 FileSystemPtr with_cache(FileSystemPtr source, const std::filesystem::path& folder,
                          std::optional<std::uint64_t> size = std::nullopt);
 

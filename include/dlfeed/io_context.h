@@ -3,6 +3,7 @@
 namespace dlfeed {
 
 struct CacheStats;
+struct RequestCounts;
 
 namespace detail {
 class PlannedReads;
@@ -29,6 +30,9 @@ struct IoContext {
   const detail::PlannedReads* prefetched = nullptr;
   detail::Stopwatch* stopwatch = nullptr;
   detail::UncheckedFiles* unchecked = nullptr;
+
+  /// Where a remote store counts its requests, or null.
+  RequestCounts* requests = nullptr;
 };
 
 inline constexpr IoContext kPlainIo;

@@ -13,6 +13,7 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/limits.h"
 #include "dlfeed/progress.h"
+#include "dlfeed/remote.h"
 
 namespace dlfeed {
 
@@ -45,9 +46,9 @@ struct OpenOptions {
   Limits limits{};
   /// For LMDB that others wrote: "caffe", "ocr", "stylegan", "images" or "bytes". Empty tells it from the content.
   std::string layout{};
-  /// A folder on a local disk that keeps what is read, for data on a slow mount. All of a user's jobs can share one.
+  /// A folder on a local disk that keeps what is read, for data on slow storage. All of a user's jobs can share one.
   std::filesystem::path cache_dir{};
-  /// The cache's size in bytes. Once full, it keeps what it has. By default it may nearly fill the disk.
+  /// The cache's size in bytes. By default it may nearly fill the disk. Once it is full, other datasets make room.
   std::optional<std::uint64_t> cache_size{};
   /// Called on the calling thread about 20 times a second, with the files, keys or pieces of an index found so far.
   /// Throw from it to stop waiting, as on Ctrl-C.
@@ -77,11 +78,14 @@ struct OpenOptions {
   /// Whether a manifest has a header. By default that is told from the content.
   std::optional<bool> header{};
 
-  /// The store that holds the source. By default the operating system's files.
+  /// The store that holds the source. By default S3 or a web server for a URL, and else the operating system's files.
   FileSystemPtr filesystem{};
+  StorageOptions storage_options{};
+  /// Where `dl-convert --index` has stored the sources' indexes. By default they are looked for beside the sources.
+  std::filesystem::path index_dir{};
 };
 
-/// Opens a path, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content. Nothing is
+/// Opens a path, a URL, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content. Nothing is
 /// written beside it. Several matches are shards, which are joined in natural order: `part-2` comes before `part-10`.
 DatasetPtr open(const std::filesystem::path& source, const OpenOptions& options = {});
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace dlfeed {
@@ -34,6 +35,35 @@ std::string_view name_of(Bottleneck bottleneck);
 struct CacheStats {
   std::uint64_t hit_bytes = 0;
   std::uint64_t missed_bytes = 0;
+};
+
+/// Requests to a remote store, including those of the read-ahead.
+struct RequestCounts {
+  /// All that were sent, among them the retries and the hedges.
+  std::uint64_t count = 0;
+  /// The bytes of the answers.
+  std::uint64_t bytes = 0;
+  std::uint64_t retries = 0;
+  /// Answers that asked for fewer requests: 429 and 503.
+  std::uint64_t throttled = 0;
+  /// Requests that were sent a second time because the first was slow.
+  std::uint64_t hedges = 0;
+
+  RequestCounts& operator+=(const RequestCounts& more) {
+    return *this = {count + more.count, bytes + more.bytes, retries + more.retries, throttled + more.throttled,
+                    hedges + more.hedges};
+  }
+};
+
+struct RequestStats : RequestCounts {
+  /// Over the time that `Stats::samples_per_second` covers.
+  double per_second = 0;
+  /// Set where a local cache would pay: the bytes that it would take.
+  std::optional<std::uint64_t> advised_cache_size{};
+  /// Set where BlockSampler would pay: its `block_size`.
+  std::optional<std::uint64_t> advised_block_size{};
+  /// Those two in words, or empty.
+  std::string advice{};
 };
 
 /// How many JPEGs were decoded in each way, from the fastest to the slowest.
@@ -109,6 +139,8 @@ struct Stats {
   /// The batches that are prefetched now, and the workers that may work. Large samples lower them.
   std::size_t prefetch = 0;
   std::size_t active_workers = 0;
+  /// Empty until a request has gone to a remote store.
+  std::optional<RequestStats> requests{};
 };
 
 }  // namespace dlfeed

@@ -34,10 +34,12 @@ struct Measurement {
   std::uint64_t bytes_read = 0;
   StageSeconds seconds{};
   std::size_t memory_bytes = 0;
+  /// For a remote store: those of its last trial.
+  std::optional<RequestStats> requests{};
 };
 
 struct Advice {
-  /// "cache", "max-side", "chunks", "python", "cores", "workers" or "trainer".
+  /// "cache", "blocks", "max-side", "chunks", "python", "cores", "workers" or "trainer".
   std::string kind{};
   std::string text{};
   /// By about what factor it would raise the rate.

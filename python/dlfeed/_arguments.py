@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from .errors import ArgumentError, IndexError
 
 MOST_ROWS = 2**31
@@ -77,7 +78,13 @@ def index_array(name: str, values: Any, size: int) -> NDArray[np.uint64]:
     return (array.astype(np.int64) % max(size, 1)).astype(np.uint64)
 
 
+def is_url(value: Any) -> bool:
+    return isinstance(value, str | bytes) and bool(_core.scheme_of(os.fsdecode(value)))
+
+
 def path(name: str, value: Any) -> pathlib.Path:
+    if is_url(value):
+        raise ArgumentError(f"{name} must be a local path, and not a URL.")
     try:
         return pathlib.Path(os.fsdecode(value)).expanduser()
     except TypeError:

@@ -101,9 +101,18 @@ class Dataset:
 
 def _reopen(paths: list[str], options: dict[str, Any], version: int | None = None) -> Dataset:
     """Pickles refer to it by this module and name. Those of the first release have no `version`."""
-    from ._open import open
+    from ._open import open, open_in
 
-    dataset = open(paths, **options)
+    storage = options.get("storage")
+    try:
+        dataset = open(paths, **options) if storage is None else open_in(storage, paths, options, False)
+    except Error as error:
+        if storage is None or not storage.lacks_secrets:
+            raise
+        raise Error(
+            f"{error} The dataset was opened with credentials or a filesystem, which a pickle leaves out. Open it again "
+            "in this process."
+        ) from None
     if version is not None and dataset._source_version != version:
         others = f" or one of {len(paths) - 1} other shards" if len(paths) > 1 else ""
         raise Error(

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import os
+import pathlib
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 from . import _arguments, _core
 from ._dataset import Dataset, Path, _reopen
+from ._storage import Storage
 from .errors import ArgumentError
 
 # Where iconv has another name than Python. For the rest, it takes Python's without the hyphens.
@@ -45,15 +47,18 @@ def open(
     quoting: bool | None = None,
     encoding: str | None = None,
     header: bool | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    filesystem: Any = None,
+    index_dir: Path | None = None,
 ) -> Dataset:
     """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
 
     Args:
-        source: A path, a glob, a brace range such as "{000..127}.tar", or a list of them. Several are shards, which are
-            joined in natural order.
+        source: A path or a URL, a glob, a brace range such as "{000..127}.tar", or a list of them. Several are shards,
+            which are joined in natural order.
         fields: The fields to read, or a dict from new names to stored ones. In HDF5 those may hold `*` and `**`.
         layout: That of an LMDB that others wrote.
-        cache_dir: A local folder that keeps what is read from a slow mount.
+        cache_dir: A local folder that keeps what is read from slow storage.
         cache_size: The most that it keeps: bytes, or text such as "200GB".
         limits: Changes to the guards on size.
         seek_memory: The most that goes to remembering where the rows of JPEGs start, for those with no stored index.
@@ -66,12 +71,24 @@ def open(
         quoting: True reads a manifest's quotes strictly as CSV has them, and False as ordinary characters.
         encoding: A manifest's, if it is not UTF-8.
         header: Whether a manifest has one.
+        storage_options: `endpoint_url`, `region`, `profile` and `anon` for S3, `headers` for HTTP, and for any other
+            kind of URL those of its fsspec file system.
+        filesystem: An fsspec file system that holds the source.
+        index_dir: Where `dl-convert --index` has stored the sources' indexes, if not beside them.
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
         patterns = [os.path.expanduser(os.fsdecode(each)) for each in sources]
     except TypeError:
         raise ArgumentError(f"source must be a path or a list of paths, not {source!r}.") from None
+    places = [*patterns, *(os.fsdecode(each) for each in (root, index_dir) if each and _arguments.is_url(each))]
+    has_remote_source = filesystem is not None or any(map(_arguments.is_url, patterns))
+    if root is not None and not _arguments.is_url(root):
+        root = _arguments.path("root", root) if has_remote_source else _root(root)
+        places += [os.fspath(root)] if root.is_absolute() and filesystem is None else []
+    if index_dir is not None and not _arguments.is_url(index_dir):
+        index_dir = _arguments.path("index_dir", index_dir).absolute()
+    is_remote = has_remote_source or any(map(_arguments.is_url, places))
     # Plain values that do not depend on the working folder, so that a pickle can open it again.
     options = {
         "fields": _stored_names(fields),
@@ -82,18 +99,33 @@ def open(
         "seek_memory": _arguments.byte_count("seek_memory", seek_memory),
         "classes": None if classes is None else _class_names(classes),
         "kinds": _kinds(kinds),
-        "root": None if root is None else _root(root),
+        "root": _without_secrets(root),
         "suffix": suffix,
         "separator": separator,
         "quoting": _quoting(quoting),
         "encoding": encoding,
         "header": header,
+        "index_dir": _without_secrets(index_dir),
     }
+    storage = Storage(places, storage_options, filesystem) if is_remote else None
+    return open_in(storage, [_core.without_secrets(each) for each in patterns], options, filesystem is None)
+
+
+def open_in(storage: Storage | None, patterns: list[str], options: dict[str, Any], has_local_paths: bool) -> Dataset:
+    """`open`, with its options checked. `has_local_paths` says whether a path that is no URL is this machine's."""
     native_options = _native_options(options)
-    paths = _core.expand_sources(patterns)
+    if storage is not None:
+        native_options.set_file_system(storage.connect())
+    paths: list[Any] = _core.expand_sources(patterns, native_options)
+    paths = [pathlib.Path(each) if has_local_paths and not _arguments.is_url(each) else each for each in paths]
     native = _core.open(paths, native_options, _ScanProgress())
-    has_order = fields is not None or len(native.fields()) < 2 or native.has_field_order()
-    return Dataset(native, (_reopen, ([os.fspath(path.absolute()) for path in paths], options)), has_order)
+    has_order = options["fields"] is not None or len(native.fields()) < 2 or native.has_field_order()
+    paths = [os.fspath(each.absolute()) if isinstance(each, pathlib.Path) else each for each in paths]
+    return Dataset(native, (_reopen, (paths, options if storage is None else options | {"storage": storage})), has_order)
+
+
+def _without_secrets(place: Any) -> Any:
+    return _core.without_secrets(os.fsdecode(place)) if _arguments.is_url(place) else place
 
 
 def _stored_names(fields: Any) -> dict[str, str] | None:
@@ -120,7 +152,7 @@ def _kinds(kinds: Any) -> dict[str, str]:
     return {str(name): str(kind) for name, kind in (kinds or {}).items()}
 
 
-def _root(root: Path) -> Path:
+def _root(root: Path) -> pathlib.Path:
     """One that the working folder does not have counts from the manifest's folder."""
     path = _arguments.path("root", root)
     return path.absolute() if path.is_dir() else path
@@ -154,7 +186,7 @@ def _native_options(options: Mapping[str, Any]) -> _core.OpenOptions:
     for name, kind in options["kinds"].items():
         native.set_kind(name, kind)
     native.set_limits(options["limits"])
-    for name in ("cache_dir", "cache_size", "seek_memory", "root", "quoting"):
+    for name in ("cache_dir", "cache_size", "seek_memory", "root", "index_dir", "quoting"):
         if options[name] is not None:
             setattr(native, name, options[name])
     native.layout = str(options["layout"] or "")

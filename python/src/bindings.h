@@ -13,11 +13,16 @@ struct DatasetHandle {
   DatasetPtr dataset;
 };
 
+struct FileSystemHandle {
+  FileSystemPtr file_system;
+};
+
 struct SamplerHandle {
   std::shared_ptr<RankSampler> sampler;
 };
 
 void bind_errors(nb::module_& module);
+void bind_storage(nb::module_& module);
 void bind_dataset(nb::module_& module);
 void bind_writer(nb::module_& module);
 void bind_transforms(nb::module_& module);

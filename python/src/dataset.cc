@@ -12,6 +12,7 @@
 #include "dataset/open.h"
 #include "dataset/source_version.h"
 #include "dataset/sources.h"
+#include "dataset/store.h"
 #include "dlfeed/open.h"
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
@@ -29,12 +30,19 @@ using Indices = nb::ndarray<const std::uint64_t, nb::ndim<1>, nb::c_contig>;
 /// Name, kind, dtype and shape.
 using FieldTuple = std::tuple<nb::str, std::string_view, std::string_view, std::vector<std::int64_t>>;
 
-Paths expand_unless_interrupted(const Paths& patterns) {
+/// As text, because `pathlib` would take a slash from a URL.
+std::vector<nb::str> expand_unless_interrupted(const Paths& patterns, const OpenOptions& options) {
   const auto sources = std::make_shared<Sources>();
-  for_each_waiting(
-      1, 1, [patterns, sources](std::size_t /*number*/) { *sources = expand_sources(patterns); }, check_signals);
-  if (!sources->warning.empty()) warn(sources->warning);
-  return sources->paths;
+  const auto expand = [store = Store(patterns, options), sources](std::size_t /*number*/) {
+    *sources = expand_sources(store.sources, *store.files);
+  };
+  without_gil([&] {
+    for_each_waiting(1, 1, expand, check_signals);
+    if (!sources->warning.empty()) warn(sources->warning);
+  });
+  std::vector<nb::str> paths;
+  for (const std::filesystem::path& path : sources->paths) paths.push_back(name_to_python(path.native()));
+  return paths;
 }
 
 DatasetHandle open_dataset(const Paths& paths, OpenOptions options, nb::handle progress) {
@@ -53,6 +61,7 @@ void bind_open_options(nb::module_& module) {
       .def_rw("cache_size", &OpenOptions::cache_size, nb::for_setter(nb::arg("value").none()))
       .def_rw("seek_memory", &OpenOptions::seek_memory)
       .def_rw("root", &OpenOptions::root)
+      .def_rw("index_dir", &OpenOptions::index_dir)
       .def_rw("suffix", &OpenOptions::suffix)
       .def_rw("separator", &OpenOptions::separator, nb::for_setter(nb::arg("value").none()))
       .def_rw("quoting", &OpenOptions::quoting, nb::for_setter(nb::arg("value").none()))
@@ -74,6 +83,9 @@ void bind_open_options(nb::module_& module) {
             self.kinds[name] = field_kind_named(kind);
           },
           "name"_a, "kind"_a)
+      .def(
+          "set_file_system", [](OpenOptions& self, const FileSystemHandle& store) { self.filesystem = store.file_system; },
+          "store"_a)
       .def(
           "set_limits", [](OpenOptions& self, const LimitsArgument& limits) { self.limits = limits_from(limits); },
           "limits"_a);
@@ -178,8 +190,8 @@ void bind_dataset(nb::module_& module) {
   module.def(
       "empty_samples", [](std::uint64_t size) { return DatasetHandle{std::make_shared<EmptySamples>(size)}; },
       "size"_a);
-  module.def("expand_sources", expand_unless_interrupted, "sources"_a, nb::call_guard<NoGil>());
   bind_open_options(module);
+  module.def("expand_sources", expand_unless_interrupted, "sources"_a, "options"_a);
   module.def("open", open_dataset, "paths"_a, "options"_a, "progress"_a, nb::call_guard<NoGil>());
   module.def(
       "concat", [](const std::vector<DatasetHandle>& parts) { return DatasetHandle{concat(datasets_of(parts))}; },

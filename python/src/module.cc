@@ -11,6 +11,7 @@ NB_MODULE(_core, module) {
   // At exit a daemon thread or a traceback may still hold a loader, and that is no fault of the user's.
   nb::set_leak_warnings(false);
   bind_errors(module);
+  bind_storage(module);
   bind_dataset(module);
   bind_writer(module);
   bind_transforms(module);

@@ -1,5 +1,7 @@
 #include "python/src/stats.h"
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
 namespace dlfeed::python {
@@ -22,6 +24,20 @@ nb::dict dict_of(const CacheStats& cache) {
   nb::dict result;
   result["hit_bytes"] = cache.hit_bytes;
   result["missed_bytes"] = cache.missed_bytes;
+  return result;
+}
+
+nb::dict dict_of(const RequestStats& requests) {
+  nb::dict result;
+  result["count"] = requests.count;
+  result["per_second"] = requests.per_second;
+  result["bytes"] = requests.bytes;
+  result["retries"] = requests.retries;
+  result["throttled"] = requests.throttled;
+  result["hedges"] = requests.hedges;
+  result["advised_cache_size"] = requests.advised_cache_size;
+  result["advised_block_size"] = requests.advised_block_size;
+  result["advice"] = requests.advice;
   return result;
 }
 
@@ -74,6 +90,7 @@ nb::dict to_python(const Stats& stats) {
   result["prefetch"] = stats.prefetch;
   result["active_workers"] = stats.active_workers;
   result["cache"] = stats.cache ? nb::object(dict_of(*stats.cache)) : nb::none();
+  result["requests"] = stats.requests ? nb::object(dict_of(*stats.requests)) : nb::none();
   result["jpeg"] = dict_of(stats.jpeg);
   result["gpu"] = stats.gpu ? nb::object(dict_of(*stats.gpu)) : nb::none();
   return result;

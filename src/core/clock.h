@@ -6,6 +6,12 @@
 #include <ctime>
 #include <thread>
 
+namespace dlfeed {
+
+using Seconds = std::chrono::duration<double>;
+
+}  // namespace dlfeed
+
 namespace dlfeed::detail {
 
 using TimePoint = std::chrono::steady_clock::time_point;

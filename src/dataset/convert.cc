@@ -186,7 +186,7 @@ class Conversion {
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
   check_options(options);
   for (const Field& field : source.schema().fields) check_field_name(field.name);
-  const Pipeline pipeline(options.jobs);
+  const Pipeline pipeline(options.jobs, source);
   return Conversion(source, options.shard ? shard_destination(destination, *options.shard) : destination, options)
       .run(pipeline);
 }

@@ -31,6 +31,8 @@ const formats::Format& format_of(const formats::Source& source) {
 }
 
 const formats::Format& format_for_destination(const std::filesystem::path& path) {
+  if (io::is_url(path.native()))
+    fail<ArgumentError>("A dataset can be written only to a local folder. Upload it from there.");
   std::vector<std::string_view> extensions;
   for (const formats::Format* format : kFormats) {
     if (format->create == nullptr) continue;
@@ -45,7 +47,7 @@ bool is_our_dataset(FileSystemPtr file_system, const std::filesystem::path& path
   formats::Source source = {.path = path, .file_system = std::move(file_system)};
   const std::string start = source.open_file();
   source.start = start;
-  const formats::Format& format = format_for_destination(path);
+  const formats::Format& format = format_for_destination((path / "").parent_path().filename());
   return format.recognises(source) && format.is_ours(source);
 }
 

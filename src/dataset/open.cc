@@ -6,92 +6,82 @@
 #include "core/threads.h"
 #include "dataset/classes.h"
 #include "dataset/format_list.h"
+#include "dataset/index_files.h"
 #include "dataset/join.h"
+#include "dataset/open_part.h"
 #include "dataset/seek_memory.h"
 #include "dataset/shards.h"
 #include "dataset/sources.h"
 #include "formats/folder/image_list.h"
 #include "image/decode.h"
-#include "io/caching.h"
 
 namespace dlfeed {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Null if the options ask for none.
-std::shared_ptr<const io::Cache> cache_of(const OpenOptions& options) {
+PartSettings settings_of(const std::vector<fs::path>& sources, const OpenOptions& options) {
   if (options.cache_size && options.cache_dir.empty()) fail<ArgumentError>("cache_size needs a cache_dir.");
-  return options.cache_dir.empty() ? nullptr : std::make_shared<io::Cache>(options.cache_dir, options.cache_size);
-}
-
-/// All of a Source but its path.
-formats::Source settings_of(const OpenOptions& options, const std::shared_ptr<const io::Cache>& cache) {
+  if (io::is_url(options.cache_dir.native())) fail<ArgumentError>("cache_dir must be a local folder.");
   check_class_list(options.classes);
-  const FileSystemPtr store = options.filesystem ? with_retries(options.filesystem) : io::local_files();
-  return {
-      .path = {},
-      .limits = options.limits,
-      .fields = options.fields,
-      .layout = options.layout,
-      .kinds = kinds_by_stored_name(options),
-      .manifest = {options.root, options.suffix, options.separator, options.quoting, options.encoding, options.header},
-      .is_image = image::is_image,
-      .is_our_dataset = is_our_dataset,
-      .file_system = cache ? io::caching_file_system(store, cache, options.limits.sample_bytes) : store};
-}
-
-/// `source` has all but the path.
-Part open_part(const fs::path& path, formats::Source source) try {
-  source.note_entry();
-  source.path = io::absolute_in(*source.file_system, path);
-  source.name = path.string();
-  const std::string start = source.open_file();
-  source.start = start;
-  const formats::Format& format = format_of(source);
-  if (!source.layout.empty() && !format.takes_layout)
-    fail<ArgumentError>("A layout is for LMDB that others wrote, and {} is {}.", source.name, format.name);
-  if (source.manifest != formats::ManifestOptions() && !format.takes_manifest_options) {
-    fail<ArgumentError>("root, suffix, separator, quoting, encoding and header are for a manifest, and {} is {}.",
-                        source.name, format.name);
-  }
-  source.format = format.name;
-  return {path, format.open(source)};
-} catch (const SampleError& error) {
-  fail("Cannot open {}: {}", path.string(), error.what());
-} catch (const fs::filesystem_error& error) {
-  fail_to("open", path.native(), error.code().value());
+  const Store store(sources, options);
+  return {.store = store,
+          .source = {.path = {},
+                     .limits = options.limits,
+                     .fields = options.fields,
+                     .layout = options.layout,
+                     .kinds = kinds_by_stored_name(options),
+                     .manifest = {store.root, options.suffix, options.separator, options.quoting, options.encoding,
+                                  options.header},
+                     .is_image = image::is_image,
+                     .is_our_dataset = is_our_dataset},
+          .cache_space = options.cache_dir.empty()
+                             ? nullptr
+                             : std::make_shared<io::CacheSpace>(options.cache_dir, options.cache_size)};
 }
 
 /// It shares in owning all that it touches, because the caller may stop waiting for it.
 struct Opening {
-  std::vector<fs::path> patterns;
-  formats::Source settings;
+  PartSettings settings;
   Sources sources{};
-  std::vector<Part> parts{};
+  std::vector<OpenedPart> parts{};
 
   void run() {
     // Opening a shard takes several round trips.
-    constexpr std::size_t kThreads = 16;
-    const FileSystem& file_system = *settings.file_system;
-    sources = expand_sources(patterns, file_system);
-    for (const fs::path& path : sources.paths) {
-      const std::vector<fs::path> shards = shards_in(file_system, path);
-      if (shards.empty()) parts.push_back({path, nullptr});
-      for (const fs::path& shard : shards) parts.push_back({shard, nullptr});
-    }
-    settings.is_one_of_several = parts.size() > 1;
+    const FileSystem& store = *settings.store.files;
+    const std::size_t threads = std::min<std::size_t>(store.traits().is_remote ? 32 : 16, store.traits().most_in_flight);
+    sources = expand_sources(settings.store.sources, store);
+    std::vector<std::vector<fs::path>> shards(sources.paths.size());
     for_each_waiting(
-        parts.size(), std::min(kThreads, file_system.traits().most_in_flight),
-        [&](std::size_t i) { parts[i] = open_part(parts[i].path, settings); }, [] {});
+        shards.size(), threads, [&](std::size_t i) { shards[i] = shards_in(store, sources.paths[i]); }, [] {});
+    std::vector<fs::path> paths;
+    for (std::size_t i = 0; i < shards.size(); ++i) {
+      if (shards[i].empty()) paths.push_back(sources.paths[i]);
+      paths.insert(paths.end(), shards[i].begin(), shards[i].end());
+    }
+    if (settings.writes_index) check_index_paths(paths);
+    settings.source.is_one_of_several = paths.size() > 1;
+    parts.resize(paths.size());
+    for_each_waiting(
+        paths.size(), threads, [&](std::size_t i) { parts[i] = open_part(paths[i], settings); }, [] {});
+  }
+
+  void check_index_paths(const std::vector<fs::path>& paths) const {
+    std::map<std::string, std::string> sources_by_index;
+    for (const fs::path& path : paths) {
+      const std::string source = identity_of(path, *settings.store.files);
+      const auto [index, is_new] = sources_by_index.emplace(index_path_of(source, settings.store), source);
+      check_index_path(index->first, source);
+      if (index->second != source)
+        fail<ArgumentError>("{} and {} would both have the index {}.", index->second, source, index->first);
+    }
   }
 };
 
-Opened open_quietly(const std::vector<fs::path>& patterns, const OpenOptions& options,
-                    const formats::Source& settings) {
+std::shared_ptr<const Opening> open_parts(const PartSettings& settings, const OpenOptions& options) {
   chunks::CachedBlocks::fit_to_memory();
-  const auto opening = std::make_shared<Opening>(Opening{patterns, settings});
-  formats::Scan& scan = *settings.scan;
+  auto opening = std::make_shared<Opening>(Opening{settings});
+  formats::Scan& scan = *settings.source.scan;
   try {
     for_each_waiting(
         1, 1, [opening](std::size_t /*number*/) { opening->run(); },
@@ -102,19 +92,31 @@ Opened open_quietly(const std::vector<fs::path>& patterns, const OpenOptions& op
     scan.is_abandoned = true;
     throw;
   }
-  std::vector<const formats::Warnings*> warnings;
-  for (const Part& part : opening->parts) warnings.push_back(&part.dataset->warnings());
-  Opened opened = {join_parts(opening->parts, options, settings.is_read_whole), opening->parts, options.fields,
-                   formats::WarningSummary(warnings)};
-  if (!opening->sources.warning.empty()) opened.warnings.content.push_back(opening->sources.warning);
-  return opened;
+  return opening;
 }
 
-DatasetPtr open_and_warn(const std::vector<fs::path>& patterns, const OpenOptions& options,
-                         const formats::Source& settings) {
-  const Opened opened = open_quietly(patterns, options, settings);
+Opened join_opened(const Opening& opening, const OpenOptions& options) {
+  std::vector<Part> parts;
+  std::vector<const formats::Warnings*> warnings;
+  std::vector<std::string> index_problems;
+  for (const OpenedPart& opened : opening.parts) {
+    parts.push_back(opened.part);
+    warnings.push_back(&opened.part.dataset->warnings());
+    if (!opened.index_problem.empty()) index_problems.push_back(opened.index_problem);
+  }
+  Opened joined = {join_parts(parts, options, opening.settings.source.is_read_whole), parts, options.fields,
+                   formats::WarningSummary(warnings)};
+  std::vector<std::string>& content = joined.warnings.content;
+  if (!opening.sources.warning.empty()) content.push_back(opening.sources.warning);
+  if (!index_problems.empty()) content.push_back(index_problems[0]);
+  if (index_problems.size() > 1) content.back() += fmt::format(" {} more shard(s) fare alike.", index_problems.size() - 1);
+  return joined;
+}
+
+DatasetPtr join_and_warn(const Opening& opening, const OpenOptions& options) {
+  const Opened opened = join_opened(opening, options);
   if (!opened.warnings.content.empty()) warn(join_lines(opened.warnings.content));
-  if (!opened.warnings.speed.empty() && !settings.is_read_whole) warn(opened.warnings.speed);
+  if (!opened.warnings.speed.empty() && !opening.settings.source.is_read_whole) warn(opened.warnings.speed);
   warn_of_earlier();
   return opened.dataset;
 }
@@ -124,14 +126,25 @@ DatasetPtr open_and_warn(const std::vector<fs::path>& patterns, const OpenOption
 DatasetPtr open(const fs::path& source, const OpenOptions& options) { return open(std::vector{source}, options); }
 
 DatasetPtr open(const std::vector<fs::path>& sources, const OpenOptions& options) {
-  const std::shared_ptr<const io::Cache> cache = cache_of(options);
-  return with_seek_memory(open_and_warn(sources, options, settings_of(options, cache)), options.seek_memory, cache);
+  const std::shared_ptr<const Opening> opening = open_parts(settings_of(sources, options), options);
+  return with_seek_memory(join_and_warn(*opening, options), options.seek_memory, opening->parts[0].cache);
 }
 
 Opened open_to_inspect(const std::vector<fs::path>& sources, const OpenOptions& options) {
-  formats::Source settings = settings_of(options, cache_of(options));
-  settings.is_read_whole = true;
-  return open_quietly(sources, options, settings);
+  PartSettings settings = settings_of(sources, options);
+  settings.source.is_read_whole = true;
+  return join_opened(*open_parts(settings, options), options);
+}
+
+std::vector<WrittenIndex> write_indexes(const std::vector<fs::path>& sources, const OpenOptions& options) {
+  PartSettings settings = settings_of(sources, options);
+  settings.writes_index = options.storage_options;
+  const std::shared_ptr<const Opening> opening = open_parts(settings, options);
+  if (!opening->sources.warning.empty()) warn(opening->sources.warning);
+  std::vector<WrittenIndex> written;
+  for (const OpenedPart& opened : opening->parts)
+    written.push_back({opened.index_path, opened.part.dataset->size(), opened.index_bytes});
+  return written;
 }
 
 DatasetPtr open_files(const fs::path& folder, StringList names, std::vector<std::int64_t> labels) {
@@ -142,14 +155,14 @@ DatasetPtr open_files(const fs::path& folder, StringList names, std::vector<std:
 
 DatasetPtr open_to_convert(const std::vector<fs::path>& sources, const OpenOptions& options,
                            const fs::path& destination) {
-  formats::Source settings = settings_of(options, cache_of(options));
-  settings.is_read_whole = true;
+  PartSettings settings = settings_of(sources, options);
+  settings.source.is_read_whole = true;
   for (fs::path folder = fs::weakly_canonical(fs::absolute(destination)); folder.has_relative_path();
        folder = folder.parent_path()) {
     if (const FileInfo info = io::local_files()->stat(folder); info.exists())
-      settings.folders_of_destination.push_back(info.id);
+      settings.source.folders_of_destination.push_back(info.id);
   }
-  return open_and_warn(sources, options, settings);
+  return join_and_warn(*open_parts(settings, options), options);
 }
 
 }  // namespace dlfeed

@@ -23,6 +23,15 @@ struct Opened {
 /// `open`, for a caller that deals with bad samples, and shows the warnings itself.
 Opened open_to_inspect(const std::vector<std::filesystem::path>& sources, const OpenOptions& options);
 
+struct WrittenIndex {
+  std::string path;
+  std::uint64_t samples;
+  std::uint64_t bytes;
+};
+
+/// Opens each source, and stores its index beside it or in `index_dir`, in place of any that is there.
+std::vector<WrittenIndex> write_indexes(const std::vector<std::filesystem::path>& sources, const OpenOptions& options);
+
 /// Images and their labels, as PyTorch's ImageFolder has listed them. Each name is absolute, or relative to `folder`.
 DatasetPtr open_files(const std::filesystem::path& folder, StringList names, std::vector<std::int64_t> labels);
 

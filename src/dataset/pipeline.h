@@ -10,13 +10,14 @@
 #include "core/cpus.h"
 #include "core/fail.h"
 #include "core/ranks.h"
+#include "dataset/reading.h"
 
 namespace dlfeed {
 
 /// Runs a oneTBB pipeline over a range of samples, for convert and verify.
 class Pipeline {
  public:
-  explicit Pipeline(std::optional<std::size_t> jobs) : jobs_(jobs ? *jobs : share_of_cpus(local_ranks().size)) {
+  Pipeline(std::optional<std::size_t> jobs, const Dataset& dataset) : jobs_(jobs ? *jobs : default_jobs(dataset)) {
     if (jobs_ == 0) fail<ArgumentError>("There must be at least 1 job.");
   }
 
@@ -38,6 +39,13 @@ class Pipeline {
   }
 
  private:
+  static std::size_t default_jobs(const Dataset& dataset) {
+    // On a remote store a job mostly waits. A stream's samples come one after another anyway.
+    constexpr std::size_t kWaitingJobs = 48;
+    const bool waits = is_remote(dataset) && !dataset.blocks().most_at_once;
+    return share_of_cpus(local_ranks().size) + (waits ? kWaitingJobs : 0);
+  }
+
   std::size_t jobs_;
 };
 

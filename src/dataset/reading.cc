@@ -55,6 +55,8 @@ std::uint64_t read_checked(const Dataset& dataset, ReadContext context) {
   return context.bytes_read;
 }
 
+bool is_remote(const Dataset& dataset) { return std::ranges::any_of(dataset.stored_parts(), &StoredPart::is_remote); }
+
 std::vector<std::size_t> all_fields(const Schema& schema) {
   std::vector<std::size_t> positions(schema.fields.size());
   std::iota(positions.begin(), positions.end(), 0);

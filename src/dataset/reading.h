@@ -18,6 +18,9 @@ std::uint64_t read_checked(const Dataset& dataset, ReadContext context);
 /// Calls `dataset.locate` with the index checked. It ignores errors, which the later read will report.
 void locate_if_possible(const Dataset& dataset, ReadContext context, ReadRequests& requests);
 
+/// Whether any part of it lies in a remote store.
+bool is_remote(const Dataset& dataset);
+
 /// The positions of all fields: 0, 1, 2, …
 std::vector<std::size_t> all_fields(const Schema& schema);
 

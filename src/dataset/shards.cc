@@ -81,7 +81,13 @@ fs::path shard_destination(const fs::path& destination, const Shard& shard) {
 std::vector<fs::path> shards_in(const FileSystem& file_system, const fs::path& path) {
   std::vector<fs::path> shards;
   if (extension_of(path).empty()) return shards;  // Spares a folder of images a second listing.
-  if (io::type_or_missing(file_system, path) != FileType::kFolder) return shards;
+  try {
+    if (file_system.stat(path).type != FileType::kFolder) return shards;
+  } catch (const IoError& error) {
+    // Opening the path reports it, but should not wait for a dead server a second time.
+    if (io::is_url(path.native()) && error.code() != EACCES) throw;
+    return shards;
+  }
   io::list_if_possible(file_system, path, [&](std::string_view name, FileType /*type*/) {
     if (is_shard_name(name, extension_of(path))) shards.push_back(path / name);
     return true;

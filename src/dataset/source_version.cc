@@ -16,8 +16,10 @@ std::uint64_t source_version(const Dataset& dataset) {
   for (const StoredPart& part : parts) {
     const RandomAccessFile* file = part.unhashed_file;
     if (file != nullptr && unhashed_bytes > kMostBytesHashed) {
+      const FileInfo& info = file->info();
+      const std::uint64_t mark = info.modified != 0 ? static_cast<std::uint64_t>(info.modified) : info.tag;
       version =
-          chain_checksum(version, chain_checksum(file->size(), static_cast<std::uint64_t>(file->info().modified)));
+          chain_checksum(version, chain_checksum(file->size(), mark));
       continue;
     }
     // The fingerprint also sees other files that this one links to.

@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "dataset/index_files.h"
 
 namespace dlfeed {
 namespace {
@@ -42,21 +43,26 @@ class Expansion {
   explicit Expansion(const FileSystem& file_system) : file_system_(file_system) {}
 
   void add(const std::string& pattern) {
+    // Opening it will show whether it exists, and does that for many at once.
+    const bool is_url = io::is_url(pattern);
+    if (is_url && pattern.find_first_of("*?[{") == std::string::npos) return paths_.push_back(pattern);
     // A path that exists is never a pattern, so a name may hold brackets.
     int code = ENOENT;
     try {
       if (file_system_.stat(pattern).exists()) return paths_.push_back(pattern);
     } catch (const IoError& error) {
       code = error.code();
+      if (is_url && code != EACCES && code != EPROTO) throw;
     }
     if (add_alternatives(pattern)) return;
     if (!has_wildcard(pattern)) fail_io(code, "Cannot open '{}': {}.", pattern, system_message(code));
 
     const std::size_t paths_before = paths_.size();
     const std::size_t unreadable_before = unreadable_.size();
-    // As a path, "s3://" would lose one of its slashes.
-    const std::size_t scheme = pattern.find("://");
-    const std::size_t root_size = scheme == std::string::npos ? 0 : scheme + 3;
+    // As a path, "s3://" would lose one of its slashes. And the folders above a URL's pattern may be closed to the user.
+    const std::size_t root_size = is_url ? pattern.rfind('/', pattern.find_first_of("*?[")) + 1 : 0;
+    if (is_url && root_size == io::scheme_of(pattern).size() + 3 && file_system_.traits().is_remote)
+      fail<ArgumentError>("'{}' has a wildcard in the name of its bucket or host.", pattern);
     const fs::path names = pattern.substr(root_size);
     match(pattern.substr(0, root_size), std::vector<fs::path>(names.begin(), names.end()));
     if (paths_.size() != paths_before) return;
@@ -98,8 +104,10 @@ class Expansion {
     std::vector<fs::path> matches;
     try {
       if (has_wildcard(rest[0].native())) {
-        file_system_.list(folder, [&](std::string_view name, FileType /*type*/) {
-          if (fnmatch(rest[0].c_str(), std::string(name).c_str(), FNM_PERIOD) == 0) matches.push_back(path / name);
+        file_system_.list(folder, [&](std::string_view name, FileType type) {
+          if (type == FileType::kFile && rest.size() > 1) return true;
+          if (fnmatch(rest[0].c_str(), std::string(name).c_str(), FNM_PERIOD) == 0 && !name.ends_with(kIndexExtension))
+            matches.push_back(path / name);
           return true;
         });
       } else if (file_system_.stat(path / rest[0]).type != FileType::kMissing) {
@@ -108,6 +116,7 @@ class Expansion {
         note_failure(folder, ENOENT);
       }
     } catch (const IoError& error) {
+      if (io::is_url(folder.native()) && error.code() != ENOENT && error.code() != ENOTDIR) throw;
       note_failure(folder, error.code());
     }
     for (const fs::path& each : matches) match(each, rest.subspan(1));

@@ -10,7 +10,7 @@
 #include "dataset/pipeline.h"
 #include "dataset/reading.h"
 #include "image/decode.h"
-#include "io/files.h"
+#include "io/backoff.h"
 
 namespace dlfeed {
 namespace {
@@ -87,7 +87,7 @@ std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options
     if (problem) problems.push_back(std::move(*problem));
     if (options.progress) options.progress({++done, dataset.size()});
   };
-  Pipeline(options.jobs)
+  Pipeline(options.jobs, dataset)
       .run(0, dataset.size(), tbb::make_filter<std::uint64_t, void>(tbb::filter_mode::parallel, check));
   std::ranges::sort(problems, {}, &Problem::index);
   for (const StoredPart& part : dataset.stored_parts()) {

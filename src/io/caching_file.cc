@@ -18,12 +18,13 @@ constexpr std::uint64_t kPage = 4096;
 constexpr std::uint64_t kMostPages = 512;
 using Checksums = std::array<std::uint64_t, kMostPages>;
 
-/// Identifies one version of a file. Its two ends count too, because some mounts give times in whole seconds, and
-/// copies keep them.
+/// Identifies one version of a file. Where that has a time, its two ends count too, because some stores give times in
+/// whole seconds, and copies keep them.
 std::uint64_t stamp_of(const RandomAccessFile& file) {
   const std::array<std::uint64_t, 3> version = {file.size(), static_cast<std::uint64_t>(file.info().modified),
                                                 file.info().tag};
   std::uint64_t stamp = checksum(bytes_of(file.path()), checksum(std::as_bytes(std::span(version))));
+  if (file.info().modified == 0) return stamp;
   const std::uint64_t length = std::min(file.size(), kPage);
   for (const std::uint64_t offset : {std::uint64_t{0}, file.size() - length})
     stamp = checksum(bytes_of(file.read_text({offset, length})), stamp);
@@ -78,10 +79,53 @@ class CachingFile final : public RandomAccessFile {
   void prefetch(Extent extent) const override {
     std::uint64_t stored = 0;
     read_or_zero(descriptor(), extent.offset / kPage * sizeof(stored), std::as_writable_bytes(std::span(&stored, 1)));
-    if (stored == 0) source_->prefetch(extent);
+    if (stored == 0) source_->prefetch({extent.offset / kPage * kPage, round_up(extent.offset % kPage + extent.size, kPage)});
+  }
+
+  // Unless all of its pages are stored, all are fetched.
+  PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
+                            const PendingRead::OnReady& on_ready) const override {
+    if (!traits().is_remote) return nullptr;
+    const std::uint64_t first = offset / kPage;
+    std::vector<std::uint64_t> stored(divide_up(offset + into.size(), kPage) - first);
+    read_or_zero(descriptor(), first * sizeof(std::uint64_t), std::as_writable_bytes(std::span(stored)));
+    if (std::ranges::count(stored, 0) == 0) return nullptr;
+    auto read = std::make_unique<StoringRead>(*this, offset, into);
+    return read->start(on_ready) ? std::move(read) : nullptr;
   }
 
  private:
+  /// A read of whole pages from the source, which stores them when it is finished.
+  class StoringRead final : public PendingRead {
+   public:
+    StoringRead(const CachingFile& file, std::uint64_t offset, std::span<std::byte> into)
+        : file_(file),
+          offset_(offset),
+          into_(into),
+          pages_(std::min(round_up(offset + into.size(), kPage), file.size()) - offset / kPage * kPage) {}
+
+    bool start(const OnReady& on_ready) {
+      pending_ = file_.source_->start_read(offset_ / kPage * kPage, pages_, on_ready);
+      return pending_ != nullptr;
+    }
+
+    FileContent finish(const IoContext& io) override {
+      const std::uint64_t version = pending_->finish(io).version;
+      count_cached(io, {.missed_bytes = pages_.size()});
+      for (std::uint64_t page = 0; page * kPage < pages_.size(); page += kMostPages)
+        file_.store_pages(offset_ / kPage + page, slice(pages_, page, page + kMostPages));
+      copy_bytes(Bytes(pages_).subspan(offset_ % kPage, into_.size()), into_.data());
+      return {into_, version};
+    }
+
+   private:
+    const CachingFile& file_;
+    std::uint64_t offset_;
+    std::span<std::byte> into_;
+    std::vector<std::byte> pages_;
+    PendingReadPtr pending_;
+  };
+
   int descriptor() const {
     return descriptor_.get([&] { return open_copy(copy_); });
   }
@@ -129,14 +173,14 @@ class CachingFile final : public RandomAccessFile {
     if (file < 0) return;
     const auto place = static_cast<off_t>(first * sizeof(std::uint64_t));
     const bool needs_block_for_checksums = lseek(file, place, SEEK_DATA) != place;
-    const Cache::Reservation reservation = cache_->reserve(pages.size() + (needs_block_for_checksums ? kPage : 0));
+    const CacheSpace::Reservation reservation = cache_->space().reserve(pages.size() + (needs_block_for_checksums ? kPage : 0));
     if (!reservation) return;
     Checksums checksums;
     const std::uint64_t count = divide_up(pages.size(), kPage);
     for (std::uint64_t page = 0; page < count; ++page)
       checksums[page] = checksum_of(first + page, slice(pages, page, page + 1));
-    if (cache_->write(file, start_of_pages_ + first * kPage, pages))
-      cache_->write(file, first * sizeof(std::uint64_t), std::as_bytes(std::span(checksums).first(count)));
+    if (cache_->space().write(file, start_of_pages_ + first * kPage, pages))
+      cache_->space().write(file, first * sizeof(std::uint64_t), std::as_bytes(std::span(checksums).first(count)));
   }
 
   /// A read takes the buffer while it uses it, because the source may be a CachingFile too.
@@ -161,11 +205,11 @@ FilePtr caching_file(FilePtr source, std::shared_ptr<const Cache> cache, const S
   fs::create_directories(folder, error);
   if (!error && !open_copy(copy, O_CREAT)) error.assign(EACCES, std::system_category());
   if (error) {
-    cache->give_up(error.value());
+    cache->space().give_up(error.value());
     return source;
   }
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path() != copy) cache->drop(entry->path());
+    if (entry->path() != copy) cache->space().drop(entry->path());
   }
   return std::make_shared<CachingFile>(std::move(source), std::move(cache), traits, copy, stamp);
 }

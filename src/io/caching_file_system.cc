@@ -1,30 +1,14 @@
 #include "core/fail.h"
 #include "io/caching.h"
 #include "io/files.h"
+#include "io/forwarding_file_system.h"
+#include "io/packed_listing.h"
 
 namespace dlfeed::io {
 namespace {
 
 // Over a million names. A larger folder is listed each time.
 constexpr std::uint64_t kLongestListing = std::uint64_t{128} << 20;
-// In a cached listing each name stands behind one of these letters, in the order of FileType, and before a zero.
-constexpr std::string_view kTypeLetters = "-fdlo";
-
-/// Calls `visit` for the entries of a cached listing. Returns false if it stops, or at an entry that is malformed.
-bool for_each_entry(std::string_view listing, const FileSystem::VisitEntry& visit) {
-  for (std::size_t end = 0; !listing.empty(); listing.remove_prefix(end + 1)) {
-    end = listing.find('\0');
-    const std::size_t type = kTypeLetters.find(listing[0]);
-    if (end == std::string_view::npos || end < 2 || type == std::string_view::npos) return false;
-    if (!visit(listing.substr(1, end - 1), static_cast<FileType>(type))) return false;
-  }
-  return true;
-}
-
-/// A checksum does not stop an attacker, and a cached listing must not lead out of its folder.
-bool stays_in_folder(std::string_view name, FileType /*type*/) {
-  return name != "." && name != ".." && name.find('/') == std::string_view::npos;
-}
 
 /// A read that hits the cache is as quick as the local disk.
 StorageTraits with_disk_latency(StorageTraits traits) {
@@ -32,16 +16,35 @@ StorageTraits with_disk_latency(StorageTraits traits) {
   return traits;
 }
 
-class CachingFileSystem final : public FileSystem {
+FileContent store_whole(const Cache& cache, const std::string& path, const FileContent& content, const IoContext& io) {
+  if (!has_tag(content.version)) return content;
+  count_cached(io, {.missed_bytes = content.bytes.size()});
+  cache.put(path, content.version, content.bytes);
+  return content;
+}
+
+/// A read of a whole file from the source, which stores it when it is finished.
+class StoringWholeRead final : public PendingRead {
+ public:
+  StoringWholeRead(const Cache& cache, std::string path, PendingReadPtr pending)
+      : cache_(cache), path_(std::move(path)), pending_(std::move(pending)) {}
+
+  FileContent finish(const IoContext& io) override { return store_whole(cache_, path_, pending_->finish(io), io); }
+
+ private:
+  const Cache& cache_;
+  std::string path_;
+  PendingReadPtr pending_;
+};
+
+class CachingFileSystem final : public ForwardingFileSystem {
  public:
   CachingFileSystem(FileSystemPtr source, std::shared_ptr<const Cache> cache, std::uint64_t most_file_bytes)
-      : FileSystem(with_disk_latency(source->traits())),
-        source_(std::move(source)),
+      : ForwardingFileSystem(std::move(source), with_disk_latency),
         cache_(std::move(cache)),
         most_file_bytes_(most_file_bytes) {}
 
   FilePtr open(const std::string& path) const override { return caching_file(source_->open(path), cache_, traits()); }
-  FileInfo stat(const std::string& path) const override { return source_->stat(path); }
 
   // A folder's version changes with the names in it.
   void list(const std::string& folder, const VisitEntry& visit) const override {
@@ -53,13 +56,13 @@ class CachingFileSystem final : public FileSystem {
       return std::as_writable_bytes(std::span(listing.assign(bytes, 0)));
     };
     if (cache_->get(entry, version, kLongestListing, allocate)) {
-      if (for_each_entry(listing, stays_in_folder)) return static_cast<void>(for_each_entry(listing, visit));
-      cache_->drop(cache_->path_for(entry));
+      if (is_sound_listing(listing)) return static_cast<void>(visit_listing(listing, visit));
+      cache_->space().drop(cache_->path_for(entry));
     }
     listing.clear();
     bool is_whole = true;
     source_->list(folder, [&](std::string_view name, FileType type) {
-      listing.append(1, kTypeLetters[static_cast<std::size_t>(type)]).append(name).push_back('\0');
+      append_to_listing(listing, name, type);
       return is_whole = visit(name, type);
     });
     if (is_whole && listing.size() <= kLongestListing) cache_->put(entry, version, bytes_of(listing));
@@ -73,15 +76,17 @@ class CachingFileSystem final : public FileSystem {
       count_cached(io, {.hit_bytes = cached->size()});
       return {*cached, version};
     }
-    const Content content = source_->read_whole(path, version, allocate, io);
-    if (!has_tag(content.version)) return content;
-    count_cached(io, {.missed_bytes = content.bytes.size()});
-    cache_->put(path, content.version, content.bytes);
-    return content;
+    return store_whole(*cache_, path, source_->read_whole(path, version, allocate, io), io);
+  }
+
+  PendingReadPtr start_read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
+                                  const PendingRead::OnReady& on_ready) const override {
+    if (!traits().is_remote || cache_->may_have(path)) return nullptr;
+    PendingReadPtr pending = source_->start_read_whole(path, known_version, allocate, on_ready);
+    return pending ? std::make_unique<StoringWholeRead>(*cache_, path, std::move(pending)) : nullptr;
   }
 
  private:
-  FileSystemPtr source_;
   std::shared_ptr<const Cache> cache_;
   std::uint64_t most_file_bytes_;
 };
@@ -98,5 +103,6 @@ FileSystemPtr caching_file_system(FileSystemPtr source, std::shared_ptr<const Ca
 
 dlfeed::FileSystemPtr dlfeed::with_cache(FileSystemPtr source, const std::filesystem::path& folder,
                                          std::optional<std::uint64_t> size) {
-  return io::caching_file_system(std::move(source), std::make_shared<io::Cache>(folder, size), Limits().sample_bytes);
+  const auto cache = std::make_shared<io::Cache>(std::make_shared<io::CacheSpace>(folder, size), "with_cache");
+  return io::caching_file_system(std::move(source), cache, Limits().sample_bytes);
 }

@@ -13,7 +13,7 @@ StorageError::StorageError(const std::string& what, int code)
 
 // The high half changes only with the content. The low half also changes with the tag, as it does on a rename.
 std::uint64_t FileInfo::version() const {
-  const std::uint64_t content = chain_checksum(size, static_cast<std::uint64_t>(modified));
+  const std::uint64_t content = chain_checksum(size, modified != 0 ? static_cast<std::uint64_t>(modified) : tag);
   return content << 32 | (chain_checksum(content, tag) & 0xFFFFFFFC) | (tag != 0 ? 2 : 0) | 1;
 }
 
@@ -87,13 +87,18 @@ Bytes fetch(const WholeFile& file, const FileSystem::Allocate& allocate, const I
     timed.note_size(size);
     return allocate(size);
   };
-  std::uint64_t known = file.version != nullptr ? file.version->load() : 0;
-  const auto [bytes, version] = file.file_system->read_whole(file.path, known, std::ref(allocate_checked), io);
-  while (file.version != nullptr && known != version) {
+  const auto [bytes, version] = file.file_system->read_whole(
+      file.path, file.version != nullptr ? file.version->load() : 0, std::ref(allocate_checked), io);
+  note_version(file, version);
+  return bytes;
+}
+
+void note_version(const WholeFile& file, std::uint64_t version) {
+  if (file.version == nullptr) return;
+  for (std::uint64_t known = *file.version; known != version;) {
     if (known != 0 && known >> 32 != version >> 32) fail_on_change(file.path);
     if (file.version->compare_exchange_strong(known, version)) break;
   }
-  return bytes;
 }
 
 void fail_on_change(const std::string& path) {

@@ -5,10 +5,12 @@
 
 #include "core/bytes.h"
 #include "dlfeed/file_system.h"
+#include "io/url.h"
 
-/// The parts of this folder fit together so: `open` wraps a store, such as the local file system, in one that retries,
-/// and then in one that caches. A format reads through `RandomAccessFile::read` or `WholeFile::read`, which look among
-/// the `PlannedReads` of the read-ahead before they ask the store.
+/// The parts of this folder fit together so: `open` wraps a store, such as the local file system or one of `remote/`, in
+/// one that buffers small reads if it is remote, then in one that retries, then in one that caches, and last in one that
+/// answers from the source's index. A format reads through `RandomAccessFile::read` or `WholeFile::read`, which look
+/// among the `PlannedReads` of the read-ahead before they ask the store.
 
 namespace dlfeed::detail {
 
@@ -30,12 +32,6 @@ class UncheckedFiles {
 
 namespace dlfeed::io {
 
-/// A transient error has outlasted all retries.
-class RetriesExhausted : public IoError {
- public:
-  using IoError::IoError;
-};
-
 /// The local file system, with retries.
 const FileSystemPtr& local_files();
 
@@ -47,6 +43,9 @@ inline void check_files(const IoContext& io) {
 /// Reads a whole file from its store, and checks its size and version. `allocate` may be called more than once.
 Bytes fetch(const WholeFile& file, const FileSystem::Allocate& allocate, const IoContext& io);
 
+/// Remembers the version that a read of the file has given. Throws if the file has been rewritten since an earlier one.
+void note_version(const WholeFile& file, std::uint64_t version);
+
 /// Whether a result of `FileInfo::version` comes from a file that has a tag.
 inline bool has_tag(std::uint64_t version) { return (version & 2) != 0; }
 
@@ -54,7 +53,7 @@ inline bool has_tag(std::uint64_t version) { return (version & 2) != 0; }
 
 /// The path that means the same file after a change of the working folder.
 inline std::filesystem::path absolute_in(const FileSystem& file_system, const std::filesystem::path& path) {
-  return file_system.traits().is_local ? std::filesystem::absolute(path) : path;
+  return file_system.traits().is_local && !is_url(path.native()) ? std::filesystem::absolute(path) : path;
 }
 
 /// For guesses, where a path that cannot be examined may count as missing.

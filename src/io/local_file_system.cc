@@ -4,9 +4,11 @@
 
 #include <thread>
 
+#include "core/handle.h"
 #include "io/files.h"
 #include "io/pooled_descriptor.h"
 #include "io/posix.h"
+#include "io/spare_descriptors.h"
 
 namespace dlfeed::io {
 namespace {
@@ -20,6 +22,15 @@ void read_only_what_is_asked(int descriptor) {
   posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
 }
 
+void will_need(int descriptor, Extent extent) {
+  for (std::uint64_t at = extent.offset; at < extent.end(); at += kRequestBytes) {
+    posix_fadvise(descriptor, static_cast<off_t>(at), static_cast<off_t>(std::min(extent.end() - at, kRequestBytes)),
+                  POSIX_FADV_WILLNEED);
+  }
+}
+
+void count_down(std::atomic<int>* count) { --*count; }
+
 /// A file that is read with `pread`, and opened again for a retry. It takes no lock, which a forked child could find
 /// held for ever.
 class PosixFile final : public RandomAccessFile {
@@ -28,16 +39,16 @@ class PosixFile final : public RandomAccessFile {
       : RandomAccessFile(path, info, traits), descriptor_(std::move(opened)) {
     struct statfs system {};
     is_on_fuse_ = fstatfs(descriptor(), &system) == 0 && system.f_type == FUSE_SUPER_MAGIC;
+    if (is_on_fuse_ && descriptor_.is_kept()) spares_ = std::make_unique<SpareDescriptors>();
   }
 
   void read_at(std::uint64_t offset, std::span<std::byte> into, const IoContext& io) const override {
     if (io.is_planned) disable_kernel_read_ahead();
     // Pages that were written, or read by the kernel's guess, may be joined into pieces too large to drop one by one.
     if (io.is_cold) drop_pages(descriptor(), has_dropped_all_.exchange(true) ? Extent{offset, into.size()} : Extent());
-    // Without a hint, the kernel would wait for each request before it made the next.
-    if (!has_kernel_read_ahead_ && into.size() > 2 * kRequestBytes) prefetch({offset, into.size()});
-    if (is_on_fuse_) return read_from_fuse(offset, into);
+    if (is_on_fuse_) return read_from_fuse(offset, into, io);
     const int file = descriptor(io.is_retry);
+    announce(file, {offset, into.size()});
     // A descriptor that is not kept may be closed by the time of `check_unchanged`.
     if (!read_all(file, path(), offset, into) || (!descriptor_.is_kept() && has_changed(file)))
       fail_as_changed_or_retry(file, path(), info());
@@ -49,11 +60,7 @@ class PosixFile final : public RandomAccessFile {
   }
 
   void prefetch(Extent extent) const override try {
-    const std::uint64_t end = extent.offset + std::min(extent.size, size() - std::min(extent.offset, size()));
-    for (std::uint64_t at = extent.offset; at < end; at += kRequestBytes) {
-      posix_fadvise(descriptor(), static_cast<off_t>(at), static_cast<off_t>(std::min(end - at, kRequestBytes)),
-                    POSIX_FADV_WILLNEED);
-    }
+    will_need(descriptor(), {extent.offset, std::min(extent.size, size() - std::min(extent.offset, size()))});
   } catch (const IoError&) {
     // The read will report it.
   }
@@ -62,28 +69,45 @@ class PosixFile final : public RandomAccessFile {
   /// A write sets the file's time before it changes a byte.
   bool has_changed(int file) const { return !has_same_content(info_of(file, path()), info()); }
 
+  /// Without a hint, the kernel would wait for each request of a large read before it made the next.
+  void announce(int file, Extent read) const {
+    if (!has_kernel_read_ahead_ && read.size > 2 * kRequestBytes) will_need(file, read);
+  }
+
+  Descriptor open_again() const {
+    FileInfo now;
+    Descriptor opened = open_regular(path(), now);
+    if (!has_same_content(now, info())) fail_as_changed_or_retry(opened.get(), path(), info());
+    if (!has_kernel_read_ahead_) read_only_what_is_asked(opened.get());
+    return opened;
+  }
+
+  /// None where that fails. The shared descriptor may still hold a file that has been replaced.
+  Descriptor open_spare() const try { return open_again(); } catch (const IoError&) {
+    return Descriptor();
+  }
+
   int descriptor(bool reopens = false) const {
-    const auto open_again = [&] {
-      FileInfo now;
-      Descriptor opened = open_regular(path(), now);
-      if (!has_same_content(now, info())) fail_as_changed_or_retry(opened.get(), path(), info());
-      if (!has_kernel_read_ahead_) read_only_what_is_asked(opened.get());
-      return opened;
-    };
     if (reopens) descriptor_.replace(open_again());
-    return descriptor_.get(open_again);
+    return descriptor_.get([this] { return open_again(); });
   }
 
   // When its connection breaks, sshfs gives what it has of each read. The kernel takes that for the end of the file,
   // and keeps zeros for the rest, which it may deliver with no error. So any failure, or sight of another size, casts
   // doubt on all reads that are under way, and on the pages in memory.
-  void read_from_fuse(std::uint64_t offset, std::span<std::byte> into) const {
+  void read_from_fuse(std::uint64_t offset, std::span<std::byte> into, const IoContext& io) const {
     const std::uint64_t failures = failures_;
     if (failures_handled_ != failures) {
       drop_pages(descriptor(/*reopens=*/true), {});
+      if (spares_) spares_->clear();
       failures_handled_ = failures;
     }
-    const int file = descriptor();
+    const bool is_shared_busy = fuse_readers_++ != 0;
+    const Handle<std::atomic<int>, count_down> reading(&fuse_readers_);
+    std::optional<SpareDescriptors::Loan> own;
+    if (is_shared_busy && io.is_planned && spares_) own.emplace(*spares_, [this] { return open_spare(); });
+    const int file = own && own->descriptor() ? own->descriptor().get() : descriptor();
+    announce(file, {offset, into.size()});
     try {
       if (!read_all(file, path(), offset, into) || has_changed(file)) ++failures_;
     } catch (const StorageError&) {
@@ -91,6 +115,7 @@ class PosixFile final : public RandomAccessFile {
       throw;
     }
     if (failures_ != failures) fail_as_changed_or_retry(file, path(), info());
+    if (own) own->give_back();
   }
 
   /// The first caller does it, and the others wait for that.
@@ -114,6 +139,9 @@ class PosixFile final : public RandomAccessFile {
 
   PooledDescriptor descriptor_;
   bool is_on_fuse_ = false;
+  /// Null off FUSE, and where each thread has a descriptor of its own anyway.
+  std::unique_ptr<SpareDescriptors> spares_;
+  mutable std::atomic<int> fuse_readers_ = 0;
   mutable std::atomic<bool> has_kernel_read_ahead_ = true;
   mutable std::atomic<bool> is_read_ahead_disabled_ = false;
   mutable std::atomic<bool> has_dropped_all_ = false;

@@ -19,10 +19,16 @@ class PlannedReads final : public ReadRequests {
     WholeFile whole{};
     /// Empty until it is fetched, and if that fails. The worker then repeats the read, and reports the error.
     Bytes bytes{};
+    /// Set between `start` and `finish`.
+    PendingReadPtr pending{};
 
     const StorageTraits& traits() const { return file != nullptr ? file->traits() : whole.file_system->traits(); }
     /// Sets `bytes`, in memory from `allocate`.
     void fetch(const FileSystem::Allocate& allocate, const IoContext& io);
+    /// The two halves of `fetch`, for a store that reads with no thread. False if it cannot. The read must not move until
+    /// it is finished.
+    bool start(const FileSystem::Allocate& allocate, const PendingRead::OnReady& on_ready);
+    void finish(const IoContext& io);
   };
 
   /// An extent that is larger than `largest`, or does not lie in its file, is left for the worker's read to report.
@@ -32,8 +38,9 @@ class PlannedReads final : public ReadRequests {
   void add(WholeFile file) override { reads_.push_back({.whole = std::move(file)}); }
 
   /// Sorts the reads by file and offset, and joins those that their store says are better made as one.
-  void merge();
+  void merge(const std::optional<StorageTraits>& in_place_of_stores = std::nullopt);
   std::span<Read> reads() { return reads_; }
+  std::span<const Read> reads() const { return reads_; }
 
   /// The bytes, if they have been fetched. Otherwise empty.
   Bytes find(const RandomAccessFile& file, Extent extent) const;

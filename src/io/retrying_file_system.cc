@@ -1,31 +1,19 @@
 #include <algorithm>
+#include <array>
 #include <thread>
 #include <vector>
 
 #include "core/checksum.h"
-#include "core/environment.h"
 #include "core/fail.h"
-#include "core/text.h"
-#include "io/files.h"
+#include "io/backoff.h"
+#include "io/forwarding_file_system.h"
 
 namespace dlfeed::io {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
 constexpr std::array kTransient = {EIO,          ESTALE,      ETIMEDOUT,    EAGAIN,    ENOTCONN,
                                    ECONNABORTED, ECONNRESET,  ECONNREFUSED, EHOSTDOWN, EHOSTUNREACH,
                                    ENETDOWN,     ENETUNREACH, EREMOTEIO,    ESHUTDOWN};
-constexpr Seconds kFirstWait{0.02};
-constexpr Seconds kLongestWait{2};
-
-Seconds retry_time() {
-  const std::string_view text = environment_variable("DLFEED_RETRY_SECONDS").value_or("30");
-  const std::optional<double> seconds = parse_as<double>(text);
-  if (!seconds || !(*seconds >= 0))
-    fail<ArgumentError>("DLFEED_RETRY_SECONDS must be a number of seconds, not '{}'.", text);
-  return Seconds(*seconds);
-}
 
 /// Calls `attempt` with a context until it throws no StorageError, and waits longer before each retry. The error that
 /// ends it is a plain IoError, so that an outer wrapper does not start again.
@@ -39,15 +27,10 @@ auto retry(const IoContext& io, const Attempt& attempt) {
     IoContext again = io;
     again.is_retry = true;
     StorageError latest = error;
-    const auto start = std::chrono::steady_clock::now();
-    for (int attempts = 1;; ++attempts) {
-      const Seconds waited = std::chrono::steady_clock::now() - start;
-      if (waited >= retry_time()) {
-        throw RetriesExhausted(fmt::format("{} It was tried {} time(s) in {:.1f} s; DLFEED_RETRY_SECONDS allows more.",
-                                           latest.what(), attempts, waited.count()),
-                               latest.code());
-      }
-      std::this_thread::sleep_for(std::min({std::max(waited, kFirstWait), kLongestWait, retry_time() - waited}));
+    for (Backoff backoff(retry_time());;) {
+      const std::optional<Seconds> pause = backoff.next_pause();
+      if (!pause) throw backoff.give_up(latest.what(), latest.code());
+      std::this_thread::sleep_for(*pause);
       try {
         return attempt(again);
       } catch (const StorageError& next) {
@@ -69,14 +52,18 @@ class RetryingFile final : public RandomAccessFile {
     retry(io, [&](const IoContext& attempt) { source_->check_unchanged(attempt); });
   }
   void prefetch(Extent extent) const override { source_->prefetch(extent); }
+  PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
+                            const PendingRead::OnReady& on_ready) const override {
+    return source_->start_read(offset, into, on_ready);
+  }
 
  private:
   FilePtr source_;
 };
 
-class RetryingFileSystem final : public FileSystem {
+class RetryingFileSystem final : public ForwardingFileSystem {
  public:
-  explicit RetryingFileSystem(FileSystemPtr source) : FileSystem(source->traits()), source_(std::move(source)) {}
+  using ForwardingFileSystem::ForwardingFileSystem;
 
   FilePtr open(const std::string& path) const override {
     return std::make_shared<RetryingFile>(retry({}, [&](const IoContext&) { return source_->open(path); }), traits());
@@ -106,9 +93,6 @@ class RetryingFileSystem final : public FileSystem {
     return retry(io,
                  [&](const IoContext& attempt) { return source_->read_whole(path, known_version, allocate, attempt); });
   }
-
- private:
-  FileSystemPtr source_;
 };
 
 }  // namespace

@@ -23,10 +23,14 @@ class DepthControl {
                       static_cast<std::size_t>(std::min(static_cast<double>(most()) / 4, kMargin * latency * demand)));
   }
 
+  /// From now on the depth is all that the store allows. That suits a remote one, which holds requests back by itself.
+  void use_most() { uses_most_ = true; }
+
   /// Adjusts the depth after a period of many reads, whose mean latency is given.
   void update(double latency, bool workers_waited) {
     constexpr double kWorthwhile = 1.6;
     constexpr int kPeriodsOfRest = 30;
+    if (uses_most_) return;
     const bool only_queued = latency_before_ > 0 && latency > kWorthwhile * latency_before_;
     latency_before_ = 0;
     if (only_queued) {
@@ -45,7 +49,7 @@ class DepthControl {
     most_ = std::clamp<std::size_t>(most_in_flight, 1, most_.value_or(SIZE_MAX));
   }
 
-  std::size_t depth() const { return std::min(depth_, most()); }
+  std::size_t depth() const { return uses_most_ ? most() : std::min(depth_, most()); }
 
  private:
   std::size_t most() const { return most_.value_or(StorageTraits().most_in_flight); }
@@ -55,6 +59,7 @@ class DepthControl {
   /// The latency before the last doubling, during the period after it. Otherwise 0.
   double latency_before_ = 0;
   int rest_ = 0;
+  bool uses_most_ = false;
 };
 
 }  // namespace dlfeed::detail

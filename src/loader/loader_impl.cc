@@ -10,6 +10,7 @@
 #include "core/handle.h"
 #include "core/memory_share.h"
 #include "core/ranks.h"
+#include "loader/request_advice.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -42,7 +43,7 @@ std::size_t prefetch_for(const LoaderOptions& options, std::size_t num_workers) 
 }
 
 WorkerContext worker_context_for(std::shared_ptr<const PipelineConfig> config, std::shared_ptr<WorkQueue> queue,
-                                 const LoaderOptions& options, std::size_t num_workers) {
+                                 const LoaderOptions& options, std::size_t num_workers, const Sampling& sampling) {
   const std::size_t workers = std::max<std::size_t>(num_workers, 1);
   const Clock& clock = config->clock;
   WorkerContext context = {.config = std::move(config),
@@ -52,7 +53,7 @@ WorkerContext worker_context_for(std::shared_ptr<const PipelineConfig> config, s
                            .workers = workers};
   if (options.io_depth.value_or(num_workers) != 0) {
     context.read_ahead =
-        std::make_shared<ReadAhead>(context.config, options.io_depth, workers, context.stats, context.trace);
+        std::make_shared<ReadAhead>(context.config, options.io_depth, workers, sampling.blocks(), context.stats, context.trace);
   }
   return context;
 }
@@ -76,7 +77,7 @@ LoaderImpl::LoaderImpl(DatasetPtr dataset, const LoaderOptions& options, const I
       queue_(std::make_shared<WorkQueue>(
           MemoryBudget({share_of_memory(), std::max<std::size_t>(num_workers_, 1), prefetch_, !options.prefetch}),
           config_->dataset->is_repeatable())),
-      context_(worker_context_for(config_, queue_, options, num_workers_)),
+      context_(worker_context_for(config_, queue_, options, num_workers_, sampling_)),
       prefetcher_(sampling_, context_, prefetch_,
                   num_workers_ > 0 && config_->is_repeatable && sampling_.is_repeatable()),
       warned_(warnings().begin(), warnings().end()) {
@@ -123,6 +124,7 @@ std::uint64_t LoaderImpl::begin_iteration(std::uint64_t first_batch) {
   if (num_workers_ > 0 || context_.read_ahead) process_of_threads_ = getpid();
   // With no threads of its own, a loader goes on in a forked child.
   if (process_of_threads_ != 0) gpu_.start();
+  if (context_.read_ahead) context_.read_ahead->activate_if_remote();
   worker_pool_.start(num_workers_, context_);
   const samplers::EpochTracker::Start start = sampling_.begin_iteration();
   const std::uint64_t skipped = start.position.place == 0 ? first_batch : 0;
@@ -236,7 +238,7 @@ Stats LoaderImpl::stats() const {
   stats.prefetch = allowance.batches;
   stats.active_workers = std::min(allowance.workers, num_workers_);
   stats.io_depth = context_.read_ahead ? context_.read_ahead->depth() : 0;
-
+  if (stats.requests) advise_on_requests(stats, config_->dataset, sampling_.blocks().has_value());
   stats.gpu = gpu_.read();
   return stats;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "dataset/reading.h"
 #include "dlfeed/open.h"
 
 namespace dlfeed::detail {
@@ -31,6 +32,7 @@ PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, co
       program(dataset->schema(), options.transforms, options.masks, options.channels_first,
               [this](std::string_view name) { return map || needs(name); }),
       is_repeatable(!map && dataset->is_repeatable() && program.is_repeatable),
+      is_remote(dlfeed::is_remote(*dataset)),
       reads_cold(internal.reads_cold),
       clock(*internal.clock) {
   if (dataset->is_repeatable() && SeekTable::is_of_use(dataset->schema()))

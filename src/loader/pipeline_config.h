@@ -53,6 +53,7 @@ struct PipelineConfig {
   bool is_repeatable;
   /// Remembers where the rows of JPEGs start, for a dataset that does not do so itself. It may be null.
   std::unique_ptr<const SeekTable> seek_table;
+  bool is_remote;
   bool reads_cold;
   const Clock& clock;
 };

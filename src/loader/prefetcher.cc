@@ -17,7 +17,9 @@ samplers::Position Prefetcher::begin(const samplers::EpochTracker::Start& start,
   if (!guessed_right || !may_run_ahead_) context_.queue->forget();
   current_ = guessed_right ? std::move(*ahead_) : Pass{.position = start.position};
   ahead_.reset();
-  if (sampling_.is_repeatable()) ahead_ = Pass{.position = start.predicted_next};
+  // Requests cost money, so a loader that may be iterated only once makes none for a second time.
+  const bool may_be_only_pass = context_.config->is_remote && !std::exchange(has_begun_, true);
+  if (sampling_.is_repeatable() && !may_be_only_pass) ahead_ = Pass{.position = start.predicted_next};
   if (skipped == 0) return start.position;
 
   current_.schedule = sampling_.schedule(start.position);
@@ -31,10 +33,10 @@ void Prefetcher::fill() {
   queue_from(current_);
   if (ahead_ && may_run_ahead_ && current_.exhausted && current_.upcoming.empty()) queue_from(*ahead_);
   // A user's sampler may adapt to the training, so how far ahead it is asked must not depend on the storage.
-  const std::size_t wanted = context_.read_ahead && ahead_ ? context_.read_ahead->rows_wanted() : 0;
+  const std::size_t wanted = context_.read_ahead && sampling_.is_repeatable() ? context_.read_ahead->rows_wanted() : 0;
   while (current_.upcoming_rows < wanted && plan_batch(current_)) {
   }
-  while (wanted != 0 && current_.exhausted && current_.upcoming_rows + ahead_->upcoming_rows < wanted &&
+  while (ahead_ && current_.exhausted && current_.upcoming_rows + ahead_->upcoming_rows < wanted &&
          plan_batch(*ahead_)) {
   }
 }

@@ -67,6 +67,7 @@ class Prefetcher {
   const WorkerContext& context_;
   std::size_t depth_;
   bool may_run_ahead_;
+  bool has_begun_ = false;
 
   Pass current_;
   std::optional<Pass> ahead_;

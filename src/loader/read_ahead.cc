@@ -16,17 +16,66 @@ constexpr double kGroupBytes = 1 << 20;
 /// Groups are small, because a worker waits for all reads of one.
 constexpr double kMostReadsInGroup = 8;
 constexpr double kMostRowsWanted = 65536;
+constexpr double kRowsInGroupOfBlocks = 64;
+constexpr std::size_t kMostRemoteThreads = 64;
+
+/// `sample_at` gives the index and the seed for each number from `begin` to `end`.
+template <typename SampleAt>
+PlannedReads locate_samples(const PipelineConfig& config, std::uint64_t epoch, std::uint64_t begin, std::uint64_t end,
+                            const SampleAt& sample_at, const IoContext& io) {
+  PlannedReads planned(config.limits.sample_bytes);
+  Scratch scratch;
+  std::vector<Value> values(config.dataset->schema().fields.size());
+  for (std::uint64_t number = begin; number < end; ++number, scratch.reset()) {
+    const auto [index, seed] = sample_at(number);
+    locate_if_possible(*config.dataset,
+                       {.index = index,
+                        .wanted = config.program.positions,
+                        .values = values,
+                        .scratch = scratch,
+                        .io = io,
+                        .epoch = epoch,
+                        .seed = seed},
+                       planned);
+  }
+  return planned;
+}
+
+PlannedReads locate_rows(const PipelineConfig& config, const ScheduledBatch& batch, std::size_t begin, std::size_t end,
+                         const IoContext& io) {
+  const auto sample_at = [&](std::size_t row) { return std::pair(batch.rows[row].index, batch.read_seed(row)); };
+  PlannedReads planned = locate_samples(config, batch.epoch(), begin, end, sample_at, io);
+  planned.merge();
+  return planned;
+}
+
+PlannedReads locate_block(const ReadGroup& block, std::uint64_t epoch, const IoContext& io) {
+  const auto sample_at = [](std::uint64_t index) { return std::pair(index, std::uint64_t{0}); };
+  PlannedReads planned = locate_samples(*block.config, epoch, block.begin, block.end, sample_at, io);
+  planned.merge(BlockWindow::kMerging);
+  return planned;
+}
 
 }  // namespace
 
 ReadAhead::ReadAhead(std::shared_ptr<const PipelineConfig> config, std::optional<std::size_t> depth,
-                     std::size_t workers, std::shared_ptr<StatsCollector> stats, std::shared_ptr<Trace> trace)
+                     std::size_t workers, std::optional<samplers::BlockShape> blocks, std::shared_ptr<StatsCollector> stats, std::shared_ptr<Trace> trace)
     : config_(std::move(config)),
       fixed_depth_(depth),
       workers_(workers),
       stats_(std::move(stats)),
       trace_(std::move(trace)),
-      buffer_pool_(kMostBufferBytes) {}
+      buffer_pool_(std::make_shared<BufferPool>(kMostBufferBytes)) {
+  if (blocks) blocks_.emplace(config_, *blocks);
+}
+
+void ReadAhead::activate_if_remote() {
+  const Lock lock(mutex_);
+  if (!config_->is_remote || is_stopped_ || std::exchange(is_remote_, true)) return;
+  control_.use_most();
+  if (blocks_) block_use_ = BlockUse::kUndecided;
+  start_reading();
+}
 
 std::shared_ptr<BatchReads> ReadAhead::add(const ScheduledBatch& batch) {
   auto batch_reads = std::make_shared<BatchReads>();
@@ -42,6 +91,7 @@ void ReadAhead::drop(std::size_t batches) {
   for (; batches > 0 && !batches_.empty(); --batches) {
     batches_.front()->is_dropped = true;
     for (const auto& group : batches_.front()->groups) release(*group);
+    batches_.front()->groups.clear();
     batches_.pop_front();
     batches_planned_ -= std::min<std::size_t>(batches_planned_, 1);
   }
@@ -55,20 +105,24 @@ std::size_t ReadAhead::depth() const {
 
 bool ReadAhead::is_reading() const {
   const Lock lock(mutex_);
-  return busy_ != 0 || !reads_.empty();
+  return busy_ + started_ != 0 || !reads_.empty() || !arrived_.empty();
 }
 
 std::string ReadAhead::describe() const {
   const Lock lock(mutex_);
-  return busy_ == 0 ? "" : fmt::format("\n  {} read(s) ahead of them are waiting for the storage", busy_);
+  const std::size_t reads = busy_ + started_;
+  return reads == 0 ? "" : fmt::format("\n  {} read(s) ahead of them are waiting for the storage", reads);
 }
 
 void ReadAhead::stop() {
   const Lock lock(mutex_);
   is_stopped_ = true;
   reads_.clear();
-  batches_.clear();
-  buffer_pool_.clear();
+  arrived_.clear();
+  blocks_to_locate_.clear();
+  for (const auto& batch_reads : std::exchange(batches_, {})) batch_reads->groups.clear();
+  if (blocks_) blocks_->clear();
+  buffer_pool_->clear();
   work_came_.notify_all();
   group_changed_.notify_all();
 }
@@ -85,20 +139,24 @@ void ReadAhead::activate(double latency, double demand, double bytes_in_row) {
   if (is_active_ || is_stopped_) return;
   control_.start(latency, demand * static_cast<double>(workers_));
   if (!has_measured_) bytes_in_row_ = std::max(bytes_in_row_, bytes_in_row);
+  start_reading();
+}
+
+void ReadAhead::start_reading() {
   is_active_ = is_in_use_ = true;
   period_ = {config_->clock.now()};
   rows_wanted_ = 2 * limit();
   notify_threads(1);
 }
 
-std::shared_ptr<ReadGroup> ReadAhead::wait_for(BatchReads& batch_reads, std::size_t row, std::size_t end) {
+ReadGroupPtr ReadAhead::wait_for(BatchReads& batch_reads, std::size_t row, std::size_t end) {
   if (is_in_use_.load(std::memory_order_relaxed)) {
     Lock lock(mutex_);
     while (!is_stopped_ && !batch_reads.is_dropped) {
       const auto group =
           std::ranges::upper_bound(batch_reads.groups, row, {}, [](const auto& each) { return each->end; });
       const bool has_group = group != batch_reads.groups.end() && (*group)->begin <= row;
-      if (has_group && (*group)->reads_left == 0) return *group;
+      if (has_group && (*group)->is_ready()) return *group;
       // Large samples can fill the window with rows that other workers are still busy with.
       if (!has_group && (row < batch_reads.planned || !is_active_ || !window_has_space() || threads_.size() == 0))
         break;
@@ -114,7 +172,8 @@ std::shared_ptr<ReadGroup> ReadAhead::wait_for(BatchReads& batch_reads, std::siz
 void ReadAhead::note_used(ReadGroup& group, std::size_t rows) {
   const Lock lock(mutex_);
   if ((group.rows_left -= rows) != 0) return;
-  for (BufferPool::Buffer& buffer : group.buffers) buffer_pool_.give_back(std::move(buffer));
+  group.give_back_buffers();
+  group.blocks.clear();
   release(group);
 }
 
@@ -125,7 +184,8 @@ void ReadAhead::release(ReadGroup& group) {
   bytes_held_ -= group.bytes;
   if (--groups_held_ == 0 && !is_active_) {
     is_in_use_ = false;
-    buffer_pool_.clear();
+    if (blocks_) blocks_->clear();
+    buffer_pool_->clear();
   }
   if (!had_space && is_active_) notify_threads(1);
 }
@@ -135,7 +195,7 @@ bool ReadAhead::window_has_space() const {
 }
 
 void ReadAhead::notify_threads(std::size_t jobs) {
-  const std::size_t wanted = is_stopped_ ? 0 : std::min(busy_ + jobs, limit());
+  const std::size_t wanted = is_stopped_ ? 0 : std::min({busy_ + jobs, limit(), is_remote_ ? remote_threads_ : SIZE_MAX});
   while (
       threads_.size() < wanted &&
       threads_.start("dlfeed-read", [self = shared_from_this(), thread = threads_.size()] { self->serve(thread); })) {
@@ -146,16 +206,55 @@ void ReadAhead::notify_threads(std::size_t jobs) {
 void ReadAhead::serve(std::size_t thread) {
   Lock lock(mutex_);
   while (!is_stopped_) {
-    if (busy_ < limit() && !reads_.empty()) {
-      const Read read = std::move(reads_.front());
-      reads_.pop_front();
-      if (!read.group->is_released) fetch(read, thread, lock);
-    } else if (const std::shared_ptr<BatchReads> batch_reads = busy_ < limit() ? next_to_plan() : nullptr) {
-      plan(batch_reads, lock);
-    } else {
-      work_came_.wait(lock);
-    }
+    if (!work(thread, lock)) work_came_.wait(lock);
   }
+}
+
+bool ReadAhead::work(std::size_t thread, Lock& lock) {
+  const auto take_first = [](auto& queue) {
+    auto first = std::move(queue.front());
+    queue.pop_front();
+    return first;
+  };
+  if (!arrived_.empty()) {
+    finish_started(take_first(arrived_), lock);
+  } else if (busy_ + started_ >= limit()) {
+    return false;
+  } else if (!reads_.empty()) {
+    if (const Read read = take_first(reads_); !read.group->is_released) fetch(read, thread, lock);
+  } else if (!blocks_to_locate_.empty()) {
+    const auto [block, batch_reads] = take_first(blocks_to_locate_);
+    locate(block, batch_reads->batch, lock);
+  } else if (const auto batch_reads = block_use_ != BlockUse::kDeciding ? next_to_plan() : nullptr) {
+    block_use_ == BlockUse::kUndecided ? decide_on_blocks(*batch_reads, lock) : plan(batch_reads, lock);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+template <typename Job>
+Stopwatch::Result ReadAhead::unlocked(Lock& lock, const Job& job) {
+  ++busy_;
+  lock.unlock();
+  Stopwatch watch(config_->clock, Work::kReading);
+  IoCounts counts;
+  // A worker repeats a read that has failed, and knows which sample to name.
+  const IoContext io = {.may_retry = false,
+                        .is_cold = config_->reads_cold,
+                        .cache_stats = &counts.cached,
+                        .stopwatch = &watch,
+                        .requests = &counts.requests};
+  try {
+    job(io);
+  } catch (...) {
+    // A read's bytes stay empty.
+  }
+  stats_->count_io(counts);
+  lock.lock();
+  --busy_;
+  if (watch.read().stalls != 0) remote_threads_ = std::min(remote_threads_ + 1, kMostRemoteThreads);
+  return watch.read();
 }
 
 std::shared_ptr<BatchReads> ReadAhead::next_to_plan() {
@@ -170,95 +269,124 @@ std::shared_ptr<BatchReads> ReadAhead::next_to_plan() {
   return nullptr;
 }
 
+void ReadAhead::decide_on_blocks(const BatchReads& batch_reads, Lock& lock) {
+  block_use_ = BlockUse::kDeciding;
+  PlannedReads of_sample;
+  unlocked(lock, [&](const IoContext& io) { of_sample = locate_rows(*config_, batch_reads.batch, 0, 1, io); });
+  block_use_ = blocks_->suits(of_sample) ? BlockUse::kWhole : BlockUse::kNone;
+  // The next window is fetched while this one is used.
+  if (block_use_ == BlockUse::kWhole)
+    rows_wanted_ = static_cast<std::size_t>(std::min(static_cast<double>(blocks_->samples()), kMostRowsWanted));
+}
+
 void ReadAhead::plan(const std::shared_ptr<BatchReads>& batch_reads, Lock& lock) {
-  const auto most_rows = static_cast<std::size_t>(
-      std::clamp(std::min(kGroupBytes / bytes_in_row_, kMostReadsInGroup / reads_in_row_), 1.0, kMostRowsWanted));
-  const std::size_t rows = std::min(most_rows, batch_reads->batch.rows.size() - batch_reads->planned);
-  const auto group = std::make_shared<ReadGroup>(
-      ReadGroup{.begin = batch_reads->planned, .end = batch_reads->planned + rows, .rows_left = rows});
-  batch_reads->planned = group->end;
+  const ScheduledBatch& batch = batch_reads->batch;
+  const double most_rows = block_use_ == BlockUse::kWhole
+                               ? kRowsInGroupOfBlocks
+                               : std::min(kGroupBytes / bytes_in_row_, kMostReadsInGroup / reads_in_row_);
+  const std::size_t begin = batch_reads->planned;
+  const std::size_t end = std::min(begin + static_cast<std::size_t>(std::clamp(most_rows, 1.0, kMostRowsWanted)), batch.rows.size());
+  const auto group = std::make_shared<ReadGroup>(config_, buffer_pool_, begin, end);
+  batch_reads->planned = end;
   batch_reads->groups.push_back(group);
-  bytes_held_ += group->bytes = static_cast<std::uint64_t>(bytes_in_row_) * rows;
   ++groups_held_;
-  ++busy_;
-  // Locating can wait for the storage too.
-  notify_threads(1);
-  if (!window_has_space()) group_changed_.notify_all();
-  lock.unlock();
+  if (block_use_ != BlockUse::kWhole) {
+    bytes_held_ += group->bytes = static_cast<std::uint64_t>(bytes_in_row_) * (end - begin);
+    if (!window_has_space()) group_changed_.notify_all();
+    return locate(group, batch, lock);
+  }
+  for (std::size_t row = begin; row < end; ++row) {
+    const auto [block, is_new] = blocks_->block_of(batch, row);
+    if (is_new) blocks_to_locate_.emplace_back(block, batch_reads);
+    group->blocks.push_back(block);
+  }
+  finish_read(*group);
+}
 
-  PlannedReads planned = locate(batch_reads->batch, group->begin, group->end);
-
-  lock.lock();
-  --busy_;
+void ReadAhead::locate(const ReadGroupPtr& group, const ScheduledBatch& batch, Lock& lock) {
+  // Locating can wait for the storage too, so another thread goes on meanwhile.
+  notify_threads(2);
+  PlannedReads planned;
+  unlocked(lock, [&](const IoContext& io) {
+    planned = group->is_block ? locate_block(*group, batch.epoch(), io)
+                              : locate_rows(*config_, batch, group->begin, group->end, io);
+  });
   if (is_stopped_) return;
   group->planned = std::move(planned);
   const std::span<const PlannedReads::Read> reads = group->planned.reads();
-  group->buffers.resize(reads.size());
+  group->slots.resize(reads.size());
   group->reads_left += reads.size();
   for (std::size_t i = 0; i < reads.size(); ++i) {
     control_.note_store(reads[i].traits().most_in_flight);
+    if (reads[i].traits().is_remote && !std::exchange(is_remote_, true)) control_.use_most();
     reads_.push_back({group, i});
   }
+  // A remote store's first bytes take long, and until a group is measured the window holds few.
+  if (is_remote_ && !has_measured_ && !group->is_block && !reads.empty() && reads[0].file != nullptr) measure(*group);
   notify_threads(reads_.size());
   finish_read(*group);
 }
 
-IoContext ReadAhead::io_context(CacheStats& cached) const {
-  // A worker repeats a read that has failed, and knows which sample to name.
-  return {.may_retry = false, .is_cold = config_->reads_cold, .cache_stats = &cached};
-}
-
-PlannedReads ReadAhead::locate(const ScheduledBatch& batch, std::size_t begin, std::size_t end) const {
-  PlannedReads planned(config_->limits.sample_bytes);
-  Scratch scratch;
-  std::vector<Value> values(config_->dataset->schema().fields.size());
-  CacheStats cached;
-  const IoContext io = io_context(cached);
-  for (std::size_t row = begin; row < end; ++row, scratch.reset()) {
-    locate_if_possible(*config_->dataset,
-                       {.index = batch.rows[row].index,
-                        .wanted = config_->program.positions,
-                        .values = values,
-                        .scratch = scratch,
-                        .io = io,
-                        .epoch = batch.epoch(),
-                        .seed = batch.read_seed(row)},
-                       planned);
-  }
-  stats_->count_cached(cached);
-  planned.merge();
-  return planned;
-}
-
 void ReadAhead::fetch(const Read& queued, std::size_t thread, Lock& lock) {
-  ++busy_;
-  lock.unlock();
-  PlannedReads::Read& read = queued.group->planned.reads()[queued.number];
-  BufferPool::Buffer& buffer = queued.group->buffers[queued.number];
-  const TimePoint start = config_->clock.now();
-  Stopwatch watch(config_->clock, Work::kReading);
-  CacheStats cached;
-  IoContext io = io_context(cached);
-  io.is_planned = true;
-  io.stopwatch = &watch;
-  try {
-    read.fetch([&](std::size_t bytes) { return (buffer = buffer_pool_.take(bytes)).first(bytes); }, io);
-  } catch (...) {
-    // The read's bytes stay empty.
-  }
-  stats_->count_cached(cached);
-  if (trace_) trace_->add_read(thread, start, read.bytes.size());
+  ReadGroup& group = *queued.group;
+  PlannedReads::Read& read = group.planned.reads()[queued.number];
+  ReadGroup::Slot& slot = group.slots[queued.number];
+  const auto allocate = [&slot, &group](std::size_t bytes) {
+    if (slot.buffer.size() < bytes + Scratch::kAlignment) slot.buffer = group.pool->take(bytes);
+    return slot.buffer.first(bytes);
+  };
+  const auto on_ready = [self = weak_from_this(), of = std::weak_ptr(queued.group), number = queued.number] {
+    const std::shared_ptr<ReadAhead> read_ahead = self.lock();
+    const Read started = {of.lock(), number};
+    if (!read_ahead) return;
+    const Lock held(read_ahead->mutex_);
+    read_ahead->note_event(started);
+  };
+  bool is_started = false;
+  slot.start = config_->clock.now();
+  const Stopwatch::Result spent = unlocked(lock, [&](IoContext io) {
+    is_started = read.traits().is_remote && read.start(allocate, on_ready);
+    if (is_started) return;
+    io.is_planned = true;
+    read.fetch(allocate, io);
+    if (trace_) trace_->add_read(thread, slot.start, read.bytes.size());
+  });
+  if (is_started) return note_event(queued);
+  adjust_depth(spent);
+  finish_read(group);
+}
 
-  lock.lock();
-  --busy_;
-  adjust_depth(watch.read());
-  finish_read(*queued.group);
+/// One of a started read's two events, which may come in either order. The group is null if it has been dropped.
+void ReadAhead::note_event(const Read& started) {
+  if (started.group && --started.group->slots[started.number].events_left != 0) {
+    ++started_;
+    return;
+  }
+  --started_;
+  if (started.group && !is_stopped_) arrived_.push_back(started);
+  notify_threads(1);
+}
+
+void ReadAhead::finish_started(const Read& arrived, Lock& lock) {
+  PlannedReads::Read& read = arrived.group->planned.reads()[arrived.number];
+  // In a trace, reads that overlap need rows of their own.
+  const std::size_t row = kMostRemoteThreads + reads_traced_++ % limit();
+  unlocked(lock, [&](const IoContext& io) {
+    read.finish(io);
+    if (trace_) trace_->add_read(row, arrived.group->slots[arrived.number].start, read.bytes.size());
+  });
+  adjust_depth({.stalls = 1});
+  finish_read(*arrived.group);
 }
 
 void ReadAhead::finish_read(ReadGroup& group) {
   if (--group.reads_left != 0) return;
   group_changed_.notify_all();
-  stats_->count_fetched(group.end - group.begin);
+  if (group.is_block || group.blocks.empty()) stats_->count_fetched(group.end - group.begin);
+  if (block_use_ != BlockUse::kWhole) measure(group);
+}
+
+void ReadAhead::measure(ReadGroup& group) {
   std::uint64_t bytes = 0;
   // A read that got no buffer counts by the size that it would have had, where that is known.
   for (const PlannedReads::Read& read : group.planned.reads())
@@ -268,7 +396,7 @@ void ReadAhead::finish_read(ReadGroup& group) {
   const auto rows = static_cast<double>(group.end - group.begin);
   const double weight = std::exchange(has_measured_, true) ? 0.125 : 1;
   bytes_in_row_ += weight * (std::max(static_cast<double>(bytes) / rows, 1.0) - bytes_in_row_);
-  reads_in_row_ += weight * (std::max(static_cast<double>(group.buffers.size()), 1.0) / rows - reads_in_row_);
+  reads_in_row_ += weight * (std::max(static_cast<double>(group.slots.size()), 1.0) / rows - reads_in_row_);
   if (is_active_)
     rows_wanted_ =
         static_cast<std::size_t>(std::min(2 * static_cast<double>(limit()) / reads_in_row_, kMostRowsWanted));

@@ -34,6 +34,7 @@ class Sampling {
   std::size_t batch_size() const { return batching_.batch_size; }
   /// Whether the sampler is built in, so that asking it about an epoch that never comes has no side effect.
   bool is_repeatable() const { return sharded_ != nullptr; }
+  std::optional<samplers::BlockShape> blocks() const { return sharded_ ? sharded_->traits().blocks : std::nullopt; }
 
  private:
   Ranks ranks() const { return sharded_ ? sharded_->ranks() : current_ranks(); }

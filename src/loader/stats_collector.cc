@@ -23,9 +23,12 @@ StatsCollector::Wait::~Wait() {
   stats_.last_wait_ended_ = now;
 }
 
-void StatsCollector::count_cached(const CacheStats& more) {
-  if (more.hit_bytes != 0) hit_bytes_ += more.hit_bytes;
-  if (more.missed_bytes != 0) missed_bytes_ += more.missed_bytes;
+void StatsCollector::count_io(const IoCounts& more) {
+  if (more.cached.hit_bytes != 0) hit_bytes_ += more.cached.hit_bytes;
+  if (more.cached.missed_bytes != 0) missed_bytes_ += more.cached.missed_bytes;
+  if (more.requests.count == 0) return;
+  const std::lock_guard lock(mutex_);
+  requests_ += more.requests;
 }
 
 void StatsCollector::count_delivered(std::uint64_t rows, const BatchStatus& status) {
@@ -58,6 +61,8 @@ Stats StatsCollector::read() const {
   stats.memory.batch_bytes = *set_aside_;
   stats.samples_fetched = rows_fetched_;
   if (hit_bytes_ + missed_bytes_ != 0) stats.cache = {hit_bytes_, missed_bytes_};
+  if (requests_.count != 0)
+    stats.requests = {requests_, iterated_ > Seconds::zero() ? static_cast<double>(requests_.count) / iterated_.count() : 0};
   return stats;
 }
 

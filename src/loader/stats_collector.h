@@ -15,6 +15,12 @@ namespace dlfeed::detail {
 /// Applies the rule that `Stats::bottleneck` states.
 Bottleneck bottleneck_of(double wait_fraction, const StageSeconds& seconds);
 
+/// What a thread's `IoContext` counts into.
+struct IoCounts {
+  CacheStats cached;
+  RequestCounts requests;
+};
+
 /// Collects the counts and times of `Stats` from all of a loader's threads. Safe from any thread.
 class StatsCollector {
  public:
@@ -63,7 +69,7 @@ class StatsCollector {
   Counters& counters(std::size_t worker) { return counters_[worker]; }
   /// The bytes of the rows that wait outside their batch.
   const ByteCount& set_aside() const { return set_aside_; }
-  void count_cached(const CacheStats& more);
+  void count_io(const IoCounts& more);
   void count_fetched(std::uint64_t rows) { rows_fetched_.fetch_add(rows, std::memory_order_relaxed); }
   void count_delivered(std::uint64_t rows, const BatchStatus& status);
 
@@ -77,7 +83,8 @@ class StatsCollector {
   std::atomic<std::uint64_t> hit_bytes_ = 0;
   std::atomic<std::uint64_t> missed_bytes_ = 0;
 
-  mutable std::mutex mutex_;  // Guards the members below, which are the trainer's.
+  mutable std::mutex mutex_;  // Guards the members below. All but the first are the trainer's.
+  RequestCounts requests_;
   Stats delivered_;
   Seconds waited_{};
   Seconds iterated_{};

@@ -90,9 +90,9 @@ void Worker::complete(PendingBatch& pending) {
 
 BatchStatus Worker::make_rows(const Task& task) {
   BatchStatus status;
-  CacheStats cached;
+  IoCounts counts;
   UncheckedFiles unchecked;
-  IoContext io = {.is_cold = context_.config->reads_cold, .cache_stats = &cached, .unchecked = &unchecked};
+  IoContext io = {.is_cold = context_.config->reads_cold, .cache_stats = &counts.cached, .unchecked = &unchecked, .requests = &counts.requests};
   timed_ = {};
   waited_ = {};
   laps_.clear();
@@ -101,11 +101,12 @@ BatchStatus Worker::make_rows(const Task& task) {
   const std::size_t timed_row = std::midpoint(task.begin, task.end);
   for (std::size_t row = task.begin; row < task.end && !status.error;) {
     const std::shared_ptr<ReadGroup> group = wait_for_group(task, row);
-    io.prefetched = group ? &group->planned : nullptr;
     const std::size_t end = group ? std::min(group->end, task.end) : task.end;
     const std::size_t rows = end - row;
-    for (; row < end && !status.error; ++row)
+    for (; row < end && !status.error; ++row) {
+      io.prefetched = group ? &group->reads_of(row) : nullptr;
       row == timed_row ? make_timed_row(task, row, io, status) : processor_.make_row(task, row, io, status);
+    }
     io.prefetched = nullptr;
     group ? context_.read_ahead->note_used(*group, rows) : context_.stats->count_fetched(rows);
   }
@@ -119,7 +120,7 @@ BatchStatus Worker::make_rows(const Task& task) {
   }
   activity_.enter(Activity::Stage::kWriting);
   status.jpeg = processor_.take_jpeg_stats();
-  context_.stats->count_cached(cached);
+  context_.stats->count_io(counts);
   if (!laps_.empty()) context_.trace->add_work(number_, laps_, first_index, task.end - task.begin);
   return status;
 }

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "loader/request_advice.h"
 
 namespace dlfeed::tuning {
 namespace {
@@ -38,6 +39,14 @@ class Adviser {
         fmt::format("Keep a copy on a local disk, with dlfeed.open(..., cache_dir=FOLDER). The storage gives {}/s. "
                     "From the second epoch on:",
                     size_text(static_cast<std::uint64_t>(bytes * rate_))));
+  }
+
+  /// Fewer requests are worth having even where they would not raise the rate.
+  void on_requests(const RequestStats& requests) {
+    const double gain = is_storage() ? std::min(rate_with(seconds_.busy() - seconds_.storage), wanted_) / rate_ : 1;
+    const std::string bound = gain < kWorthSaying ? "" : fmt::format(" That may give up to {:.1f}x.", gain);
+    if (requests.advised_cache_size) advice_.push_back({"cache", detail::advice_on_cache(requests) + bound, gain});
+    if (requests.advised_block_size) advice_.push_back({"blocks", detail::advice_on_blocks(requests) + bound, gain});
   }
 
   void on_shrinking(const Shrinking& shrinking) {
@@ -135,6 +144,7 @@ class Adviser {
 
 std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const std::optional<Shrinking>& shrinking) {
   Adviser adviser(result);
+  if (result.best->requests) adviser.on_requests(*result.best->requests);
   if (result.bottleneck == Bottleneck::kTrainer) {
     adviser.on_trainer();
     return std::move(adviser).sorted();
@@ -142,7 +152,7 @@ std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const
   if (blocks.most_at_once) adviser.on_chunks(blocks);
   if (shrinking) adviser.on_shrinking(*shrinking);
   if (result.bottleneck == Bottleneck::kStorage) {
-    adviser.on_storage();
+    if (!result.best->requests) adviser.on_storage();
   } else {
     adviser.on_python();
     adviser.on_cores();

@@ -25,6 +25,11 @@ Json json_of(const Measurement& measurement) {
   json["samples"] = measurement.samples;
   json["bytes_read"] = measurement.bytes_read;
   json["memory_bytes"] = measurement.memory_bytes;
+  if (const std::optional<RequestStats>& requests = measurement.requests) {
+    json["requests_per_second"] = requests->per_second;
+    json["advised_cache_size"] = requests->advised_cache_size ? Json(*requests->advised_cache_size) : Json();
+    json["advised_block_size"] = requests->advised_block_size ? Json(*requests->advised_block_size) : Json();
+  }
   for (const tuning::Stage& stage : tuning::kStages) json["seconds"][stage.name] = measurement.seconds.*stage.seconds;
   return json;
 }

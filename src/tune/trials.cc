@@ -182,6 +182,10 @@ Stats Trials::run(Record& record) {
   sum.samples += after.samples - before.samples;
   sum.bytes_read += after.bytes_read - before.bytes_read;
   sum.memory_bytes = std::max(sum.memory_bytes, after.memory_bytes);
+  sum.requests = after.requests;
+  // A trial is too short for the loader's own rate, which counts all that is read ahead.
+  if (sum.requests)
+    sum.requests->per_second = sum.rates.back() * static_cast<double>(sum.requests->count) / static_cast<double>(std::max<std::uint64_t>(after.samples_fetched, 1));
   add_difference(sum.seconds, after, before);
   reads_in_flight_ = std::max(reads_in_flight_, after.io_depth);
   return after;

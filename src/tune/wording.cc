@@ -19,6 +19,13 @@ std::string options_of(const TuneSettings& settings, fmt::format_string<const ch
   return text;
 }
 
+std::string source_of_data(const TuneResult& result) {
+  if (result.best && result.best->requests)
+    return fmt::format("The data came from a remote store, in {:.0f} requests/s.", result.best->requests->per_second);
+  return result.cold ? "Every read went past the page cache; where the data fits in memory, later epochs may be faster."
+                     : "The data was in memory, or in the cache.";
+}
+
 }  // namespace
 
 double share_of(const Stage& stage, const StageSeconds& seconds) {
@@ -48,8 +55,7 @@ std::string time_text(Seconds time) {
 std::string conditions_of(const TuneResult& result) {
   return fmt::format(
       "This rank has {} CPU(s). {} {}{}", result.cpus,
-      result.cold ? "Every read went past the page cache; where the data fits in memory, later epochs may be faster."
-                  : "The data was in memory, or in the cache.",
+      source_of_data(result),
       result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
                   : "Batches were taken as fast as they came.",
       result.stopped ? " Tuning was stopped early." : "");

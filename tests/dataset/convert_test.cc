@@ -1,7 +1,7 @@
 #include <atomic>
 #include <thread>
 
-#include "io/files.h"
+#include "io/backoff.h"
 #include "tests/support/catch.h"
 #include "tests/support/datasets.h"
 #include "tests/support/files.h"

@@ -10,8 +10,8 @@ using namespace dlfeed;
 TEST_CASE("a cache gives room that another thread has booked only if that thread stores nothing") {
   const bool is_stored = GENERATE(true, false);
   const TemporaryFolder folder;
-  const io::Cache cache(folder.path(), 1'000'000);
-  io::Cache::Reservation first = cache.reserve(600'000);
+  const io::CacheSpace cache(folder.path(), 1'000'000);
+  io::CacheSpace::Reservation first = cache.reserve(600'000);
   REQUIRE(first.owns_lock());
 
   std::future<bool> second = std::async(std::launch::async, [&] { return cache.reserve(600'000).owns_lock(); });

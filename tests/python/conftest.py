@@ -1,10 +1,12 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 from faults import Faults
 from making import photo
+from servers import ACCESS_KEY, SECRET_KEY, Server
 
 import dlfeed
 
@@ -12,6 +14,10 @@ import dlfeed
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # These libraries would ask the network for news.
 os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
+# No test may meet the machine's own AWS account or proxy, or ask the cloud's metadata address.
+for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
+    del os.environ[name]
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
 # A shell starts its background jobs with Ctrl-C ignored, and the tests that press it would wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -65,3 +71,21 @@ def numbers(tmp_path_factory):
 def faults():
     yield Faults.of_process()
     Faults.of_process().stop()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """It serves `tmp_path`, and is where `s3://` leads. `server.bucket` is the folder of `s3://bucket`."""
+    with Server(tmp_path) as server:
+        server.bucket = tmp_path / "bucket"
+        server.bucket.mkdir()
+        keys = {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+        for name, value in (keys | {"AWS_ENDPOINT_URL": server.url}).items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def without_botocore(monkeypatch):
+    """The library then finds credentials by itself, as it does from C++."""
+    monkeypatch.setitem(sys.modules, "botocore", None)

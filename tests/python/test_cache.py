@@ -134,6 +134,30 @@ def test_a_full_or_read_only_disk_gives_one_warning(tmp_path, faults, kind, code
     assert len(warnings) == 1
 
 
+@pytest.mark.parametrize("kind", SOME_KINDS)
+def test_a_full_cache_evicts_the_dataset_used_longest_ago_and_never_one_in_use(tmp_path, kind):
+    def open_it(name):
+        return dlfeed.open(paths[name], cache_dir=tmp_path / "cache", cache_size=size)
+
+    def was_cached(name):
+        return epoch(open_it(name))["missed_bytes"] == 0
+
+    paths = {name: make_source(tmp_path / name, kind) for name in "abcd"}
+    size = int(2.5 * bytes_on_disk(tmp_path / "a"))
+    # There is room for two.
+    assert [was_cached(name) for name in "abacacb"] == [False, False, True, False, True, True, False]
+    holding = "import sys, dlfeed; held = dlfeed.open(sys.argv[1], cache_dir=sys.argv[2]); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(python_command(holding, paths["c"], tmp_path / "cache"), **pipes) as other:
+        other.stdout.readline()
+        held_here = open_it("b")
+        assert [was_cached(name) for name in "adbc"] == [False, False, True, True]
+        other.kill()
+    del held_here
+    assert [was_cached(name) for name in "aa"] == [False, True]
+    assert bytes_on_disk(tmp_path / "cache") <= size
+
+
 def test_a_cache_that_cannot_be_made_gives_a_warning(tmp_path):
     (tmp_path / "file").touch()
     for kind in SOME_KINDS:

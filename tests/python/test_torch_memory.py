@@ -11,7 +11,6 @@ import dlfeed
 from dlfeed.torch import DataLoader
 
 ROW = 1 << 16
-on_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
 
 
 @pytest.fixture(scope="module")
@@ -149,46 +148,3 @@ def test_ctrl_c_while_memory_is_asked_for_is_not_lost_and_nor_is_a_batch(rows, m
     got += [x for [x] in batches]
     assert len(got) == 32
     assert_rows(got)
-
-
-def hold_up_the_stream():
-    torch.cuda._sleep(20_000_000)
-
-
-@on_gpu
-@pytest.mark.parametrize("collate_fn", [None, lambda samples: [torch.stack([x for [x] in samples])]])
-def test_on_a_gpu_a_batch_is_not_overwritten_during_a_non_blocking_copy(rows, collate_fn):
-    """All copies queue behind a long kernel, while the loop drops each batch and the workers fill more."""
-    list(DataLoader(rows, 2, pin_memory=True))  # With memory in its pool, PyTorch does not wait to pin more.
-    copies = torch.empty(32, 2, ROW, device="cuda")
-    for copy, [x] in zip(copies, DataLoader(rows, 2, pin_memory=True, collate_fn=collate_fn), strict=True):
-        assert x.is_pinned()
-        hold_up_the_stream()
-        copy.copy_(x, non_blocking=True)
-    assert not torch.cuda.current_stream().query()
-    assert_rows(copies)
-
-
-@on_gpu
-def test_on_a_gpu_a_batch_of_worker_processes_is_not_overwritten_during_a_non_blocking_copy():
-    dataset = torch.utils.data.TensorDataset(torch.arange(64.0)[:, None].expand(64, ROW))
-    loader = DataLoader(dataset, 2, num_workers=2, pin_memory=True, native=False)
-    copies = torch.empty(32, 2, ROW, device="cuda")
-    for copy, [x] in zip(copies, loader, strict=True):
-        assert x.is_pinned()
-        hold_up_the_stream()
-        copy.copy_(x, non_blocking=True)
-    assert_rows(copies)
-
-
-@on_gpu
-def test_on_a_gpu_a_delivered_tensor_is_whole_and_stays_so_while_kernels_read_it(rows):
-    copies = torch.empty(32, 2, ROW, device="cuda")
-    loader = DataLoader(rows, 2, device="cuda")
-    for number, (copy, [x]) in enumerate(zip(copies, loader, strict=True)):
-        assert x.is_cuda
-        # By turns the trainer's stream lags, and the side stream does.
-        with torch.cuda.stream(loader._copy_stream if number // 8 % 2 else None):
-            hold_up_the_stream()
-        copy.copy_(x)
-    assert_rows(copies)

@@ -81,8 +81,8 @@ bool reads_by_listing(const std::shared_ptr<const io::Cache>& cache, Bytes names
 bool cache(Bytes input) {
   static const fs::path folder = put_file("cache/mark", {}).parent_path();
   const auto parts = parts_of(input, 4);
-  const auto store = std::make_shared<const io::Cache>(folder, 1 << 20);
-  write_file(store->path_for("").parent_path().parent_path() / "ledger", std::string(text_of(parts[1])));
+  const auto store = std::make_shared<const io::Cache>(std::make_shared<io::CacheSpace>(folder, 1 << 20), "photos");
+  write_file(store->path_for("").parent_path().parent_path().parent_path() / "ledger", std::string(text_of(parts[1])));
   check_cached_file(store, parts[2], parts[3]);
   check_entry(*store, parts[0], parts[2]);
   return reads_by_listing(store, parts[0]);

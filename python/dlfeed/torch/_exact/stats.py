@@ -58,6 +58,7 @@ class Totals:
             "prefetch": prefetch,
             "active_workers": workers,
             "cache": None,
+            "requests": None,
             "jpeg": {
                 "indexed": 0,
                 "remembered": images.remembered,

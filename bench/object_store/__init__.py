@@ -1,0 +1,1 @@
+"""Training from an object store, against the loaders that stream from one."""

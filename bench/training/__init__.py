@@ -1,0 +1,1 @@
+"""A real model on a real GPU, fed by each loader."""
