@@ -8,7 +8,6 @@ source "$root/scripts/packages.sh"
 
 install_packages curl iproute2
 "$root/scripts/install.sh" >&2
-"$root/build/venv/bin/pip" install --quiet botocore
 peers=$root/build/bench/streaming-peers
 [[ -x $peers/bin/pip ]] || python3 -m venv "$peers"
 "$peers/bin/pip" install --quiet --requirement "$root/bench/object_store/requirements.txt"

@@ -79,6 +79,11 @@ std::string describe_sample(const std::string& dataset, std::uint64_t index, con
   return (dataset.empty() ? "Sample " : dataset + ", sample ") + number + (key == number ? "" : " (" + key + ")");
 }
 
+void prefetch_end_if_remote(const RandomAccessFile& file) {
+  constexpr std::uint64_t kLikelyBytes = std::uint64_t{128} << 10;
+  if (file.traits().is_remote && file.size() > kLikelyBytes) file.prefetch({file.size() - kLikelyBytes, kLikelyBytes});
+}
+
 Value string_value(Kind kind, Bytes bytes) {
   return kind == Kind::kImage  ? Value::image(bytes)
          : kind == Kind::kText ? Value::text(text_of(bytes))

@@ -191,6 +191,9 @@ struct Format {
 /// The wording of `Dataset::describe`. A key that only repeats the index is left out.
 std::string describe_sample(const std::string& dataset, std::uint64_t index, const std::string& key);
 
+/// For a format whose metadata, and most of the way to that, are written last.
+void prefetch_end_if_remote(const RandomAccessFile& file);
+
 /// A value of any kind but an array.
 Value string_value(Kind kind, Bytes bytes);
 

@@ -8,7 +8,15 @@ import sys
 import sysconfig
 from pathlib import Path
 
-COMPILED_IN = ("nlohmann-json3-dev", "libhwy-dev", "libprotozero-dev", "libdlpack-dev", "libcli11-dev", "libstb-dev", "libsimpleini-dev")
+COMPILED_IN = (
+    "nlohmann-json3-dev",
+    "libhwy-dev",
+    "libprotozero-dev",
+    "libdlpack-dev",
+    "libcli11-dev",
+    "libstb-dev",
+    "libsimpleini-dev",
+)
 
 
 def query(*arguments: str) -> str:

@@ -1,4 +1,5 @@
-"""Times one cold, shuffled epoch of the training recipe from a slow object store on loopback, for dlfeed and its peers."""
+"""Times one cold, shuffled epoch of the training recipe from a slow object store on loopback, for dlfeed and its
+peers."""
 
 import argparse
 import collections
@@ -47,8 +48,15 @@ def make_data(photos: Path, count: int) -> int:
     if not (BUCKET / "complete").exists():
         for name in ("litdata", "mds", "tars"):
             shutil.rmtree(BUCKET / name, ignore_errors=True)
-        subprocess.run([PEERS_PYTHON, "-m", "bench.object_store.peers", "convert", BUCKET], stdout=sys.stderr, check=True)
-        for arguments in (["images", "images.lmdb"], ["images", "images.h5"], ["--index", "images"], ["--index", "tars/*.tar"]):
+        subprocess.run(
+            [PEERS_PYTHON, "-m", "bench.object_store.peers", "convert", BUCKET], stdout=sys.stderr, check=True
+        )
+        for arguments in (
+            ["images", "images.lmdb"],
+            ["images", "images.h5"],
+            ["--index", "images"],
+            ["--index", "tars/*.tar"],
+        ):
             command = [DLFEED_VENV / "bin/dl-convert", *arguments, "--overwrite"]
             subprocess.run(command, cwd=BUCKET, stdout=subprocess.DEVNULL, check=True)
         (BUCKET / "complete").touch()
@@ -81,9 +89,21 @@ def run_epoch(python: Path, module: str, source: str, settings: dict[str, Any], 
     command = [str(python), "-m", f"bench.object_store.{module}", source, json.dumps(settings), str(seconds)]
     before = store.totals()
     with tempfile.TemporaryDirectory(dir=WORK) as home, (LOGS / "object-store.log").open("a") as log:
-        places = {"HOME": home, "TMPDIR": home, "AWS_ENDPOINT_URL": store.url, "S3_ENDPOINT_URL": store.url}
+        places = {
+            "HOME": home,
+            "TMPDIR": home,
+            "AWS_ENDPOINT_URL": store.url,
+            "S3_ENDPOINT_URL": store.url,
+            "AWS_ALLOW_HTTP": "true",
+        }
         with subprocess.Popen(
-            command, cwd=ROOT, env=keys | quiet | places, stdout=subprocess.PIPE, stderr=log, text=True, start_new_session=True
+            command,
+            cwd=ROOT,
+            env=keys | quiet | places,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
         ) as child:
             assert child.stdout
             try:
@@ -101,7 +121,9 @@ def run_ours(name: str, store: Store, workers: int, photo_bytes: int) -> Result:
     """Between two runs from the page cache, so that drift in the machine's speed cancels."""
     path, settings = OURS[name]
     before, remote, after = (
-        run_epoch(DLFEED_VENV / "bin/python", "with_dlfeed", f"{place}/{path}", settings | {"workers": workers}, 600, store)
+        run_epoch(
+            DLFEED_VENV / "bin/python", "with_dlfeed", f"{place}/{path}", settings | {"workers": workers}, 600, store
+        )
         for place in (BUCKET, "s3://bucket", BUCKET)
     )
     local = (before["rate"] + after["rate"]) / 2
@@ -112,14 +134,17 @@ def run_peer(name: str, store: Store, cpus: int, seconds: float) -> Result:
     """At its best number of workers."""
     settings = {"peer": name, "shards": len(list(BUCKET.glob("tars/*.tar")))}
     tried = [
-        run_epoch(PEERS_PYTHON, "peers", "s3://bucket", settings | {"workers": times * cpus}, seconds, store) | {"workers": times * cpus}
+        run_epoch(PEERS_PYTHON, "peers", "s3://bucket", settings | {"workers": times * cpus}, seconds, store)
+        | {"workers": times * cpus}
         for times in PEERS[name]
     ]
     return max(tried, key=lambda result: result["rate_after_first"])
 
 
 def print_table(results: dict[tuple[float, str], list[Result]]) -> None:
-    print("| ms | | Samples/s | After the first batch | First batch, s | Of local | Bytes | Requests | Server, µs a sample |")
+    print(
+        "| ms | | Samples/s | After the first batch | First batch, s | Of local | Bytes | Requests | Server, µs a sample |"
+    )
     print(f"|--:|---|{'--:|' * 7}")
     for (delay, name), rounds in results.items():
         of = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
@@ -147,7 +172,11 @@ def main() -> None:
         with running_store(delay) as store:
             for number in range(options.rounds):
                 for name in (each for each in options.only if each in OURS or number == 0):
-                    result = run_ours(name, store, cpus, photo_bytes) if name in OURS else run_peer(name, store, cpus, options.seconds)
+                    result = (
+                        run_ours(name, store, cpus, photo_bytes)
+                        if name in OURS
+                        else run_peer(name, store, cpus, options.seconds)
+                    )
                     progress(f"{delay:g} ms, {name}: {result['rate']:,.0f} samples/s")
                     results[delay, name].append(result)
     print_table(results)

@@ -96,9 +96,13 @@ def loader_of(peer: str, bucket: str, workers: int, shards: int) -> Any:
         config = s3torchconnector.S3ClientConfig(force_path_style=True)
         place = {"region": os.environ["AWS_REGION"], "endpoint": endpoint, "s3client_config": config}
         if peer == "s3torchconnector, tars":
-            dataset = TarMembers(s3torchconnector.S3IterableDataset.from_prefix(f"{bucket}/tars/", enable_sharding=True, **place))
+            dataset = TarMembers(
+                s3torchconnector.S3IterableDataset.from_prefix(f"{bucket}/tars/", enable_sharding=True, **place)
+            )
         else:
-            dataset = s3torchconnector.S3MapDataset.from_prefix(f"{bucket}/images/", transform=lambda file: (crop(file.read()), 0), **place)
+            dataset = s3torchconnector.S3MapDataset.from_prefix(
+                f"{bucket}/images/", transform=lambda file: (crop(file.read()), 0), **place
+            )
             return DataLoader(dataset, BATCH_SIZE, shuffle=True, num_workers=workers)
     return DataLoader(dataset, BATCH_SIZE, num_workers=workers)
 

@@ -1,12 +1,14 @@
 // Enough of S3 to read from, with a delay before each answer: slow-store FOLDER DELAY_MS
 //
-// It shares the CPUs with the loader, so it does as little as it can: it checks no signature, and sends with `sendfile`.
-// It listens on loopback, prints its port, and answers each line of input with its requests, bytes and CPU seconds.
+// It shares the CPUs with the loader, so it does as little as it can: it checks no signature, and sends with
+// `sendfile`. It listens on loopback, prints its port, and answers each line of input with its requests, bytes and CPU
+// seconds.
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -29,11 +31,15 @@ namespace {
 
 namespace fs = std::filesystem;
 using dlfeed::io::Descriptor;
+using Client = std::shared_ptr<Descriptor>;
 
 /// One request in a hundred takes ten times as long. The others vary by a fifth.
 constexpr double kTailShare = 0.01;
 constexpr double kTailFactor = 10;
 constexpr std::size_t kKeysInPage = 1000;
+constexpr std::chrono::milliseconds kTick{1};
+/// A larger body may not fit into the socket's buffer, and so gets a thread of its own.
+constexpr std::uint64_t kLargestSentAtOnce = 512 << 10;
 
 struct Store {
   fs::path root;
@@ -55,10 +61,11 @@ std::string listing(const Store& store, std::string bucket, std::map<std::string
   for (std::size_t count = 0; count < kKeysInPage && has_more(); ++count) {
     const std::size_t slash = query["delimiter"].empty() ? std::string::npos : object->first.find('/', prefix.size());
     const std::string key = object->first.substr(0, slash).substr(bucket.size());
-    xml += slash != std::string::npos
-               ? fmt::format("<CommonPrefixes><Prefix>{}/</Prefix></CommonPrefixes>", key)
-               : fmt::format("<Contents><Key>{0}</Key><Size>{1}</Size><ETag>\"{1}\"</ETag><LastModified>"
-                             "2026-01-01T00:00:00.000Z</LastModified></Contents>", key, object->second);
+    xml += slash != std::string::npos ? fmt::format("<CommonPrefixes><Prefix>{}/</Prefix></CommonPrefixes>", key)
+                                      : fmt::format(
+                                            "<Contents><Key>{0}</Key><Size>{1}</Size><ETag>\"{1}\"</ETag><LastModified>"
+                                            "2026-01-01T00:00:00.000Z</LastModified></Contents>",
+                                            key, object->second);
     last = slash != std::string::npos ? key + "/~" : key;
     object = store.objects.upper_bound(bucket + last);
   }
@@ -66,12 +73,13 @@ std::string listing(const Store& store, std::string bucket, std::map<std::string
                      has_more() ? fmt::format("<NextContinuationToken>{}</NextContinuationToken>", last) : "", xml);
 }
 
-void send_text(int client, int status, const std::string& body, bool is_head) {
-  const std::string all = fmt::format("HTTP/1.1 {} -\r\nContent-Length: {}\r\n\r\n{}", status, body.size(), is_head ? "" : body);
-  send(client, all.data(), all.size(), 0);
+void send_text(const Client& client, int status, const std::string& body, bool is_head) {
+  const std::string all =
+      fmt::format("HTTP/1.1 {} -\r\nContent-Length: {}\r\n\r\n{}", status, body.size(), is_head ? "" : body);
+  send(client->get(), all.data(), all.size(), 0);
 }
 
-void send_object(Store& store, int client, const std::string& name, std::string_view range, bool is_head) {
+void send_object(Store& store, const Client& client, const std::string& name, std::string_view range, bool is_head) {
   const std::uint64_t size = store.objects.at(name);
   const std::vector<std::string_view> ends = dlfeed::split(range, "-");
   const std::uint64_t first = ends.empty() ? 0 : dlfeed::parse_number(ends[0]).value_or(0);
@@ -80,18 +88,20 @@ void send_object(Store& store, int client, const std::string& name, std::string_
       "HTTP/1.1 {} -\r\nContent-Length: {}\r\nETag: \"{}\"\r\nLast-Modified: Thu, 01 Jan 2026 00:00:00 GMT\r\n{}\r\n",
       ends.empty() ? 200 : 206, end - first, size,
       ends.empty() ? "" : fmt::format("Content-Range: bytes {}-{}/{}\r\n", first, end - 1, size));
-  // A client that has given a straggler up gets nothing.
-  if (char next = 0; recv(client, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0) return;
-  send(client, head.data(), head.size(), is_head ? 0 : MSG_MORE);
-  const Descriptor file(open((store.root / name).c_str(), O_RDONLY));
-  for (auto at = static_cast<off_t>(first); !is_head && static_cast<std::uint64_t>(at) < end;) {
-    const ssize_t count = sendfile(client, file.get(), &at, end - static_cast<std::uint64_t>(at));
-    if (count <= 0) return;
-    store.bytes += static_cast<std::uint64_t>(count);
-  }
+  send(client->get(), head.data(), head.size(), is_head ? 0 : MSG_MORE);
+  if (is_head) return;
+  const auto send_body = [&store, client, name, first, end] {
+    const Descriptor file(open((store.root / name).c_str(), O_RDONLY));
+    for (auto at = static_cast<off_t>(first); static_cast<std::uint64_t>(at) < end;) {
+      const ssize_t count = sendfile(client->get(), file.get(), &at, end - static_cast<std::uint64_t>(at));
+      if (count <= 0) return;
+      store.bytes += static_cast<std::uint64_t>(count);
+    }
+  };
+  end - first <= kLargestSentAtOnce ? send_body() : std::thread(send_body).detach();
 }
 
-void answer(Store& store, int client, const std::string& request) {
+void answer(Store& store, const Client& client, const std::string& request) {
   const bool is_head = request.starts_with("HEAD");
   const std::size_t start = request.find(" /") + 2;
   const std::string target = request.substr(start, request.find(' ', start) - start);
@@ -105,19 +115,42 @@ void answer(Store& store, int client, const std::string& request) {
 
   constexpr std::string_view kRange = "ange: bytes=";
   const std::size_t header = request.find(kRange);
-  const std::string_view rest = header == std::string::npos ? "" : std::string_view(request).substr(header + kRange.size());
+  const std::string_view rest =
+      header == std::string::npos ? "" : std::string_view(request).substr(header + kRange.size());
   send_object(store, client, name, rest.substr(0, rest.find('\r')), is_head);
 }
 
-void serve(Store& store, const Descriptor& client) {
+/// One thread takes all requests and answers those that are due, once in each tick.
+void serve(Store& store, int listener) {
+  using Clock = std::chrono::steady_clock;
+  const Descriptor epoll(epoll_create1(0));
+  std::map<int, std::pair<Client, std::string>> clients;
+  std::multimap<Clock::time_point, std::pair<Client, std::string>> due;
+  std::array<epoll_event, 512> events{};
   std::array<char, 8192> piece{};
-  for (std::string request;;) {
-    const ssize_t count = recv(client.get(), piece.data(), piece.size(), 0);
-    if (count <= 0) return;
-    if (!request.append(piece.data(), static_cast<std::size_t>(count)).ends_with("\r\n\r\n")) continue;
-    dlfeed::Rng rng{++store.requests};
-    std::this_thread::sleep_for(store.delay * (rng.chance(kTailShare) ? kTailFactor : rng.uniform(0.8, 1.2)));
-    answer(store, client.get(), std::exchange(request, ""));
+  for (;; std::this_thread::sleep_for(kTick)) {
+    for (int client = 0; (client = accept(listener, nullptr, nullptr)) >= 0;) {
+      epoll_event event = {.events = EPOLLIN, .data = {.fd = client}};
+      epoll_ctl(epoll.get(), EPOLL_CTL_ADD, client, &event);
+      clients[client] = {std::make_shared<Descriptor>(client), ""};
+    }
+    const int count = epoll_wait(epoll.get(), events.data(), events.size(), 0);
+    for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(std::max(count, 0)))) {
+      auto& [client, request] = clients.at(event.data.fd);
+      const ssize_t bytes = recv(client->get(), piece.data(), piece.size(), 0);
+      if (bytes <= 0) {
+        // It has given a straggler up, and gets nothing more.
+        shutdown(client->get(), SHUT_RDWR);
+        epoll_ctl(epoll.get(), EPOLL_CTL_DEL, client->get(), nullptr);
+        clients.erase(event.data.fd);
+      } else if (request.append(piece.data(), static_cast<std::size_t>(bytes)).ends_with("\r\n\r\n")) {
+        dlfeed::Rng rng{++store.requests};
+        const auto delay = store.delay * (rng.chance(kTailShare) ? kTailFactor : rng.uniform(0.8, 1.2));
+        due.insert({Clock::now() + std::chrono::ceil<Clock::duration>(delay), {client, std::exchange(request, "")}});
+      }
+    }
+    for (; !due.empty() && due.begin()->first <= Clock::now(); due.erase(due.begin()))
+      answer(store, due.begin()->second.first, due.begin()->second.second);
   }
 }
 
@@ -130,7 +163,7 @@ int main(int argc, char** argv) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(store.root)) {
     if (entry.is_regular_file()) store.objects[entry.path().lexically_relative(store.root)] = entry.file_size();
   }
-  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  const int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
   const int on = 1;
   setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   sockaddr_in address = {.sin_family = AF_INET, .sin_port = 0, .sin_addr = {htonl(INADDR_LOOPBACK)}, .sin_zero = {}};
@@ -138,13 +171,11 @@ int main(int argc, char** argv) {
   auto* const generic = reinterpret_cast<sockaddr*>(&address);
   if (bind(listener, generic, length) != 0 || listen(listener, SOMAXCONN) != 0) return 1;
   getsockname(listener, generic, &length);
-  std::thread([listener] {
-    while (Descriptor client{accept(listener, nullptr, nullptr)})
-      std::thread(serve, std::ref(store), std::move(client)).detach();
-  }).detach();
+  std::thread(serve, std::ref(store), listener).detach();
 
   std::cout << ntohs(address.sin_port) << std::endl;
   for (std::string line; std::getline(std::cin, line);)
-    std::cout << store.requests << ' ' << store.bytes << ' ' << static_cast<double>(std::clock()) / CLOCKS_PER_SEC << std::endl;
+    std::cout << store.requests << ' ' << store.bytes << ' ' << static_cast<double>(std::clock()) / CLOCKS_PER_SEC
+              << std::endl;
   std::_Exit(0);
 }

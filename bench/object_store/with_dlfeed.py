@@ -1,6 +1,5 @@
 """dlfeed, fully shuffled, with its defaults."""
 
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,11 +12,11 @@ from bench.shared.recipe import BATCH_SIZE
 def load(source: str, workers: int, blocks: bool = False) -> Iterator[tuple[Any, Any]]:
     dataset = dlfeed.open(source)
     order: dict[str, Any] = {"sampler": dlfeed.BlockSampler(dataset)} if blocks else {"shuffle": True}
-    for batch in dlfeed.Loader(dataset, BATCH_SIZE, num_workers=workers, transforms={"image": RECIPES["train"]}, **order):
+    for batch in dlfeed.Loader(
+        dataset, BATCH_SIZE, num_workers=workers, transforms={"image": RECIPES["train"]}, **order
+    ):
         yield batch["image"], batch["label"]
 
 
 if __name__ == "__main__":
-    # It supplies the credentials. No contender's imports are timed.
-    importlib.import_module("botocore.session")
     report_epoch(load)

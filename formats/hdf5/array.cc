@@ -60,9 +60,20 @@ void Array::load_elements(chunks::Rows rows, std::span<std::byte> into, ReadCont
   library_.read(rows, into, context);
 }
 
+void Array::load_to_keep(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  // Once a second piece is wanted, a shuffled batch soon wants them all.
+  constexpr std::uint64_t kLargestAtOnce = std::uint64_t{16} << 20;
+  if (chunks_ && rows.count > 1) {
+    const bool wants_all = ++pieces_loaded_ == 2 && description_.rows() <= kLargestAtOnce / row_bytes_;
+    chunks_->prefetch_if_remote(rows);
+    if (wants_all) chunks_->prefetch_if_remote({0, description_.rows()});
+  }
+  load_elements(rows, into, context);
+}
+
 void Array::read_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
-    load_elements({first, count}, to, context);
+    load_to_keep({first, count}, to, context);
   };
   if (into.empty()) return;
   rows.count == 1 ? kept_.read(rows.first, into, load, context.io) : load_elements(rows, into, context);
@@ -71,7 +82,7 @@ void Array::read_elements(chunks::Rows rows, std::span<std::byte> into, ReadCont
 void Array::add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& requests) const {
   if (rows.count == 0 || !is_direct(rows) || rows.count * row_bytes_ > limits_.sample_bytes) return;
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
-    load_elements({first, count}, to, context);
+    load_to_keep({first, count}, to, context);
   };
   if (rows.count != 1 || !kept_.keeps(rows.first, load, context.io)) chunks_->add_requests(rows, requests);
   if (!description_.element.varies()) return;

@@ -40,6 +40,8 @@ class Array {
 
  private:
   void load_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
+  /// Loads what `kept_` asks for.
+  void load_to_keep(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
   void read_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
   bool is_direct(chunks::Rows rows) const { return chunks_ && chunks_->has(rows); }
   std::span<std::byte> read_varying(std::uint64_t row, ReadContext& context) const;
@@ -52,6 +54,7 @@ class Array {
   /// The size of a row as `read_elements` gives it. A variable-length element counts as its reference into the heap.
   std::uint64_t row_bytes_;
   io::ResidentRows kept_;
+  mutable std::atomic<std::uint64_t> pieces_loaded_ = 0;
 };
 
 }  // namespace dlfeed::formats::hdf5

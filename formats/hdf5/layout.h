@@ -12,6 +12,7 @@ namespace dlfeed::formats::hdf5 {
 
 inline constexpr const char* kMetadataAttribute = "dlfeed";
 inline constexpr const char* kMetadataChecksumAttribute = "dlfeed.checksum";
+inline constexpr const char* kOpeningReadsAttribute = "dlfeed.opening_reads.v1";
 
 /// The keys are stored like one more field, of text.
 inline constexpr std::string_view kKeysArray = "@keys";

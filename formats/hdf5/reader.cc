@@ -8,6 +8,7 @@
 #include "formats/hdf5/array.h"
 #include "formats/hdf5/foreign_reader.h"
 #include "formats/hdf5/layout.h"
+#include "formats/hdf5/opening_reads.h"
 #include "formats/metadata.h"
 
 namespace dlfeed::formats::hdf5 {
@@ -177,6 +178,12 @@ StoredPtr open_file(const Source& source, const std::shared_ptr<Container>& cont
   const std::string json = read_attribute(file, kMetadataAttribute, source.limits);
   const std::string json_checksum = read_attribute(file, kMetadataChecksumAttribute, source.limits);
   if (json.empty() && json_checksum.empty()) return open_foreign(source, container, file);
+  try {
+    if (source.file->traits().is_remote)
+      prefetch_opening_reads(*source.file, read_attribute(file, kOpeningReadsAttribute, source.limits));
+  } catch (const SampleError&) {
+    // It opens without that hint.
+  }
   return std::make_shared<Reader>(source, container, file, parse_metadata(json, json_checksum, source.limits));
 }
 
@@ -196,6 +203,7 @@ StoredPtr open_dataset(const Source& source) {
   const auto container = std::make_shared<Container>(source);
   // Shards share the library's lock, and should not wait for the storage under it.
   source.file->prefetch({0, std::uint64_t{64} << 10});
+  prefetch_end_if_remote(*source.file);
   const Container::Visit visit(*container);
   container->note_progress = [&source] { source.note_entry(); };
   std::string detail;

@@ -5,6 +5,7 @@
 #include "core/seek_aids.h"
 #include "formats/hdf5/appender.h"
 #include "formats/hdf5/layout.h"
+#include "formats/hdf5/opening_reads.h"
 #include "formats/metadata.h"
 
 namespace dlfeed::formats::hdf5 {
@@ -139,16 +140,20 @@ class FieldWriter {
   std::uint64_t elements_ = 0;
 };
 
-Id create_file(const std::filesystem::path& path) {
-  const Lock lock;
-  const Id creation(H5Pcreate(H5P_FILE_CREATE));
-  checked(H5Pset_obj_track_times(creation, false));
-  const Id access(H5Pcreate(H5P_FILE_ACCESS));
+Id access_for_writing() {
+  Id access(H5Pcreate(H5P_FILE_ACCESS));
   // The structures of HDF5 1.10 have checksums, and an index of chunks that is made for appending.
   checked(H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110));
   // A forked child would keep the lock, and so keep h5py from the finished file.
   checked(H5Pset_file_locking(access, false, true));
-  return Id(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation, access));
+  return access;
+}
+
+Id create_file(const std::filesystem::path& path) {
+  const Lock lock;
+  const Id creation(H5Pcreate(H5P_FILE_CREATE));
+  checked(H5Pset_obj_track_times(creation, false));
+  return Id(H5Fcreate(path.c_str(), H5F_ACC_EXCL, creation, access_for_writing()));
 }
 
 void write_attribute(hid_t file, const char* name, const std::string& text) {
@@ -241,9 +246,22 @@ class Hdf5Writer final : public FormatWriter {
       write_attribute(file_, kMetadataChecksumAttribute, checksum_text(json));
       checked(H5Fclose(file_.release()));
     });
+    writing([&] { add_opening_reads(); });
   }
 
  private:
+  void add_opening_reads() const {
+    // A smaller file opens in a few reads anyway.
+    constexpr std::uint64_t kFewestBytes = std::uint64_t{4} << 20;
+    const std::string list =
+        io::local_files()->stat(path_).size < kFewestBytes ? "" : list_opening_reads(path_, limits_);
+    if (list.empty()) return;
+    const Lock lock;
+    Id file(H5Fopen(path_.c_str(), H5F_ACC_RDWR, access_for_writing()));
+    write_attribute(file, kOpeningReadsAttribute, list);
+    checked(H5Fclose(file.release()));
+  }
+
   /// A failure of the library here is no fault of a sample.
   template <typename Work>
   void writing(Work work) try {

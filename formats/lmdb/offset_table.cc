@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kEntriesInPage = 255;
 constexpr std::uint64_t kPagesInRead = 64;
+constexpr std::uint64_t kMissesBeforeAll = 3;
 
 // 32 MB, or two million samples, for all tables of the process. Other pages are read again at each use: under
 // shuffling, replacing kept pages would gain nothing.
@@ -117,11 +118,19 @@ void OffsetTable::keep_pages_around(std::uint64_t number, const IoContext& io) c
   }
 }
 
+void OffsetTable::prefetch_kept_pages() const {
+  const std::size_t room = kMostPagesKept - std::min(pages_kept.load(), kMostPagesKept);
+  for (std::uint64_t first = 0; first < std::min(kept_.size(), room); first += kPagesInRead) {
+    if (kept_[first] == nullptr) file_->prefetch({first * sizeof(Page), kPagesInRead * sizeof(Page)});
+  }
+}
+
 std::optional<RecordPlace> OffsetTable::find(std::uint64_t index, const IoContext& io) const {
   const std::uint64_t number = index / kEntriesInPage;
   const Page* page = number < kept_.size() ? kept_[number].load(std::memory_order_acquire) : nullptr;
   if (page == nullptr && number < kept_.size() && file_->traits().is_remote) {
-    // There, many pages take no longer than one.
+    // There many pages take no longer than one, and after a few misses a shuffled batch soon wants them all.
+    if (++pages_missed_ == kMissesBeforeAll) prefetch_kept_pages();
     keep_pages_around(number, io);
     page = kept_[number].load(std::memory_order_acquire);
   }

@@ -40,6 +40,7 @@ class OffsetTable {
   bool is_sound(std::uint64_t number, const Page& page) const;
   void keep(std::uint64_t number, const Page& page) const;
   void keep_pages_around(std::uint64_t number, const IoContext& io) const;
+  void prefetch_kept_pages() const;
 
   FilePtr file_;
   std::uint64_t stamp_;

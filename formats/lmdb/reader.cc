@@ -100,10 +100,7 @@ bool is_our_dataset(const Source& source) try {
 StoredPtr open_dataset(const Source& source) {
   Source with_file = source;
   with_file.file = data_file_of(source);
-  // The metadata, and most of the way to it, are written last.
-  constexpr std::uint64_t kLikelyEnd = std::uint64_t{128} << 10;
-  if (const RandomAccessFile& file = *with_file.file; file.traits().is_remote && file.size() > kLikelyEnd)
-    file.prefetch({file.size() - kLikelyEnd, kLikelyEnd});
+  prefetch_end_if_remote(*with_file.file);
   const Tree tree(*with_file.file);
   const std::optional<Metadata> metadata = read_metadata(*with_file.file, tree, source.limits);
   if (metadata && !source.layout.empty())

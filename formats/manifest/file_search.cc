@@ -63,9 +63,16 @@ std::string Location::name_of(std::string_view cell) const {
 }
 
 bool FileSearch::holds(const Location& location, std::string_view cell) const {
-  return !cell.empty() &&
-         io::type_or_missing(*source_.file_system, location.folder / with_slashes(location.name_of(cell))) ==
-             FileType::kFile;
+  if (cell.empty()) return false;
+  const FileSystem& store = *source_.file_system;
+  const fs::path path = location.folder / with_slashes(location.name_of(cell));
+  // A remote store remembers the page that it has listed, which probably has the next files too.
+  if (store.traits().is_remote && ++times_asked_[path.parent_path()] == 2) {
+    std::size_t entries = 0;
+    io::list_if_possible(store, path.parent_path(),
+                         [&](std::string_view /*name*/, FileType /*type*/) { return ++entries < 1000; });
+  }
+  return io::type_or_missing(store, path) == FileType::kFile;
 }
 
 FileSearch::FileSearch(const Source& source) : source_(source), expected_{root_of(source), source.manifest.suffix} {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +44,8 @@ class FileSearch {
   const Source& source_;
   Location expected_;
   std::optional<std::vector<Location>> alternatives_;
+  /// By folder, for a remote store.
+  mutable std::map<std::string, std::size_t> times_asked_;
 };
 
 }  // namespace dlfeed::formats::manifest

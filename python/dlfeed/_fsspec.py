@@ -77,7 +77,10 @@ class Adapter:
             entries = [(each["name"].strip("/"), each) for each in store.ls(folder, detail=True)]
             # A link is followed. A bucket lists the object that marks a folder among the folder's own entries.
             return [
-                (os.fsencode(name.rpartition("/")[2]), _info_of(store.info(each["name"]) if each.get("islink") else each))
+                (
+                    os.fsencode(name.rpartition("/")[2]),
+                    _info_of(store.info(each["name"]) if each.get("islink") else each),
+                )
                 for name, each in entries
                 if name != own_name
             ]
@@ -98,6 +101,8 @@ class Adapter:
         except Exception as error:
             is_refusal = getattr(error, "status", None) in (401, 403) or getattr(error, "code", None) in (401, 403)
             codes = (code for kind, code in _CODES.items() if isinstance(error, kind))
-            message = _without(_texts_in([store.storage_args, store.storage_options]), f"{type(error).__name__}: {error}")
+            message = _without(
+                _texts_in([store.storage_args, store.storage_options]), f"{type(error).__name__}: {error}"
+            )
             message = message.rstrip(".").encode(errors="backslashreplace").decode()
             raise OSError(errno.EACCES if is_refusal else next(codes, errno.EIO), message) from None

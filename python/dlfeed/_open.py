@@ -121,7 +121,9 @@ def open_in(storage: Storage | None, patterns: list[str], options: dict[str, Any
     native = _core.open(paths, native_options, _ScanProgress())
     has_order = options["fields"] is not None or len(native.fields()) < 2 or native.has_field_order()
     paths = [os.fspath(each.absolute()) if isinstance(each, pathlib.Path) else each for each in paths]
-    return Dataset(native, (_reopen, (paths, options if storage is None else options | {"storage": storage})), has_order)
+    return Dataset(
+        native, (_reopen, (paths, options if storage is None else options | {"storage": storage})), has_order
+    )
 
 
 def _without_secrets(place: Any) -> Any:

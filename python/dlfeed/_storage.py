@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -66,6 +67,8 @@ def _native_options(options: Mapping[str, Any]) -> _core.StorageOptions:
         except TypeError:
             kind = {"anon": "True or False", "headers": "a dict of strings"}.get(name, "a string")
             raise ArgumentError(f"{name} in storage_options must be {kind}.") from None
-    if importlib.util.find_spec("botocore"):
+    # botocore takes a fifth of a second to start, and would only find the same variables.
+    has_keys = os.environ.get("AWS_ACCESS_KEY_ID") and not native.profile
+    if not has_keys and importlib.util.find_spec("botocore"):
         native.set_credentials(functools.partial(_botocore.credentials, native.profile or None))
     return native

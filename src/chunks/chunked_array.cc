@@ -132,6 +132,17 @@ void ChunkedArray::add_requests(Rows rows, ReadRequests& requests) const {
   });
 }
 
+void ChunkedArray::prefetch_if_remote(Rows rows) const {
+  if (!file_->traits().is_remote) return;
+  for_each_piece(rows, [&](const Piece& piece) {
+    const ChunkPlace& place = places_[piece.number];
+    if (place.offset == 0 || cache_.has(piece.number)) return;
+    file_->prefetch(is_plain(place)
+                        ? Extent{place.offset + piece.rows.first * slab_bytes_, piece.rows.count * slab_bytes_}
+                        : Extent{place.offset, place.size});
+  });
+}
+
 bool ChunkedArray::read_piece(const Piece& piece, bool wait, ReadContext& context) const {
   // Not the sample's scratch, which would grow by a whole band.
   thread_local Scratch scratch;

@@ -56,6 +56,8 @@ class ChunkedArray {
   void read(Rows rows, std::span<std::byte> into, ReadContext& context) const;
 
   void add_requests(Rows rows, ReadRequests& requests) const;
+  /// On a remote store, asks for the chunks of these rows at once, which `read` would fetch one after another.
+  void prefetch_if_remote(Rows rows) const;
   /// The first row that reaches beyond the end of the file, if any.
   std::optional<std::uint64_t> first_row_lost() const;
 

@@ -187,14 +187,18 @@ def test_no_secret_is_in_any_error_log_trace_state_pickle_or_cache_file(server, 
     def open_it(**more):
         return dlfeed.open(url, **options, **more)
 
-    make_source(server.bucket, "a.tar")
+    make_source(server.bucket, "own.h5")
     monkeypatch.setenv("AWS_SESSION_TOKEN", TOKEN)
     monkeypatch.setenv("DLFEED_RETRY_SECONDS", "0")
-    with_secrets = server.url.replace("://", "://me:made-up-password@") + "/bucket/a.tar?key=made-up-query"
+    with_secrets = server.url.replace("://", "://me:made-up-password@") + "/bucket/own.h5?key=made-up-query"
     url, options, flags = {
-        "s3": ("s3://bucket/a.tar", {}, []),
-        "http": (with_secrets, {"storage_options": {"headers": {"X": TOKEN}}}, ["--storage-options", f"headers.X={TOKEN}"]),
-        "fsspec": (f"{server.url}/bucket/a.tar", {"filesystem": HTTPFileSystem(params={"key": TOKEN})}, None),
+        "s3": ("s3://bucket/own.h5", {}, []),
+        "http": (
+            with_secrets,
+            {"storage_options": {"headers": {"X": TOKEN}}},
+            ["--storage-options", f"headers.X={TOKEN}"],
+        ),
+        "fsspec": (f"{server.url}/bucket/own.h5", {"filesystem": HTTPFileSystem(params={"key": TOKEN})}, None),
     }[store]
     out, seen = tmp_path / "out", []
     dataset = open_it(cache_dir=out / "cache")
@@ -204,7 +208,9 @@ def test_no_secret_is_in_any_error_log_trace_state_pickle_or_cache_file(server, 
     assert any(TOKEN in f"{each.target} {each.headers}" for each in server.requests)
     if flags is not None:
         seen.append(repr(run_program("dl-convert", "--index", url, "--index-dir", out, *flags).stdout))
-        seen.append(run_program("dl-inspect", url, *flags).stdout + run_program("dl-inspect", url, "--json", *flags).stdout)
+        seen.append(
+            run_program("dl-inspect", url, *flags).stdout + run_program("dl-inspect", url, "--json", *flags).stdout
+        )
         tuning = ["--seconds", 0.1, "--workers", 1, "--size", 8, "--report", out / "report.html"]
         seen.append(run_program("dl-tune", url, *tuning, *flags).stdout)
 
@@ -221,7 +227,7 @@ def test_no_secret_is_in_any_error_log_trace_state_pickle_or_cache_file(server, 
 
 
 @pytest.mark.usefixtures("either_chain")
-@pytest.mark.parametrize("script", ["echo '{\"SecretAccessKey\": \"%s\"'", "echo %s; exit 1"])
+@pytest.mark.parametrize("script", ['echo \'{"SecretAccessKey": "%s"\'', "echo %s; exit 1"])
 def test_a_credential_process_that_fails_is_not_quoted(aws_files, tmp_path, script):
     (tmp_path / "fail.sh").write_text(script % SECRET_KEY)
     aws_files(f"[default]\ncredential_process = sh {tmp_path / 'fail.sh'}\n")

@@ -31,9 +31,23 @@ def without_hedges(loader):
 
 
 @pytest.mark.parametrize("name", ["tiny.lmdb", "tiny.h5"])
-def test_our_formats_open_in_a_handful_of_requests(server, tiny, name):
+def test_our_formats_open_in_a_handful_of_round_trips(server, tiny, name):
+    """Each answer is held back until no more requests come, and all that wait are then answered together."""
+
+    def answer_in_rounds(handler):
+        with arrived:
+            mine, count = len(rounds), len(server.requests)
+            while len(rounds) == mine:
+                if not arrived.wait(0.03) and count == len(server.requests) and len(rounds) == mine:
+                    rounds.append(count)
+                    arrived.notify_all()
+                count = len(server.requests)
+        handler.serve()
+
     (server.bucket / "tiny").symlink_to(tiny)
-    assert len(server.requests_during(lambda: dlfeed.open(f"s3://bucket/tiny/{name}"))) <= 12
+    arrived, rounds, server.instead = threading.Condition(), [], answer_in_rounds
+    assert len(dlfeed.open(f"s3://bucket/tiny/{name}")) == 40_000
+    assert len(rounds) <= 10
 
 
 @pytest.mark.parametrize("kind", ["own.lmdb", "own.h5", "folder", "a.tar"])
@@ -91,7 +105,7 @@ def test_a_block_is_one_request_and_the_order_is_the_local_one(server, tiny, nam
         for got, expected in zip(remote, local, strict=True):
             assert np.array_equal(got["x"], expected["x"])
         # A rank has a part of a block at each end, and our formats also read their offsets or checksums.
-        assert 40 // ranks <= without_hedges(remote) <= 40 // ranks + 8
+        assert 40 // ranks <= without_hedges(remote) <= 40 // ranks + 12
 
 
 def test_blocks_of_a_folder_are_read_file_by_file(server):

@@ -67,7 +67,9 @@ def test_connections_are_kept_alive(server):
 def test_headers_passwords_and_queries_go_to_the_sources_host_alone(server, tmp_path):
     make_source(server.bucket, "own.lmdb", FEW)
     with Server(tmp_path) as mirror:
-        server.instead = lambda handler: handler.answer(302, headers={"Location": mirror.url + handler.path.split("?")[0]})
+        server.instead = lambda handler: handler.answer(
+            302, headers={"Location": mirror.url + handler.path.split("?")[0]}
+        )
         url = server.url.replace("://", "://me:a%20word@") + "/bucket/own.lmdb?key=a%2Fb"
         with loader_of(dlfeed.open(url, storage_options={"headers": {"X-Key": "private"}})) as loader:
             assert check(loader, FEW) == len(FEW)

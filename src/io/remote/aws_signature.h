@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "core/bytes.h"
+#include "core/per_process.h"
 #include "dlfeed/remote.h"
 
 namespace dlfeed::io {
@@ -21,9 +24,27 @@ struct SignedParts {
   Bytes body{};
 };
 
-/// The lines of the headers that sign a request to S3 by AWS's Signature Version 4. libcurl can sign too, but before
-/// version 8.9 is wrong for keys that need escaping.
-std::vector<std::string> signature_headers(SignedParts parts, const AwsCredentials& credentials,
-                                           const std::string& region, std::chrono::system_clock::time_point now);
+/// Signs requests to S3 by AWS's Signature Version 4. libcurl can sign too, but before version 8.9 is wrong for keys
+/// that need escaping. Safe from many threads.
+class AwsSigner {
+ public:
+  using Digest = std::array<unsigned char, 32>;
+
+  /// The lines of the headers to add.
+  std::vector<std::string> sign(SignedParts parts, const AwsCredentials& credentials, const std::string& region,
+                                std::chrono::system_clock::time_point now) const;
+
+ private:
+  /// Deriving a key takes twice as long as signing with it.
+  struct LatestKey {
+    std::mutex mutex;  // Guards the other members.
+    std::string made_from;
+    Digest key{};
+  };
+
+  Digest key_for(const std::string& secret, const std::string& day, const std::string& region) const;
+
+  PerProcess<LatestKey> latest_;
+};
 
 }  // namespace dlfeed::io

@@ -24,8 +24,9 @@ CurlLoop::CurlLoop(std::size_t most_connections)
 
 int CurlLoop::watch_socket(CURL* /*handle*/, curl_socket_t socket, int what, void* loop, void* is_watched) {
   const CurlLoop& self = *static_cast<CurlLoop*>(loop);
-  epoll_event event = {.events = ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U),
-                       .data = {.fd = socket}};
+  epoll_event event = {
+      .events = ((what & CURL_POLL_IN) != 0 ? EPOLLIN : 0U) | ((what & CURL_POLL_OUT) != 0 ? EPOLLOUT : 0U),
+      .data = {.fd = socket}};
   const int change = what == CURL_POLL_REMOVE ? EPOLL_CTL_DEL : is_watched != nullptr ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
   epoll_ctl(self.epoll_.get(), change, socket, &event);
   if (change == EPOLL_CTL_ADD) curl_multi_assign(self.multi_.get(), socket, loop);
@@ -50,9 +51,10 @@ void CurlLoop::give_back(CurlHandle handle) {
   spare_handles_.push_back(std::move(handle));
 }
 
-void CurlLoop::wait(std::optional<std::chrono::milliseconds> longest) {
+bool CurlLoop::wait(std::optional<std::chrono::milliseconds> longest) {
   long milliseconds = -1;
   curl_multi_timeout(multi_.get(), &milliseconds);
+  const bool is_due = milliseconds == 0;
   if (longest && (milliseconds < 0 || longest->count() < milliseconds)) milliseconds = longest->count();
   std::array<epoll_event, 64> events;
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(milliseconds));
@@ -61,10 +63,11 @@ void CurlLoop::wait(std::optional<std::chrono::milliseconds> longest) {
       eventfd_read(wake_event_.get(), &wakes);
     } else {
       const bool is_readable = (event.events & (EPOLLIN | EPOLLHUP | EPOLLERR)) != 0;
-      ready_.emplace_back(curl_socket_t{event.data.fd},
-                          (is_readable ? CURL_CSELECT_IN : 0) | ((event.events & EPOLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
+      ready_.emplace_back(curl_socket_t{event.data.fd}, (is_readable ? CURL_CSELECT_IN : 0) |
+                                                            ((event.events & EPOLLOUT) != 0 ? CURL_CSELECT_OUT : 0));
     }
   }
+  return is_due || count > 0;
 }
 
 void CurlLoop::advance() {

@@ -13,8 +13,8 @@ namespace dlfeed::io {
 
 using CurlHandle = Handle<CURL, curl_easy_cleanup>;
 
-/// libcurl's transfers and their kept-alive connections, driven by epoll. `curl_multi_poll` would be shorter, but visits
-/// every transfer at each event. It serves one thread, but for `wake`.
+/// libcurl's transfers and their kept-alive connections, driven by epoll. `curl_multi_poll` would be shorter, but
+/// visits every transfer at each event. It serves one thread, but for `wake`.
 class CurlLoop {
  public:
   struct Ended {
@@ -30,8 +30,9 @@ class CurlLoop {
   /// Stops the transfer if it is still running, and keeps the handle for reuse.
   void give_back(CurlHandle handle);
 
-  /// Sleeps until a socket is ready, libcurl has something to do, `wake` is called or `longest` has passed.
-  void wait(std::optional<std::chrono::milliseconds> longest);
+  /// Sleeps until a socket is ready, libcurl has something to do, `wake` is called or `longest` has passed. Returns
+  /// false if it has found nothing to do.
+  bool wait(std::optional<std::chrono::milliseconds> longest);
   /// Does what `wait` has found, which calls the transfers' callbacks.
   void advance();
   std::optional<Ended> next_ended();

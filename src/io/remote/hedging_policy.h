@@ -18,7 +18,7 @@ class HedgingPolicy {
     durations_[answers_++ % durations_.size()] = duration;
     mean_bytes_ += (static_cast<double>(bytes) - mean_bytes_) / static_cast<double>(known());
     allowance_ = std::min(allowance_ + kShare, kLargestBurst);
-    if (answers_ % kAnswersBetweenUpdates != 0) return;
+    if (answers_ > kAnswersBetweenUpdates && answers_ % kAnswersBetweenUpdates != 0) return;
     auto sorted = durations_;
     const auto tenth_slowest = sorted.begin() + known() * 9 / 10;
     std::nth_element(sorted.begin(), tenth_slowest, sorted.begin() + known());

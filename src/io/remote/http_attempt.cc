@@ -11,7 +11,7 @@ namespace {
 constexpr long kConnectSeconds = 10;
 /// A transfer that gets nothing for this long has failed.
 constexpr long kSilentSeconds = 20;
-constexpr long kReceiveBytes = 128 << 10;
+constexpr long kReceiveBytes = 64 << 10;
 
 template <typename Value>
 Value info_of_handle(CURL* handle, CURLINFO what) {
@@ -125,7 +125,8 @@ HttpAttempt::Outcome HttpAttempt::outcome(CURLcode result) const {
   using enum Outcome::Kind;
   if (thrown_) std::rethrow_exception(thrown_);
   if (destination_ && received_ != destination_->size())
-    return {kTransient, fmt::format("the answer had {} bytes, and should have {}", received_, destination_->size()), EIO};
+    return {kTransient, fmt::format("the answer had {} bytes, and should have {}", received_, destination_->size()),
+            EIO};
   if (result != CURLE_OK && !response_.is_text_truncated) return outcome_of_failure(result);
 
   const int status = response_.head.status;

@@ -14,6 +14,7 @@ namespace {
 
 /// How often running requests are looked at, for stragglers and for cancelled ones.
 constexpr std::chrono::milliseconds kCheckInterval{5};
+constexpr std::chrono::milliseconds kLongestGathering{4};
 constexpr std::size_t kMostAttemptsAtOnce = 3;
 constexpr int kMostRedirects = 10;
 /// A mistyped host should not take half a minute to show.
@@ -81,7 +82,7 @@ void HttpScheduler::run() {
   sigaddset(&broken_pipe, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
   while (true) {
-    loop_->wait(running_.empty() && retries_.empty() ? std::nullopt : std::optional(kCheckInterval));
+    wait_for_work();
     {
       const std::lock_guard lock(working_);
       if (is_stopped_) return;
@@ -90,6 +91,18 @@ void HttpScheduler::run() {
     for (const TransferPtr& transfer : std::exchange(ended_, {})) {
       if (transfer->on_ready) std::exchange(transfer->on_ready, nullptr)();
     }
+  }
+}
+
+// Waking for each answer would cost more than the answer: the workers have pushed this thread's code and data out of
+// the CPU's caches by then. So where many requests are in flight, it lets some answers gather.
+void HttpScheduler::wait_for_work() {
+  constexpr std::size_t kManyInFlight = 24;
+  if (running_.size() < kManyInFlight) {
+    loop_->wait(running_.empty() && retries_.empty() ? std::nullopt : std::optional(kCheckInterval));
+  } else if (!loop_->wait(std::chrono::milliseconds(0))) {
+    std::this_thread::sleep_for(std::min<Seconds>(latest_duration_ / 10, kLongestGathering));
+    loop_->wait(kCheckInterval);
   }
 }
 
@@ -151,7 +164,8 @@ void HttpScheduler::handle_end(const CurlLoop::Ended& ended) {
     if (outcome.kind == Outcome::Kind::kAnswered) {
       host.has_answered = true;
       host.limit.note_answer();
-      host.hedging.note_answer(std::chrono::steady_clock::now() - attempt->start(), attempt->bytes_received());
+      latest_duration_ = std::chrono::steady_clock::now() - attempt->start();
+      host.hedging.note_answer(latest_duration_, attempt->bytes_received());
       return end(transfer, attempt->take_response());
     }
     if (outcome.kind == Outcome::Kind::kRedirected) return follow_redirect(*attempt, host, outcome.text);

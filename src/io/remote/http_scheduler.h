@@ -38,6 +38,7 @@ class HttpScheduler {
   using Outcome = HttpAttempt::Outcome;
 
   void run();
+  void wait_for_work();
   void take_turn();
   void enqueue(TransferPtr transfer, bool is_first);
   void start_waiting();
@@ -60,6 +61,7 @@ class HttpScheduler {
   std::unordered_map<CURL*, Running> running_;
   std::multimap<detail::TimePoint, TransferPtr> retries_;
   detail::TimePoint next_check_;
+  Seconds latest_duration_{};
   /// Transfers whose `on_ready` is due. They are called and freed with no lock held.
   std::vector<TransferPtr> ended_;
 };

@@ -89,7 +89,7 @@ HttpRequest S3Store::signed_request(const std::string& subject, SignedParts part
                          .ca_bundle = ca_bundle_};
   if (credentials_) {
     const AwsCredentials credentials = credentials_->get();
-    request.private_headers = signature_headers(std::move(parts), credentials, region, std::chrono::system_clock::now());
+    request.private_headers = signer_.sign(std::move(parts), credentials, region, std::chrono::system_clock::now());
   }
   return request;
 }
@@ -104,8 +104,8 @@ HttpRequest S3Store::request_for(const std::string& path, std::optional<Extent> 
 
 void S3Store::put(const std::string& path, Bytes content) const {
   const HttpResponse response = send([&] {
-    HttpRequest request =
-        signed_request(path, {.method = "PUT", .host = {}, .path = percent_encoded_path(Url(path).path), .body = content});
+    HttpRequest request = signed_request(
+        path, {.method = "PUT", .host = {}, .path = percent_encoded_path(Url(path).path), .body = content});
     request.upload = content;
     return request;
   });
@@ -201,7 +201,9 @@ void S3Store::prefetch_listings(const std::string& folder, std::span<const std::
   };
   for_each_waiting(
       pieces.size(), kListingsAtOnce,
-      [&](std::size_t piece) { pieces[piece] = list_between(root, piece == 0 ? "" : end_of(piece - 1), end_of(piece)); },
+      [&](std::size_t piece) {
+        pieces[piece] = list_between(root, piece == 0 ? "" : end_of(piece - 1), end_of(piece));
+      },
       [] {});
 
   std::map<std::string, ListingPage> pages = {{root, {}}};

@@ -45,6 +45,7 @@ class S3Store final : public ObjectStore {
   std::string ca_bundle_;
   /// Empty for unsigned requests.
   std::optional<CredentialCache> credentials_;
+  AwsSigner signer_;
   PerProcess<LearntRegions> learnt_regions_;
 };
 
