@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 15> kExtensions = {".jpg",  ".jpeg", ".jp
 constexpr std::string_view kExtensionsOfNoPictures =
     " txt text md rst pdf doc docx rtf tex bib html htm log caption cls class label labels lst list names "
     "csv tsv json jsonl xml xmp yaml yml toml ini cfg conf xls xlsx parquet arrow db sqlite cache lock "
-    "npy npz mat pt pth pkl pickle h5 hdf5 mdb lmdb v1 safetensors tfrecord rec idx "
+    "npy npz mat pt pth pkl pickle h5 hdf5 mdb lmdb v1 dlfeed-index safetensors tfrecord rec idx "
     "tar tgz gz bz2 xz zst zip 7z rar md5 sha1 sha256 dvc py pyc ipynb sh bat m wav mp3 flac ";
 
 }  // namespace

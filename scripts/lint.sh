@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PWD/build/venv/bin:$PATH
+clang_tidy=$(PATH=$PWD/build/clang-tidy/bin:$PATH command -v clang-tidy)
 
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
@@ -20,5 +21,5 @@ mypy --cache-dir build/mypy-cache --ignore-missing-imports bench
 # Most of clang-tidy's time goes on the standard headers, so it takes the library a folder at a time, as the build does.
 # Those come first, so that no core is left with a long one at the end.
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/python/compile_commands.json | grep -v /site-packages/ | awk '!seen[$0]++' |
-  xargs -d '\n' -P "$(nproc)" -n 1 clang-tidy -p build/python --quiet --checks=-bugprone-suspicious-include \
+  xargs -d '\n' -P "$(nproc)" -n 1 "$clang_tidy" -p build/python --quiet --checks=-bugprone-suspicious-include \
     --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics

@@ -23,6 +23,12 @@ compile_ahead() {
   done >/dev/null 2>&1
 }
 
+# Usage: fetch_from_conda_forge NAME PACKAGE...  It installs into build/NAME, and does nothing without micromamba.
+fetch_from_conda_forge() {
+  if [[ -d build/$1 ]] || ! command -v micromamba >/dev/null; then return; fi
+  micromamba create --quiet --yes --prefix "$PWD/build/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 set_up() {
   install_packages "${library_packages[@]}" git catch2 libsimde-dev libjpeg-turbo-progs libopenmpi-dev openmpi-bin clang-tidy shellcheck \
     libfuse3-dev
@@ -35,9 +41,9 @@ set_up() {
   # Deferred images are also held against the major version of Pillow before.
   [[ -d build/older-pillow ]] || build/venv/bin/pip install --quiet --target build/older-pillow 'pillow==12.*'
   # A real S3 server. Debian 12 has none. Without it those tests are skipped, or in CI fail.
-  if [[ ! -d build/minio ]] && ! command -v minio >/dev/null && command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$PWD/build/minio" --override-channels --channel conda-forge minio-server
-  fi
+  command -v minio >/dev/null || fetch_from_conda_forge minio minio-server
+  # This version takes under half the time of Debian 12's.
+  fetch_from_conda_forge clang-tidy clang-tools=22.1 clang-22
   torch=$(build/venv/bin/python -c 'import importlib.util as u; print(*u.find_spec("torch").submodule_search_locations)')
   scripts/install.sh -DDLFEED_TESTS=ON -DDLFEED_WERROR=ON "-DTORCH_ROOT=$torch"
 }

@@ -18,6 +18,7 @@ function(dlfeed_tests name)
   target_compile_options(${name}-tests PRIVATE -O0)
   target_link_libraries(${name}-tests PRIVATE dlfeed::dlfeed test-main ${DLFEED_LIBRARIES})
   add_test(NAME ${name} COMMAND ${name}-tests)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT no_proxy=127.0.0.1)
 endfunction()
 
 dlfeed_tests(core core/*.cc samplers/*.cc)

@@ -74,24 +74,11 @@ struct StorageTraits {
   bool is_remote = false;
 };
 
-struct FileContent {
-  std::span<const std::byte> bytes;
-  /// As `FileInfo::version` gives it.
-  std::uint64_t version;
-};
+/// Called once, on any thread, when a PendingRead can be finished with no wait, or after it has been cancelled. It must
+/// own what it touches, and must not wait or throw.
+using ReadCallback = std::function<void()>;
 
-/// A read that is under way, and takes no thread meanwhile. Destroying it cancels it: from then on it writes nothing.
-class PendingRead {
- public:
-  /// Called once, on any thread, when `finish` need not wait any more, or after the read has been cancelled. It must own
-  /// what it touches, and must not wait or throw.
-  using OnReady = std::function<void()>;
-
-  virtual ~PendingRead() = default;
-  /// Waits for the bytes, or throws why they did not come. Call it once at most.
-  virtual FileContent finish(const IoContext& io) = 0;
-};
-
+class PendingRead;
 using PendingReadPtr = std::unique_ptr<PendingRead>;
 
 /// An open file, read by position. It gives the bytes that the file had at opening, or throws IoError.
@@ -125,10 +112,8 @@ class RandomAccessFile : public std::enable_shared_from_this<RandomAccessFile> {
   virtual void prefetch(Extent /*extent*/) const {}
   /// Starts what `read_at` and `check_unchanged` do, and returns at once. Null means that the caller should use those,
   /// and that `on_ready` will not be called. The file must outlive the read.
-  virtual PendingReadPtr start_read(std::uint64_t /*offset*/, std::span<std::byte> /*into*/,
-                                    const PendingRead::OnReady& /*on_ready*/) const {
-    return nullptr;
-  }
+  virtual PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
+                                    const ReadCallback& on_ready) const;
 
  private:
   std::string path_;
@@ -143,7 +128,12 @@ class FileSystem {
   /// Returns false to end the listing.
   using VisitEntry = std::function<bool(std::string_view name, FileType type)>;
   using Allocate = std::function<std::span<std::byte>(std::size_t bytes)>;
-  using Content = FileContent;
+
+  struct Content {
+    std::span<const std::byte> bytes;
+    /// As `FileInfo::version` gives it.
+    std::uint64_t version;
+  };
 
   explicit FileSystem(const StorageTraits& traits = {}) : traits_(traits) {}
   virtual ~FileSystem() = default;
@@ -160,17 +150,22 @@ class FileSystem {
   virtual Content read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
                              const IoContext& io) const;
   /// Is to `read_whole` what `start_read` is to `read_at`. `allocate` may be called on any thread.
-  virtual PendingReadPtr start_read_whole(const std::string& /*path*/, std::uint64_t /*known_version*/,
-                                          const Allocate& /*allocate*/,
-                                          const PendingRead::OnReady& /*on_ready*/) const {
-    return nullptr;
-  }
+  virtual PendingReadPtr start_read_whole(const std::string& path, std::uint64_t known_version,
+                                          const Allocate& allocate, const ReadCallback& on_ready) const;
   /// A hint that the folder and all folders in it will soon be listed. `earlier_files` are the files that they once
   /// held, sorted, by their paths inside `folder`. With those, a store can ask for all pages of a listing at once.
   virtual void prefetch_listings(const std::string& /*folder*/, std::span<const std::string> /*earlier_files*/) const {}
 
  private:
   StorageTraits traits_;
+};
+
+/// A read that is under way, and takes no thread meanwhile. Destroying it cancels it: from then on it writes nothing.
+class PendingRead {
+ public:
+  virtual ~PendingRead() = default;
+  /// Waits for the bytes, or throws why they did not come. Call it once at most.
+  virtual FileSystem::Content finish(const IoContext& io) = 0;
 };
 
 using FileSystemPtr = std::shared_ptr<const FileSystem>;

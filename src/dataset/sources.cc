@@ -45,7 +45,8 @@ class Expansion {
   void add(const std::string& pattern) {
     // Opening it will show whether it exists, and does that for many at once.
     const bool is_url = io::is_url(pattern);
-    if (is_url && pattern.find_first_of("*?[{") == std::string::npos) return paths_.push_back(pattern);
+    if (is_url && file_system_.traits().is_remote && pattern.find_first_of("*?[{") == std::string::npos)
+      return paths_.push_back(pattern);
     // A path that exists is never a pattern, so a name may hold brackets.
     int code = ENOENT;
     try {

@@ -77,7 +77,7 @@ class BufferedFile final : public RandomAccessFile {
   }
 
   PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
-                            const PendingRead::OnReady& on_ready) const override {
+                            const ReadCallback& on_ready) const override {
     return source_->start_read(offset, into, on_ready);
   }
 
@@ -96,7 +96,8 @@ class BufferedFile final : public RandomAccessFile {
   void read_ahead_of(const Segment& segment, std::uint64_t run) const {
     const std::uint64_t count = std::min(run / kLargestSegment, kSegmentsAhead);
     std::uint64_t next = segment.extent().end();
-    for (std::uint64_t ahead = 0; ahead < count && next < size(); ++ahead) next = start_segment({next, kLargestSegment});
+    for (std::uint64_t ahead = 0; ahead < count && next < size(); ++ahead)
+      next = start_segment({next, kLargestSegment});
     const std::uint64_t position = segment.extent().offset;
     const std::uint64_t behind = std::min(position, run);
     if (behind > kLargestSegment) segments().remove(*source_, {position - behind, behind - kLargestSegment});

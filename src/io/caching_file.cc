@@ -79,12 +79,13 @@ class CachingFile final : public RandomAccessFile {
   void prefetch(Extent extent) const override {
     std::uint64_t stored = 0;
     read_or_zero(descriptor(), extent.offset / kPage * sizeof(stored), std::as_writable_bytes(std::span(&stored, 1)));
-    if (stored == 0) source_->prefetch({extent.offset / kPage * kPage, round_up(extent.offset % kPage + extent.size, kPage)});
+    if (stored == 0)
+      source_->prefetch({extent.offset / kPage * kPage, round_up(extent.offset % kPage + extent.size, kPage)});
   }
 
   // Unless all of its pages are stored, all are fetched.
   PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
-                            const PendingRead::OnReady& on_ready) const override {
+                            const ReadCallback& on_ready) const override {
     if (!traits().is_remote) return nullptr;
     const std::uint64_t first = offset / kPage;
     std::vector<std::uint64_t> stored(divide_up(offset + into.size(), kPage) - first);
@@ -104,12 +105,12 @@ class CachingFile final : public RandomAccessFile {
           into_(into),
           pages_(std::min(round_up(offset + into.size(), kPage), file.size()) - offset / kPage * kPage) {}
 
-    bool start(const OnReady& on_ready) {
+    bool start(const ReadCallback& on_ready) {
       pending_ = file_.source_->start_read(offset_ / kPage * kPage, pages_, on_ready);
       return pending_ != nullptr;
     }
 
-    FileContent finish(const IoContext& io) override {
+    FileSystem::Content finish(const IoContext& io) override {
       const std::uint64_t version = pending_->finish(io).version;
       count_cached(io, {.missed_bytes = pages_.size()});
       for (std::uint64_t page = 0; page * kPage < pages_.size(); page += kMostPages)
@@ -173,7 +174,8 @@ class CachingFile final : public RandomAccessFile {
     if (file < 0) return;
     const auto place = static_cast<off_t>(first * sizeof(std::uint64_t));
     const bool needs_block_for_checksums = lseek(file, place, SEEK_DATA) != place;
-    const CacheSpace::Reservation reservation = cache_->space().reserve(pages.size() + (needs_block_for_checksums ? kPage : 0));
+    const CacheSpace::Reservation reservation =
+        cache_->space().reserve(pages.size() + (needs_block_for_checksums ? kPage : 0));
     if (!reservation) return;
     Checksums checksums;
     const std::uint64_t count = divide_up(pages.size(), kPage);

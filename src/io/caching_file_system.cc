@@ -16,7 +16,8 @@ StorageTraits with_disk_latency(StorageTraits traits) {
   return traits;
 }
 
-FileContent store_whole(const Cache& cache, const std::string& path, const FileContent& content, const IoContext& io) {
+FileSystem::Content store_whole(const Cache& cache, const std::string& path, const FileSystem::Content& content,
+                                const IoContext& io) {
   if (!has_tag(content.version)) return content;
   count_cached(io, {.missed_bytes = content.bytes.size()});
   cache.put(path, content.version, content.bytes);
@@ -29,7 +30,9 @@ class StoringWholeRead final : public PendingRead {
   StoringWholeRead(const Cache& cache, std::string path, PendingReadPtr pending)
       : cache_(cache), path_(std::move(path)), pending_(std::move(pending)) {}
 
-  FileContent finish(const IoContext& io) override { return store_whole(cache_, path_, pending_->finish(io), io); }
+  FileSystem::Content finish(const IoContext& io) override {
+    return store_whole(cache_, path_, pending_->finish(io), io);
+  }
 
  private:
   const Cache& cache_;
@@ -80,7 +83,7 @@ class CachingFileSystem final : public ForwardingFileSystem {
   }
 
   PendingReadPtr start_read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
-                                  const PendingRead::OnReady& on_ready) const override {
+                                  const ReadCallback& on_ready) const override {
     if (!traits().is_remote || cache_->may_have(path)) return nullptr;
     PendingReadPtr pending = source_->start_read_whole(path, known_version, allocate, on_ready);
     return pending ? std::make_unique<StoringWholeRead>(*cache_, path, std::move(pending)) : nullptr;

@@ -50,6 +50,16 @@ FileSystem::Content FileSystem::read_whole(const std::string& path, std::uint64_
   return {bytes, file->info().version()};
 }
 
+PendingReadPtr RandomAccessFile::start_read(std::uint64_t /*offset*/, std::span<std::byte> /*into*/,
+                                            const ReadCallback& /*on_ready*/) const {
+  return nullptr;
+}
+
+PendingReadPtr FileSystem::start_read_whole(const std::string& /*path*/, std::uint64_t /*known_version*/,
+                                            const Allocate& /*allocate*/, const ReadCallback& /*on_ready*/) const {
+  return nullptr;
+}
+
 Bytes WholeFile::read(Scratch& scratch, const IoContext& io) const {
   const Bytes prefetched = io.prefetched != nullptr ? io.prefetched->find(*this) : Bytes();
   if (!prefetched.empty()) return prefetched;

@@ -58,7 +58,7 @@ class IndexedSource::File final : public RandomAccessFile {
     if (indexed_->is_finished_ || !indexed_->replays_) file_->prefetch(extent);
   }
   PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
-                            const PendingRead::OnReady& on_ready) const override {
+                            const ReadCallback& on_ready) const override {
     return file_->start_read(offset, into, on_ready);
   }
 

@@ -34,7 +34,7 @@ void PlannedReads::Read::fetch(const FileSystem::Allocate& allocate, const IoCon
   bytes = into;
 }
 
-bool PlannedReads::Read::start(const FileSystem::Allocate& allocate, const PendingRead::OnReady& on_ready) {
+bool PlannedReads::Read::start(const FileSystem::Allocate& allocate, const ReadCallback& on_ready) {
   if (file != nullptr) {
     pending = file->start_read(extent.offset, allocate(extent.size), on_ready);
     return pending != nullptr;
@@ -49,7 +49,7 @@ bool PlannedReads::Read::start(const FileSystem::Allocate& allocate, const Pendi
 }
 
 void PlannedReads::Read::finish(const IoContext& io) {
-  const FileContent content = std::exchange(pending, nullptr)->finish(io);
+  const FileSystem::Content content = std::exchange(pending, nullptr)->finish(io);
   if (file == nullptr) io::note_version(whole, content.version);
   bytes = content.bytes;
 }

@@ -25,9 +25,9 @@ class PlannedReads final : public ReadRequests {
     const StorageTraits& traits() const { return file != nullptr ? file->traits() : whole.file_system->traits(); }
     /// Sets `bytes`, in memory from `allocate`.
     void fetch(const FileSystem::Allocate& allocate, const IoContext& io);
-    /// The two halves of `fetch`, for a store that reads with no thread. False if it cannot. The read must not move until
-    /// it is finished.
-    bool start(const FileSystem::Allocate& allocate, const PendingRead::OnReady& on_ready);
+    /// The two halves of `fetch`, for a store that reads with no thread. False if it cannot. The read must not move
+    /// until it is finished.
+    bool start(const FileSystem::Allocate& allocate, const ReadCallback& on_ready);
     void finish(const IoContext& io);
   };
 

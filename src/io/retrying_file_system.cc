@@ -53,7 +53,7 @@ class RetryingFile final : public RandomAccessFile {
   }
   void prefetch(Extent extent) const override { source_->prefetch(extent); }
   PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
-                            const PendingRead::OnReady& on_ready) const override {
+                            const ReadCallback& on_ready) const override {
     return source_->start_read(offset, into, on_ready);
   }
 

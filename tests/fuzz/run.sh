@@ -17,7 +17,8 @@ case $target in
   manifest) longest=1000 parsers=(formats/manifest/*.cc) ;;
   arrays) longest=3000 parsers=(formats/numpy/*.cc formats/{npy_header,zip,decompression_window}.cc formats/archive/{samples,class_folders}.cc) ;;
   state) longest=600 parsers=(src/loader/{state,sampling}.cc) ;;
-  cache) longest=400 parsers=(src/io/{cache,cached_file}.cc) ;;
+  cache) longest=400 parsers=(src/io/{cache,cache_space,caching_file,packed_listing}.cc) ;;
+  index) longest=4000 parsers=(src/io/source_index.cc formats/archive/tar_listing.cc) ;;
   *) echo "There is no target '$target'." >&2 && exit 2 ;;
 esac
 

@@ -14,7 +14,7 @@
 namespace dlfeed::fuzz {
 namespace {
 
-constexpr std::array<Target, 10> kTargets = {{{"jpeg", jpeg},
+constexpr std::array<Target, 11> kTargets = {{{"jpeg", jpeg},
                                               {"seek_index", seek_index},
                                               {"images", images},
                                               {"lmdb", lmdb},
@@ -23,7 +23,8 @@ constexpr std::array<Target, 10> kTargets = {{{"jpeg", jpeg},
                                               {"manifest", manifest},
                                               {"arrays", arrays},
                                               {"state", state},
-                                              {"cache", cache}}};
+                                              {"cache", cache},
+                                              {"index", source_index}}};
 
 void read_choices(std::string_view choices, formats::Source& source) {
   std::istringstream lines{std::string(choices)};
@@ -83,9 +84,10 @@ std::filesystem::path put_file(std::string_view name, Bytes content) {
 
 // This is `open` without its threads, which would take most of the time.
 bool reads_whole(const std::filesystem::path& path, std::string_view choices,
-                 const std::shared_ptr<const io::Cache>& cache) {
+                 const std::shared_ptr<const io::Cache>& cache, const std::shared_ptr<const io::IndexedSource>& index) {
   formats::Source source = {.path = path, .name = "input", .limits = kLimits, .is_image = image::is_image};
   if (cache) source.file_system = io::caching_file_system(source.file_system, cache, kLimits.sample_bytes);
+  if (index) source.file_system = source.index = index;
   read_choices(choices, source);
   const std::string start = source.open_file();
   source.start = start;

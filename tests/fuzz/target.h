@@ -9,6 +9,7 @@
 #include "core/bytes.h"
 #include "dlfeed/limits.h"
 #include "io/cache.h"
+#include "io/indexed_source.h"
 
 namespace dlfeed::fuzz {
 
@@ -30,6 +31,7 @@ bool manifest(Bytes input);
 bool arrays(Bytes input);
 bool state(Bytes input);
 bool cache(Bytes input);
+bool source_index(Bytes input);
 
 /// Under these, one request for more than `kMostMemory` is a find.
 inline constexpr Limits kLimits = {
@@ -60,6 +62,7 @@ std::filesystem::path put_file(std::string_view name, Bytes content);
 /// Opens a dataset and reads its first and last samples, in each way that a loader does. `choices` has a layout on its
 /// first line, and a field on each of the others.
 bool reads_whole(const std::filesystem::path& path, std::string_view choices,
-                 const std::shared_ptr<const io::Cache>& cache = nullptr);
+                 const std::shared_ptr<const io::Cache>& cache = nullptr,
+                 const std::shared_ptr<const io::IndexedSource>& index = nullptr);
 
 }  // namespace dlfeed::fuzz

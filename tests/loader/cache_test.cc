@@ -1,4 +1,4 @@
-#include "io/cache.h"
+#include "io/cache_space.h"
 
 #include <future>
 
@@ -16,7 +16,7 @@ TEST_CASE("a cache gives room that another thread has booked only if that thread
 
   std::future<bool> second = std::async(std::launch::async, [&] { return cache.reserve(600'000).owns_lock(); });
   second.wait_for(std::chrono::milliseconds(200));
-  if (is_stored) write_file(cache.path_for("first"), std::string(600'000, 'x'));
+  if (is_stored) write_file(cache.use_folder("dataset") / "first", std::string(600'000, 'x'));
   first.unlock();
   CHECK(second.get() == !is_stored);
 }

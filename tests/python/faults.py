@@ -13,8 +13,8 @@ from PIL import Image
 
 import dlfeed
 
-NUMBERS = """is_on delay_microseconds bytes_a_second most_bytes failures code is_stale is_hung write_code writes_to_live
-    reads bytes_read opens in_flight most_in_flight"""
+NUMBERS = """is_on delay_microseconds bytes_a_second most_bytes failures code is_stale is_hung is_fuse shared_reads
+    write_code writes_to_live reads bytes_read opens in_flight most_in_flight"""
 SAMPLES = 200
 ARRAYS = np.random.default_rng(0).integers(0, 200, (SAMPLES, 60, 60, 3), np.uint8)
 KINDS = [

@@ -223,3 +223,15 @@ def test_links_lead_to_a_file_and_a_heading(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+def test_the_guide_to_s3_trains(run, server, capsys):
+    (server.bucket / "train.lmdb").symlink_to(Path("train.lmdb").absolute())
+    page, labels = "docs/guides/remote.md", []
+    names = run(page, "or https", steps=SMALL, step=lambda images, batch: labels.extend(batch))
+    assert sorted(labels) == [0] * 8 + [1] * 8 + [2] * 8
+    run(page, "per_second", loader=names["loader"])
+    assert float(capsys.readouterr().out.split()[0]) > 0
+    names = run(page, "anon", endpoint=server.url, url=f"{server.url}/train.lmdb", token="made-up")
+    assert [len(names[each]) for each in ("public", "elsewhere", "on_the_web")] == [24] * 3
+    assert len(next(iter(run(page, "BlockSampler(", steps=SMALL)["loader"]))["image"]) == 24

@@ -1,4 +1,4 @@
-"""What only a real GPU can show. These are the only Python tests that may skip."""
+"""What only a real GPU can show. These are the only Python tests that may skip in CI."""
 
 import subprocess
 import sys

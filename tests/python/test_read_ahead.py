@@ -142,3 +142,14 @@ def test_our_table_is_read_in_large_pieces(tmp_path, faults):
     assert dlfeed.open(tmp_path / "a.lmdb").column("x").tolist() == list(range(40_000))
     # It has 157 pages.
     assert faults.reads < 10
+
+
+def test_on_a_fuse_mount_each_thread_that_reads_ahead_has_a_descriptor_of_its_own(tmp_path, faults):
+    path = make_source(tmp_path, "image.npy")
+    faults.start(tmp_path, is_fuse=1, delay_microseconds=3000)
+    with loader_of(dlfeed.open(path), num_workers=1, io_depth=16) as loader:
+        assert check(loader) + check(loader) == 2 * SAMPLES
+    assert faults.most_in_flight >= 8
+    assert faults.opens <= 20
+    # The worker reads a few samples itself, before the reading ahead has begun.
+    assert faults.shared_reads < faults.reads / 20

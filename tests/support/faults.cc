@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <linux/fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,7 +68,11 @@ extern "C" ssize_t pread(int descriptor, void* to, std::size_t size, off_t offse
   thread_local bool was_interrupted = false;
   if (faults.most_bytes != 0 && (was_interrupted = !was_interrupted)) return fail_with(EINTR);
   if (faults.most_bytes != 0) size = std::min<std::size_t>(size, faults.most_bytes);
+  static std::array<std::atomic<int>, 4096> readers{};
+  std::atomic<int>& of_descriptor = readers[static_cast<std::size_t>(descriptor) % readers.size()];
+  if (of_descriptor++ != 0) ++faults.shared_reads;
   wait_as_the_mount_does(size);
+  --of_descriptor;
   if (faults.is_stale != 0) return fail_with(ESTALE);
   if (faults.failures > 0 && faults.failures-- > 0) return fail_with(faults.code);
   ++faults.reads;
@@ -82,6 +88,13 @@ extern "C" ssize_t pwrite(int descriptor, const void* from, std::size_t size, of
     static_cast<void>(std::raise(SIGKILL));
   }
   return write(descriptor, from, size, offset);
+}
+
+extern "C" int fstatfs(int descriptor, struct statfs* system) {
+  static auto* const look = real<int(int, struct statfs*)>("fstatfs");
+  const int result = look(descriptor, system);
+  if (faults.is_fuse != 0 && is_affected(descriptor)) system->f_type = FUSE_SUPER_MAGIC;
+  return result;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 

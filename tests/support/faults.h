@@ -23,6 +23,9 @@ struct Faults {
   /// Reads fail with ESTALE until the next `open`.
   Number is_stale;
   Number is_hung;
+  /// It passes for a FUSE mount, and counts the reads that find their descriptor in use.
+  Number is_fuse;
+  Number shared_reads;
   /// These two are for writes, to any file: they fail, or the process dies in the middle of that one.
   Number write_code;
   Number writes_to_live;

@@ -4,7 +4,7 @@
 
 namespace dlfeed::io {
 
-HttpCall::HttpCall(HttpRequest request, PendingRead::OnReady on_ready)
+HttpCall::HttpCall(HttpRequest request, ReadCallback on_ready)
     : transfer_(std::make_shared<HttpTransfer>(std::move(request), std::move(on_ready))) {
   HttpScheduler::of_process().submit(transfer_);
 }

@@ -32,8 +32,8 @@ struct HttpHead {
 };
 
 struct HttpRequest {
-  /// Says where the body of a success goes, which must fill that exactly. Empty keeps the body as text. It is called for
-  /// each attempt, on the scheduler's thread, and ends the call by throwing.
+  /// Says where the body of a success goes, which must fill that exactly. Empty keeps the body as text. It is called
+  /// for each attempt, on the scheduler's thread, and ends the call by throwing.
   using Accept = std::function<std::optional<std::span<std::byte>>(const HttpHead&)>;
 
   /// The file, for messages. The URL may hold secrets.
@@ -67,7 +67,7 @@ struct HttpTransfer;
 /// A request that is under way. Destroying it cancels the request.
 class HttpCall {
  public:
-  explicit HttpCall(HttpRequest request, PendingRead::OnReady on_ready = {});
+  explicit HttpCall(HttpRequest request, ReadCallback on_ready = {});
   ~HttpCall();
   HttpCall(const HttpCall&) = delete;
   HttpCall& operator=(const HttpCall&) = delete;

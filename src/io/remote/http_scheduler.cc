@@ -50,6 +50,8 @@ std::size_t most_requests_in_flight() {
 HttpScheduler& HttpScheduler::of_process() {
   [[maybe_unused]] static const bool is_set_up = [] {
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    // Its first use registers a fork handler, which must not happen inside another.
+    process_wide<HttpScheduler>();
     // The thread must hold none of the TLS library's locks at a fork, nor use that library while `exit` frees it.
     pthread_atfork([] { process_wide<HttpScheduler>().working_.lock(); },
                    [] { process_wide<HttpScheduler>().working_.unlock(); }, nullptr);

@@ -11,13 +11,13 @@ namespace dlfeed::io {
 
 /// What an HttpCall shares with the scheduler.
 struct HttpTransfer {
-  HttpTransfer(HttpRequest asked, PendingRead::OnReady callback)
+  HttpTransfer(HttpRequest asked, ReadCallback callback)
       : request(std::move(asked)), on_ready(std::move(callback)), backoff(request.patience) {}
 
   const HttpRequest request;
 
   // Only the scheduler's thread uses these.
-  PendingRead::OnReady on_ready;
+  ReadCallback on_ready;
   Backoff backoff;
   std::size_t running_attempts = 0;
   /// When it becomes a straggler.

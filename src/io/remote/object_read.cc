@@ -54,7 +54,7 @@ std::span<std::byte> ObjectRead::accept(const HttpHead& head, std::uint64_t body
   return *destination_;
 }
 
-void ObjectRead::start(const OnReady& on_ready) {
+void ObjectRead::start(const ReadCallback& on_ready) {
   // Whoever wants the bytes repeats a read that has failed, with all the patience.
   constexpr Seconds kPatience{5};
   HttpRequest ahead = request();
@@ -62,7 +62,7 @@ void ObjectRead::start(const OnReady& on_ready) {
   call_.emplace(std::move(ahead), on_ready);
 }
 
-FileContent ObjectRead::finish(const IoContext& io) {
+FileSystem::Content ObjectRead::finish(const IoContext& io) {
   HttpResponse response = call_ ? call_->wait(io.requests) : HttpResponse();
   if (!response.head.is_success()) response = store_.send([this] { return request(); }, io);
   // The range lay inside the object when that was opened.

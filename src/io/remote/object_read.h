@@ -18,8 +18,8 @@ class ObjectRead final : public PendingRead {
       : store_(store), path_(std::move(path)), range_(range), version_(version), allocate_(std::move(allocate)) {}
 
   /// Without this call, `finish` makes the request itself.
-  void start(const OnReady& on_ready);
-  FileContent finish(const IoContext& io) override;
+  void start(const ReadCallback& on_ready);
+  FileSystem::Content finish(const IoContext& io) override;
 
  private:
   HttpRequest request();

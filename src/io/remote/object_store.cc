@@ -34,7 +34,7 @@ class ObjectFile final : public RandomAccessFile {
   }
 
   PendingReadPtr start_read(std::uint64_t offset, std::span<std::byte> into,
-                            const PendingRead::OnReady& on_ready) const override {
+                            const ReadCallback& on_ready) const override {
     if (into.empty()) return nullptr;
     std::unique_ptr<ObjectRead> read = read_of(offset, into);
     read->start(on_ready);
@@ -155,14 +155,14 @@ std::uint64_t ObjectStore::pinned_version(const std::string& path, std::uint64_t
   return known && known->tag != 0 ? known->version() : 0;
 }
 
-FileContent ObjectStore::read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
-                                    const IoContext& io) const {
+FileSystem::Content ObjectStore::read_whole(const std::string& path, std::uint64_t known_version,
+                                            const Allocate& allocate, const IoContext& io) const {
   const std::string url = normal_url(path);
   return ObjectRead(*this, url, std::nullopt, pinned_version(url, known_version), allocate).finish(io);
 }
 
 PendingReadPtr ObjectStore::start_read_whole(const std::string& path, std::uint64_t known_version,
-                                             const Allocate& allocate, const PendingRead::OnReady& on_ready) const {
+                                             const Allocate& allocate, const ReadCallback& on_ready) const {
   const std::string url = normal_url(path);
   auto read = std::make_unique<ObjectRead>(*this, url, std::nullopt, pinned_version(url, known_version), allocate);
   read->start(on_ready);

@@ -25,7 +25,7 @@ class ObjectStore : public FileSystem, public std::enable_shared_from_this<Objec
   Content read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
                      const IoContext& io) const final;
   PendingReadPtr start_read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
-                                  const PendingRead::OnReady& on_ready) const final;
+                                  const ReadCallback& on_ready) const final;
 
   /// Sends the request that `make` gives, and again if the store learns from a refusal how to do better.
   HttpResponse send(const std::function<HttpRequest()>& make, const IoContext& io = {}) const;

@@ -25,7 +25,7 @@ class RoutingFileSystem final : public FileSystem {
     return store_of(path).read_whole(path, known_version, allocate, io);
   }
   PendingReadPtr start_read_whole(const std::string& path, std::uint64_t known_version, const Allocate& allocate,
-                                  const PendingRead::OnReady& on_ready) const override {
+                                  const ReadCallback& on_ready) const override {
     return store_of(path).start_read_whole(path, known_version, allocate, on_ready);
   }
   void prefetch_listings(const std::string& folder, std::span<const std::string> earlier_files) const override {

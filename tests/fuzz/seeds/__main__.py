@@ -9,6 +9,7 @@ from pathlib import Path
 import files
 import hdf5_parts
 import images
+import indexes
 import lmdb_files
 
 SEEDS = {
@@ -22,6 +23,7 @@ SEEDS = {
     "arrays": files.arrays,
     "state": files.state,
     "cache": files.cache,
+    "index": indexes.index,
 }
 
 for target, make in SEEDS.items():
