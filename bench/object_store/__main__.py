@@ -142,9 +142,7 @@ def run_peer(name: str, store: Store, cpus: int, seconds: float) -> Result:
 
 
 def print_table(results: dict[tuple[float, str], list[Result]]) -> None:
-    print(
-        "| ms | | Samples/s | After the first batch | First batch, s | Of local | Bytes | Requests | Server, µs a sample |"
-    )
+    print("| ms | | Samples/s | After the first batch | First batch, s | Of local | Bytes | Requests | Server, µs |")
     print(f"|--:|---|{'--:|' * 7}")
     for (delay, name), rounds in results.items():
         of = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}

@@ -11,7 +11,8 @@ from bench.shared.recipe import check_batch
 
 
 def report_epoch(load: Callable[..., Iterable[tuple[Any, Any]]]) -> None:
-    """Times `load(source, **settings)`, given the command line SOURCE SETTINGS_AS_JSON SECONDS. Imports do not count."""
+    """Times `load(source, **settings)`, given the command line SOURCE SETTINGS_AS_JSON SECONDS. Imports are left
+    out."""
     source, settings, seconds = sys.argv[1:]
     start, first_batch, samples, first_rows = time.perf_counter(), 0.0, 0, 0
     whole = None

@@ -110,8 +110,8 @@ def _reopen(paths: list[str], options: dict[str, Any], version: int | None = Non
         if storage is None or not storage.lacks_secrets:
             raise
         raise Error(
-            f"{error} The dataset was opened with credentials or a filesystem, which a pickle leaves out. Open it again "
-            "in this process."
+            f"{error} The dataset was opened with credentials or a filesystem, which a pickle leaves out. Open it "
+            "again in this process."
         ) from None
     if version is not None and dataset._source_version != version:
         others = f" or one of {len(paths) - 1} other shards" if len(paths) > 1 else ""

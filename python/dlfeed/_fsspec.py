@@ -99,7 +99,7 @@ class Adapter:
                 self._process = os.getpid()
             yield store
         except Exception as error:
-            is_refusal = getattr(error, "status", None) in (401, 403) or getattr(error, "code", None) in (401, 403)
+            is_refusal = (getattr(error, "status", None) or getattr(error, "code", None)) in (401, 403)
             codes = (code for kind, code in _CODES.items() if isinstance(error, kind))
             message = _without(
                 _texts_in([store.storage_args, store.storage_options]), f"{type(error).__name__}: {error}"

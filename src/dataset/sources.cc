@@ -60,7 +60,8 @@ class Expansion {
 
     const std::size_t paths_before = paths_.size();
     const std::size_t unreadable_before = unreadable_.size();
-    // As a path, "s3://" would lose one of its slashes. And the folders above a URL's pattern may be closed to the user.
+    // As a path, "s3://" would lose one of its slashes. And the folders above a URL's pattern may be closed to the
+    // user.
     const std::size_t root_size = is_url ? pattern.rfind('/', pattern.find_first_of("*?[")) + 1 : 0;
     if (is_url && root_size == io::scheme_of(pattern).size() + 3 && file_system_.traits().is_remote)
       fail<ArgumentError>("'{}' has a wildcard in the name of its bucket or host.", pattern);

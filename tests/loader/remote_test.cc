@@ -85,13 +85,21 @@ TEST_CASE("a straggler is known by the usual requests and by its size, and one r
   int hedges = 0;
   for (int answer = 0; answer < 1000; ++answer) {
     policy.note_answer(Seconds(answer % 50 == 0 ? 5 : 0.1), 100'000);
-    hedges += policy.take_allowance() ? 1 : 0;
+    hedges += policy.take_allowance({}) ? 1 : 0;
   }
   CHECK(policy.delay(100'000) > Seconds(0.1));
   CHECK(policy.delay(100'000) < Seconds(0.3));
   CHECK(policy.delay(100'000'000) > Seconds(10));
   CHECK(hedges > 90);
   CHECK(hedges < 110);
+
+  SECTION("but for one now and then, when no answers come") {
+    const auto at = [](int milliseconds) { return detail::TimePoint(std::chrono::milliseconds(milliseconds)); };
+    while (policy.take_allowance(at(0))) continue;
+    CHECK_FALSE(policy.take_allowance(at(100)));
+    CHECK(policy.take_allowance(at(2000)));
+    CHECK_FALSE(policy.take_allowance(at(2100)));
+  }
 }
 
 TEST_CASE("a URL loses its dots and its secrets, and a key keeps all its characters") {

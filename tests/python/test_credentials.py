@@ -26,7 +26,8 @@ PROCESS = """
 import datetime, json, pathlib, sys
 calls = pathlib.Path(__file__).with_name("calls")
 calls.write_text(calls.read_text() + "x" if calls.exists() else "x")
-end = datetime.datetime.now(datetime.timezone(datetime.timedelta(hours=-5))) + datetime.timedelta(seconds=int(sys.argv[1]))
+zone = datetime.timezone(datetime.timedelta(hours=-5))
+end = datetime.datetime.now(zone) + datetime.timedelta(seconds=int(sys.argv[1]))
 keys = {"AccessKeyId": f"PROCESS{len(calls.read_text())}", "SecretAccessKey": "secret", "SessionToken": "token"}
 print(json.dumps({"Version": 1, "Expiration": end.isoformat(), **keys}))
 """
@@ -221,7 +222,7 @@ def test_no_secret_is_in_any_error_log_trace_state_pickle_or_cache_file(server, 
         if flags is not None:
             seen.append(run_program("dl-convert", url, out / "copy.lmdb", *flags, status=1).stderr)
     files = [repr(path) + path.read_text("latin-1") for path in out.rglob("*") if path.is_file()]
-    assert len(files) > 3
+    assert sum(map(len, files)) > (server.bucket / "own.h5").stat().st_size / 2
     everything = "\n".join([*seen, *files, *capfd.readouterr()])
     assert [secret for secret in SECRETS if secret in everything] == []
 

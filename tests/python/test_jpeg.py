@@ -178,7 +178,7 @@ def test_the_cache_remembers_for_the_next_job_and_corruption_of_it_does_no_harm(
 
     assert job() == {"scanned": 6}
     assert job() == {"remembered": 6}
-    for entry in (tmp_path / "cache").glob("*/*/*"):
+    for entry in (tmp_path / "cache").glob("*/*/*/*"):
         entry.write_bytes(entry.read_bytes()[:30] + b"\xff\xff" + entry.read_bytes()[32:])
     assert job() == {"scanned": 6}
     assert job() == {"remembered": 6}

@@ -219,7 +219,7 @@ def test_a_directory_that_is_read_in_pieces_lists_every_member(tmp_path):
 def test_a_forged_listing_in_the_cache_is_ignored(listing, tmp_path):
     photos = folder_of(tmp_path, {"photos/a.jpg": IMAGE, "b.jpg": IMAGE}) / "photos"
     dlfeed.open(photos, cache_dir=tmp_path / "cache")
-    (entry,) = [path for path in tmp_path.glob("cache/*/*/*") if path.read_bytes().startswith(b"fa.jpg\0")]
+    (entry,) = [path for path in tmp_path.glob("cache/*/*/*/*") if path.read_bytes().startswith(b"fa.jpg\0")]
     status = photos.stat()
     size_and_time = xxhash.xxh3_64_intdigest(struct.pack("<q", status.st_mtime_ns), status.st_size)
     with_tag = xxhash.xxh3_64_intdigest(struct.pack("<Q", status.st_ctime_ns | 1 << 63), size_and_time)

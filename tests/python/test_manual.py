@@ -227,7 +227,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_the_guide_to_s3_trains(run, server, capsys):
     (server.bucket / "train.lmdb").symlink_to(Path("train.lmdb").absolute())
-    page, labels = "docs/guides/remote.md", []
+    page, labels, server.has_pages_of_links = "docs/guides/remote.md", [], False
     names = run(page, "or https", steps=SMALL, step=lambda images, batch: labels.extend(batch))
     assert sorted(labels) == [0] * 8 + [1] * 8 + [2] * 8
     run(page, "per_second", loader=names["loader"])

@@ -9,8 +9,8 @@
 namespace dlfeed::io {
 
 /// Says when a request to one host is a straggler, and is worth sending again: when it has taken half as long again as
-/// nine in ten recent ones. At most one request in ten is sent again, so that a host that is slow for all gets little
-/// more to do.
+/// nine in ten recent ones. About one request in ten at most is sent again, so that a host that is slow for all gets
+/// little more to do.
 class HedgingPolicy {
  public:
   void note_answer(Seconds duration, std::uint64_t bytes) {
@@ -33,9 +33,11 @@ class HedgingPolicy {
   }
 
   /// Whether one more request may be sent again, which it then counts.
-  bool take_allowance() {
-    if (allowance_ < 1) return false;
-    --allowance_;
+  bool take_allowance(detail::TimePoint now) {
+    // Answers refill the allowance, and none may come while all else waits for a straggler.
+    if (allowance_ < 1 && now - last_taken_ < 4 * delay_) return false;
+    allowance_ = std::max(allowance_ - 1, 0.0);
+    last_taken_ = now;
     return true;
   }
 
@@ -52,6 +54,7 @@ class HedgingPolicy {
   double mean_bytes_ = 0;
   Seconds delay_{0.5};
   double allowance_ = 4;
+  detail::TimePoint last_taken_{};
 };
 
 }  // namespace dlfeed::io

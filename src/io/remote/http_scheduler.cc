@@ -217,7 +217,7 @@ void HttpScheduler::check_running(detail::TimePoint now) {
     if (is_cancelled(*transfer)) {
       end(transfer, {});
     } else if (!transfer->request.upload && transfer->running_attempts < kMostAttemptsAtOnce &&
-               host->hedging.take_allowance()) {
+               host->hedging.take_allowance(now)) {
       count_for(*transfer, {.hedges = 1});
       start(transfer, *host, transfer->request.url);
     }

@@ -14,17 +14,20 @@
 namespace dlfeed::io {
 namespace {
 
-/// A region becomes a part of a host's name, and a code of a message.
-std::string if_plain_word(const std::string& text) {
-  const bool is_plain = std::ranges::all_of(text, [](unsigned char each) { return std::isalnum(each) || each == '-'; });
-  return is_plain && text.size() <= 64 ? text : "";
+/// A region becomes a part of a host's name, and a code of a message. Empty unless it is letters, digits and `also`.
+std::string if_plain_word(const std::string& text, std::string_view also) {
+  const auto is_plain = [&](char each) {
+    return std::isalnum(static_cast<unsigned char>(each)) != 0 || also.find(each) != std::string_view::npos;
+  };
+  return std::ranges::all_of(text, is_plain) && text.size() <= 64 ? text : "";
 }
 
 }  // namespace
 
 ListingPage parse_s3_listing(const std::string& folder, std::string_view prefix, std::string xml) {
   pugi::xml_document document;
-  const bool is_parsed = document.load_buffer_inplace(xml.data(), xml.size(), pugi::parse_default | pugi::parse_ws_pcdata_single);
+  const bool is_parsed =
+      document.load_buffer_inplace(xml.data(), xml.size(), pugi::parse_default | pugi::parse_ws_pcdata_single);
   const pugi::xml_node result = document.child("ListBucketResult");
   if (!result) fail_io(EPROTO, "Cannot list {}: the answer is not S3's. Check endpoint_url.", folder);
   if (!is_parsed) throw StorageError("Cannot list " + folder, EREMOTEIO);
@@ -58,8 +61,9 @@ S3Refusal::S3Refusal(const HttpResponse& response) : status(response.head.status
   pugi::xml_document document;
   document.load_buffer(response.text.data(), response.text.size());
   const pugi::xml_node error = document.child("Error");
-  code = if_plain_word(error.child_value("Code"));
-  region = if_plain_word(response.head.bucket_region.empty() ? error.child_value("Region") : response.head.bucket_region);
+  code = if_plain_word(error.child_value("Code"), ".");
+  region = if_plain_word(
+      response.head.bucket_region.empty() ? error.child_value("Region") : response.head.bucket_region, "-");
 }
 
 bool S3Refusal::is_of_credentials() const {
@@ -87,7 +91,8 @@ void S3Refusal::fail_for(const std::string& path, const std::string& asked_regio
     const std::time_t theirs = curl_getdate(server_time.c_str(), nullptr);
     fail_because(EINVAL,
                  theirs < 0 ? "this machine's clock is too far from the server's"
-                            : fmt::format("this machine's clock is {} s off the server's", std::abs(std::time(nullptr) - theirs)),
+                            : fmt::format("this machine's clock is {} s off the server's",
+                                          std::abs(std::time(nullptr) - theirs)),
                  "Set the clock right.");
   }
   if (code == "NoSuchBucket") fail_because(ENOENT, "there is no such bucket");
@@ -97,9 +102,10 @@ void S3Refusal::fail_for(const std::string& path, const std::string& asked_regio
   if (code == "InvalidObjectState") fail_because(EACCES, "the object is archived", "Restore it first.");
   if (status == 401 || status == 403) {
     fail_because(EACCES, "the server denies access",
-                 is_signed ? "The credentials need s3:GetObject and s3:ListBucket; without the second, a missing object "
-                             "is denied too."
-                           : "The request was not signed, because `anon` is set.");
+                 is_signed
+                     ? "The credentials need s3:GetObject and s3:ListBucket; without the second, a missing object "
+                       "is denied too."
+                     : "The request was not signed, because `anon` is set.");
   }
   fail_io(EPROTO, "Cannot read {}: the server answered {} {}.", path, status, code);
 }
