@@ -36,7 +36,8 @@ target_compile_options(dlfeed PRIVATE -fno-semantic-interposition)
 target_include_directories(dlfeed PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(dlfeed SYSTEM PRIVATE ${DLFEED_DLPACK_DIR} ${DLFEED_HIGHWAY_DIR} ${DLFEED_PROTOZERO_DIR}
-                                                 ${DLFEED_SIMPLEINI_DIR})
+                                                 ${DLFEED_SIMPLEINI_DIR} ${DLFEED_BOOST_DIR} ${DLFEED_FLATBUFFERS_DIR}
+                                                 ${DLFEED_RAPIDJSON_DIR})
 target_link_libraries(dlfeed PRIVATE ${DLFEED_LIBRARIES} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set_source_files_properties(src/core/version.cc PROPERTIES COMPILE_DEFINITIONS DLFEED_VERSION="${PROJECT_VERSION}")
 

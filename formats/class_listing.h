@@ -21,6 +21,8 @@ struct Folder {
   /// The folder's path from the root, which is empty for the root itself.
   std::string path{};
   std::vector<std::string> images{};
+  /// The tables in it, and the files that say how they belong together.
+  std::vector<std::string> table_files{};
   std::size_t unknown_files = 0;
   std::string first_unknown{};
   /// Whether the folder is a dataset, or holds one, or is about to. A conversion's output inside its source is no

@@ -49,6 +49,7 @@ std::vector<StoredPart> StoredDataset::stored_parts() const {
   StoredPart part = {this, traits_.is_wholly_hashed ? nullptr : source_.file.get(), traits_.has_field_order};
   part.is_remote = source_.file_system->traits().is_remote;
   part.has_file_per_sample = traits_.has_file_per_sample;
+  part.may_have_missing_values = traits_.may_have_missing_values;
   for (const Warnings::Entry& warning : warnings_.entries()) {
     if (warning.topic == Warnings::Topic::kCorruption) part.corruption.push_back(warning.message);
   }
@@ -84,12 +85,6 @@ void prefetch_end_if_remote(const RandomAccessFile& file) {
   if (file.traits().is_remote && file.size() > kLikelyBytes) file.prefetch({file.size() - kLikelyBytes, kLikelyBytes});
 }
 
-Value string_value(Kind kind, Bytes bytes) {
-  return kind == Kind::kImage  ? Value::image(bytes)
-         : kind == Kind::kText ? Value::text(text_of(bytes))
-                               : Value::bytes(bytes);
-}
-
 Blocks plain_blocks(std::uint64_t samples, std::uint64_t bytes) {
   constexpr std::uint64_t kBlockBytes = std::uint64_t{4} << 20;
   const std::uint64_t sample_bytes = std::max<std::uint64_t>(bytes / std::max<std::uint64_t>(samples, 1), 1);
@@ -101,7 +96,7 @@ Blocks costly_blocks(std::uint64_t samples, std::uint64_t bytes) {
   // Workers overlap two windows of blocks, and in a shard a sampler's block may lie across two of the file's. The count
   // must not depend on the machine, because it decides the sampler's order.
   constexpr std::uint64_t kOverlap = 4;
-  chunks::CachedBlocks::reserve(kOverlap * bytes);
+  chunks::BlockCache::reserve(kOverlap * bytes);
   return {samples, std::max<std::uint64_t>(chunks::kBlockCacheBytes / kOverlap / std::max<std::uint64_t>(bytes, 1), 1)};
 }
 

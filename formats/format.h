@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/fields.h"
 #include "dlfeed/open.h"
 #include "dlfeed/writer.h"
 #include "formats/warnings.h"
@@ -47,7 +48,7 @@ struct Scan {
   std::atomic<bool> is_abandoned = false;
 };
 
-/// The members of `OpenOptions` that only a manifest takes.
+/// The members of `OpenOptions` that only a manifest takes. A table that lists files takes the first two as well.
 struct ManifestOptions {
   std::filesystem::path root{};
   std::string suffix{};
@@ -78,12 +79,16 @@ struct Source {
   /// `OpenOptions::kinds`, by stored names.
   std::map<std::string, FieldKind> kinds{};
   ManifestOptions manifest{};
+  /// The split to open, of a folder that has several.
+  std::string split{};
   /// The `FileInfo::id` of each folder on the way to where a conversion of it is going.
   std::vector<std::uint64_t> folders_of_destination{};
   /// Whether other sources are opened with it, as shards of one dataset.
   bool is_one_of_several = false;
   /// Whether the caller will read every sample, and deal with the bad ones itself.
   bool is_read_whole = false;
+  /// Whether it is the metadata of a folder of images, whose columns keep their names.
+  bool is_image_metadata = false;
   /// Whether bytes start like an image file.
   bool (*is_image)(Bytes) = nullptr;
   /// Whether dlfeed wrote what lies at a path.
@@ -129,6 +134,16 @@ class StoredDataset : public Dataset {
   virtual std::string format() const { return std::string(source_.format); }
   virtual std::string storage_of(std::size_t /*field*/) const { return ""; }
 
+  /// What is left to do for a table's fields, once all its shards are open.
+  struct TableTraits {
+    /// Those of `Source::kinds` that are yet to be applied.
+    std::map<std::string, FieldKind> kinds{};
+    /// The binary fields of which only the values can tell whether they are images.
+    std::vector<std::string> possible_images{};
+    /// Whether a `label` of text is to be numbered, as a manifest's is.
+    bool words_are_classes = false;
+  };
+
   struct Traits {
     /// Set for one part of a sharded conversion.
     std::optional<ShardMark> shard{};
@@ -145,6 +160,12 @@ class StoredDataset : public Dataset {
     bool is_wholly_hashed = false;
     /// As in `StoredPart`.
     bool has_file_per_sample = false;
+    bool may_have_missing_values = false;
+    std::optional<TableTraits> table{};
+    /// Set by a folder that only holds the dataset: the paths inside it that are to be opened in its place.
+    std::vector<std::string> parts_inside{};
+    /// Set by a folder of images: the table in it that has a row for each.
+    std::string metadata_file{};
   };
 
   const Traits& traits() const { return traits_; }
@@ -185,7 +206,10 @@ struct Format {
   std::span<const std::string_view> file_names{};
 
   bool takes_layout = false;
-  bool takes_manifest_options = false;
+  /// `root` and `suffix`, and the other members of ManifestOptions.
+  bool takes_root = false;
+  bool takes_dialect = false;
+  bool takes_split = false;
 };
 
 /// The wording of `Dataset::describe`. A key that only repeats the index is left out.
@@ -194,14 +218,14 @@ std::string describe_sample(const std::string& dataset, std::uint64_t index, con
 /// For a format whose metadata, and most of the way to that, are written last.
 void prefetch_end_if_remote(const RandomAccessFile& file);
 
-/// A value of any kind but an array.
-Value string_value(Kind kind, Bytes bytes);
-
 /// The Blocks of storage that reads any piece as well as any other: the samples in about 4 MB.
 Blocks plain_blocks(std::uint64_t samples, std::uint64_t bytes);
 
 /// The Blocks of storage that decompresses `bytes` to give any of `samples`. It also reserves that much in the cache of
 /// blocks.
 Blocks costly_blocks(std::uint64_t samples, std::uint64_t bytes);
+
+/// Whether it is worth a warning that reading any one of `samples` takes `bytes`.
+inline bool is_costly_to_shuffle(std::uint64_t samples, std::uint64_t bytes) { return samples >= 16 && bytes >= 65536; }
 
 }  // namespace dlfeed::formats

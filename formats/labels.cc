@@ -57,8 +57,7 @@ std::string class_name(std::string_view label) { return composed(trim(label)); }
 
 ClassLabels::ClassLabels(const StringList& cells) : labels(number_by_sorted_name(cells, classes)) {}
 
-MultiHotLabels::MultiHotLabels(const StringList& cells, const Limits& limits) {
-  Lists<std::string_view> names = split_lists(cells);
+MultiHotLabels::MultiHotLabels(Lists<std::string_view> names, const Limits& limits) {
   labels.ends = std::move(names.ends);
   if (!std::ranges::all_of(names.items,
                            [](std::string_view name) { return parse_as<std::uint32_t>(name).has_value(); })) {

@@ -44,7 +44,8 @@ struct ClassLabels {
 /// Any number of classes a sample.
 struct MultiHotLabels {
   /// Where all labels are numbers from 0 up, each is its own place in the vector. Otherwise the names are sorted.
-  MultiHotLabels(const StringList& cells, const Limits& limits);
+  MultiHotLabels(Lists<std::string_view> names, const Limits& limits);
+  MultiHotLabels(const StringList& cells, const Limits& limits) : MultiHotLabels(split_lists(cells), limits) {}
 
   Field field(std::string name) const;
   Value value(std::size_t index, Scratch& scratch) const;

@@ -79,6 +79,8 @@ std::uint64_t checksum_in(const Json& text) { return std::stoull(text.get<std::s
 
 OrderedJson field_to_json(const Field& field) {
   OrderedJson json = {{"name", field.name}, {"kind", name_of(field.kind)}};
+  // A reader that knows no lists of text gives their JSON as text.
+  if (field.kind == Kind::kTextList) json.update({{"kind", name_of(Kind::kText)}, {"list", true}});
   if (field.kind == Kind::kArray) {
     json["dtype"] = name_of(field.dtype);
     json["shape"] = OrderedJson::array();
@@ -98,6 +100,7 @@ Kind kind_named(std::string_view name) {
 Field field_from_json(const Json& json) {
   Field field = {.name = json.at("name").get<std::string>(), .kind = kind_named(json.at("kind").get<std::string>())};
   check_field_name(field.name);
+  if (field.kind == Kind::kText && json.value("list", false)) field.kind = Kind::kTextList;
   if (field.kind == Kind::kArray) {
     field.dtype = dtype_named(json.at("dtype").get<std::string>());
     for (const Json& length : json.at("shape")) {

@@ -38,6 +38,8 @@ class Warnings {
     add(Topic::kContent, wording, std::forward<Args>(args)...);
   }
 
+  void add(const Warnings& others) { entries_.insert(entries_.end(), others.entries_.begin(), others.entries_.end()); }
+
   std::span<const Entry> entries() const { return entries_; }
 
  private:

@@ -16,6 +16,9 @@ COMPILED_IN = (
     "libcli11-dev",
     "libstb-dev",
     "libsimpleini-dev",
+    "libflatbuffers-dev",
+    "rapidjson-dev",
+    "libboost-dev",
 )
 
 

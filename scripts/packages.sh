@@ -6,6 +6,7 @@ libraries=(
   libzstd-dev libdeflate-dev zlib1g-dev liblzf-dev liblz4-dev libblosc-dev
   libjpeg-dev libpng-dev libwebp-dev libtiff-dev libgif-dev libavif-dev liblcms2-dev
   libcurl4-openssl-dev libssl-dev libpugixml-dev libsimpleini-dev
+  libthrift-dev libboost-dev libsnappy-dev libbrotli-dev libflatbuffers-dev rapidjson-dev
   libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev libdlpack-dev libstb-dev
 )
 # What building dlfeed needs.

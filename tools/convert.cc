@@ -9,6 +9,7 @@
 #include "dataset/format_list.h"
 #include "dataset/open.h"
 #include "dataset/sources.h"
+#include "dataset/split.h"
 #include "io/compression.h"
 #include "tools/program.h"
 #include "tools/progress.h"
@@ -24,6 +25,7 @@ constexpr const char* kExamples =
     "  dl-convert scraped/ clean.lmdb --on-error skip --json > report.json\n"
     "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n"
     "  dl-convert 'shards/*.tar' train.lmdb\n"
+    "  dl-convert photos data.lmdb --split train=0.9,val=0.1\n"
     "  dl-convert old.h5 new.h5 --field image=train/x --compress zstd\n"
     "  dl-convert --index 's3://bucket/shards/*.tar'\n"
     "  mpirun -n 8 dl-convert photos/train train.lmdb --shard auto\n";
@@ -33,6 +35,9 @@ struct Arguments {
   std::string on_error = "fail";
   std::string compress = "none";
   std::optional<std::string> shard;
+  /// A name picks a split of the source, and shares make splits of the result.
+  std::vector<std::string> splits;
+  std::uint64_t seed = 0;
   bool indexes = false;
   ConvertOptions options;
 };
@@ -67,11 +72,18 @@ void declare(CLI::App& app, Arguments& arguments) {
       "--no-seek-index", [&options] { options.seek_index = false; },
       "Leave out the JPEG seek index: 3% fewer bytes,\nand slower decoding");
   app.add_option("--shuffle", options.shuffle, "Store the samples in random order")->option_text("SEED")->check(whole);
+  app.remove_option(app.get_option("--split"));
+  app.add_option("--split", arguments.splits,
+                 "Write DEST-NAME for each, with its share of each\nclass. A bare NAME picks a split of SOURCE")
+      ->option_text("NAME=SHARE,...")
+      ->allow_extra_args(false);
+  app.add_option("--seed", arguments.seed, "For the shares of --split [0]")->option_text("N")->check(whole);
   app.add_option("--shard", arguments.shard,
                  "Convert part I of N, counted from 0, into DEST.\nauto takes both from mpirun, srun or torchrun")
       ->option_text("I/N|auto");
-  CLI::Option* const index = app.add_flag("--index", arguments.indexes,
-                                          "Convert nothing, and take no DEST: store each\nSOURCE's index, with which it opens quickly");
+  CLI::Option* const index =
+      app.add_flag("--index", arguments.indexes,
+                   "Convert nothing, and take no DEST: store each\nSOURCE's index, with which it opens quickly");
   index->option_text(" ");
   for (const char* name : {"--max-side", "--quality", "--raw", "--compress", "--no-seek-index", "--shuffle", "--shard"})
     index->excludes(app.get_option(name));
@@ -89,8 +101,32 @@ Shard parse_shard(const std::string& text) {
   return {*index, *count};
 }
 
-/// Replacing the destination would destroy any source that is it, or lies in it.
-std::vector<fs::path> sources_outside(const fs::path& destination, const std::vector<fs::path>& patterns) {
+std::vector<Split> parse_shares(const Arguments& arguments) {
+  std::vector<Split> splits;
+  for (const std::string& text : arguments.splits) {
+    for (const std::string_view each : split(text.find('=') != std::string::npos ? std::string_view(text) : "", ",")) {
+      const std::size_t equals = each.find('=');
+      const std::optional<double> share =
+          equals != std::string_view::npos ? parse_as<double>(each.substr(equals + 1)) : std::nullopt;
+      if (!share) fail<ArgumentError>("--split takes names and shares, as in train=0.9,val=0.1, but got '{}'.", each);
+      splits.push_back({std::string(each.substr(0, equals)), *share});
+    }
+  }
+  if (!splits.empty()) check_splits(splits);
+  return splits;
+}
+
+OpenOptions open_options(const Program& program, const Arguments& arguments) {
+  OpenOptions options = program.open_options();
+  for (const std::string& text : arguments.splits) {
+    if (text.find('=') == std::string::npos) options.split = text;
+  }
+  return options;
+}
+
+/// Replacing a destination would destroy any source that is it, or lies in it.
+std::vector<fs::path> sources_outside(const std::vector<fs::path>& destinations,
+                                      const std::vector<fs::path>& patterns) {
   const auto is_url = [](const fs::path& path) { return io::is_url(path.native()); };
   std::vector<fs::path> local;
   std::vector<fs::path> sources;
@@ -99,18 +135,20 @@ std::vector<fs::path> sources_outside(const fs::path& destination, const std::ve
   const Sources found = expand_sources(local);
   if (!found.warning.empty()) warn(found.warning);
   sources.insert(sources.end(), found.paths.begin(), found.paths.end());
-  if (!fs::exists(destination)) return sources;
-  const fs::path target = fs::canonical(destination);
-  const auto lies_in_target = [&](const fs::path& source) {
-    return !is_url(source) && std::ranges::mismatch(target, fs::canonical(source)).in1 == target.end();
-  };
-  // A glob may match the result of the last run.
-  std::erase_if(sources, [&](const fs::path& source) {
-    return lies_in_target(source) && std::ranges::count(patterns, source) == 0;
-  });
-  if (sources.empty() || std::ranges::any_of(sources, lies_in_target)) {
-    fail<ArgumentError>("{} cannot be both read and written. Choose another name for the result.",
-                        destination.string());
+  for (const fs::path& destination : destinations) {
+    if (!fs::exists(destination)) continue;
+    const fs::path target = fs::canonical(destination);
+    const auto lies_in_target = [&](const fs::path& source) {
+      return !is_url(source) && std::ranges::mismatch(target, fs::canonical(source)).in1 == target.end();
+    };
+    // A glob may match the result of the last run.
+    std::erase_if(sources, [&](const fs::path& source) {
+      return lies_in_target(source) && std::ranges::count(patterns, source) == 0;
+    });
+    if (sources.empty() || std::ranges::any_of(sources, lies_in_target)) {
+      fail<ArgumentError>("{} cannot be both read and written. Choose another name for the result.",
+                          destination.string());
+    }
   }
   return sources;
 }
@@ -142,8 +180,10 @@ nlohmann::ordered_json to_json(const Dataset& source, const ConvertSummary& summ
 }
 
 void run_indexing(const Program& program, const Arguments& arguments) {
+  if (!parse_shares(arguments).empty()) fail<ArgumentError>("--index converts nothing, and so makes no splits.");
   auto all = nlohmann::ordered_json::array();
-  for (const WrittenIndex& index : write_indexes({arguments.paths.begin(), arguments.paths.end()}, program.open_options())) {
+  for (const WrittenIndex& index :
+       write_indexes({arguments.paths.begin(), arguments.paths.end()}, open_options(program, arguments))) {
     all.push_back({{"index", index.path}, {"samples", index.samples}, {"bytes_written", index.bytes}});
     if (!program.wants_json())
       fmt::print("{}: {} samples, {}\n", printable(index.path), index.samples, size_text(index.bytes));
@@ -155,9 +195,12 @@ void run_conversion(const Program& program, const Arguments& arguments) {
   if (arguments.paths.size() < 2) fail<ArgumentError>("Give a SOURCE and a DEST. Run with --help for examples.");
   const fs::path destination = arguments.paths.back();
   format_for_destination(destination);  // A wrong name should not wait for the scan of the sources.
+  const std::vector<Split> splits = parse_shares(arguments);
+  std::vector<fs::path> destinations(splits.empty() ? 1 : 0, destination);
+  for (const Split& each : splits) destinations.push_back(split_destination(destination, each));
   const std::vector<fs::path> sources =
-      sources_outside(destination, {arguments.paths.begin(), arguments.paths.end() - 1});
-  const DatasetPtr source = open_to_convert(sources, program.open_options(), destination);
+      sources_outside(destinations, {arguments.paths.begin(), arguments.paths.end() - 1});
+  const DatasetPtr source = open_to_convert(sources, open_options(program, arguments), destinations[0]);
   ConvertOptions options = arguments.options;
   options.on_error = arguments.on_error == "skip" ? OnError::kSkip : OnError::kRaise;
   options.compress = io::compression_named(arguments.compress);
@@ -168,12 +211,18 @@ void run_conversion(const Program& program, const Arguments& arguments) {
     progress->update(now.done, now.total);
   };
   defer_signals();
-  const ConvertSummary summary = convert(*source, destination, options);
+  const std::vector<ConvertSummary> summaries =
+      splits.empty() ? std::vector{convert(*source, destination, options)}
+                     : convert_splits(source, destination, splits, arguments.seed, options);
   const double seconds = progress->seconds();
   progress.reset();
 
-  if (program.wants_json()) return print_json(to_json(*source, summary, seconds));
-  print_summary(*source, summary, seconds);
+  nlohmann::ordered_json by_split;
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    if (!program.wants_json()) print_summary(*source, summaries[i], seconds);
+    if (!splits.empty()) by_split["splits"][splits[i].name] = to_json(*source, summaries[i], seconds);
+  }
+  if (program.wants_json()) print_json(splits.empty() ? to_json(*source, summaries[0], seconds) : by_split);
 }
 
 }  // namespace

@@ -92,6 +92,8 @@ void add_open_flags(CLI::App& app, OpenOptions& options) {
   add_flag(app, "--limit", "NAME=VALUE", "Set pixels, sample_bytes, scans, fields, depth\nor line_bytes",
            [&options](const std::string& text) { set_limit(options.limits, text); });
 
+  add_flag(app, "--split", "NAME", "Of a folder that has several, such as train",
+           [&options](const std::string& text) { options.split = text; });
   add_flag(app, "--root", "FOLDER", "Where a manifest's files are [found]",
            [&options](const std::string& text) { options.root = text; });
   app.add_option("--suffix", options.suffix, "What a manifest's ids lack, as .jpg [found]")->option_text("TEXT");
@@ -103,7 +105,8 @@ void add_open_flags(CLI::App& app, OpenOptions& options) {
   add_flag(app, "--header", "yes|no", "Whether a manifest has one [found]",
            [&options](const std::string& text) { options.header = parse_yes_or_no("--header", text); });
 
-  add_flag(app, "--storage-options", "NAME=VALUE", "endpoint_url, region, profile or anon for S3;\nheaders.NAME for HTTP",
+  add_flag(app, "--storage-options", "NAME=VALUE",
+           "endpoint_url, region, profile or anon for S3;\nheaders.NAME for HTTP",
            [&options](const std::string& text) { add_storage_options(options.storage_options, text); });
   add_flag(app, "--index-dir", "FOLDER", "Where the sources' indexes are [beside them]",
            [&options](const std::string& text) { options.index_dir = text; });

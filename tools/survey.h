@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "dataset/open.h"
+#include "tools/cell_tally.h"
 
 namespace dlfeed::tools {
-
-/// The least, the median and the most.
-using Range = std::array<std::uint64_t, 3>;
 
 struct FieldSurvey {
   Field field;
@@ -20,6 +18,8 @@ struct FieldSurvey {
   std::optional<Range> bytes{};
   std::optional<Range> width{};
   std::optional<Range> height{};
+  /// Of a field of small values, in the samples that were counted. Of any other, in those that were measured.
+  CellTally cells{};
 };
 
 struct ClassCount {

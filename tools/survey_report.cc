@@ -1,8 +1,11 @@
 #include "tools/survey_report.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/terminal.h"
@@ -19,6 +22,39 @@ std::string range_text(const Range& range, Show show) {
                               : fmt::format("{} (from {} to {})", show(range[1]), show(range[0]), show(range[2]));
 }
 
+Json number_json(long double number, DType dtype) {
+  if (dtype == DType::kUInt64) return static_cast<std::uint64_t>(number);
+  return is_whole(dtype) ? Json(static_cast<std::int64_t>(number)) : Json(static_cast<double>(number));
+}
+
+std::string number_text(long double number, DType dtype) {
+  return is_whole(dtype) ? number_json(number, dtype).dump() : fmt::format("{:.6g}", number);
+}
+
+/// Empty where an array's length is fixed, and its type says it.
+std::optional<Range> lengths_of(const FieldSurvey& each) {
+  const bool is_fixed = each.field.kind == Kind::kArray && (each.field.shape.empty() || each.field.shape[0] != kVaries);
+  return is_fixed ? std::nullopt : each.cells.lengths.range();
+}
+
+/// Its lengths, its range of values, and how many are missing.
+std::string cells_text(const FieldSurvey& each) {
+  const CellTally& cells = each.cells;
+  const DType dtype = each.field.dtype;
+  std::vector<std::string> parts;
+  if (const std::optional<Range> lengths = lengths_of(each)) {
+    parts.push_back(fmt::format("length {}{}",
+                                range_text(*lengths, [](std::uint64_t length) { return std::to_string(length); }),
+                                each.field.kind == Kind::kText ? " characters" : ""));
+  }
+  if (cells.numbers)
+    parts.push_back(fmt::format("values from {} to {}", number_text((*cells.numbers)[0], dtype),
+                                number_text((*cells.numbers)[1], dtype)));
+  if (cells.missing != 0) parts.push_back(fmt::format("{} of {} missing", cells.missing, cells.seen));
+  if (cells.empty != 0) parts.push_back(fmt::format("{} of {} missing or empty", cells.empty, cells.seen));
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
 std::string field_text(const FieldSurvey& each, std::size_t columns) {
   const auto number = [](std::uint64_t value) { return std::to_string(value); };
   std::string lines = wrapped(fmt::format("{}: {}", one_line(each.field.name),
@@ -30,6 +66,7 @@ std::string field_text(const FieldSurvey& each, std::size_t columns) {
                 columns, "      ");
   if (each.bytes && (each.field.kind != Kind::kArray || !each.field.shape.empty()))
     lines += wrapped(range_text(*each.bytes, size_text) + " a sample", columns, "      ");
+  if (const std::string cells = cells_text(each); !cells.empty()) lines += wrapped(cells, columns, "      ");
   return each.storage.empty() ? lines : lines + wrapped(one_line(each.storage), columns, "      ");
 }
 
@@ -63,9 +100,14 @@ Json json_of(const FieldSurvey& each) {
     for (const std::int64_t length : each.field.shape)
       json["shape"].push_back(length == kVaries ? Json() : Json(length));
   }
-  for (const auto& [name, range] : {std::pair{"bytes", each.bytes}, {"width", each.width}, {"height", each.height}}) {
+  for (const auto& [name, range] :
+       {std::pair{"bytes", each.bytes}, {"width", each.width}, {"height", each.height}, {"length", lengths_of(each)}}) {
     if (range) json[name] = {{"min", (*range)[0]}, {"median", (*range)[1]}, {"max", (*range)[2]}};
   }
+  if (const auto& numbers = each.cells.numbers)
+    json["values"] = {{"min", number_json((*numbers)[0], each.field.dtype)},
+                      {"max", number_json((*numbers)[1], each.field.dtype)}};
+  json.update({{"seen", each.cells.seen}, {"missing", each.cells.missing}, {"empty", each.cells.empty}});
   if (!each.storage.empty()) json["storage"] = each.storage;
   return json;
 }

@@ -94,7 +94,6 @@ def run_epoch(python: Path, module: str, source: str, settings: dict[str, Any], 
             "TMPDIR": home,
             "AWS_ENDPOINT_URL": store.url,
             "S3_ENDPOINT_URL": store.url,
-            "AWS_ALLOW_HTTP": "true",
         }
         with subprocess.Popen(
             command,

@@ -83,6 +83,8 @@ class TarMembers(IterableDataset[Any]):
 def loader_of(peer: str, bucket: str, workers: int, shards: int) -> Any:
     endpoint, cache = os.environ["AWS_ENDPOINT_URL"], tempfile.mkdtemp()
     if peer == "litdata":
+        # Its fastest downloader takes only https, and has no public option for that.
+        litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
         dataset = LitPhotos(f"{bucket}/litdata", cache_dir=cache, shuffle=True, max_pre_download=4)
         return litdata.StreamingDataLoader(dataset, batch_size=BATCH_SIZE, num_workers=workers)
     if peer == "streaming":
@@ -96,9 +98,8 @@ def loader_of(peer: str, bucket: str, workers: int, shards: int) -> Any:
         config = s3torchconnector.S3ClientConfig(force_path_style=True)
         place = {"region": os.environ["AWS_REGION"], "endpoint": endpoint, "s3client_config": config}
         if peer == "s3torchconnector, tars":
-            dataset = TarMembers(
-                s3torchconnector.S3IterableDataset.from_prefix(f"{bucket}/tars/", enable_sharding=True, **place)
-            )
+            tars = [f"{bucket}/tars/{number:04}.tar" for number in range(shards)]
+            dataset = TarMembers(s3torchconnector.S3IterableDataset.from_objects(tars, enable_sharding=True, **place))
         else:
             dataset = s3torchconnector.S3MapDataset.from_prefix(
                 f"{bucket}/images/", transform=lambda file: (crop(file.read()), 0), **place

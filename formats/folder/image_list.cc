@@ -14,7 +14,7 @@ class ListedImages final : public StoredDataset {
   ListedImages(const Source& from, ImageList list)
       : StoredDataset(from), files_(source(), from.path, std::move(list.names)) {
     schema_ = {.fields = {{.name = "image", .kind = Kind::kImage}}, .classes = std::move(list.classes)};
-    traits_ = {.has_listed_labels = true, .has_file_per_sample = true};
+    traits_ = {.has_listed_labels = true, .has_file_per_sample = true, .metadata_file = list.metadata_file};
     warnings_ = std::move(list.warnings);
     if (!list.labels) return;
     labels_ = std::move(*list.labels);

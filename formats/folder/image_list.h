@@ -16,6 +16,8 @@ struct ImageList {
   std::optional<std::vector<std::int64_t>> labels{};
   std::vector<std::string> classes{};
   Warnings warnings{};
+  /// As in `StoredDataset::Traits`.
+  std::string metadata_file{};
 };
 
 /// Opens the list as a dataset with the field `image`, and with labels also `label`.

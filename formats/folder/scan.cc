@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "formats/file_values.h"
+#include "formats/folder/tables.h"
 #include "io/atomic_output.h"
 
 namespace dlfeed::formats::folder {
@@ -79,6 +80,7 @@ void list(const Source& source, Visit& visit) {
     } else if (!name.starts_with('.')) {
       if (may_be_unknown_picture(name)) folder.add_unknown(name);
       if (name.ends_with(".h5")) hdf5_file = name;
+      if (concerns_tables(name)) folder.table_files.emplace_back(name);
       visit.other_file = name;
     }
     return true;
@@ -90,7 +92,7 @@ void list(const Source& source, Visit& visit) {
 
 }  // namespace
 
-ClassListing scan(const Source& source, Warnings& warnings) {
+ScannedFolders scan(const Source& source) {
   std::vector<Folder> folders;
   fs::path other_file;
   for (std::vector<Visit> level(1); !level.empty();) {
@@ -106,7 +108,12 @@ ClassListing scan(const Source& source, Warnings& warnings) {
     }
     level = std::move(next);
   }
-  ClassListing listing = list_by_class(std::move(folders), source, warnings);
+  return {std::move(folders), other_file};
+}
+
+ClassListing list_images(ScannedFolders scanned, const Source& source, Warnings& warnings) {
+  const fs::path& other_file = scanned.other_file;
+  ClassListing listing = list_by_class(std::move(scanned.folders), source, warnings);
   if (listing.paths.size() != 0) return listing;
   // It can only be the one about files of an unknown kind.
   if (!warnings.entries().empty()) fail("{} holds no images. {}", source.name, warnings.entries()[0].message);

@@ -4,7 +4,17 @@
 
 namespace dlfeed::formats::folder {
 
-/// Lists the images under the source's folder, following links. Throws if there is none.
-ClassListing scan(const Source& source, Warnings& warnings);
+struct ScannedFolders {
+  /// The source's own folder comes first.
+  std::vector<Folder> folders;
+  /// The name of a file in that one that is no image, or empty.
+  std::filesystem::path other_file;
+};
+
+/// Lists all that is under the source's folder, following links.
+ScannedFolders scan(const Source& source);
+
+/// Throws if there is no image.
+ClassListing list_images(ScannedFolders scanned, const Source& source, Warnings& warnings);
 
 }  // namespace dlfeed::formats::folder

@@ -152,8 +152,6 @@ class ForeignReader final : public StoredDataset {
   }
 
   void warn_of_costly_chunks(const Array& array, std::uint64_t spanned) {
-    constexpr std::uint64_t kMany = 16;
-    constexpr std::uint64_t kCostlyBytes = std::uint64_t{64} << 10;
     const Description& description = array.description();
     Shape chunk;
     std::uint64_t pieces = 1;
@@ -162,7 +160,7 @@ class ForeignReader final : public StoredDataset {
       if (axis > 0) pieces *= divide_up(description.shape[axis], description.chunk[axis]);
     }
     const bool is_filtered = !description.filters.empty();
-    if (spanned < kMany || spanned * array.row_bytes() < kCostlyBytes || (!is_filtered && pieces < 4)) return;
+    if (!is_costly_to_shuffle(spanned, spanned * array.row_bytes()) || (!is_filtered && pieces < 4)) return;
     const std::string cost = is_filtered
                                  ? fmt::format("decompresses {} to get one of {}, unless the chunk cache holds them",
                                                size_text(spanned * array.row_bytes()), size_text(array.row_bytes()))

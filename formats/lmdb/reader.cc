@@ -38,7 +38,8 @@ std::optional<Metadata> read_metadata(const RandomAccessFile& file, const Tree& 
 
 /// Whether the field is likely to lie in a record's first read.
 bool is_small(const Field& field) {
-  return field.kind == Kind::kText || (field.kind == Kind::kArray && field.shape.empty());
+  return field.kind == Kind::kText || field.kind == Kind::kTextList ||
+         (field.kind == Kind::kArray && field.shape.empty());
 }
 
 class Reader final : public ConvertedDataset {

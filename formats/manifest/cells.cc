@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
-#include "formats/manifest/paths.h"
+#include "formats/paths.h"
 
 namespace dlfeed::formats::manifest {
 namespace {

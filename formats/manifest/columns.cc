@@ -7,10 +7,10 @@
 #include "core/encoding.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "formats/manifest/paths.h"
 #include "formats/manifest/several_labels.h"
 #include "formats/manifest/text.h"
 #include "formats/manifest/vocabulary.h"
+#include "formats/paths.h"
 
 namespace dlfeed::formats::manifest {
 namespace {

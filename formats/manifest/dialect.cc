@@ -5,8 +5,8 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "formats/manifest/paths.h"
 #include "formats/manifest/vocabulary.h"
+#include "formats/paths.h"
 
 namespace dlfeed::formats::manifest {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/manifest/file_search.h"
+#include "formats/file_search.h"
 #include "formats/manifest/header.h"
 #include "formats/manifest/rows.h"
 

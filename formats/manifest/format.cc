@@ -6,10 +6,10 @@
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "formats/file_column.h"
 #include "formats/manifest/columns.h"
-#include "formats/manifest/files.h"
-#include "formats/manifest/paths.h"
 #include "formats/manifest/text.h"
+#include "formats/paths.h"
 
 namespace dlfeed::formats::manifest {
 namespace {
@@ -42,7 +42,11 @@ std::optional<Location> location_of_files(const StringList& cells, const ColumnC
 class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from) : StoredDataset(from) {
-    traits_ = {.has_listed_labels = true, .follows_kinds = true, .is_wholly_hashed = true, .has_file_per_sample = true};
+    traits_ = {.has_listed_labels = true,
+               .follows_kinds = true,
+               .is_wholly_hashed = true,
+               .has_file_per_sample = true,
+               .may_have_missing_values = true};
     FileSearch search(from);
     const Dialect dialect = dialect_of(from, search, warnings_);
     Cells cells(read_text(from, from.file->size()), dialect, from, warnings_);
@@ -51,8 +55,9 @@ class Reader final : public StoredDataset {
     for (const ColumnChoice& choice : choices.fields) {
       const StringList& column = cells.columns[choice.column];
       if (std::optional<Location> location = location_of_files(column, choice, search)) {
-        const auto& files = std::get<FileColumn>(
-            columns_.emplace_back(std::in_place_type<FileColumn>, cells, choice, std::move(*location), source()));
+        const auto& files = std::get<FileColumn>(columns_.emplace_back(
+            std::in_place_type<FileColumn>,
+            FileColumn::Listed{column, choice.name, choice.kind, std::move(*location), cells.lines}, source()));
         schema_.fields.push_back(files.field());
         has_guessed_encoding |= !files.is_verbatim();
       } else {
@@ -142,7 +147,8 @@ const Format kFormat = {
           return is_text(source.start) || (!source.start.empty() && !source.manifest.encoding.empty());
         },
     .open = [](const Source& source) -> StoredPtr { return std::make_shared<Reader>(source); },
-    .takes_manifest_options = true,
+    .takes_root = true,
+    .takes_dialect = true,
 };
 
 }  // namespace dlfeed::formats::manifest

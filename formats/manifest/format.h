@@ -7,7 +7,7 @@
 ///     text      bytes to UTF-8                        cells     all rows, column by column, still as text
 ///     rows      text to rows of cells                 names     which column is which field
 ///     dialect   the separator, by the first rows      columns   each field's values
-///     header    where the samples begin               files     the files that a column lists
+///     header    where the samples begin
 namespace dlfeed::formats::manifest {
 
 extern const Format kFormat;

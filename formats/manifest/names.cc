@@ -5,8 +5,8 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "formats/manifest/paths.h"
 #include "formats/manifest/vocabulary.h"
+#include "formats/paths.h"
 
 namespace dlfeed::formats::manifest {
 namespace {
@@ -105,6 +105,7 @@ class Namer {
     if (const auto headed =
             find_column([&](std::size_t column) { return headers_[column] == "label" && column != main_; }))
       return headed;
+    if (source_.is_image_metadata) return std::nullopt;
     std::vector<std::size_t> others;
     std::optional<std::size_t> named;
     for (std::size_t column = 0; column < count_; ++column) {

@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "core/text.h"
-#include "formats/manifest/paths.h"
+#include "formats/paths.h"
 
 namespace dlfeed::formats::manifest {
 namespace {

@@ -65,13 +65,4 @@ bool is_unmarked_utf16(const Source& source) {
          !source.start.starts_with(kLittleEndianMark) && !source.start.starts_with(kBigEndianMark);
 }
 
-std::string as_utf8(std::string_view cell) {
-  if (is_utf8(cell)) return std::string(cell);
-  try {
-    return to_utf8(cell, "CP1252");
-  } catch (const SampleError&) {
-    return to_utf8(cell, "ISO-8859-1");
-  }
-}
-
 }  // namespace dlfeed::formats::manifest

@@ -19,7 +19,4 @@ std::string read_text(const Source& source, std::uint64_t most_bytes);
 /// Whether `read_text` takes the file for UTF-16 with no byte order mark to say so.
 bool is_unmarked_utf16(const Source& source);
 
-/// Converts a cell to UTF-8. One that is not UTF-8 already is taken to be in Windows-1252.
-std::string as_utf8(std::string_view cell);
-
 }  // namespace dlfeed::formats::manifest

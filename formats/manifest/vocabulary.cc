@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "core/encoding.h"
 #include "core/text.h"
 #include "formats/manifest/text.h"
 

@@ -26,7 +26,7 @@ class Batch {
  public:
   struct Entry {
     std::string name{};
-    /// `kArray` has the tensor, or views; `kText` and `kBytes` have a string for each row.
+    /// `kArray` has the tensor, or views; the other kinds have a string for each row.
     Kind kind = Kind::kArray;
     std::optional<Tensor> tensor{};
     std::vector<std::string> strings{};

@@ -63,4 +63,17 @@ struct ConvertSummary {
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination,
                        const ConvertOptions& options = {});
 
+struct Split {
+  std::string name;
+  /// The shares of all splits add up to 1.
+  double share;
+};
+
+/// Converts a random part of `source` for each split, which has its share of every class. A split's name takes the
+/// place of `{split}` in `destination`, or else comes before its extension: `data-train.lmdb`. None appears before all
+/// are written.
+std::vector<ConvertSummary> convert_splits(const DatasetPtr& source, const std::filesystem::path& destination,
+                                           const std::vector<Split>& splits, std::uint64_t seed,
+                                           const ConvertOptions& options = {});
+
 }  // namespace dlfeed

@@ -75,6 +75,8 @@ struct StoredPart {
   bool is_remote = false;
   /// Whether each of its samples has files of its own, so that neighbours cannot share a read.
   bool has_file_per_sample = false;
+  /// Whether it is a table or a manifest, where NaN stands for a cell with no value.
+  bool may_have_missing_values = false;
 };
 
 /// How the storage groups neighbouring samples. BlockSampler takes its sizes from this.
@@ -132,7 +134,7 @@ class Dataset {
   /// An array field of fixed shape, for all samples, without reading the large fields beside it.
   Tensor column(std::string_view name) const;
 
-  /// A text or bytes field, for all samples.
+  /// A field of text, lists of text or bytes, for all samples.
   std::vector<std::string> string_column(std::string_view name) const;
 };
 

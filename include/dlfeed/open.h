@@ -83,10 +83,14 @@ struct OpenOptions {
   StorageOptions storage_options{};
   /// Where `dl-convert --index` has stored the sources' indexes. By default they are looked for beside the sources.
   std::filesystem::path index_dir{};
+
+  /// Of a folder that has several, such as "train".
+  std::string split{};
 };
 
-/// Opens a path, a URL, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content. Nothing is
-/// written beside it. Several matches are shards, which are joined in natural order: `part-2` comes before `part-10`.
+/// Opens a path, a URL, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content.
+/// Nothing is written beside it. Several matches are shards, which are joined in natural order: `part-2` comes before
+/// `part-10`.
 DatasetPtr open(const std::filesystem::path& source, const OpenOptions& options = {});
 
 /// Opens several paths or globs as one dataset. Use `concat` to choose the order yourself.

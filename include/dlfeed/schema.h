@@ -17,9 +17,10 @@ enum class Kind : std::uint8_t {
   kImage,  ///< The bytes of an image file.
   kText,   ///< UTF-8.
   kBytes,
+  kTextList,  ///< Any number of strings, as a JSON array. `text_list.h` makes and splits them.
 };
 
-/// "array", "image", "text" or "bytes".
+/// "array", "image", "text", "bytes" or "text list".
 std::string_view name_of(Kind kind);
 
 struct Field {

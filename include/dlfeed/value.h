@@ -39,6 +39,7 @@ class Value {
 
   static Value image(std::span<const std::byte> file) { return {Kind::kImage, file}; }
   static Value text(std::string_view text) { return {Kind::kText, std::as_bytes(std::span(text))}; }
+  static Value text_list(std::string_view json) { return {Kind::kTextList, std::as_bytes(std::span(json))}; }
   static Value bytes(std::span<const std::byte> bytes) { return {Kind::kBytes, bytes}; }
 
   Kind kind() const { return kind_; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "dlfeed/limits.h"
+#include "dlfeed/progress.h"
 #include "dlfeed/sample.h"
 
 namespace dlfeed {
@@ -25,6 +27,11 @@ struct WriterOptions {
   Limits limits{};
   /// Stores a seek index beside each JPEG: up to 3% more bytes, for the fastest decoding.
   bool seek_index = true;
+  /// Start with the samples of the dataset that is there, if any. They are copied, which takes time and room, and that
+  /// dataset stays as it is until `commit`. `classes` may add to its classes.
+  bool append = false;
+  /// Called for each sample that is copied. Throw from it to stop.
+  std::function<void(const Progress&)> progress{};
 };
 
 /// Writes a dataset, which appears whole at `commit` or not at all. It serves one thread at a time.
@@ -37,8 +44,9 @@ class Writer {
   Writer(Writer&&) noexcept;
   Writer& operator=(Writer&&) noexcept;
 
-  /// The first sample fixes the fields' names, kinds, dtypes and ranks. A sample that is refused with ArgumentError or
-  /// SampleError leaves the writer as it was. The key is by default the index.
+  /// The first sample fixes the fields' names, kinds, dtypes and ranks. Integers fit a float field that holds them
+  /// exactly. An empty float64 vector fits any field of arrays or of lists of text, and fixes nothing. A sample that is
+  /// refused with ArgumentError or SampleError leaves the writer as it was. The key is by default the index.
   void write(const Sample& sample, std::optional<std::string_view> key = std::nullopt);
 
   void commit();

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from . import _core, transforms
 from ._callables import rng
+from ._convert import Conversion, convert
 from ._dataset import Dataset, Field, concat
 from ._dataset import zip as zip
 from ._loader import Loader
@@ -18,6 +19,7 @@ from ._samplers import (
     RankSampler,
     WeightedSampler,
 )
+from ._tables import from_table
 from ._tune import TuneResult, tune
 from ._writer import Writer
 from .errors import ArgumentError, Error, IoError, SampleError
@@ -33,6 +35,7 @@ __all__ = [
     "BatchSampler",
     "BlockSampler",
     "BucketSampler",
+    "Conversion",
     "Dataset",
     "DistributedRandomSampler",
     "DistributedSampler",
@@ -46,6 +49,8 @@ __all__ = [
     "WeightedSampler",
     "Writer",
     "concat",
+    "convert",
+    "from_table",
     "rng",
     "transforms",
     "tune",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._values import Plain, to_plain
+from ._values import Plain, text_list, to_plain
 from .errors import ArgumentError, Error
 
 
@@ -77,6 +77,8 @@ def _split_views(result: Mapping[str, Any], given: dict[str, Any]) -> Iterator[t
                     f"The map must give as many views of {name!r} as it gets, or give them other names."
                 )
             yield from ((f"{name}@{number}", view) for number, view in enumerate(value))
+        elif isinstance(given.get(name), list) and isinstance(value, list) and not value:
+            yield name, text_list(value)  # NumPy would make an array of it.
         else:
             yield name, value
 

@@ -21,8 +21,8 @@ Remake = tuple[Callable[..., "Dataset"], tuple[Any, ...]]
 
 
 class Field(NamedTuple):
-    """`kind` is "image", "array", "text" or "bytes". The other two describe what `dataset[i]` gives, with None for an
-    axis that varies, and are None for text and bytes."""
+    """`kind` is "image", "array", "text", "text list" or "bytes". The other two describe the array that
+    `dataset[i]` gives, with None for an axis that varies, and are None for the last three kinds."""
 
     kind: str
     dtype: np.dtype[Any] | None
@@ -38,8 +38,8 @@ def _field(kind: str, dtype: str, shape: list[int]) -> Field:
 
 
 class Dataset:
-    """Samples by index. Get one from `open`, `concat` or `zip`. It is safe from many threads and after a fork, and
-    pickles by its paths. A pickle is refused where their content has changed."""
+    """Samples by index. Get one from `open`, `from_table`, `concat` or `zip`. It is safe from many threads and after a
+    fork, and pickles by its paths. A pickle is refused where their content has changed."""
 
     def __init__(self, native: _core.Dataset, remake: Remake, has_order: bool = True) -> None:
         self._native = native
@@ -80,12 +80,17 @@ class Dataset:
         """One field for all samples, without reading the images beside it: an array, or a list of text or bytes."""
         starts = range(0, max(len(self), 1), _COLUMN_PIECE)
         pieces = (self._native.subset(np.arange(i, min(i + _COLUMN_PIECE, len(self)), dtype=np.uint64)) for i in starts)
-        if name in self.fields and self.fields[name].kind in ("text", "bytes"):
+        if name in self.fields and self.fields[name].kind in ("text", "text list", "bytes"):
             return [string for piece in pieces for string in piece.string_column(name)]
         return np.concatenate([piece.column(name) for piece in pieces])
 
     def subset(self, indices: Iterable[int]) -> "Dataset":
-        """The samples at `indices`, in that order. Repeats are allowed."""
+        """The samples at `indices`, in that order, and repeats are allowed. Or those for which a mask is true."""
+        indices = np.asarray(indices if hasattr(indices, "__array__") else list(indices))
+        if indices.dtype == bool and indices.ndim == 1:
+            if len(indices) != len(self):
+                raise ArgumentError(f"The mask has {len(indices)} entries, and the dataset has {len(self)} samples.")
+            indices = np.flatnonzero(indices)
         positions = _arguments.index_array("indices", indices, len(self))
         return Dataset(self._native.subset(positions), (Dataset.subset, (self, positions)), self._has_order)
 

@@ -50,8 +50,10 @@ def open(
     storage_options: Mapping[str, Any] | None = None,
     filesystem: Any = None,
     index_dir: Path | None = None,
+    split: str | None = None,
 ) -> Dataset:
-    """Opens LMDB, HDF5, a folder of images, a manifest, an archive or NumPy's files, telling which from the content.
+    """Opens LMDB, HDF5, Parquet, Arrow, JSON Lines, a folder, a manifest, an archive or NumPy's files, telling which
+    from the content.
 
     Args:
         source: A path or a URL, a glob, a brace range such as "{000..127}.tar", or a list of them. Several are shards,
@@ -75,50 +77,66 @@ def open(
             kind of URL those of its fsspec file system.
         filesystem: An fsspec file system that holds the source.
         index_dir: Where `dl-convert --index` has stored the sources' indexes, if not beside them.
+        split: Of a folder that has several, such as "train".
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
         patterns = [os.path.expanduser(os.fsdecode(each)) for each in sources]
     except TypeError:
         raise ArgumentError(f"source must be a path or a list of paths, not {source!r}.") from None
-    places = [*patterns, *(os.fsdecode(each) for each in (root, index_dir) if each and _arguments.is_url(each))]
-    has_remote_source = filesystem is not None or any(map(_arguments.is_url, patterns))
-    if root is not None and not _arguments.is_url(root):
-        root = _arguments.path("root", root) if has_remote_source else _root(root)
-        places += [os.fspath(root)] if root.is_absolute() and filesystem is None else []
     if index_dir is not None and not _arguments.is_url(index_dir):
         index_dir = _arguments.path("index_dir", index_dir).absolute()
-    is_remote = has_remote_source or any(map(_arguments.is_url, places))
-    # Plain values that do not depend on the working folder, so that a pickle can open it again.
-    options = {
-        "fields": _stored_names(fields),
+    root, storage = root_and_storage(patterns, root, index_dir, storage_options, filesystem)
+    options = checked_options(
+        fields, classes=classes, kinds=kinds, root=root, suffix=suffix, limits=limits, seek_memory=seek_memory
+    ) | {
         "layout": layout,
         "cache_dir": None if cache_dir is None else _arguments.path("cache_dir", cache_dir).absolute(),
         "cache_size": None if cache_size is None else _arguments.byte_count("cache_size", cache_size),
-        "limits": _arguments.limit_changes(limits),
-        "seek_memory": _arguments.byte_count("seek_memory", seek_memory),
-        "classes": None if classes is None else _class_names(classes),
-        "kinds": _kinds(kinds),
-        "root": _without_secrets(root),
-        "suffix": suffix,
         "separator": separator,
         "quoting": _quoting(quoting),
         "encoding": encoding,
         "header": header,
         "index_dir": _without_secrets(index_dir),
+        "split": None if split is None else str(split),
     }
-    storage = Storage(places, storage_options, filesystem) if is_remote else None
     return open_in(storage, [_core.without_secrets(each) for each in patterns], options, filesystem is None)
+
+
+def root_and_storage(
+    patterns: list[str], root: Path | None, index_dir: Path | None, storage_options: Any, filesystem: Any
+) -> tuple[Path | None, Storage | None]:
+    """The root as the library takes it, and the store, unless all lies on this machine."""
+    places = [*patterns, *(os.fsdecode(each) for each in (root, index_dir) if each and _arguments.is_url(each))]
+    has_remote_source = filesystem is not None or any(map(_arguments.is_url, patterns))
+    if root is not None and not _arguments.is_url(root):
+        root = _arguments.path("root", root) if has_remote_source else _root(root)
+        places += [os.fspath(root)] if root.is_absolute() and filesystem is None else []
+    is_remote = has_remote_source or any(map(_arguments.is_url, places))
+    return root, Storage(places, storage_options, filesystem) if is_remote else None
+
+
+def checked_options(
+    fields: Any, *, classes: Any, kinds: Any, root: Any, suffix: Any, limits: Any, seek_memory: Any
+) -> dict[str, Any]:
+    """Those that `from_table` takes too, as plain values that do not depend on the working folder, for a pickle."""
+    return {
+        "fields": _stored_names(fields),
+        "classes": None if classes is None else _class_names(classes),
+        "kinds": _kinds(kinds),
+        "root": _without_secrets(root),
+        "suffix": suffix,
+        "limits": _arguments.limit_changes(limits),
+        "seek_memory": _arguments.byte_count("seek_memory", seek_memory),
+    }
 
 
 def open_in(storage: Storage | None, patterns: list[str], options: dict[str, Any], has_local_paths: bool) -> Dataset:
     """`open`, with its options checked. `has_local_paths` says whether a path that is no URL is this machine's."""
-    native_options = _native_options(options)
-    if storage is not None:
-        native_options.set_file_system(storage.connect())
-    paths: list[Any] = _core.expand_sources(patterns, native_options)
+    settings = native_options(options, storage)
+    paths: list[Any] = _core.expand_sources(patterns, settings)
     paths = [pathlib.Path(each) if has_local_paths and not _arguments.is_url(each) else each for each in paths]
-    native = _core.open(paths, native_options, _ScanProgress())
+    native = _core.open(paths, settings, _ScanProgress())
     has_order = options["fields"] is not None or len(native.fields()) < 2 or native.has_field_order()
     paths = [os.fspath(each.absolute()) if isinstance(each, pathlib.Path) else each for each in paths]
     return Dataset(
@@ -179,7 +197,7 @@ def _iconv_name(encoding: str) -> str:
     return _ICONV_NAMES.get(name, name.replace("-", "").replace("_", ""))
 
 
-def _native_options(options: Mapping[str, Any]) -> _core.OpenOptions:
+def native_options(options: Mapping[str, Any], storage: Storage | None) -> _core.OpenOptions:
     native = _core.OpenOptions()
     for name, stored in (options["fields"] or {}).items():
         native.add_field(name, stored)
@@ -188,17 +206,19 @@ def _native_options(options: Mapping[str, Any]) -> _core.OpenOptions:
     for name, kind in options["kinds"].items():
         native.set_kind(name, kind)
     native.set_limits(options["limits"])
-    for name in ("cache_dir", "cache_size", "seek_memory", "root", "index_dir", "quoting"):
-        if options[name] is not None:
+    for name in ("cache_dir", "cache_size", "seek_memory", "root", "index_dir", "quoting", "split"):
+        if options.get(name) is not None:
             setattr(native, name, options[name])
-    native.layout = str(options["layout"] or "")
+    native.layout = str(options.get("layout") or "")
     native.suffix = str(options["suffix"] or "")
-    native.encoding = _iconv_name(str(options["encoding"])) if options["encoding"] else ""
+    native.encoding = _iconv_name(str(options["encoding"])) if options.get("encoding") else ""
 
-    separator, header = options["separator"], options["header"]
+    separator, header = options.get("separator"), options.get("header")
     if separator is not None and not (isinstance(separator, str) and len(separator) == 1 and separator.isascii()):
         raise ArgumentError(f"separator must be one ASCII character, not {separator!r}.")
     if not isinstance(header, bool | None):
         raise ArgumentError(f"header must be True, False or None, not {header!r}.")
     native.separator, native.header = separator, header
+    if storage is not None:
+        native.set_file_system(storage.connect())
     return native

@@ -8,7 +8,8 @@ from typing import Any
 
 from . import _arguments, _core
 from ._dataset import Path
-from ._values import Plain, to_plain
+from ._open import open
+from ._samples import named_fields, plain_fields
 from .errors import ArgumentError, Error, _warn
 
 
@@ -16,9 +17,15 @@ class Writer:
     """Writes a dataset to a path that ends in .lmdb or .h5. It appears whole at `close`, or not at all. As a context
     manager it closes, or discards everything if the block raises.
 
-    The first sample fixes the fields. Numbers and arrays keep their dtype, and may differ in the lengths of their axes.
-    Bytes that start like an image file make an image field; `kinds={"name": "bytes"}` or `"image"` decides instead.
-    Each JPEG gets a seek index, for the fastest decoding, unless `seek_index` is false.
+    A sample is a dict or a tuple, and nested dicts give fields such as `a/b`. The first sample fixes the fields.
+    Numbers, arrays and tensors keep their dtype, and may differ in the lengths of their axes. A Pillow image is stored
+    as a file with the same pixels, and bytes that start like an image file make an image field.
+
+    Args:
+        append: Start with the samples of the dataset that is there. They are copied, which takes time and room.
+        fields: The names of a tuple's values. By default they are `image` or `value`, then `label`, `field2` and so on.
+        kinds: "bytes" or "image" for a field of bytes, or "array" to store a Pillow image's pixels.
+        seek_index: Whether each JPEG gets one, for the fastest decoding.
     """
 
     _native: _core.Writer | None = None
@@ -33,32 +40,38 @@ class Writer:
         kinds: Mapping[str, str] | None = None,
         limits: Mapping[str, int] | None = None,
         seek_index: bool = True,
+        append: bool = False,
+        fields: Sequence[str] | None = None,
     ) -> None:
         self._path = os.fspath(_arguments.path("path", path))
         if isinstance(classes, str | bytes):
             raise ArgumentError(f"classes must be a list of names, not {classes!r}.")
-        self._is_image = {
-            name: _arguments.one_of(f"The kind of {name!r}", kind, ("image", "bytes")) == "image"
+        self._kinds = {
+            name: _arguments.one_of(f"The kind of {name!r}", kind, ("image", "bytes", "array"))
             for name, kind in (kinds or {}).items()
         }
+        self._tuple_names = None if fields is None else _arguments.names("fields", fields)
         self._lock = threading.Lock()  # Guards the native writer, which works without the GIL.
         self._process = os.getpid()
         method = _arguments.one_of("compress", compress or "none", ("none", "zstd", "gzip"))
         names = [os.fsencode(str(name)) for name in classes]
         changes = _arguments.limit_changes(limits)
-        self._native = _core.Writer(self._path, bool(overwrite), method, names, changes, bool(seek_index))
+        self._native = _core.Writer(self._path, bool(overwrite), method, names, changes, bool(seek_index), bool(append))
+        if append and os.path.exists(self._path):
+            self._kinds |= {name: field.kind for name, field in open(self._path, limits=limits).fields.items()}
 
-    def write(self, sample: Mapping[str, Any], key: str | None = None) -> None:
+    def write(self, sample: Mapping[str, Any] | Sequence[Any], key: str | None = None) -> None:
         """Adds a sample. One that is refused leaves the writer as it was. The key is by default the index."""
-        if not isinstance(sample, Mapping) or not all(isinstance(name, str) for name in sample):
-            raise ArgumentError("A sample must be a dict from field names to values.")
-        plain = {name: to_plain(f"The field {name!r}", value) for name, value in sample.items()}
+        plain = plain_fields(named_fields(sample, self._tuple_names), self._kinds)
         with self._lock:
             if self._native is None:
                 raise Error(f"The writer of {self._path} is closed.")
-            entries = [(name, value, self._holds_image(name, value)) for name, value in plain.items()]
+            kinds = {
+                name: self._kind_of_bytes(name, value) for name, value in plain.items() if isinstance(value, bytes)
+            }
+            entries = [(name, value, kinds.get(name) == "image") for name, value in plain.items()]
             self._native.write(entries, None if key is None else os.fsencode(str(key)))
-            self._is_image.update((name, is_image) for name, _, is_image in entries)
+            self._kinds |= kinds
 
     def close(self) -> None:
         """Finishes the dataset, and moves it into place."""
@@ -87,7 +100,5 @@ class Writer:
         if self._native is not None and self._process == os.getpid():
             _warn(f"The writer of {self._path} was never closed, so nothing was written. Use `with`, or call close().")
 
-    def _holds_image(self, name: str, value: Plain) -> bool:
-        if not isinstance(value, bytes):
-            return False
-        return self._is_image[name] if name in self._is_image else _core.is_image(value)
+    def _kind_of_bytes(self, name: str, value: bytes) -> str:
+        return self._kinds.get(name) or ("image" if _core.is_image(value) else "bytes")

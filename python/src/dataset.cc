@@ -57,6 +57,7 @@ void bind_open_options(nb::module_& module) {
   nb::class_<OpenOptions>(module, "OpenOptions")
       .def(nb::init<>())
       .def_rw("layout", &OpenOptions::layout)
+      .def_rw("split", &OpenOptions::split)
       .def_rw("cache_dir", &OpenOptions::cache_dir)
       .def_rw("cache_size", &OpenOptions::cache_size, nb::for_setter(nb::arg("value").none()))
       .def_rw("seek_memory", &OpenOptions::seek_memory)
@@ -84,8 +85,8 @@ void bind_open_options(nb::module_& module) {
           },
           "name"_a, "kind"_a)
       .def(
-          "set_file_system", [](OpenOptions& self, const FileSystemHandle& store) { self.filesystem = store.file_system; },
-          "store"_a)
+          "set_file_system",
+          [](OpenOptions& self, const FileSystemHandle& store) { self.filesystem = store.file_system; }, "store"_a)
       .def(
           "set_limits", [](OpenOptions& self, const LimitsArgument& limits) { self.limits = limits_from(limits); },
           "limits"_a);
@@ -140,10 +141,10 @@ nb::dict sample_at(const DatasetHandle& self, std::uint64_t index) {
 }
 
 nb::list string_column(const DatasetHandle& self, std::string_view name) {
-  const bool is_text = self.dataset->schema().fields[self.dataset->schema().position_of(name)].kind == Kind::kText;
+  const Kind kind = self.dataset->schema().fields[self.dataset->schema().position_of(name)].kind;
   nb::list strings;
   for (const std::string& string : without_gil([&] { return self.dataset->string_column(name); })) {
-    strings.append(to_python(is_text ? Value::text(string) : Value::bytes(std::as_bytes(std::span(string)))));
+    strings.append(to_python(string_value(kind, bytes_of(string))));
   }
   return strings;
 }

@@ -13,6 +13,8 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_storage(module);
   bind_dataset(module);
+  bind_table(module);
+  bind_convert(module);
   bind_writer(module);
   bind_transforms(module);
   bind_samplers(module);

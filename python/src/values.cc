@@ -8,6 +8,7 @@
 #include "core/bytes.h"
 #include "core/fail.h"
 #include "core/handle.h"
+#include "dlfeed/text_list.h"
 
 namespace dlfeed::python {
 namespace {
@@ -20,6 +21,11 @@ nb::object checked(PyObject* made) {
 }
 
 nb::object string_to_python(Kind kind, std::string_view string) {
+  if (kind == Kind::kTextList) {
+    nb::list items;
+    for (const std::string& item : items_of_text_list(string)) items.append(string_to_python(Kind::kText, item));
+    return items;
+  }
   const auto size = static_cast<Py_ssize_t>(string.size());
   return checked(kind == Kind::kText ? PyUnicode_DecodeUTF8(string.data(), size, "surrogateescape")
                                      : PyBytes_FromStringAndSize(string.data(), size));
@@ -91,6 +97,7 @@ nb::str name_to_python(std::string_view name) {
 }
 
 Value view_of(nb::handle plain) {
+  if (nb::isinstance<nb::tuple>(plain)) return Value::text_list(view_of(plain[0]).as_text());
   if (nb::isinstance<nb::bytes>(plain)) {
     const auto bytes = nb::borrow<nb::bytes>(plain);
     return Value::bytes(bytes_of({bytes.c_str(), bytes.size()}));

@@ -13,7 +13,7 @@
 namespace dlfeed::chunks {
 namespace {
 
-using Block = CachedBlocks::Block;
+using Block = std::shared_ptr<const void>;
 using Key = std::pair<std::uint64_t, std::uint64_t>;  // The owner, and its number for the block.
 
 // What the bookkeeping of one block takes, so that tiny blocks are bounded too.
@@ -30,7 +30,7 @@ std::uint64_t capacity() {
 
 class LruCache {
  public:
-  Block get(const Key& key, bool wait, const CachedBlocks::Load& load, const IoContext& io) {
+  Block get(const Key& key, bool wait, const std::function<BlockCache::Sized()>& load, const IoContext& io) {
     std::unique_lock lock(mutex_);
     for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
       if (found->second.block) {
@@ -43,9 +43,9 @@ class LruCache {
     entries_[key] = {};
     lock.unlock();
     try {
-      std::vector<std::byte> bytes = load();
+      const BlockCache::Sized loaded = load();
       io::check_files(io);
-      return put(key, std::move(bytes));
+      return put(key, loaded);
     } catch (...) {
       take(key);
       loaded_.notify_all();
@@ -53,15 +53,15 @@ class LruCache {
     }
   }
 
-  Block put(const Key& key, std::vector<std::byte> bytes) {
-    Block block = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+  Block put(const Key& key, const BlockCache::Sized& sized) {
+    const std::uint64_t bytes = sized.bytes + kOverhead;
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(key); found != entries_.end()) erase(found);
-    while (!by_age_.empty() && bytes_ + block->size() + kOverhead > capacity()) erase(entries_.find(by_age_.front()));
-    entries_[key] = {block, by_age_.insert(by_age_.end(), key)};
-    bytes_ += block->size() + kOverhead;
+    while (!by_age_.empty() && bytes_ + bytes > capacity()) erase(entries_.find(by_age_.front()));
+    entries_[key] = {sized.block, bytes, by_age_.insert(by_age_.end(), key)};
+    bytes_ += bytes;
     loaded_.notify_all();
-    return block;
+    return sized.block;
   }
 
   std::uint64_t bytes() {
@@ -92,12 +92,13 @@ class LruCache {
  private:
   struct Entry {
     Block block;  // Null while a thread loads it.
+    std::uint64_t bytes = 0;
     std::list<Key>::iterator age;
   };
 
   void erase(std::map<Key, Entry>::iterator entry) {
-    if (const Block& block = entry->second.block) {
-      bytes_ -= block->size() + kOverhead;
+    if (entry->second.block) {
+      bytes_ -= entry->second.bytes;
       by_age_.erase(entry->second.age);
     }
     entries_.erase(entry);
@@ -112,34 +113,35 @@ class LruCache {
 
 }  // namespace
 
-CachedBlocks::CachedBlocks() : owner_(++owners) {}
+BlockCache::BlockCache() : owner_(++owners) {}
 
-CachedBlocks::~CachedBlocks() {
+BlockCache::~BlockCache() {
   if (used_) process_wide<LruCache>().forget(owner_);
 }
 
-Block CachedBlocks::get(std::uint64_t number, bool wait, const Load& load, const IoContext& io) const {
+Block BlockCache::get_any(std::uint64_t number, bool wait, const std::function<Sized()>& load,
+                          const IoContext& io) const {
   if (!used_) used_ = true;
   return process_wide<LruCache>().get({owner_, number}, wait, load, io);
 }
 
-void CachedBlocks::put(std::uint64_t number, std::vector<std::byte> bytes) const {
+void BlockCache::put_any(std::uint64_t number, const Sized& sized) const {
   used_ = true;
-  process_wide<LruCache>().put({owner_, number}, std::move(bytes));
+  process_wide<LruCache>().put({owner_, number}, sized);
 }
 
-bool CachedBlocks::has(std::uint64_t number) const { return process_wide<LruCache>().has({owner_, number}); }
+bool BlockCache::has(std::uint64_t number) const { return process_wide<LruCache>().has({owner_, number}); }
 
-Block CachedBlocks::take(std::uint64_t number) const { return process_wide<LruCache>().take({owner_, number}); }
+Block BlockCache::take_any(std::uint64_t number) const { return process_wide<LruCache>().take({owner_, number}); }
 
-void CachedBlocks::reserve(std::uint64_t bytes) { bytes_wanted = std::max(bytes_wanted.load(), bytes); }
+void BlockCache::reserve(std::uint64_t bytes) { bytes_wanted = std::max(bytes_wanted.load(), bytes); }
 
-void CachedBlocks::fit_to_memory() {
+void BlockCache::fit_to_memory() {
   const std::optional<std::uint64_t> fixed = megabytes_in("DLFEED_CHUNK_CACHE_MB");
   least_capacity = fixed.value_or(0);
   most_capacity = fixed ? *fixed : share_of_memory() / 4;
 }
 
-std::uint64_t CachedBlocks::bytes_held() { return process_wide<LruCache>().bytes(); }
+std::uint64_t BlockCache::bytes_held() { return process_wide<LruCache>().bytes(); }
 
 }  // namespace dlfeed::chunks

@@ -9,6 +9,7 @@
 
 #include "core/fail.h"
 #include "core/handle.h"
+#include "core/text.h"
 
 namespace dlfeed {
 namespace {
@@ -22,6 +23,15 @@ std::string mapped(std::string_view text, int options) {
 }
 
 }  // namespace
+
+std::string as_utf8(std::string_view text) {
+  if (is_utf8(text)) return std::string(text);
+  try {
+    return to_utf8(text, "CP1252");
+  } catch (const SampleError&) {
+    return to_utf8(text, "ISO-8859-1");
+  }
+}
 
 std::string composed(std::string_view text) { return mapped(text, UTF8PROC_COMPOSE); }
 

@@ -9,6 +9,9 @@ namespace dlfeed {
 /// `may_be_truncated`, a part of a character at the end is dropped.
 std::string to_utf8(std::string_view text, const char* encoding, bool may_be_truncated = false);
 
+/// Text that is not UTF-8 already is taken to be in Windows-1252.
+std::string as_utf8(std::string_view text);
+
 /// Unicode's normal forms NFC and NFD, of UTF-8 text. Most systems use the first, and the file names of macOS the
 /// second.
 std::string composed(std::string_view text);

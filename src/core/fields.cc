@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/bytes.h"
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/text.h"
@@ -35,6 +36,13 @@ void widen(Field& field, const Shape& shape) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (field.shape[axis] != shape[axis]) field.shape[axis] = kVaries;
   }
+}
+
+Value string_value(Kind kind, Bytes bytes) {
+  return kind == Kind::kImage      ? Value::image(bytes)
+         : kind == Kind::kText     ? Value::text(text_of(bytes))
+         : kind == Kind::kTextList ? Value::text_list(text_of(bytes))
+                                   : Value::bytes(bytes);
 }
 
 bool holds(const Field& field, const Value& value) {

@@ -22,6 +22,9 @@ bool same_type(const Field& a, const Field& b);
 /// Sets to `kVaries` each axis of the field on which `shape`, of the same rank, differs from it.
 void widen(Field& field, const Shape& shape);
 
+/// A value of any kind but an array.
+Value string_value(Kind kind, std::span<const std::byte> bytes);
+
 /// Whether `value` is what `field` promises.
 bool holds(const Field& field, const Value& value);
 

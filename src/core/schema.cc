@@ -8,7 +8,7 @@ namespace dlfeed {
 namespace {
 
 // In the order of Kind.
-constexpr std::array<std::string_view, 4> kKindNames = {"array", "image", "text", "bytes"};
+constexpr std::array<std::string_view, 5> kKindNames = {"array", "image", "text", "bytes", "text list"};
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #include "dlfeed/convert.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "core/checksum.h"
 #include "core/fail.h"
@@ -10,13 +11,15 @@
 #include "dataset/reading.h"
 #include "dataset/recode.h"
 #include "dataset/shards.h"
+#include "dataset/split.h"
 #include "dataset/spool.h"
 #include "samplers/permutation.h"
 
 namespace dlfeed {
 namespace {
 
-void check_options(const ConvertOptions& options) {
+void check_options(const Dataset& source, const ConvertOptions& options) {
+  for (const Field& field : source.schema().fields) check_field_name(field.name);
   if (options.max_side.value_or(1) < 1) fail<ArgumentError>("The longest side must be at least 1.");
   if (const int quality = options.quality.value_or(1); quality < 1 || quality > 100) {
     fail<ArgumentError>("The quality must be from 1 to 100, not {}.", quality);
@@ -51,24 +54,24 @@ struct Prepared {
 
 class Conversion {
  public:
-  Conversion(const Dataset& source, const std::filesystem::path& path, const ConvertOptions& options)
+  Conversion(const Dataset& source, const std::filesystem::path& path, ConvertOptions options)
       : source_(source),
-        options_(options),
+        options_(std::move(options)),
         limits_(source.limits()),
         fields_(all_fields(source.schema())),
-        destination_(path, {.overwrite = options.overwrite, .compress = options.compress, .limits = limits_}) {
+        destination_(path, {.overwrite = options_.overwrite, .compress = options_.compress, .limits = limits_}) {
     summary_.path = path;
-    const Shard shard = options.shard.value_or(Shard{});
+    const Shard shard = options_.shard.value_or(Shard{});
     const auto start_of = [&](std::uint64_t index) {
       return static_cast<std::uint64_t>(static_cast<__uint128_t>(source.size()) * index / shard.count);
     };
     begin_ = start_of(shard.index);
     end_ = start_of(shard.index + 1);
-    if (options.shuffle) order_.emplace(source.size(), Rng{*options.shuffle});
+    if (options_.shuffle) order_.emplace(source.size(), Rng{*options_.shuffle});
     if (order_ && source.blocks().most_at_once) read_in_stored_order();
   }
 
-  ConvertSummary run(const Pipeline& pipeline) {
+  void write(const Pipeline& pipeline) {
     copy_samples(pipeline);
     if (summary_.samples == 0 && !summary_.skipped.empty() && end_ - begin_ == source_.size()) {
       fail("Every sample is bad, so nothing was written. The first: {}", summary_.skipped[0].message);
@@ -79,7 +82,11 @@ class Conversion {
         report_progress();
       });
     }
-    summary_.bytes_written = destination_.publish(source_.schema(), shard_mark(source_, options_));
+    destination_.finish(source_.schema(), shard_mark(source_, options_));
+  }
+
+  ConvertSummary publish() {
+    summary_.bytes_written = destination_.publish();
     return summary_;
   }
 
@@ -169,7 +176,7 @@ class Conversion {
   }
 
   const Dataset& source_;
-  const ConvertOptions& options_;
+  ConvertOptions options_;
   Limits limits_;
   std::vector<std::size_t> fields_;
   std::optional<samplers::Permutation> order_;
@@ -181,14 +188,49 @@ class Conversion {
   ConvertSummary summary_;
 };
 
+std::filesystem::path path_to_write(const std::filesystem::path& destination, const ConvertOptions& options) {
+  return options.shard ? shard_destination(destination, *options.shard) : destination;
+}
+
 }  // namespace
 
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
-  check_options(options);
-  for (const Field& field : source.schema().fields) check_field_name(field.name);
+  check_options(source, options);
   const Pipeline pipeline(options.jobs, source);
-  return Conversion(source, options.shard ? shard_destination(destination, *options.shard) : destination, options)
-      .run(pipeline);
+  Conversion conversion(source, path_to_write(destination, options), options);
+  conversion.write(pipeline);
+  return conversion.publish();
+}
+
+std::vector<ConvertSummary> convert_splits(const DatasetPtr& source, const std::filesystem::path& destination,
+                                           const std::vector<Split>& splits, std::uint64_t seed,
+                                           const ConvertOptions& options) {
+  check_options(*source, options);
+  check_splits(splits);
+  const Pipeline pipeline(options.jobs, *source);
+  const std::vector<std::vector<std::uint64_t>> indices = split_indices(*source, splits, seed);
+  std::vector<DatasetPtr> parts;
+  std::deque<Conversion> conversions;
+  std::uint64_t done = 0;
+  ConvertOptions of_part = options;
+  for (std::size_t i = 0; i < splits.size(); done += indices[i++].size()) {
+    const std::uint64_t shards = options.shard.value_or(Shard()).count;
+    if (options.progress)
+      of_part.progress = [&, done, shards](const Progress& now) {
+        options.progress({done / shards + now.done, source->size() / shards});
+      };
+    if (indices[i].empty())
+      fail<ArgumentError>("The split '{}' would get none of the {} samples.", splits[i].name, source->size());
+    parts.push_back(subset(source, indices[i]));
+    conversions.emplace_back(*parts.back(), path_to_write(split_destination(destination, splits[i]), options), of_part);
+  }
+  for (Conversion& conversion : conversions) conversion.write(pipeline);
+  std::vector<ConvertSummary> summaries;
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    for (Problem& skipped : summaries.emplace_back(conversions[i].publish()).skipped)
+      skipped.index = indices[i][skipped.index];
+  }
+  return summaries;
 }
 
 }  // namespace dlfeed

@@ -60,7 +60,7 @@ Tensor Dataset::column(std::string_view name) const {
 std::vector<std::string> Dataset::string_column(std::string_view name) const {
   const std::size_t position = schema().position_of(name);
   const Field& field = schema().fields[position];
-  if (field.kind != Kind::kText && field.kind != Kind::kBytes) {
+  if (field.kind == Kind::kArray || field.kind == Kind::kImage) {
     fail<ArgumentError>("The field '{}' is {}, not text or bytes.", name, type_of(field));
   }
   std::vector<std::string> strings;

@@ -67,8 +67,14 @@ Destination::Destination(const fs::path& path, const WriterOptions& options)
       output_(check_free(path_, format_, overwrite_)),
       writer_(format_.create(output_.temporary_path(), options)) {}
 
-std::uint64_t Destination::publish(const Schema& schema, const std::optional<formats::ShardMark>& shard) try {
+fs::path Destination::finish(const Schema& schema, const std::optional<formats::ShardMark>& shard) try {
   writer_->finish(schema, shard);
+  return output_.temporary_path();
+} catch (const fs::filesystem_error& error) {
+  fail_to("write", path_.native(), error.code().value());
+}
+
+std::uint64_t Destination::publish() try {
   return output_.publish(overwrite_, [&](const fs::path& old) { return files_to_keep(old, format_); });
 } catch (const fs::filesystem_error& error) {
   fail_to("write", path_.native(), error.code().value());

@@ -19,8 +19,10 @@ class Destination {
   formats::FormatWriter& writer() { return *writer_; }
   std::filesystem::path spare_path() const { return output_.spare(); }
 
-  /// Finishes the dataset, moves it to `path`, and returns its size in bytes.
-  std::uint64_t publish(const Schema& schema, const std::optional<formats::ShardMark>& shard = std::nullopt);
+  /// Finishes the dataset, and returns the hidden path at which it can be read until it is published or discarded.
+  std::filesystem::path finish(const Schema& schema, const std::optional<formats::ShardMark>& shard = std::nullopt);
+  /// Moves the finished dataset to `path`, and returns its size in bytes.
+  std::uint64_t publish();
 
  private:
   std::filesystem::path path_;

@@ -5,19 +5,23 @@
 
 #include "core/fail.h"
 #include "formats/archive/format.h"
+#include "formats/arrow/format.h"
 #include "formats/folder/format.h"
 #include "formats/hdf5/format.h"
+#include "formats/json_lines/format.h"
 #include "formats/lmdb/format.h"
 #include "formats/manifest/format.h"
 #include "formats/numpy/format.h"
+#include "formats/parquet/format.h"
 
 namespace dlfeed {
 namespace {
 
 // The first to recognise a path gets it. Any folder can pass for a folder of images, and any text for a manifest;
 // `.npz` is a zip file, and a tar can have an HDF5 file just where one would follow a user block.
-const std::array kFormats = {&formats::lmdb::kFormat,    &formats::folder::kFormat, &formats::numpy::kFormat,
-                             &formats::archive::kFormat, &formats::hdf5::kFormat,   &formats::manifest::kFormat};
+const std::array kFormats = {&formats::lmdb::kFormat,    &formats::folder::kFormat,     &formats::numpy::kFormat,
+                             &formats::archive::kFormat, &formats::parquet::kFormat,    &formats::arrow::kFormat,
+                             &formats::hdf5::kFormat,    &formats::json_lines::kFormat, &formats::manifest::kFormat};
 
 }  // namespace
 

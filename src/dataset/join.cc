@@ -7,6 +7,7 @@
 #include "dataset/concat.h"
 #include "dataset/field_view.h"
 #include "dataset/kinds.h"
+#include "dataset/table_kinds.h"
 #include "formats/format.h"
 
 namespace dlfeed {
@@ -22,7 +23,7 @@ struct Shaped {
   bool has_listed_labels = false;
 };
 
-Shaped shape(const Part& part, const OpenOptions& options) try {
+Shaped shape(const Part& part, const OpenOptions& options, const std::set<std::string>& images) try {
   const formats::StoredDataset& stored = *part.dataset;
   Shaped shaped = {part.path, part.dataset, {}, stored.traits().has_listed_labels};
   if (stored.schema().fields.empty()) return shaped;
@@ -30,8 +31,10 @@ Shaped shape(const Part& part, const OpenOptions& options) try {
   std::vector<std::string> class_fields = {stored.traits().class_field};
   if (!stored.schema().find(class_fields[0])) class_fields = possible_class_fields(stored.schema());
   if (!stored.traits().follows_kinds) {
-    const std::map<std::string, FieldKind> kinds = kinds_by_stored_name(options);
-    shaped.dataset = with_kinds(shaped.dataset, kinds);
+    const bool is_table = stored.traits().table.has_value();
+    const std::map<std::string, FieldKind> kinds =
+        is_table ? kinds_of_table(stored, options, images) : kinds_by_stored_name(options);
+    shaped.dataset = with_kinds(shaped.dataset, kinds, is_table ? stored.traits().class_field : "");
     for (const auto& [name, kind] : kinds) {
       if (kind != FieldKind::kClass && kind != FieldKind::kClasses) continue;
       class_fields = {name};
@@ -87,7 +90,8 @@ std::map<std::string, FieldKind> kinds_by_stored_name(const OpenOptions& options
 
 DatasetPtr join_parts(const std::vector<Part>& parts, const OpenOptions& options, bool is_read_whole) {
   std::vector<Shaped> sources;
-  for (const Part& part : gather_shards(parts)) sources.push_back(shape(part, options));
+  const std::set<std::string> images = binary_fields_of_images(parts);
+  for (const Part& part : gather_shards(parts)) sources.push_back(shape(part, options, images));
   const std::vector<std::string> classes = options.classes.empty() ? classes_of_all(sources) : options.classes;
   std::vector<DatasetPtr> datasets;
   std::vector<std::string> names;

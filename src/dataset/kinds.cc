@@ -10,6 +10,7 @@
 #include "dataset/classes.h"
 #include "dataset/reading.h"
 #include "dataset/view.h"
+#include "dlfeed/text_list.h"
 #include "formats/file_values.h"
 #include "formats/labels.h"
 #include "formats/npy_header.h"
@@ -35,10 +36,26 @@ StringList labels_as_text(const Dataset& dataset, std::size_t position) {
   return labels;
 }
 
+formats::MultiHotLabels several_labels(const Dataset& dataset, std::size_t position) {
+  const StringList cells = labels_as_text(dataset, position);
+  if (dataset.schema().fields[position].kind != Kind::kTextList) return {cells, dataset.limits()};
+  StringList names;
+  formats::Lists<std::string_view> lists;
+  for (std::size_t row = 0; row < cells.size(); ++row) {
+    for (const std::string& name : items_of_text_list(cells[row])) names.push_back(name);
+    lists.ends.push_back(names.size());
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) lists.items.push_back(names[i]);
+  return {std::move(lists), dataset.limits()};
+}
+
 class KindView final : public ViewOfOne {
  public:
-  KindView(DatasetPtr whole, const std::map<std::string, FieldKind>& kinds)
-      : ViewOfOne(std::move(whole)), schema_(whole_->schema()), conversions_(schema_.fields.size(), Conversion::kNone) {
+  KindView(DatasetPtr whole, const std::map<std::string, FieldKind>& kinds, std::string class_field)
+      : ViewOfOne(std::move(whole)),
+        class_field_(std::move(class_field)),
+        schema_(whole_->schema()),
+        conversions_(schema_.fields.size(), Conversion::kNone) {
     for (const auto& [name, kind] : kinds) convert(schema_.position_of(name), kind);
   }
 
@@ -60,7 +77,8 @@ class KindView final : public ViewOfOne {
         (kind == FieldKind::kClasses && has_classes && field.dtype == DType::kFloat32))
       return;
     if (kind == FieldKind::kClass || kind == FieldKind::kClasses) {
-      if (field.kind == Kind::kText || field.kind == Kind::kBytes || holds_integers(field))
+      if (field.kind == Kind::kText || field.kind == Kind::kBytes || holds_integers(field) ||
+          (field.kind == Kind::kTextList && kind == FieldKind::kClasses))
         return number_classes(position, kind);
     } else if (kind != FieldKind::kPath && holds_bytes(field)) {
       return reinterpret(position, kind);
@@ -95,14 +113,16 @@ class KindView final : public ViewOfOne {
     if (!std::holds_alternative<std::monostate>(labels_))
       fail<ArgumentError>(
           "A dataset has one list of classes, so `kinds` can make only one field 'class' or 'classes'.");
-    const StringList text = labels_as_text(*whole_, position);
     if (kind == FieldKind::kClass) {
       conversions_[position] = Conversion::kClass;
-      schema_.classes = labels_.emplace<formats::ClassLabels>(text).classes;
+      schema_.classes = labels_.emplace<formats::ClassLabels>(labels_as_text(*whole_, position)).classes;
       field = {.name = field.name, .dtype = DType::kInt64};
     } else {
       conversions_[position] = Conversion::kClasses;
-      const auto& labels = labels_.emplace<formats::MultiHotLabels>(text, limits());
+      auto& labels = labels_.emplace<formats::MultiHotLabels>(several_labels(*whole_, position));
+      const bool are_named =
+          field.name == class_field_ && is_integer_array(field) && labels.classes.size() <= schema_.classes.size();
+      if (are_named && (labels.classes.empty() || labels.classes[0] == "0")) labels.classes = schema_.classes;
       schema_.classes = labels.classes;
       field = labels.field(field.name);
     }
@@ -114,7 +134,7 @@ class KindView final : public ViewOfOne {
     switch (conversions_[position]) {
       case Conversion::kSameBytes:
         return field.kind == Kind::kArray ? Value::array(DType::kUInt8, {std::ssize(stored.data())}, stored.data())
-                                          : formats::string_value(field.kind, stored.data());
+                                          : string_value(field.kind, stored.data());
       case Conversion::kNpyFile:
         return formats::value_of_file(field, stored.data(), context.scratch);
       case Conversion::kClass:
@@ -126,6 +146,7 @@ class KindView final : public ViewOfOne {
     }
   }
 
+  std::string class_field_;
   Schema schema_;
   /// The conversion of each field.
   std::vector<Conversion> conversions_;
@@ -134,8 +155,9 @@ class KindView final : public ViewOfOne {
 
 }  // namespace
 
-DatasetPtr with_kinds(DatasetPtr dataset, const std::map<std::string, FieldKind>& kinds) {
-  return kinds.empty() ? dataset : std::make_shared<KindView>(std::move(dataset), kinds);
+DatasetPtr with_kinds(DatasetPtr dataset, const std::map<std::string, FieldKind>& kinds,
+                      const std::string& class_field) {
+  return kinds.empty() ? dataset : std::make_shared<KindView>(std::move(dataset), kinds, class_field);
 }
 
 }  // namespace dlfeed

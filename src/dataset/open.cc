@@ -12,6 +12,7 @@
 #include "dataset/seek_memory.h"
 #include "dataset/shards.h"
 #include "dataset/sources.h"
+#include "dlfeed/from_table.h"
 #include "formats/folder/image_list.h"
 #include "image/decode.h"
 
@@ -33,6 +34,7 @@ PartSettings settings_of(const std::vector<fs::path>& sources, const OpenOptions
                      .kinds = kinds_by_stored_name(options),
                      .manifest = {store.root, options.suffix, options.separator, options.quoting, options.encoding,
                                   options.header},
+                     .split = options.split,
                      .is_image = image::is_image,
                      .is_our_dataset = is_our_dataset},
           .cache_space = options.cache_dir.empty()
@@ -45,11 +47,14 @@ struct Opening {
   PartSettings settings;
   Sources sources{};
   std::vector<OpenedPart> parts{};
+  /// The folders whose contents were opened in their place. They may have warnings.
+  std::vector<formats::StoredPtr> containers{};
 
   void run() {
     // Opening a shard takes several round trips.
     const FileSystem& store = *settings.store.files;
-    const std::size_t threads = std::min<std::size_t>(store.traits().is_remote ? 32 : 16, store.traits().most_in_flight);
+    const std::size_t threads =
+        std::min<std::size_t>(store.traits().is_remote ? 32 : 16, store.traits().most_in_flight);
     sources = expand_sources(settings.store.sources, store);
     std::vector<std::vector<fs::path>> shards(sources.paths.size());
     for_each_waiting(
@@ -59,11 +64,28 @@ struct Opening {
       if (shards[i].empty()) paths.push_back(sources.paths[i]);
       paths.insert(paths.end(), shards[i].begin(), shards[i].end());
     }
+    parts = open_all(paths, threads);
+  }
+
+  std::vector<OpenedPart> open_all(const std::vector<fs::path>& paths, std::size_t threads) {
     if (settings.writes_index) check_index_paths(paths);
-    settings.source.is_one_of_several = paths.size() > 1;
-    parts.resize(paths.size());
+    settings.source.is_one_of_several |= paths.size() > 1;
+    std::vector<OpenedPart> opened(paths.size());
     for_each_waiting(
-        paths.size(), threads, [&](std::size_t i) { parts[i] = open_part(paths[i], settings); }, [] {});
+        paths.size(), threads, [&](std::size_t i) { opened[i] = open_part(paths[i], settings); }, [] {});
+    settings.source.split.clear();
+    std::vector<OpenedPart> all;
+    for (OpenedPart& each : opened) {
+      std::vector<fs::path> inside;
+      for (const std::string& name : each.part.dataset->traits().parts_inside) inside.push_back(each.part.path / name);
+      if (inside.empty()) {
+        all.push_back(std::move(each));
+        continue;
+      }
+      containers.push_back(each.part.dataset);
+      std::ranges::move(open_all(inside, threads), std::back_inserter(all));
+    }
+    return all;
   }
 
   void check_index_paths(const std::vector<fs::path>& paths) const {
@@ -79,7 +101,7 @@ struct Opening {
 };
 
 std::shared_ptr<const Opening> open_parts(const PartSettings& settings, const OpenOptions& options) {
-  chunks::CachedBlocks::fit_to_memory();
+  chunks::BlockCache::fit_to_memory();
   auto opening = std::make_shared<Opening>(Opening{settings});
   formats::Scan& scan = *settings.source.scan;
   try {
@@ -99,6 +121,7 @@ Opened join_opened(const Opening& opening, const OpenOptions& options) {
   std::vector<Part> parts;
   std::vector<const formats::Warnings*> warnings;
   std::vector<std::string> index_problems;
+  for (const formats::StoredPtr& container : opening.containers) warnings.push_back(&container->warnings());
   for (const OpenedPart& opened : opening.parts) {
     parts.push_back(opened.part);
     warnings.push_back(&opened.part.dataset->warnings());
@@ -109,7 +132,8 @@ Opened join_opened(const Opening& opening, const OpenOptions& options) {
   std::vector<std::string>& content = joined.warnings.content;
   if (!opening.sources.warning.empty()) content.push_back(opening.sources.warning);
   if (!index_problems.empty()) content.push_back(index_problems[0]);
-  if (index_problems.size() > 1) content.back() += fmt::format(" {} more shard(s) fare alike.", index_problems.size() - 1);
+  if (index_problems.size() > 1)
+    content.back() += fmt::format(" {} more shard(s) fare alike.", index_problems.size() - 1);
   return joined;
 }
 
@@ -151,6 +175,30 @@ DatasetPtr open_files(const fs::path& folder, StringList names, std::vector<std:
   const formats::Source source = {.path = fs::absolute(folder), .name = folder.string(), .format = "a list of images"};
   return with_seek_memory(formats::folder::open_image_list(source, {std::move(names), std::move(labels)}),
                           OpenOptions().seek_memory, nullptr);
+}
+
+DatasetPtr open_in_memory(formats::arrow::MemoryTable table, const OpenOptions& options) try {
+  Opening opening = {settings_of({}, options)};
+  formats::Source source = opening.settings.source;
+  const fs::path& root = source.manifest.root;
+  source.name = "The table";
+  source.format = "a table in memory";
+  source.file_system = opening.settings.store.files;
+  // Its files count from the folder that this path is in.
+  source.path = (io::is_url(root.native()) ? root : fs::current_path()) / "table";
+  opening.parts.push_back({{source.name, formats::arrow::open_in_memory(source, std::move(table))}});
+  return with_seek_memory(join_and_warn(opening, options), options.seek_memory, nullptr);
+} catch (const SampleError& error) {
+  fail<ArgumentError>("Cannot read the table: {}", error.what());
+}
+
+DatasetPtr from_table(ArrowArrayStream* stream, const OpenOptions& options) try {
+  if (stream == nullptr || stream->release == nullptr)
+    fail<ArgumentError>("The table's stream is null, or has been released.");
+  const std::shared_ptr<ArrowArrayStream> released(stream, [](ArrowArrayStream* read) { read->release(read); });
+  return open_in_memory(formats::arrow::MemoryTable::from_stream(*stream, options.limits), options);
+} catch (const SampleError& error) {
+  fail<ArgumentError>("Cannot read the table: {}", error.what());
 }
 
 DatasetPtr open_to_convert(const std::vector<fs::path>& sources, const OpenOptions& options,

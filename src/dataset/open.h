@@ -3,6 +3,7 @@
 #include "core/string_list.h"
 #include "dataset/shards.h"
 #include "dlfeed/open.h"
+#include "formats/arrow/in_memory.h"
 #include "formats/warnings.h"
 
 namespace dlfeed {
@@ -31,6 +32,9 @@ struct WrittenIndex {
 
 /// Opens each source, and stores its index beside it or in `index_dir`, in place of any that is there.
 std::vector<WrittenIndex> write_indexes(const std::vector<std::filesystem::path>& sources, const OpenOptions& options);
+
+/// `from_table`, for a caller that has the record batches.
+DatasetPtr open_in_memory(formats::arrow::MemoryTable table, const OpenOptions& options);
 
 /// Images and their labels, as PyTorch's ImageFolder has listed them. Each name is absolute, or relative to `folder`.
 DatasetPtr open_files(const std::filesystem::path& folder, StringList names, std::vector<std::int64_t> labels);

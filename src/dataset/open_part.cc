@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "dataset/format_list.h"
+#include "dataset/image_metadata.h"
 #include "dataset/index_files.h"
 #include "formats/lmdb/layout.h"
 #include "io/caching.h"
@@ -34,7 +35,8 @@ std::shared_ptr<io::IndexedSource> indexed_source(const FileSystemPtr& store, co
   // For a mount, the pages and the listings in the cache do as well.
   if (!opened.cache || !store->traits().is_remote) return nullptr;
   opened.index_path.clear();
-  return std::make_shared<io::IndexedSource>(store, identity, cached_index(*opened.cache, limits), Recording::kAllButReads);
+  return std::make_shared<io::IndexedSource>(store, identity, cached_index(*opened.cache, limits),
+                                             Recording::kAllButReads);
 }
 
 formats::StoredPtr open_in_its_format(formats::Source source) {
@@ -43,12 +45,31 @@ formats::StoredPtr open_in_its_format(formats::Source source) {
   const formats::Format& format = format_of(source);
   if (!source.layout.empty() && !format.takes_layout)
     fail<ArgumentError>("A layout is for LMDB that others wrote, and {} is {}.", source.name, format.name);
-  if (source.manifest != formats::ManifestOptions() && !format.takes_manifest_options) {
-    fail<ArgumentError>("root, suffix, separator, quoting, encoding and header are for a manifest, and {} is {}.",
-                        source.name, format.name);
+  const formats::ManifestOptions& given = source.manifest;
+  const formats::ManifestOptions taken =
+      format.takes_root ? formats::ManifestOptions{given.root, given.suffix} : formats::ManifestOptions();
+  if (given != taken && !format.takes_dialect) {
+    fail<ArgumentError>("{}separator, quoting, encoding and header are for a manifest, and {} is {}.",
+                        format.takes_root ? "" : "root, suffix, ", source.name, format.name);
   }
+  if (!source.split.empty() && !format.takes_split)
+    fail<ArgumentError>("A split is chosen from a folder that has several, and {} is {}.", source.name, format.name);
   source.format = format.name;
-  return format.open(source);
+  formats::StoredPtr dataset = format.open(source);
+  const std::string& metadata_file = dataset->traits().metadata_file;
+  if (metadata_file.empty()) return dataset;
+
+  formats::Source metadata = source;
+  metadata.path /= metadata_file;
+  metadata.name = fs::path(source.name) / metadata_file;
+  metadata.split.clear();
+  metadata.index = nullptr;
+  metadata.is_image_metadata = true;
+  try {
+    return with_metadata(dataset, open_in_its_format(metadata), source);
+  } catch (const SampleError& error) {
+    fail("Cannot open {}: {}", metadata.name, error.what());
+  }
 }
 
 }  // namespace

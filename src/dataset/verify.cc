@@ -9,13 +9,14 @@
 #include "core/fail.h"
 #include "dataset/pipeline.h"
 #include "dataset/reading.h"
+#include "dlfeed/text_list.h"
 #include "image/decode.h"
 #include "io/backoff.h"
 
 namespace dlfeed {
 namespace {
 
-void check_finite(const std::string& field, Bytes elements, DType dtype) {
+void check_finite(const std::string& field, Bytes elements, DType dtype, bool allows_nan = false) {
   const std::string_view name = name_of(dtype);
   if (name.find("float") == std::string_view::npos && !name.starts_with("complex")) return;
   const DType part = dtype == DType::kComplex64    ? DType::kFloat32
@@ -25,15 +26,17 @@ void check_finite(const std::string& field, Bytes elements, DType dtype) {
   for (std::size_t at = 0; at < elements.size(); at += numbers.size() * size_of(part)) {
     const std::span some(numbers.data(), std::min(numbers.size(), (elements.size() - at) / size_of(part)));
     cast_elements(&elements[at], part, some.data(), DType::kFloat64, some.size());
-    const auto bad = std::ranges::find_if_not(some, [](double number) { return std::isfinite(number); });
+    const auto bad = std::ranges::find_if_not(
+        some, [&](double number) { return allows_nan ? !std::isinf(number) : std::isfinite(number); });
     if (bad == some.end()) continue;
     const std::size_t element = (at + static_cast<std::size_t>(bad - some.begin()) * size_of(part)) / size_of(dtype);
     fail<SampleError>("The field '{}' has {} at element {}.", field, std::isnan(*bad) ? "NaN" : "infinity", element);
   }
 }
 
-void check_value(const Field& field, const Value& value, const Limits& limits, Scratch& scratch) {
-  if (value.kind() == Kind::kArray) check_finite(field.name, value.data(), value.dtype());
+void check_value(const Field& field, const Value& value, const Limits& limits, bool allows_nan, Scratch& scratch) {
+  if (value.kind() == Kind::kArray) check_finite(field.name, value.data(), value.dtype(), allows_nan);
+  if (value.kind() == Kind::kTextList) items_of_text_list(value.as_text());
   if (value.kind() != Kind::kImage) return;
   const image::Pixels pixels = image::Encoded(value.data(), limits).decode(image::DecodeMode::kUnchanged, scratch);
   check_finite(field.name,
@@ -45,7 +48,7 @@ void check_value(const Field& field, const Value& value, const Limits& limits, S
 constexpr int kMostFaultsInARow = 8;
 
 std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::size_t> fields, std::uint64_t index,
-                                  std::atomic<int>& faults_in_a_row) {
+                                  bool allows_nan, std::atomic<int>& faults_in_a_row) {
   thread_local Scratch scratch;
   scratch.reset();
   Problem problem = {.index = index};
@@ -64,7 +67,7 @@ std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::s
     read_checked(dataset, {index, fields, values, scratch});
     faults_in_a_row = 0;
     for (const std::size_t field : fields)
-      check_value(dataset.schema().fields[field], values[field], dataset.limits(), scratch);
+      check_value(dataset.schema().fields[field], values[field], dataset.limits(), allows_nan, scratch);
   });
   attempt([&] { problem.key = dataset.read_key(index, {.may_retry = problem.message.empty()}); });
   if (problem.message.empty()) return std::nullopt;
@@ -77,12 +80,13 @@ std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::s
 std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options) {
   std::atomic<int> faults_in_a_row = 0;
   const std::vector<std::size_t> fields = all_fields(dataset.schema());
+  const bool allows_nan = std::ranges::any_of(dataset.stored_parts(), &StoredPart::may_have_missing_values);
   std::mutex mutex;  // Guards these two.
   std::vector<Problem> problems;
   std::uint64_t done = 0;
 
   const auto check = [&](std::uint64_t index) {
-    std::optional<Problem> problem = problem_of(dataset, fields, index, faults_in_a_row);
+    std::optional<Problem> problem = problem_of(dataset, fields, index, allows_nan, faults_in_a_row);
     const std::lock_guard lock(mutex);
     if (problem) problems.push_back(std::move(*problem));
     if (options.progress) options.progress({++done, dataset.size()});

@@ -26,6 +26,13 @@ Unpacked unpack_gzip(Bytes file, std::span<std::byte> destination);
 /// Decompresses a raw deflate stream, as in a zip file.
 Unpacked unpack_deflate(Bytes stream, std::span<std::byte> destination);
 
+/// Any number of gzip files, end to end.
+Unpacked unpack_gzip_members(Bytes files, std::span<std::byte> destination);
+Unpacked unpack_snappy(Bytes stream, std::span<std::byte> destination);
+Unpacked unpack_brotli(Bytes stream, std::span<std::byte> destination);
+Unpacked unpack_lz4_block(Bytes block, std::span<std::byte> destination);
+Unpacked unpack_lz4_frame(Bytes frame, std::span<std::byte> destination);
+
 /// Decompresses content whose size is stated elsewhere, and which must be within the limits.
 Bytes unpack_exactly(Unpacked (*unpack)(Bytes, std::span<std::byte>), Bytes packed, std::uint64_t size,
                      const Limits& limits, Scratch& scratch);

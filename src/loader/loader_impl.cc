@@ -52,8 +52,8 @@ WorkerContext worker_context_for(std::shared_ptr<const PipelineConfig> config, s
                            .trace = options.trace.empty() ? nullptr : std::make_shared<Trace>(options.trace, clock),
                            .workers = workers};
   if (options.io_depth.value_or(num_workers) != 0) {
-    context.read_ahead =
-        std::make_shared<ReadAhead>(context.config, options.io_depth, workers, sampling.blocks(), context.stats, context.trace);
+    context.read_ahead = std::make_shared<ReadAhead>(context.config, options.io_depth, workers, sampling.blocks(),
+                                                     context.stats, context.trace);
   }
   return context;
 }
@@ -232,7 +232,7 @@ Stats LoaderImpl::stats() const {
   stats.pinned = pool_->is_pinned();
   stats.memory.batch_bytes += pool_->bytes_in_use();
   stats.memory.read_ahead_bytes = context_.read_ahead ? context_.read_ahead->memory_bytes() : 0;
-  stats.memory.chunk_cache_bytes = chunks::CachedBlocks::bytes_held();
+  stats.memory.chunk_cache_bytes = chunks::BlockCache::bytes_held();
   stats.memory_bytes = stats.memory.batch_bytes + stats.memory.scratch_bytes + stats.memory.read_ahead_bytes;
   const WorkQueue::Allowance allowance = queue_->allowance();
   stats.prefetch = allowance.batches;

@@ -144,7 +144,7 @@ void Plan::decode_if_encoded() {
 
 void Plan::decode(const transforms::DecodeOptions& options) {
   const image::DecodeMode mode = role_ == Role::kMask ? image::DecodeMode::kUnchanged : options.mode;
-  if (image_ || value_.kind() == Kind::kArray || value_.kind() == Kind::kText) {
+  if (image_ || (value_.kind() != Kind::kImage && value_.kind() != Kind::kBytes)) {
     if (options.exif && is_image_) fail_on_late_exif(field_);
     image_ = LazyImage(image::convert(unscaled_image("Decode").pixels(), mode, *scratch_), *scratch_);
   } else {

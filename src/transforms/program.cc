@@ -47,7 +47,7 @@ void check_keys(const Schema& schema, const Transforms& transforms, const std::v
   }
   for (const std::string& name : masks) {
     const Kind kind = schema.fields[schema.position_of(name)].kind;
-    if (kind == Kind::kText) fail<ArgumentError>("`masks` names '{}', which is text.", name);
+    if (kind == Kind::kText || kind == Kind::kTextList) fail<ArgumentError>("`masks` names '{}', which is text.", name);
   }
 }
 

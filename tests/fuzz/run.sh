@@ -19,6 +19,9 @@ case $target in
   state) longest=600 parsers=(src/loader/{state,sampling}.cc) ;;
   cache) longest=400 parsers=(src/io/{cache,cache_space,caching_file,packed_listing}.cc) ;;
   index) longest=4000 parsers=(src/io/source_index.cc formats/archive/tar_listing.cc) ;;
+  parquet) longest=5000 parsers=(formats/parquet/*.cc src/tables/{cell_builder,cells,decimal}.cc) ;;
+  arrow) longest=5000 parsers=(formats/arrow/{format,layout}.cc src/tables/arrow_*.cc formats/table_columns.cc) ;;
+  json_lines) longest=600 parsers=(formats/json_lines/*.cc) ;;
   *) echo "There is no target '$target'." >&2 && exit 2 ;;
 esac
 

@@ -14,7 +14,7 @@
 namespace dlfeed::fuzz {
 namespace {
 
-constexpr std::array<Target, 11> kTargets = {{{"jpeg", jpeg},
+constexpr std::array<Target, 14> kTargets = {{{"jpeg", jpeg},
                                               {"seek_index", seek_index},
                                               {"images", images},
                                               {"lmdb", lmdb},
@@ -24,7 +24,10 @@ constexpr std::array<Target, 11> kTargets = {{{"jpeg", jpeg},
                                               {"arrays", arrays},
                                               {"state", state},
                                               {"cache", cache},
-                                              {"index", source_index}}};
+                                              {"index", source_index},
+                                              {"parquet", parquet},
+                                              {"arrow", arrow},
+                                              {"json_lines", json_lines}}};
 
 void read_choices(std::string_view choices, formats::Source& source) {
   std::istringstream lines{std::string(choices)};

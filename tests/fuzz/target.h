@@ -32,10 +32,13 @@ bool arrays(Bytes input);
 bool state(Bytes input);
 bool cache(Bytes input);
 bool source_index(Bytes input);
+bool parquet(Bytes input);
+bool arrow(Bytes input);
+bool json_lines(Bytes input);
 
 /// Under these, one request for more than `kMostMemory` is a find.
 inline constexpr Limits kLimits = {
-    .pixels = 1 << 14, .sample_bytes = 1 << 20, .scans = 20, .fields = 50, .depth = 4, .line_bytes = 300};
+    .pixels = 1 << 14, .sample_bytes = 1 << 20, .scans = 20, .fields = 50, .depth = 6, .line_bytes = 300};
 inline constexpr std::size_t kMostMemory = std::size_t{32} << 20;
 
 inline void expect(bool holds, const char* promise) {

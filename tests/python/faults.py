@@ -28,6 +28,9 @@ KINDS = [
     "list.csv",
     "a.tar",
     "a.zip",
+    "none.parquet",
+    "snappy.parquet",
+    "a.arrow",
 ]
 
 
@@ -71,6 +74,15 @@ def make_source(folder, kind, arrays=ARRAYS):
                 array = file.create_dataset("image", (len(arrays),), h5py.vlen_dtype(np.uint8))
                 for i, data in enumerate(files.values()):
                     array[i] = np.frombuffer(data, np.uint8)
+    elif kind.endswith((".parquet", ".arrow")):
+        import pyarrow.feather
+        import pyarrow.parquet
+
+        table = pyarrow.table({"image": list(files.values())})
+        if kind == "a.arrow":
+            pyarrow.feather.write_feather(table, path, "uncompressed", chunksize=50)
+        else:
+            pyarrow.parquet.write_table(table, path, 10, compression=kind.split(".")[0], use_dictionary=False)
     elif kind == "image.npy":
         np.save(path, arrays)
     else:

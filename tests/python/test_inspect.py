@@ -126,3 +126,18 @@ def test_a_preview_needs_pictures_and_a_name_of_its_own(tmp_path):
         in run_program("dl-inspect", "--preview", tmp_path / "a.h5", tmp_path / "a.h5", status=2).stderr
     )
     assert [path.name for path in tmp_path.iterdir()] == ["a.h5"]
+
+
+def test_lengths_ranges_and_missing_cells_are_counted_and_are_no_bad_samples(tmp_path):
+    rows = [{"score": i / 2, "text": "é" * (i % 7), "ids": [i, -i][: i % 3], "count": 2**62 + i} for i in range(1000)]
+    rows[3]["score"] = rows[500]["score"] = rows[5]["count"] = None
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    report = json.loads(run_program("dl-inspect", tmp_path / "a.jsonl", "--json").stdout)
+    score, text, ids, count = report["fields"].values()
+    assert (score["values"], score["missing"], score["seen"]) == ({"min": 0, "max": 499.5}, 2, 1000)
+    assert (text["length"], text["empty"]) == ({"min": 0, "median": 3, "max": 6}, 143)
+    assert (ids["length"]["max"], ids["values"]) == (2, {"min": -998, "max": 998})
+    assert (count["values"]["max"], count["missing"], report["warnings"]) == (2**62 + 999, 1, [])
+    printed = run_program("dl-inspect", tmp_path / "a.jsonl", "--verify", "--field", "score").stdout
+    assert "values from 0 to 499.5; 2 of 1000 missing" in printed
+    assert "All 1000 samples are sound" in printed

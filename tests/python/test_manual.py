@@ -8,8 +8,10 @@ import re
 from pathlib import Path
 from unittest.mock import Mock
 
+import datasets
 import lightning
 import numpy as np
+import pandas as pd
 import pytest
 import script_datasets as scripts
 import torch
@@ -60,6 +62,39 @@ def test_validation_shares_the_classes_of_training(run):
 def test_samples_of_ones_own_are_prepared(run):
     run("docs/guides/preparing-data.md", "Writer", my_samples=[(np.arange(3), 1), (np.arange(5), 0)])
     assert [(len(sample["signal"]), sample["label"]) for sample in dlfeed.open("signals.lmdb")] == [(3, 1), (5, 0)]
+
+
+def test_a_dataset_of_ones_own_converts(run):
+    run("docs/guides/preparing-data.md", "my_dataset", my_dataset=ImageFolder("train"))
+    assert dlfeed.open("mine.lmdb").column("label").tolist() == [0] * 8 + [1] * 8 + [2] * 8
+
+
+def test_the_guide_from_hugging_face_trains(run):
+    page, labels = "docs/guides/hugging-face.md", []
+    theirs = datasets.load_dataset("imagefolder", data_dir=Path("train").resolve(), cache_dir="cache")["train"]
+    datasets.DatasetDict(train=theirs, test=theirs.select([0])).save_to_disk("food101")
+    run(page, "food101", steps=SMALL, step=lambda images, batch: labels.extend(batch))
+    assert sorted(labels) == [0] * 8 + [1] * 8 + [2] * 8
+    theirs.rename_columns({"image": "img", "label": "fine_label"}).to_parquet("cifar/test-00000-of-00001.parquet")
+    [batch] = run(page, "BlockSampler", dataset=run(page, "cifar")["dataset"], steps=SMALL)["loader"]
+    assert (batch["image"].shape, dlfeed.open("converted.lmdb").classes) == (
+        (24, 8, 8, 3),
+        theirs.features["label"].names,
+    )
+
+
+def test_the_guide_from_a_data_frame_trains(run):
+    page, step = "docs/guides/data-frame.md", Mock()
+    run(page, "pixels", pd=pd, step=step)
+    assert sorted(zip(*step.call_args.args[1:], strict=True)) == [("a cat", 0), ("a dog", 1)]
+    rows = "".join(f"p{i},{['pug', 'collie'][i % 2]},{i // 2}\n" for i in range(8))
+    folder_of(
+        Path(), {f"photos/p{i}.jpg": red(i) for i in range(8)} | {"labels.csv": f"id,breed,fold\n{rows}".encode()}
+    )
+    names = run(page, "read_csv", pd=pd)
+    assert (len(names["train"]), names["val"].column("label").tolist()) == (6, [1, 0])
+    run(page, "dogs.lmdb", dataset=names["dataset"])
+    assert sorted(dlfeed.open("dogs-val.lmdb").column("label")) == [0, 1]
 
 
 def test_the_writer_writes(run):

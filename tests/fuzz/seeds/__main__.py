@@ -11,6 +11,7 @@ import hdf5_parts
 import images
 import indexes
 import lmdb_files
+import table_files
 
 SEEDS = {
     "jpeg": images.jpeg,
@@ -24,6 +25,9 @@ SEEDS = {
     "state": files.state,
     "cache": files.cache,
     "index": indexes.index,
+    "parquet": table_files.parquet,
+    "arrow": table_files.arrow,
+    "json_lines": table_files.json_lines,
 }
 
 for target, make in SEEDS.items():

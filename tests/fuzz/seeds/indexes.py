@@ -1,6 +1,7 @@
-"""A tar with its index, written here from the reference of the stored format."""
+"""A tar and a file of JSON Lines with their indexes, written here from the reference of the stored format."""
 
 import io
+import struct
 import tarfile
 from collections.abc import Iterator
 
@@ -35,3 +36,8 @@ def index() -> Iterator[bytes]:
         file = message((1, b""), (2, len(tar)), (5, 512), (6, PICTURE), (7, scan))
         folder = message((1, b"/cat"), (2, 3), (3, b"fa.pgm\0dinner\0"))
         yield b"dlfeed index v1\n" + bytes(8) + b"-" + message((1, 0), (2, file), (3, folder)) + b"<|>" + tar
+
+    lines = b'{"x": [1, 2], "y": "a"}\n{"x": [3, 4]}\n'
+    scan = b'[["x","int64",[2],["x",null],""],["y","text",[],["y"],""]]\n' + struct.pack("<3Q", 0, 24, len(lines))
+    file = message((1, b""), (2, len(lines)), (7, scan))
+    yield b"dlfeed index v1\n" + bytes(8) + b"-" + message((1, 0), (2, file)) + b"<|>" + lines

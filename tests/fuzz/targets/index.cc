@@ -3,7 +3,7 @@
 
 namespace dlfeed::fuzz {
 
-// An index, and the tar that it is for. It is taken to be checked, as a forgery's would be.
+// An index, and the tar or other file that it is for. It is taken to be checked, as a forgery's would be.
 bool source_index(Bytes input) {
   const auto parts = parts_of(input, 2);
   const std::filesystem::path path = put_file("indexed.tar", parts[1]);

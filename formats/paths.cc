@@ -1,11 +1,11 @@
-#include "formats/manifest/paths.h"
+#include "formats/paths.h"
 
 #include <algorithm>
 
 #include "core/text.h"
 #include "formats/file_values.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
 bool is_url(std::string_view cell) {
   const std::size_t colon = cell.find("://");
@@ -24,4 +24,4 @@ std::string with_slashes(std::string_view path) {
   return result;
 }
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

@@ -1,13 +1,12 @@
-#include "formats/manifest/file_finder.h"
+#include "formats/file_finder.h"
 
 #include "core/checksum.h"
 #include "core/encoding.h"
 #include "core/threads.h"
-#include "formats/manifest/paths.h"
-#include "formats/manifest/text.h"
+#include "formats/paths.h"
 #include "io/files.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
 std::optional<std::string> FileFinder::find(std::string_view listed) {
   if (std::string path = with_slashes(listed); exists(path)) return path;
@@ -58,4 +57,4 @@ bool FileFinder::exists(const std::string& path) try {
   return false;
 }
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

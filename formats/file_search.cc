@@ -1,4 +1,4 @@
-#include "formats/manifest/file_search.h"
+#include "formats/file_search.h"
 
 #include <algorithm>
 #include <set>
@@ -6,9 +6,9 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "formats/class_listing.h"
-#include "formats/manifest/paths.h"
+#include "formats/paths.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 namespace {
 
 namespace fs = std::filesystem;
@@ -136,4 +136,4 @@ Location FileSearch::location_of(const StringList& column) {
   return found[0].second;
 }
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

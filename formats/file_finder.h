@@ -10,7 +10,7 @@
 #include <unordered_set>
 #include "dlfeed/file_system.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
 /// Finds the files that a manifest lists. A folder that holds many of them is listed once, which on network storage is
 /// far quicker than asking for each.
@@ -44,4 +44,4 @@ class FileFinder {
   std::size_t files_confirmed_ = 0;
 };
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

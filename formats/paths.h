@@ -4,7 +4,7 @@
 #include <string_view>
 
 /// What the text of a cell says about whether it is a path.
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
 /// Whether the cell starts with a scheme, such as `https://`.
 bool is_url(std::string_view cell);
@@ -15,4 +15,4 @@ bool looks_like_path(std::string_view cell);
 /// Replaces the backslashes of Windows by `/`.
 std::string with_slashes(std::string_view path);
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

@@ -1,31 +1,31 @@
-#include "formats/manifest/files.h"
+#include "formats/file_column.h"
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "formats/file_finder.h"
 #include "formats/file_values.h"
-#include "formats/manifest/file_finder.h"
-#include "formats/manifest/paths.h"
+#include "formats/paths.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
-FileColumn::FileColumn(const Cells& cells, const ColumnChoice& choice, Location location, const Source& source)
-    : location_(std::move(location)),
-      files_(source, location_.folder, find_files(cells.columns[choice.column], source)) {
+FileColumn::FileColumn(const Listed& listed, const Source& source)
+    : location_(listed.location), files_(source, location_.folder, find_files(listed.cells, source)) {
   if (!missing_rows_.empty() && !source.is_read_whole) {
     const std::size_t first = *missing_rows_.begin();
-    const bool are_all_missing = missing_rows_.size() == cells.rows();
-    fail_io(ENOENT, "{}, line {}: {} {} of the {} files of '{}' {} missing. {}", source.name, cells.lines[first],
-            no_such_file(first), missing_rows_.size(), cells.rows(), choice.name,
+    const bool are_all_missing = missing_rows_.size() == listed.cells.size();
+    fail_io(ENOENT, "{}, {}: {} {} of the {} files of '{}' {} missing. {}", source.name,
+            listed.lines.empty() ? fmt::format("row {}", first) : fmt::format("line {}", listed.lines[first]),
+            no_such_file(first), missing_rows_.size(), listed.cells.size(), listed.name,
             missing_rows_.size() == 1 ? "is" : "are",
             are_all_missing ? "Say where they are with `root` and `suffix`, or make the column text with `kinds`."
-            : first == 0
+            : first == 0 && !listed.lines.empty()
                 ? "`header` says if that line is no sample, and `dl-convert --on-error skip` leaves missing files out."
                 : "`dl-convert --on-error skip` leaves missing files out.");
   }
   const FieldKind kind =
-      choice.kind.value_or(files_.names()[0].ends_with(".npy") ? FieldKind::kArray : FieldKind::kImage);
-  field_ = kind == FieldKind::kArray ? field_of_npy_files(choice.name)
-                                     : Field{choice.name, kind == FieldKind::kImage  ? Kind::kImage
+      listed.kind.value_or(files_.names()[0].ends_with(".npy") ? FieldKind::kArray : FieldKind::kImage);
+  field_ = kind == FieldKind::kArray ? field_of_npy_files(listed.name)
+                                     : Field{listed.name, kind == FieldKind::kImage  ? Kind::kImage
                                                           : kind == FieldKind::kPath ? Kind::kText
                                                                                      : Kind::kBytes};
 }
@@ -79,4 +79,4 @@ void FileColumn::locate(ReadContext& context, ReadRequests& requests) const {
   if (field_.kind != Kind::kText) requests.add(files_[context.index]);
 }
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

@@ -5,18 +5,28 @@
 #include <string>
 
 #include "formats/file_list.h"
-#include "formats/manifest/file_search.h"
-#include "formats/manifest/names.h"
+#include "formats/file_search.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
 /// A field whose values are the files that a column lists, or their paths.
 class FileColumn {
  public:
-  /// Throws an IoError that names the line of a missing file, unless the source is read whole.
-  FileColumn(const Cells& cells, const ColumnChoice& choice, Location location, const Source& source);
+  struct Listed {
+    const StringList& cells;
+    std::string name;
+    /// The kind that the user has asked for, if any.
+    std::optional<FieldKind> kind;
+    Location location;
+    /// In a manifest, the line of each cell. Empty for a table.
+    std::span<const std::uint64_t> lines{};
+  };
+
+  /// Throws an IoError that names the line or the row of a missing file, unless the source is read whole.
+  FileColumn(const Listed& listed, const Source& source);
 
   const Field& field() const { return field_; }
+  std::string_view name_at(std::size_t row) const { return files_.names()[row]; }
   /// All its paths, for a checksum. They do not depend on where the folder is.
   Bytes content() const { return bytes_of(files_.names().text); }
   /// Whether all paths name their files byte for byte, so that the manifest's encoding does not matter to them.
@@ -38,4 +48,4 @@ class FileColumn {
   Field field_;
 };
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats

@@ -10,7 +10,7 @@
 #include "core/string_list.h"
 #include "formats/format.h"
 
-namespace dlfeed::formats::manifest {
+namespace dlfeed::formats {
 
 /// Where the files that a column lists are.
 struct Location {
@@ -48,4 +48,4 @@ class FileSearch {
   mutable std::map<std::string, std::size_t> times_asked_;
 };
 
-}  // namespace dlfeed::formats::manifest
+}  // namespace dlfeed::formats
