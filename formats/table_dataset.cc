@@ -49,10 +49,9 @@ void TableDataset::set_blocks(std::string_view units, const DecodedRows& decoded
   if (!is_costly_to_shuffle(decoded.rows, bytes_in(decoded.bytes_in_row))) return;
   warnings_.add(
       Warnings::Topic::kSpeed,
-      "{0}: the {1} of '{2}' span about {3} samples. Shuffled reading decompresses {4} to get one of {5}, unless "
+      "{0}: the {1} of '{2}' span about {3} samples. Shuffled reading decompresses {4} to get one of them, unless "
       "the chunk cache holds them. Rewrite it with `dl-convert {0} NEW.lmdb`, or shuffle it with dlfeed.BlockSampler.",
-      source().name, units, decoded.column, decoded.rows, size_text(bytes_in(decoded.bytes_in_row)),
-      size_text(decoded.bytes_in_row));
+      source().name, units, decoded.column, decoded.rows, size_text(bytes_in(decoded.bytes_in_row)));
 }
 
 std::string_view TableDataset::path_in(std::size_t column, ReadContext context) const {

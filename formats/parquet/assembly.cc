@@ -107,6 +107,19 @@ void leave_in_file_if_large(Cells& cells, std::optional<std::uint64_t> file_offs
   cells.bytes = nullptr;
 }
 
+/// Finding a row then takes no look into memory.
+void drop_extents_if_even(Cells& cells) {
+  if (!cells.bytes || cells.extents.empty()) return;
+  const Extent first = cells.extents[0];
+  const auto breaks_run = [&](const Extent& one, const Extent& next) {
+    return next.offset != one.end() || next.size != first.size;
+  };
+  if (std::ranges::adjacent_find(cells.extents, breaks_run) != cells.extents.end()) return;
+  cells.start = first.offset;
+  cells.width = first.size;
+  cells.extents = std::vector<Extent>();
+}
+
 }  // namespace
 
 Cells assemble_cells(const Leaf& leaf, std::vector<Page> pages, const Limits& limits) {
@@ -132,6 +145,7 @@ Cells assemble_cells(const Leaf& leaf, std::vector<Page> pages, const Limits& li
         file_offset && is_verbatim ? std::optional(*file_offset + values.start + skipped * width) : std::nullopt;
   }
   leave_in_file_if_large(cells, file_offset);
+  drop_extents_if_even(cells);
   return cells;
 }
 

@@ -30,8 +30,8 @@ PageReader Column::reader_of(const Chunk& chunk, ReadContext& context) const {
   return {*source_.file, leaf_, chunk.stored, source_.limits, context};
 }
 
-const PageDirectory& Column::directory_of(const Chunk& chunk, ReadContext& context) const {
-  if (const PageDirectory* known = chunk.directory.load(std::memory_order_acquire)) return *known;
+const Column::KnownPages& Column::directory_of(const Chunk& chunk, ReadContext& context) const {
+  if (const KnownPages* known = chunk.directory.load(std::memory_order_acquire)) return *known;
   const ColumnChunk& stored = chunk.stored;
   const auto find_pages = [&] {
     if (stored.offset_index.size == 0)
@@ -41,8 +41,10 @@ const PageDirectory& Column::directory_of(const Chunk& chunk, ReadContext& conte
                                             chunk.rows);
   };
   const auto number = static_cast<std::uint64_t>(&chunk - chunks_.data());
-  auto found = std::make_unique<const PageDirectory>(*directories_.get(number, /*wait=*/true, find_pages, context.io));
-  const PageDirectory* earlier = nullptr;
+  const auto directory = directories_.get(number, /*wait=*/true, find_pages, context.io);
+  auto found = std::make_unique<const KnownPages>(
+      KnownPages{*directory, std::vector<std::atomic<bool>>(directory->pages.size())});
+  const KnownPages* earlier = nullptr;
   return chunk.directory.compare_exchange_strong(earlier, found.get()) ? *found.release() : *earlier;
 }
 
@@ -74,10 +76,13 @@ tables::Cells Column::decode(const Chunk& chunk, const PageDirectory& directory,
 
 Column::CellsAt Column::cells_with(RowPlace place, ReadContext& context) const try {
   const Chunk& chunk = chunks_[place.group];
-  const PageDirectory& directory = directory_of(chunk, context);
+  const KnownPages& directory = directory_of(chunk, context);
   const std::size_t page = directory.page_of(place.row);
   const PageDirectory::Entry& entry = directory.pages[page];
-  const auto load = [&] { return decode(chunk, directory, page, context); };
+  const auto load = [&] {
+    directory.is_announced[page] = false;
+    return decode(chunk, directory, page, context);
+  };
   auto cells = pages_.get(entry.extent.offset, /*wait=*/true, load, context.io);
   if (cells->rows != entry.rows) fail<SampleError>("Its pages overlap.");
   return {std::move(cells), entry.first_row};
@@ -109,9 +114,11 @@ void Column::locate(RowPlace place, ReadContext& context, ReadRequests& requests
     if (!cells->bytes) requests.add(*source_.file, cells->extent_of(place.row - first_row));
     return;
   }
-  const PageDirectory& directory = directory_of(chunk, context);
-  const Extent page = directory.pages[directory.page_of(place.row)].extent;
-  if (pages_.has(page.offset)) return;
+  const KnownPages& directory = directory_of(chunk, context);
+  const std::size_t number = directory.page_of(place.row);
+  const Extent page = directory.pages[number].extent;
+  if (directory.is_announced[number] || pages_.has(page.offset)) return;
+  directory.is_announced[number] = true;
   const std::uint64_t start = chunk.stored.extent.offset;
   if (directory.pages[0].extent.offset > start && !dictionaries_.has(start))
     source_.file->prefetch({start, directory.pages[0].extent.offset - start});

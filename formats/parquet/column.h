@@ -45,15 +45,20 @@ class Column {
   std::uint64_t count_pages(std::size_t group) const;
 
  private:
+  struct KnownPages : PageDirectory {
+    /// For each page, whether the file has been told that it will be read, since it was last decoded.
+    mutable std::vector<std::atomic<bool>> is_announced;
+  };
+
   struct Chunk {
     ColumnChunk stored;
     std::uint64_t rows = 0;
     /// Set once, and owned.
-    mutable std::atomic<const PageDirectory*> directory = nullptr;
+    mutable std::atomic<const KnownPages*> directory = nullptr;
   };
 
   PageReader reader_of(const Chunk& chunk, ReadContext& context) const;
-  const PageDirectory& directory_of(const Chunk& chunk, ReadContext& context) const;
+  const KnownPages& directory_of(const Chunk& chunk, ReadContext& context) const;
   tables::Cells decode(const Chunk& chunk, const PageDirectory& directory, std::size_t page,
                        ReadContext& context) const;
 

@@ -73,7 +73,10 @@ class Reader final : public TableDataset {
 
   void locate(ReadContext& context, ReadRequests& requests) const override {
     const auto [group, row] = group_of(context.index);
-    for (const std::size_t field : context.wanted) columns_[field].locate({group, row}, context, requests);
+    const bool has_numbers = numbers_->is_cached(context.index, row);
+    for (const std::size_t field : context.wanted) {
+      if (!has_numbers || !numbers_->has(field)) columns_[field].locate({group, row}, context, requests);
+    }
   }
 
   std::uint64_t rows_in_page(const Column& column) const { return divide_up(rows_in_group(0), column.count_pages(0)); }
@@ -121,7 +124,7 @@ const Format kFormat = {
     .recognises =
         [](const Source& source) {
           // A manifest's first path may start so too, but has no control character.
-          const auto is_binary = [](unsigned char byte) { return byte < '\t' || byte > 0x7F; };
+          const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
           const bool has_magic = source.start.starts_with(kMagic) || source.start.starts_with(kMagicOfEncrypted);
           return has_magic &&
                  (source.path.extension() == ".parquet" || std::ranges::any_of(source.start.substr(0, 64), is_binary));

@@ -18,6 +18,10 @@ class NumberRows {
   std::span<const std::size_t> read(RowPlace place, std::uint64_t rows_in_group, ReadContext& context) const;
 
   bool has(std::size_t field) const { return offsets_[field].has_value(); }
+  /// Whether the band of the sample is in the cache. `row` is its number in its row group.
+  bool is_cached(std::uint64_t index, std::uint64_t row) const {
+    return row_bytes_ != 0 && bands_.has(index - row % band_rows_);
+  }
 
  private:
   struct Band {

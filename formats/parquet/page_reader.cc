@@ -7,6 +7,7 @@
 #include "core/limit_checks.h"
 #include "formats/parquet/codecs.h"
 #include "formats/parquet/integer_encodings.h"
+#include "formats/parquet/page_memory.h"
 #include "formats/parquet/thrift_reader.h"
 #include "io/compression.h"
 
@@ -67,8 +68,7 @@ bool PageReader::is_stored_plainly(const PageHeader& header) const {
 
 Values PageReader::read_body(std::uint64_t offset, const PageHeader& header) const {
   check_sample_bytes(std::max(header.stored_bytes, header.uncompressed_bytes), limits_);
-  const auto body = std::make_shared<std::vector<std::byte>>(is_stored_plainly(header) ? header.stored_bytes
-                                                                                       : header.uncompressed_bytes);
+  const auto body = allocate_page(is_stored_plainly(header) ? header.stored_bytes : header.uncompressed_bytes);
   // Not the sample's scratch, which the loader takes for the size of a sample.
   thread_local Scratch scratch;
   scratch.reset();

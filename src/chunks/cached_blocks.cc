@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <list>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <set>
 
+#include "chunks/loaded_blocks.h"
 #include "core/memory_share.h"
 #include "core/per_process.h"
 #include "io/files.h"
@@ -13,8 +15,8 @@
 namespace dlfeed::chunks {
 namespace {
 
-using Block = std::shared_ptr<const void>;
-using Key = std::pair<std::uint64_t, std::uint64_t>;  // The owner, and its number for the block.
+using Block = LoadedBlocks::Block;
+using Key = LoadedBlocks::Key;
 
 // What the bookkeeping of one block takes, so that tiny blocks are bounded too.
 constexpr std::uint64_t kOverhead = 256;
@@ -28,40 +30,43 @@ std::uint64_t capacity() {
   return std::min(std::max(bytes_wanted.load(), least_capacity.load()), most_capacity.load());
 }
 
+/// Finding a loaded block takes only the lock of its shard. So a use cannot move the block in the queue for eviction:
+/// it leaves a time, and the block is moved when it comes to the front.
 class LruCache {
  public:
   Block get(const Key& key, bool wait, const std::function<BlockCache::Sized()>& load, const IoContext& io) {
+    if (Block block = use(key)) return block;
     std::unique_lock lock(mutex_);
-    for (auto found = entries_.find(key); found != entries_.end(); found = entries_.find(key)) {
-      if (found->second.block) {
-        by_age_.splice(by_age_.end(), by_age_, found->second.age);
-        return found->second.block;
-      }
+    while (loading_.contains(key)) {
       if (!wait) return nullptr;
-      loaded_.wait(lock);
+      load_ended_.wait(lock);
     }
-    entries_[key] = {};
+    if (Block block = use(key)) return block;
+    loading_.insert(key);
     lock.unlock();
     try {
       const BlockCache::Sized loaded = load();
       io::check_files(io);
-      return put(key, loaded);
+      put(key, loaded);
+      end_loading(key);
+      return loaded.block;
     } catch (...) {
-      take(key);
-      loaded_.notify_all();
+      end_loading(key);
       throw;
     }
   }
 
-  Block put(const Key& key, const BlockCache::Sized& sized) {
+  void put(const Key& key, const BlockCache::Sized& sized) {
     const std::uint64_t bytes = sized.bytes + kOverhead;
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(key); found != entries_.end()) erase(found);
-    while (!by_age_.empty() && bytes_ + bytes > capacity()) erase(entries_.find(by_age_.front()));
-    entries_[key] = {sized.block, bytes, by_age_.insert(by_age_.end(), key)};
+    while (!entries_.empty() && bytes_ + bytes > capacity()) erase(least_recently_used());
+    // Uses from now on count as later than this one.
+    const std::uint64_t now = (clock_ += 2) - 1;
+    entries_[key] = {bytes, now};
+    queue_.emplace(now, key);
+    blocks_.add(key, sized.block, now);
     bytes_ += bytes;
-    loaded_.notify_all();
-    return sized.block;
   }
 
   std::uint64_t bytes() {
@@ -70,17 +75,15 @@ class LruCache {
   }
 
   bool has(const Key& key) {
+    if (blocks_.last_use(key)) return true;
     const std::lock_guard lock(mutex_);
-    return entries_.contains(key);
+    return loading_.contains(key) || entries_.contains(key);
   }
 
   Block take(const Key& key) {
     const std::lock_guard lock(mutex_);
     const auto found = entries_.find(key);
-    if (found == entries_.end()) return nullptr;
-    Block block = found->second.block;
-    erase(found);
-    return block;
+    return found == entries_.end() ? nullptr : erase(found);
   }
 
   void forget(std::uint64_t owner) {
@@ -91,23 +94,48 @@ class LruCache {
 
  private:
   struct Entry {
-    Block block;  // Null while a thread loads it.
     std::uint64_t bytes = 0;
-    std::list<Key>::iterator age;
+    std::uint64_t time_in_queue = 0;
   };
+  using Entries = std::map<Key, Entry>;
 
-  void erase(std::map<Key, Entry>::iterator entry) {
-    if (entry->second.block) {
-      bytes_ -= entry->second.bytes;
-      by_age_.erase(entry->second.age);
-    }
-    entries_.erase(entry);
+  Block use(const Key& key) { return blocks_.use(key, clock_.load(std::memory_order_relaxed)); }
+
+  void end_loading(const Key& key) {
+    const std::lock_guard lock(mutex_);
+    loading_.erase(key);
+    load_ended_.notify_all();
   }
 
-  std::mutex mutex_;  // Guards all members, and is not held while a block is loaded.
-  std::condition_variable loaded_;
-  std::map<Key, Entry> entries_;
-  std::list<Key> by_age_;
+  Entries::iterator least_recently_used() {
+    while (true) {
+      const auto [time_in_queue, key] = *queue_.begin();
+      const auto entry = entries_.find(key);
+      entry->second.time_in_queue = blocks_.last_use(key).value_or(time_in_queue);
+      if (entry->second.time_in_queue == time_in_queue) return entry;
+      queue_.erase(queue_.begin());
+      queue_.emplace(entry->second.time_in_queue, key);
+    }
+  }
+
+  Block erase(Entries::iterator entry) {
+    const Key key = entry->first;
+    bytes_ -= entry->second.bytes;
+    queue_.erase({entry->second.time_in_queue, key});
+    entries_.erase(entry);
+    return blocks_.remove(key);
+  }
+
+  LoadedBlocks blocks_;
+  /// It advances with each block that is added.
+  std::atomic<std::uint64_t> clock_ = 0;
+
+  // Guards the members below, and adding to `blocks_` and removing from it. It is not held while a block is loaded.
+  alignas(64) std::mutex mutex_;
+  std::condition_variable load_ended_;
+  std::set<Key> loading_;
+  Entries entries_;
+  std::set<std::pair<std::uint64_t, Key>> queue_;
   std::uint64_t bytes_ = 0;
 };
 

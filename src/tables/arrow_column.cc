@@ -114,6 +114,7 @@ class CellReader {
   }
 
   void descend_into_fixed_lists() {
+    if (count_ == 0) return descend(0, std::nullopt);
     if (!nulls_.empty() && type_.field.kind == Kind::kArray) fail_on_null(type_);
     descend(product(std::array{first_}, layout().width), nulls_.empty() ? layout().width : 0);
   }

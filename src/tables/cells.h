@@ -28,7 +28,7 @@ struct Cells {
 
   std::size_t rows = 0;
   SharedBytes bytes{};
-  /// For single numbers, which lie end to end and need no `extents`.
+  /// For cells of one size that lie end to end, which need no `extents`.
   std::size_t start = 0;
   std::size_t width = 0;
   std::vector<Extent> extents{};

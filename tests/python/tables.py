@@ -2,6 +2,7 @@
 
 import decimal
 import math
+import os
 import random
 import warnings
 
@@ -17,6 +18,11 @@ TIMES = [pa.date32(), pa.timestamp("us"), pa.timestamp("ns"), pa.time64("us")]
 # All three writers take these.
 USUAL = [*INTEGERS, *DECIMALS, *TIMES, pa.bool_(), pa.float32(), pa.float64(), pa.string(), pa.binary()]
 RARE = [pa.float16(), pa.large_string(), pa.binary(5), pa.decimal256(60, 30), pa.duration("ms"), pa.string_view()]
+
+
+def seeds(usual):
+    """DLFEED_TEST_SEEDS asks for another number of them."""
+    return range(int(os.environ.get("DLFEED_TEST_SEEDS", usual)))
 
 
 def random_type(rng, flat, depth=0):

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from making import bytes_read_so_far
-from tables import USUAL, assert_reads_as, opener, random_table
+from tables import USUAL, assert_reads_as, opener, random_table, seeds
 
 import dlfeed
 
@@ -26,21 +26,22 @@ def stored(table, new_writer=pa.ipc.new_stream, rows=37, **options):
 
 
 @pytest.mark.parametrize("new_writer", [pa.ipc.new_stream, pa.ipc.new_file])
-@pytest.mark.parametrize(("seed", "codec"), enumerate([None, "lz4", "zstd"]))
+@pytest.mark.parametrize(("seed", "codec"), [(0, None), (1, "lz4"), (2, "zstd")])
 def test_random_tables_in_streams_and_files(tmp_path, new_writer, seed, codec):
     table = with_dictionaries(random_table(seed + 10 * (new_writer is pa.ipc.new_file)))
     (tmp_path / "a").write_bytes(stored(table, new_writer, compression=codec))
     assert_reads_as(opener(tmp_path / "a"), table)
 
 
-def test_the_files_of_polars(tmp_path):
-    polars.from_arrow(random_table(20, USUAL)).write_ipc(tmp_path / "a.feather")
+@pytest.mark.parametrize("seed", seeds(2))
+def test_the_files_of_polars(tmp_path, seed):
+    polars.from_arrow(random_table(20 + seed, USUAL)).write_ipc(tmp_path / "a.feather")
     assert_reads_as(opener(tmp_path / "a.feather"), pa.ipc.open_file(tmp_path / "a.feather").read_all())
 
 
-@pytest.mark.parametrize("seed", [30, 31])
+@pytest.mark.parametrize("seed", seeds(2))
 def test_random_tables_in_memory_that_are_slices_of_others(seed):
-    whole = with_dictionaries(random_table(seed))
+    whole = with_dictionaries(random_table(30 + seed))
     table = pa.concat_tables([whole.slice(3, 60), whole.slice(0, 0), whole.slice(77)])
     assert_reads_as(lambda fields: dlfeed.from_table(table, fields), table)
 

@@ -24,6 +24,9 @@ def test_a_folder_has_its_sizes_and_the_balance_of_its_classes(tmp_path):
         "bytes": {"min": sizes[0], "median": sizes[2], "max": sizes[4]},
         "width": {"min": 10, "median": 12, "max": 14},
         "height": {"min": 20, "median": 20, "max": 20},
+        "seen": 5,
+        "missing": 0,
+        "empty": 0,
     }
     assert [(each["name"], each["samples"]) for each in found["classes"]] == [("cat", 4), ("dog", 1), ("eel", 0)]
     assert "no images, such as 'eel'" in found["warnings"][0]

@@ -30,6 +30,8 @@ def test_values_are_those_that_pyarrow_reads(opened):
     type = pa.struct(types | {"turns": pa.list_(item), "meta": pa.struct([("inner", item)])})
     rng = random.Random(0)
     lines = [json.dumps(random_value(rng, type, 0.1, may_be_null=False), ensure_ascii=i % 2) for i in range(300)]
+    # Those are Python's additions to JSON, which pyarrow refuses.
+    lines = [line.replace("NaN", "null").replace("-Infinity", "-1e308") for line in lines]
     table = pyarrow.json.read_json(io.BytesIO("\n".join(lines).encode()))
     compared = 0
     for column in table.column_names:

@@ -1,5 +1,4 @@
 import base64
-import os
 import random
 import struct
 
@@ -12,11 +11,10 @@ import pyarrow.parquet.encryption as encryption
 import pytest
 from making import bytes_read_so_far, encode, photo, pillow
 from numpy.testing import assert_array_equal
-from tables import USUAL, assert_reads_as, opener, random_table
+from tables import USUAL, assert_reads_as, opener, random_table, seeds
 
 import dlfeed
 
-SEEDS = range(int(os.environ.get("DLFEED_TEST_SEEDS", "0")) or 12)
 CODECS = ["none", "snappy", "gzip", "brotli", "zstd", "lz4"]
 SLOW_SHUFFLE = "ignore:.*Shuffled reading"
 
@@ -39,7 +37,7 @@ def encodings_for(table, rng):
     return {field.name: rng.choice(choices(field.type)) for field in table.schema if field.type.num_fields == 0}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(12))
 def test_random_tables_by_pyarrow(path, seed):
     rng, table = random.Random(seed), random_table(seed)
     options = {
@@ -61,7 +59,7 @@ def test_random_tables_by_pyarrow(path, seed):
     assert_reads_as(opener(path), pq.read_table(path))
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 4])
+@pytest.mark.parametrize("seed", seeds(3))
 def test_random_tables_by_polars_and_duckdb(path, seed):
     table = random_table(100 + seed, USUAL)
     codec = ["snappy", "zstd", "uncompressed", "gzip", "brotli", "lz4"][seed % 6]
@@ -70,7 +68,9 @@ def test_random_tables_by_polars_and_duckdb(path, seed):
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         database.register("source", table)
         database.sql(f"COPY source TO '{path}' (COMPRESSION {codec}, PARQUET_VERSION V{seed % 2 + 1})")
-    assert_reads_as(opener(path), pq.read_table(path))
+        # pyarrow fails on some of the delta-coded pages of DuckDB's second version.
+        expected = database.sql(f"FROM '{path}'").to_arrow_table() if seed % 2 else pq.read_table(path)
+    assert_reads_as(opener(path), expected)
 
 
 @pytest.mark.real_files
