@@ -5,6 +5,8 @@
 #include "formats/file_finder.h"
 #include "formats/file_values.h"
 #include "formats/paths.h"
+#include "chunks/plain_array.h"
+#include "core/fields.h"
 
 namespace dlfeed::formats {
 
@@ -77,6 +79,45 @@ Value FileColumn::read(ReadContext& context) const {
 
 void FileColumn::locate(ReadContext& context, ReadRequests& requests) const {
   if (field_.kind != Kind::kText) requests.add(files_[context.index]);
+}
+
+std::shared_ptr<const FileColumn::OpenArray> FileColumn::open_array(std::size_t row, const IoContext& io) const {
+  const auto open = [&] {
+    if (missing_rows_.contains(row)) throw SampleError(no_such_file(row));
+    const WholeFile whole = files_[row];
+    const FilePtr file = whole.file_system->open(whole.path);
+    io::note_version(whole, file->info().version());
+    // The usual header has 128 bytes.
+    constexpr std::uint64_t kUsualHeader = 512;
+    std::string start = file->read_text({0, std::min(file->size(), kUsualHeader)}, io);
+    if (start.find('\n', kNpyMagic.size() + 6) == std::string::npos) start = file->read_text({0, std::min<std::uint64_t>(file->size(), kLongestNpyHeader)}, io);
+    const NpyHeader header = NpyHeader::parse(bytes_of(start), file->size());
+    const Field own = {field_.name, header.element == NpyHeader::Element::kNumber ? Kind::kArray : Kind::kText, header.dtype, header.shape};
+    Field both = field_;
+    if (same_type(field_, own)) widen(both, own.shape);
+    if (!same_type(field_, own) || both != field_) fail<SampleError>("Its '{}' is {}, and that of other samples {}.", field_.name, type_of(own), type_of(field_));
+    return OpenArray{file, header};
+  };
+  return open_arrays_.get(row, /*wait=*/true, open, io);
+}
+
+std::optional<Shape> FileColumn::shape_of(ReadContext& context) const {
+  return has_boxes() ? std::optional(open_array(context.index, context.io)->header.shape) : std::nullopt;
+}
+
+void FileColumn::read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const {
+  const auto array = open_array(box.start[0], context.io);
+  const NpyHeader& header = array->header;
+  if (!header.is_fortran) return header.read_box(*array->file, 0, box_in_sample(box), into, context);
+  copy_box(read(context).data(), header.shape, box_in_sample(box), header.element_bytes, into);
+}
+
+// A request needs a file that stays open, so this only gives hints.
+void FileColumn::locate_box(const Box& box, ReadContext& context) const {
+  const auto array = open_array(box.start[0], context.io);
+  const NpyHeader& header = array->header;
+  if (header.is_fortran) return array->file->prefetch({0, array->file->size()});
+  chunks::PlainArray{*array->file, header.offset, header.shape, header.element_bytes}.for_each_extent(box_in_sample(box), [&](Extent extent) { array->file->prefetch(extent); });
 }
 
 }  // namespace dlfeed::formats

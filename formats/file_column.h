@@ -6,6 +6,8 @@
 
 #include "formats/file_list.h"
 #include "formats/file_search.h"
+#include "chunks/cached_blocks.h"
+#include "formats/npy_header.h"
 
 namespace dlfeed::formats {
 
@@ -35,7 +37,22 @@ class FileColumn {
   Value read(ReadContext& context) const;
   void locate(ReadContext& context, ReadRequests& requests) const;
 
+  /// As those of a Dataset, for `.npy` files. A box has one sample.
+  bool has_boxes() const { return field_.kind == Kind::kArray; }
+  std::optional<Shape> shape_of(ReadContext& context) const;
+  void read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const;
+  void locate_box(const Box& box, ReadContext& context) const;
+
  private:
+  struct OpenArray {
+    /// Far more than it takes, so that the cache keeps some thousands of files open at most.
+    static std::size_t size() { return std::size_t{128} << 10; }
+
+    FilePtr file;
+    NpyHeader header;
+  };
+
+  std::shared_ptr<const OpenArray> open_array(std::size_t row, const IoContext& io) const;
   StringList find_files(const StringList& listed, const Source& source);
   Field field_of_npy_files(const std::string& name) const;
   Bytes read_file(std::size_t row, Scratch& scratch, const IoContext& io) const;
@@ -46,6 +63,7 @@ class FileColumn {
   bool is_verbatim_ = true;
   FileList files_;
   Field field_;
+  chunks::CachedObjects<OpenArray> open_arrays_;
 };
 
 }  // namespace dlfeed::formats

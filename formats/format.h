@@ -81,6 +81,8 @@ struct Source {
   ManifestOptions manifest{};
   /// The split to open, of a folder that has several.
   std::string split{};
+  /// Set for a file of raw numbers.
+  std::optional<DType> dtype{};
   /// The `FileInfo::id` of each folder on the way to where a conversion of it is going.
   std::vector<std::uint64_t> folders_of_destination{};
   /// Whether other sources are opened with it, as shards of one dataset.
@@ -111,6 +113,8 @@ struct Source {
   /// The stored names in `fields`, once each.
   std::vector<std::string> stored_names() const;
   bool asks_for(std::string_view stored_name) const;
+  /// For a source with one field, about which there is no doubt, whatever the user calls it.
+  std::string name_of_only_field(const std::string& usual) const { return fields.size() == 1 ? fields[0].stored : usual; }
 };
 
 /// The base of every format's reader. A reader fills `schema_`, and implements `size`, `read` and `locate`.

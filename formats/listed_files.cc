@@ -7,7 +7,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/text.h"
-#include "formats/file_column.h"
+#include "formats/with_file_columns.h"
 #include "formats/paths.h"
 #include "formats/stored_view.h"
 
@@ -86,10 +86,10 @@ std::vector<ListingField> find_listing_fields(const StoredDataset& table, const 
   return found;
 }
 
-class TableWithFiles final : public StoredView {
+class TableWithFiles final : public WithFileColumns<StoredView> {
  public:
   TableWithFiles(StoredPtr table, const Source& from, const std::vector<ListingField>& listing, const Warnings& doubts)
-      : StoredView(std::move(table), from), files_of_field_(schema_.fields.size()) {
+      : WithFileColumns(std::move(table), from), files_of_field_(schema_.fields.size()) {
     warnings_.add(doubts);
     std::map<std::string, FieldKind>& kinds = traits_.table->kinds;
     for (const auto& [position, location, kind] : listing) {
@@ -129,7 +129,13 @@ class TableWithFiles final : public StoredView {
     whole_->locate(inner, requests);
   }
 
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
+    return files_of(field) != nullptr ? FieldOrigin{this, field, index, 1} : whole_->origin_of_field(field, index, samples);
+  }
+
  private:
+  const FileColumn* files_of(std::size_t field) const override { return files_of_field_[field]; }
+
   /// A field that `fields` asks for by its column's name keeps that.
   void rename(Field& field) {
     const bool names_field = field.name.ends_with(kFileNameEnding);

@@ -7,6 +7,7 @@
 #include "core/encoding.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "chunks/plain_array.h"
 
 namespace dlfeed::formats {
 namespace {
@@ -26,27 +27,7 @@ void parse_type(std::string_view value, NpyHeader& header) {
   if (value[0] == '[')
     fail<SampleError>("Its type is structured, which dlfeed cannot read. Save each member as an array of its own.");
   const std::string_view type = value.substr(1, value.find(value[0], 1) - 1);
-  if (type.size() < 2) fail_on_header();
-  if (type[1] == 'O')
-    fail<SampleError>("It holds Python objects, and dlfeed never unpickles. Save numbers or strings.");
-  header.is_big_endian = type[0] == '>';
-  const std::uint64_t count = parse_number(type.substr(2)).value_or(0);
-  if ((type[1] == 'S' || type[1] == 'U') && count != 0 && count >> 30 == 0) {
-    header.element = type[1] == 'S' ? NpyHeader::Element::kByteString : NpyHeader::Element::kUnicodeString;
-    header.element_bytes = type[1] == 'S' ? count : 4 * count;
-    return;
-  }
-  const std::string_view family = type[1] == 'i'   ? "int"
-                                  : type[1] == 'u' ? "uint"
-                                  : type[1] == 'f' ? "float"
-                                  : type[1] == 'c' ? "complex"
-                                                   : "";
-  try {
-    header.dtype = type.substr(1) == "b1" ? DType::kBool : dtype_named(fmt::format("{}{}", family, 8 * count));
-  } catch (const ArgumentError&) {
-    fail<SampleError>("Its type is '{}', which dlfeed cannot read.", type);
-  }
-  header.element_bytes = size_of(header.dtype);
+  header.set_type(type);
 }
 
 Shape parse_shape(std::string_view value) {
@@ -66,6 +47,35 @@ Shape parse_shape(std::string_view value) {
 }
 
 }  // namespace
+
+void NpyHeader::set_type(std::string_view type) {
+  if (type.size() < 2) fail<SampleError>("Its type is '{}', which is corrupt.", type);
+  if (type[1] == 'O')
+    fail<SampleError>("It holds Python objects, and dlfeed never unpickles. Save numbers or strings.");
+  is_big_endian = type[0] == '>';
+  const std::uint64_t count = parse_number(type.substr(2)).value_or(0);
+  if ((type[1] == 'S' || type[1] == 'U') && count != 0 && count >> 30 == 0) {
+    element = type[1] == 'S' ? Element::kByteString : Element::kUnicodeString;
+    element_bytes = type[1] == 'S' ? count : 4 * count;
+    return;
+  }
+  const std::string_view family = type[1] == 'i'   ? "int"
+                                  : type[1] == 'u' ? "uint"
+                                  : type[1] == 'f' ? "float"
+                                  : type[1] == 'c' ? "complex"
+                                                   : "";
+  try {
+    dtype = type.substr(1) == "b1" ? DType::kBool : dtype_named(fmt::format("{}{}", family, 8 * count));
+  } catch (const ArgumentError&) {
+    fail<SampleError>("Its type is '{}', which dlfeed cannot read.", type);
+  }
+  element_bytes = size_of(dtype);
+}
+
+void NpyHeader::read_box(const RandomAccessFile& file, std::uint64_t start, const Box& box, std::span<std::byte> into, ReadContext& context) const {
+  chunks::PlainArray{file, start + offset, shape, element_bytes}.read(box, into, context);
+  if (is_big_endian) swap_byte_order(into, dtype);
+}
 
 NpyHeader NpyHeader::parse(Bytes start, std::uint64_t size) try {
   if (start.size() < 12 || !text_of(start).starts_with(kNpyMagic)) fail_on_header();

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/bytes.h"
-#include "dlfeed/value.h"
+#include "dlfeed/dataset.h"
 
 namespace dlfeed::formats {
 
@@ -31,6 +31,12 @@ struct NpyHeader {
 
   /// `start` is the beginning of a file of `size` bytes. Throws a SampleError that says what cannot be read.
   static NpyHeader parse(Bytes start, std::uint64_t size);
+
+  /// Sets the members that describe an element, from a type such as "<f4".
+  void set_type(std::string_view type);
+
+  /// Fills `into` with a box of an array of numbers in row-major order, which starts at `start` of the file.
+  void read_box(const RandomAccessFile& file, std::uint64_t start, const Box& box, std::span<std::byte> into, ReadContext& context) const;
 
   std::uint64_t bytes() const { return shape.elements() * element_bytes; }
 

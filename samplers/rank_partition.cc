@@ -21,6 +21,10 @@ RankPartition::RankPartition(const ShardedSampler& sampler, std::shared_ptr<cons
   if (start.pass == 0 || !sampler.traits().shuffles) return;
   Rng rng{start.order_key.seed, start.order_key.epoch, start.pass};
   key_ = rng.next();
+  if (sampler.traits().keeps_sequence) {
+    rotation_ = key_ % std::max<std::uint64_t>(places_ / step_width_, 1) * step_width_;
+    return;
+  }
   runs_.emplace(places_ / step_width_ / steps_together, rng);
 }
 
@@ -60,6 +64,12 @@ void RankPartition::read_some(std::uint64_t first, std::span<Row> rows) const {
     if (runs_->size() != 0) runs_->look_up(numbers);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (rows[i].valid) rows[i].place = shuffled(rows[i].place, numbers[i]);
+    }
+  }
+  if (rotation_ != 0) {
+    const std::uint64_t in_whole_steps = places_ / step_width_ * step_width_;
+    for (Row& row : rows) {
+      if (row.valid && row.place < in_whole_steps) row.place = (row.place + rotation_) % in_whole_steps;
     }
   }
   // Fillers repeat the start of the order.

@@ -61,6 +61,8 @@ class RankPartition final : public Order {
   /// In a later pass: the order of the whole runs of steps, and the key of the order within each run.
   std::optional<Permutation> runs_;
   std::uint64_t key_ = 0;
+  /// In a later pass of an order that keeps its sequence: the place at which it starts.
+  std::uint64_t rotation_ = 0;
 };
 
 }  // namespace dlfeed::samplers

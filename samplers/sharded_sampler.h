@@ -54,6 +54,8 @@ class ShardedSampler {
     /// A loader's batch size must be a multiple of this.
     std::uint64_t batch_multiple = 1;
     std::optional<BlockShape> blocks{};
+    /// Whether a later pass must keep the order's steps in their sequence. It then starts at another, and wraps around.
+    bool keeps_sequence = false;
   };
 
   /// The latest call of `set_epoch`. Loaders that share this sampler poll it, and notice a new call by `count`.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/cast.h"
-#include "dlfeed/text_list.h"
+#include "core/fields.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -23,14 +23,6 @@ bool take_in(const Value& value, std::optional<std::array<long double, 2>>& rang
   return has_nan;
 }
 
-std::optional<std::uint64_t> length_of(const Value& value) {
-  const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-  if (value.kind() == Kind::kText) return std::ranges::count_if(value.as_text(), starts_character);
-  if (value.kind() == Kind::kTextList) return items_of_text_list(value.as_text()).size();
-  if (value.kind() == Kind::kArray && !value.shape().empty()) return value.shape()[0];
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Range> Histogram::range() const {
@@ -44,7 +36,7 @@ std::optional<Range> Histogram::range() const {
 
 void CellTally::add(const Value& value) {
   ++seen;
-  if (const std::optional<std::uint64_t> length = length_of(value)) {
+  if (const std::optional<std::uint64_t> length = length_of(value); length && value.kind() != Kind::kBytes) {
     lengths.add(*length);
     empty += *length == 0 ? 1U : 0U;
   }

@@ -94,6 +94,8 @@ void add_open_flags(CLI::App& app, OpenOptions& options) {
 
   add_flag(app, "--split", "NAME", "Of a folder that has several, such as train",
            [&options](const std::string& text) { options.split = text; });
+  add_flag(app, "--dtype", "NAME", "Of files of raw numbers, such as uint16",
+           [&options](const std::string& text) { options.dtype = dtype_named(text); });
   add_flag(app, "--root", "FOLDER", "Where a manifest's files are [found]",
            [&options](const std::string& text) { options.root = text; });
   app.add_option("--suffix", options.suffix, "What a manifest's ids lack, as .jpg [found]")->option_text("TEXT");

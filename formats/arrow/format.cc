@@ -150,6 +150,11 @@ class Reader final : public TableDataset {
     }
   }
 
+  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override {
+    const auto [number, row] = group_of(context.index);
+    return columns_[field].shape(StoredBatch(source(), layout_, number, cache_), row, context);
+  }
+
  private:
   void read_cells(ReadContext& context) const override {
     const auto [number, row] = group_of(context.index);

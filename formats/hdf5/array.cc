@@ -7,6 +7,7 @@
 #include "core/byte_order.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
+#include "core/boxes.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -20,6 +21,8 @@ std::unique_ptr<chunks::ChunkedArray> locate(Container& container, hid_t dataset
   if (array.element.needs_conversion || !array.member.empty() || (array.element.varies() && !has_heap)) return nullptr;
   return index_chunks(container, dataset, array, element_bytes(array.element));
 }
+
+chunks::Rows rows_of_box(const Box& box) { return {static_cast<std::uint64_t>(box.start[0]), static_cast<std::uint64_t>(box.size[0])}; }
 
 /// Removes a fixed-length string's padding, as h5py does.
 Bytes without_padding(Bytes string, H5T_str_t padding) {
@@ -96,6 +99,37 @@ void Array::add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& 
 void Array::read_numbers(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
   read_elements(rows, into, context);
   if (description_.element.is_big_endian) swap_byte_order(into, description_.element.dtype);
+}
+
+bool Array::has_whole_rows(const Box& box) const { return product(box.size) == box.size[0] * description_.elements_in_row(); }
+
+void Array::read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const {
+  const chunks::Rows rows = rows_of_box(box);
+  const DType dtype = description_.element.dtype;
+  if (has_whole_rows(box)) return read_numbers(rows, into, context);
+  if (chunks_ && chunks_->has_box(box)) {
+    chunks_->read_box(box, into, context);
+    if (description_.element.is_big_endian) swap_byte_order(into, dtype);
+    return;
+  }
+  check_sample_bytes(product(std::array{rows.count}, row_bytes_), limits_);
+  const std::span<std::byte> whole_rows = context.scratch.allocate(rows.count * row_bytes_);
+  read_numbers(rows, whole_rows, context);
+  Shape shape = {box.size[0]};
+  for (const hsize_t length : std::span(description_.shape).subspan(1)) shape.push_back(static_cast<std::int64_t>(length));
+  copy_box(whole_rows, shape, box_of_samples(0, rows.count, box_in_sample(box)), size_of(dtype), into);
+}
+
+void Array::locate_box(const Box& box, ReadContext& context, ReadRequests& requests) const {
+  if (has_whole_rows(box)) return add_requests(rows_of_box(box), context, requests);
+  if (chunks_) chunks_->locate_box(box, requests);
+}
+
+std::optional<std::uint32_t> Array::length_of_varying(std::uint64_t row, ReadContext& context) const {
+  if (!is_direct({row, 1})) return std::nullopt;
+  const std::span<std::byte> references = context.scratch.allocate(row_bytes_);
+  read_elements({row, 1}, references, context);
+  return load<std::uint32_t>(references, description_.string_in_row.value_or(0) * Heap::kReferenceBytes);
 }
 
 std::span<std::byte> Array::read_varying(std::uint64_t row, ReadContext& context) const {

@@ -38,7 +38,15 @@ class Array {
   /// Lists the reads that these rows will need. It lists none where the HDF5 library reads.
   void add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& requests) const;
 
+  /// For an array of plain numbers. The box is not empty.
+  void read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const;
+  void locate_box(const Box& box, ReadContext& context, ReadRequests& requests) const;
+
+  /// The number of elements in a variable-length value. Empty where only the HDF5 library can tell.
+  std::optional<std::uint32_t> length_of_varying(std::uint64_t row, ReadContext& context) const;
+
  private:
+  bool has_whole_rows(const Box& box) const;
   void load_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
   /// Loads what `kept_` asks for.
   void load_to_keep(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;

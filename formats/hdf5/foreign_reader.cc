@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "formats/candidates.h"
 #include "formats/hdf5/column.h"
+#include "formats/joined_dataset.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -49,26 +50,20 @@ std::vector<Candidate> candidates_in(hid_t file, const Limits& limits) {
   return candidates;
 }
 
-class ForeignReader final : public StoredDataset {
+class ForeignReader final : public JoinedDataset {
  public:
-  ForeignReader(const Source& from, const std::shared_ptr<Container>& container, hid_t file) : StoredDataset(from) {
+  ForeignReader(const Source& from, const std::shared_ptr<Container>& container, hid_t file) : JoinedDataset(from) {
     from.fields.empty() ? add_default_fields(container, file) : add_chosen_fields(container, file);
     for (Column& column : columns_) {
       column.finish();
-      schema_.fields.push_back(column.field());
       if (const auto lost = container->size_before_truncation() ? column.first_sample_lost() : std::nullopt) {
         fail<SampleError>("The field '{}' is lost from sample {} on.", column.field().name, *lost);
       }
-      for (const Column* earlier = columns_.data(); earlier != &column; ++earlier) {
-        if (earlier == columns_.data() || (earlier->has_wildcard() && column.has_wildcard()))
-          earlier->check_matches(column);
-      }
+      add_field(column.field(), column.joined());
     }
     weigh_chunks();
-    traits_.has_field_order = false;
   }
 
-  std::uint64_t size() const override { return columns_[0].size(); }
   std::string storage_of(std::size_t field) const override { return columns_[field].storage(); }
   Blocks blocks() const override { return blocks_; }
 
@@ -76,11 +71,13 @@ class ForeignReader final : public StoredDataset {
     for (const std::size_t field : context.wanted) context.values[field] = columns_[field].read(field, context);
   }
 
-  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override {
-    for (const Column& column : columns_) {
-      if (std::string name = column.key(index); !name.empty()) return name;
-    }
-    return std::to_string(index);
+  FieldTraits traits_of(std::size_t field) const override { return {columns_[field].has_boxes()}; }
+  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override { return columns_[field].shape_of(context); }
+  void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const override {
+    columns_[field].read_box(box, into, context);
+  }
+  void locate_box(std::size_t field, const Box& box, ReadContext& context, ReadRequests& requests) const override {
+    columns_[field].locate_box(box, context, requests);
   }
 
   void locate(ReadContext& context, ReadRequests& requests) const override {
@@ -107,27 +104,11 @@ class ForeignReader final : public StoredDataset {
         return true;
       });
       if (column.empty()) {
-        add_array(pattern, path_of_short_name(pattern, file), container, file);
+        add_array(pattern, path_of_short_name(pattern, candidates_in(file, source().limits), source()), container, file);
       } else {
         columns_.push_back(std::move(column));
       }
     }
-  }
-
-  /// Where all arrays lie in one group, their names are enough, as they are without `fields`.
-  std::string path_of_short_name(const std::string& name, hid_t file) const {
-    const std::vector<Candidate> all = candidates_in(file, source().limits);
-    const auto found = std::ranges::find(all, name, [](const Candidate& each) { return last_name(each.path); });
-    if (found != all.end() && std::ranges::all_of(all, [&](const Candidate& each) {
-          return !each.length || group_of(each.path) == group_of(found->path);
-        })) {
-      return found->path;
-    }
-    const bool is_group =
-        std::ranges::any_of(all, [&](const Candidate& each) { return each.path.starts_with(name + "/"); });
-    fail<ArgumentError>("{}: there is no array '{}'{}. It holds:{}", source().name, name,
-                        is_group ? fmt::format(", only a group; '{}/**' makes each array in it a sample", name) : "",
-                        list_candidates(all));
   }
 
   /// Finds the blocks, and warns of chunks that make shuffled reading slow.

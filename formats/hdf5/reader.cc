@@ -10,6 +10,7 @@
 #include "formats/hdf5/layout.h"
 #include "formats/hdf5/opening_reads.h"
 #include "formats/metadata.h"
+#include "core/boxes.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -82,6 +83,14 @@ class StoredField {
     return value;
   } catch (const SampleError& error) {
     fail_in_field(field_.name, error);
+  }
+
+  /// For a field whose shapes vary.
+  Shape shape_at(ReadContext& context) const {
+    Shape shape = field_.shape;
+    shapes_->read_numbers({context.index, 1}, std::as_writable_bytes(std::span(&shape[0], shape.size())), context);
+    if (product(shape) != rows_of(context).count) fail_as_corrupt("the value's size does not fit its shape");
+    return shape;
   }
 
   std::string storage() const { return (ends_ ? "end to end, in " : "") + values_->storage(); }
@@ -162,6 +171,12 @@ class Reader final : public ConvertedDataset {
 
   void locate(ReadContext& context, ReadRequests& requests) const override {
     for (const std::size_t field : context.wanted) fields_[field].add_requests(context, requests);
+  }
+
+  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override {
+    const Field& type = schema_.fields[field];
+    if (type.kind != Kind::kArray) return std::nullopt;
+    return has_varying_axis(type.shape) ? fields_[field].shape_at(context) : type.shape;
   }
 
  private:

@@ -1,7 +1,5 @@
 #include "formats/hdf5/search.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -13,6 +11,7 @@
 #include "core/limit_checks.h"
 #include "formats/hdf5/driver.h"
 #include "formats/hdf5/old_header.h"
+#include "formats/joined_arrays.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -46,12 +45,6 @@ std::vector<std::string> names_in(hid_t group) {
   const H5_index_t index = (order & H5P_CRT_ORDER_TRACKED) != 0 ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
   checked(H5Literate(group, index, H5_ITER_INC, nullptr, add, &names));
   return names;
-}
-
-bool fits_wildcard(const std::string& name, const std::string& wildcard) {
-  std::string escaped;
-  for (const char letter : wildcard) escaped.append(letter == '*' ? "" : "\\").push_back(letter);
-  return fnmatch(escaped.c_str(), name.c_str(), 0) == 0;
 }
 
 class Search {

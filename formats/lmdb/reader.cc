@@ -61,6 +61,10 @@ class Reader final : public ConvertedDataset {
     requests.add(file_, Record::first_read(place_of(context), needs_whole(context.wanted)));
   }
 
+  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override {
+    return Record(file_, place_of(context), /*whole=*/false, source().limits, context).shape(field, schema_.fields[field]);
+  }
+
  private:
   std::string stored_key(ReadContext& context) const override {
     const auto key = Record(file_, place_of(context), /*whole=*/false, source().limits, context).key();

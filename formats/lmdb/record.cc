@@ -217,6 +217,19 @@ Value Record::value(std::size_t position, const Field& field) {
   return value;
 }
 
+std::optional<Shape> Record::shape(std::size_t position, const Field& field) const {
+  if (position >= fields_.size() || fields_[position].value.offset == 0 || std::ranges::count(field.shape, kVaries) != 1) return std::nullopt;
+  const auto entry = load<DirectoryEntry>(directory_, fields_[position].value.entry * sizeof(DirectoryEntry));
+  Shape shape = field.shape;
+  std::int64_t& length = shape[std::ranges::find(field.shape, kVaries) - field.shape.begin()];
+  length = 1;
+  const std::uint64_t unit = product(shape, size_of(field.dtype));
+  const std::size_t shape_bytes = shape.size() * sizeof(std::int64_t);
+  if (kind_in(entry.tag) != kPlainValue || unit == 0 || entry.size < shape_bytes) return std::nullopt;
+  length = static_cast<std::int64_t>((entry.size - shape_bytes) / unit);
+  return shape;
+}
+
 std::optional<std::string_view> Record::key() {
   const std::optional<Part> part = read(key_);
   return part ? std::optional(text_of(part->bytes)) : std::nullopt;

@@ -39,6 +39,8 @@ class Record {
 
   /// `position` is the field's in the schema.
   Value value(std::size_t position, const Field& field);
+  /// An array's shape, by its size in the directory. Empty if it is compressed, or more than one of its axes vary.
+  std::optional<Shape> shape(std::size_t position, const Field& field) const;
   std::optional<std::string_view> key();
 
   std::uint64_t bytes_read() const { return bytes_.size(); }

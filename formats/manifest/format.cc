@@ -6,7 +6,7 @@
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "formats/file_column.h"
+#include "formats/with_file_columns.h"
 #include "formats/manifest/columns.h"
 #include "formats/manifest/text.h"
 #include "formats/paths.h"
@@ -39,9 +39,9 @@ std::optional<Location> location_of_files(const StringList& cells, const ColumnC
   return location;
 }
 
-class Reader final : public StoredDataset {
+class Reader final : public WithFileColumns<StoredDataset> {
  public:
-  explicit Reader(const Source& from) : StoredDataset(from) {
+  explicit Reader(const Source& from) : WithFileColumns(from) {
     traits_ = {.has_listed_labels = true,
                .follows_kinds = true,
                .is_wholly_hashed = true,
@@ -106,6 +106,8 @@ class Reader final : public StoredDataset {
   }
 
  private:
+  const FileColumn* files_of(std::size_t field) const override { return std::get_if<FileColumn>(&columns_[field]); }
+
   void add(Column column) {
     schema_.fields.push_back(column.field);
     columns_.emplace_back(std::move(column));

@@ -12,6 +12,7 @@
 #include "formats/npy_header.h"
 #include "formats/zip.h"
 #include "io/resident_rows.h"
+#include "chunks/plain_array.h"
 
 namespace dlfeed::formats::numpy {
 namespace {
@@ -74,6 +75,12 @@ class Column {
       requests.add(file_, {offset_of(context.index), row_bytes_});
   }
 
+  bool has_boxes() const { return header_.element == NpyHeader::Element::kNumber && !is_read_whole(); }
+  void read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const { header_.read_box(file_, member_.offset, box, into, context); }
+  void locate_box(const Box& box, ReadRequests& requests) const {
+    chunks::PlainArray{file_, offset_of(0), header_.shape, header_.element_bytes}.add_requests(box, requests);
+  }
+
  private:
   std::uint64_t offset_of(std::uint64_t row) const { return member_.offset + header_.offset + row * row_bytes_; }
 
@@ -109,7 +116,7 @@ class Column {
 };
 
 /// The file's own name. Shards must agree in it, and so lose their numbers.
-std::string name_of_only_field(const Source& source) {
+std::string name_after_file(const Source& source) {
   std::string name = source.path.stem();
   if (source.is_one_of_several) name.erase(std::min(name.find_first_of("0123456789"), name.size()));
   if (source.is_one_of_several) name.erase(name.find_last_not_of("-_. ") + 1);
@@ -121,9 +128,7 @@ class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from) : StoredDataset(from) {
     if (from.start.starts_with(kNpyMagic)) {
-      // With one array there is no doubt which is meant, whatever the user calls it.
-      const std::string name = from.fields.size() == 1 ? from.fields[0].stored : name_of_only_field(from);
-      add(name, {.size = from.file->size(), .stored_size = from.file->size()});
+      add(from.name_of_only_field(name_after_file(from)), {.size = from.file->size(), .stored_size = from.file->size()});
     } else {
       add_members();
     }
@@ -152,6 +157,14 @@ class Reader final : public StoredDataset {
 
   void locate(ReadContext& context, ReadRequests& requests) const override {
     for (const std::size_t field : context.wanted) columns_[field].add_requests(context, requests);
+  }
+
+  FieldTraits traits_of(std::size_t field) const override { return {columns_[field].has_boxes()}; }
+  void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const override {
+    columns_[field].read_box(box, into, context);
+  }
+  void locate_box(std::size_t field, const Box& box, ReadContext& /*context*/, ReadRequests& requests) const override {
+    columns_[field].locate_box(box, requests);
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <functional>
 
 #include "dlfeed/file_system.h"
 #include "dlfeed/limits.h"
@@ -87,6 +88,30 @@ struct Blocks {
   std::optional<std::uint64_t> most_at_once{};
 };
 
+/// A part of an array: where it starts on each axis, and how long it is there.
+struct Box {
+  Shape start{};
+  Shape size{};
+};
+
+/// Where the values of a field come from, with nothing changed on their way.
+struct FieldOrigin {
+  const Dataset* dataset;
+  std::size_t field;
+  std::uint64_t index;
+  /// How many of the samples that were asked for follow each other there, so that one box can hold them. At least 1.
+  std::uint64_t samples;
+};
+
+/// What a dataset can do with one of its fields, beyond `read`.
+struct FieldTraits {
+  /// Whether it implements `read_box`.
+  bool has_boxes = false;
+  /// Set where the first axis counts frames, which steps for images take one by one: the type of a frame. If that is an
+  /// image, the dataset implements `read_frames`.
+  std::optional<Field> frame{};
+};
+
 /// Samples by index. To bring your own, override `size`, `schema` and `read`. Every call must be safe from many threads
 /// at once, and give the same answer for the life of the dataset.
 class Dataset {
@@ -128,6 +153,28 @@ class Dataset {
   /// The files and folders that it was opened from, in order.
   virtual std::vector<StoredPart> stored_parts() const { return {}; }
 
+  // Windows, packing, patches and `lengths` work on any dataset through `read`. With the methods below, they read only
+  // what they need.
+
+  /// The index after each run of samples that a window may span, such as an episode or a shard.
+  virtual std::vector<std::uint64_t> sequence_ends() const { return {size()}; }
+
+  /// A view names the dataset that has the field's values for the samples from `index` on. The next five methods are
+  /// called on that dataset.
+  virtual FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const {
+    return {this, field, index, samples};
+  }
+  virtual FieldTraits traits_of(std::size_t /*field*/) const { return {}; }
+  /// The shape of the array at `context.index`, where that is known without reading its elements.
+  virtual std::optional<Shape> shape_of(std::size_t /*field*/, ReadContext& /*context*/) const { return std::nullopt; }
+  /// Fills `into` with a part of an array field. The box's first axis counts samples, and its others are the field's.
+  /// The box lies inside the arrays, and is not empty.
+  virtual void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const;
+  virtual void locate_box(std::size_t /*field*/, const Box& /*box*/, ReadContext& /*context*/,
+                          ReadRequests& /*requests*/) const {}
+  /// The image files of the frames at `context.index`. The list lies in the context's scratch.
+  virtual std::span<const Value> read_frames(std::size_t field, ReadContext& context) const;
+
   /// All fields of one sample, with images decoded to RGB, uint8, HWC. It lives as long as `scratch` and the dataset.
   Sample at(std::uint64_t index, Scratch& scratch) const;
 
@@ -136,6 +183,10 @@ class Dataset {
 
   /// A field of text, lists of text or bytes, for all samples.
   std::vector<std::string> string_column(std::string_view name) const;
+
+  /// For each sample, the length of an array's first axis, or the characters of text, the items of a list of text, or
+  /// the number of bytes. `while_working` is called now and then; throw from it to stop, as on Ctrl-C.
+  std::vector<std::uint64_t> lengths(std::string_view name, const std::function<void()>& while_working = {}) const;
 };
 
 using DatasetPtr = std::shared_ptr<const Dataset>;

@@ -13,6 +13,7 @@
 #include "dlfeed/open.h"
 #include "dlfeed/remote.h"
 #include "dlfeed/samplers.h"
+#include "dlfeed/sequences.h"
 #include "dlfeed/text_list.h"
 #include "dlfeed/transforms.h"
 #include "dlfeed/tune.h"

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <map>
 
 #include "dlfeed/allocator.h"
 #include "dlfeed/batch.h"
@@ -28,6 +29,16 @@ class LoaderImpl;
 }
 
 using Seconds = std::chrono::duration<double>;
+
+/// A field whose samples are joined end to end: `"x"`, or `{"edges", 1}` to say along which axis. By default that is the
+/// axis that varies, or the first if none does.
+struct RaggedField {
+  RaggedField(const char* field) : name(field) {}
+  RaggedField(std::string field, std::optional<int> along = std::nullopt) : name(std::move(field)), axis(along) {}
+
+  std::string name;
+  std::optional<int> axis;
+};
 
 struct LoaderOptions {
   std::size_t batch_size = 1;
@@ -74,6 +85,14 @@ struct LoaderOptions {
   Steps batch_transforms{};
   /// The fields whose arrays are CHW, before and after their steps. Any other array is HWC to the steps for images.
   std::vector<std::string> channels_first{};
+  /// What a field is padded with, in place of 0. It may be one that the map adds.
+  std::map<std::string, double> pad_values{};
+  /// The fields that are joined, and not padded and stacked. Each comes with `<name>_offsets`: where each sample
+  /// starts, and then where the last ends.
+  std::vector<RaggedField> ragged{};
+  /// For a field of integers, the ragged field that they index, as edges do nodes. Each sample's are shifted by its
+  /// start in that.
+  std::map<std::string, std::string> indexes{};
 };
 
 /// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.

@@ -86,6 +86,8 @@ struct OpenOptions {
 
   /// Of a folder that has several, such as "train".
   std::string split{};
+  /// Opens files of raw little-endian numbers, such as tokens, as the field `value`: one number a sample.
+  std::optional<DType> dtype{};
 };
 
 /// Opens a path, a URL, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content.

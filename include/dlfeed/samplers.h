@@ -107,6 +107,19 @@ class WeightedSampler final : public RankSampler {
                                   const WeightedOptions& options = {});
 };
 
+struct MixtureOptions {
+  /// The number of draws in an epoch, for all ranks together. By default the sum of the sources' sizes.
+  std::optional<std::uint64_t> num_samples{};
+};
+
+/// Indices into the `concat` of the sources, which have the shares of `weights` in every stretch of the order. Each
+/// source goes through a whole permutation before it repeats, across epochs. It takes constant memory.
+class MixtureSampler final : public RankSampler {
+ public:
+  MixtureSampler(const std::vector<Population>& sources, const std::vector<double>& weights, const RankOptions& ranks = {},
+                 const MixtureOptions& options = {});
+};
+
 struct BucketOptions {
   /// Bounds a batch's rows times its longest length, in place of the loader's batch size.
   std::optional<std::uint64_t> max_tokens{};

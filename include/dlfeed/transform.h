@@ -21,6 +21,7 @@ class Step;
 using Steps = std::vector<Step>;
 
 namespace detail {
+class Patch;
 class Plan;
 class Stopwatch;
 class TypeChecker;
@@ -34,6 +35,10 @@ struct StepStructure {
   const std::vector<Steps>* views = nullptr;
   /// False if it only records which part of an image will be needed, so that views can share one decoding.
   bool needs_pixels = true;
+  /// Whether it is given a window's frames one by one, as if they were the fields of a joint key.
+  bool takes_frames = false;
+  /// For a step that only cuts out a box, which the loader may then read in place of the whole array.
+  const Patch* patch = nullptr;
 };
 }  // namespace detail
 

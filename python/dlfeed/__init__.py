@@ -16,9 +16,11 @@ from ._samplers import (
     BucketSampler,
     DistributedRandomSampler,
     DistributedSampler,
+    MixtureSampler,
     RankSampler,
     WeightedSampler,
 )
+from ._sequences import pack, windows
 from ._tables import from_table
 from ._tune import TuneResult, tune
 from ._writer import Writer
@@ -43,6 +45,7 @@ __all__ = [
     "Field",
     "IoError",
     "Loader",
+    "MixtureSampler",
     "RankSampler",
     "SampleError",
     "TuneResult",
@@ -51,9 +54,11 @@ __all__ = [
     "concat",
     "convert",
     "from_table",
+    "pack",
     "rng",
     "transforms",
     "tune",
+    "windows",
 ]
 
 

@@ -67,6 +67,17 @@ def names(name: str, values: Any) -> list[str]:
     return listed
 
 
+def by_field(name: str, value: Any, example: str) -> dict[str, Any]:
+    """A dict from the names of fields, or None for an empty one."""
+    if not isinstance(value, Mapping | None) or not all(isinstance(key, str) for key in value or ()):
+        raise ArgumentError(f"{name} must be a dict such as {example}, not {value!r}.")
+    return dict(value or {})
+
+
+def axis(value: Any) -> int:
+    return whole("axis", value, -16, 15)
+
+
 def index_array(name: str, values: Any, size: int) -> NDArray[np.uint64]:
     """Indices into `size` samples. Negative ones count from the end."""
     array = np.asarray(values if hasattr(values, "__array__") else list(values))

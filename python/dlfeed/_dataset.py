@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _arguments, _core
 from .errors import ArgumentError, Error, IndexError
@@ -38,8 +39,9 @@ def _field(kind: str, dtype: str, shape: list[int]) -> Field:
 
 
 class Dataset:
-    """Samples by index. Get one from `open`, `from_table`, `concat` or `zip`. It is safe from many threads and after a
-    fork, and pickles by its paths. A pickle is refused where their content has changed."""
+    """Samples by index. Get one from `open`, `from_table`, `concat`, `zip`, `windows` or `pack`.
+    It is safe from many threads and after a fork, and pickles by its paths. A pickle is refused where their content
+    has changed."""
 
     def __init__(self, native: _core.Dataset, remake: Remake, has_order: bool = True) -> None:
         self._native = native
@@ -83,6 +85,12 @@ class Dataset:
         if name in self.fields and self.fields[name].kind in ("text", "text list", "bytes"):
             return [string for piece in pieces for string in piece.string_column(name)]
         return np.concatenate([piece.column(name) for piece in pieces])
+
+    def lengths(self, name: str) -> NDArray[np.int64]:
+        """For each sample, the length of an array's first axis, or of text, a list of text or bytes. Where the format
+        knows that, no value is read."""
+        lengths: NDArray[np.int64] = _core.lengths(self._native, name)
+        return lengths
 
     def subset(self, indices: Iterable[int]) -> "Dataset":
         """The samples at `indices`, in that order, and repeats are allowed. Or those for which a mask is true."""

@@ -36,6 +36,19 @@ def field_names(option: str, names: Any) -> list[str]:
     return [] if names is None or (isinstance(names, Sequence) and not names) else _arguments.names(option, names)
 
 
+def _set_joining(options: _core.LoaderOptions, pad_values: Any, ragged: Any, indexes: Any) -> None:
+    """The options that say how rows of different lengths make a batch."""
+    values = _arguments.by_field("pad_values", pad_values, '{"labels": -100}')
+    options.pad_values = {name: _arguments.real("A value of pad_values", value) for name, value in values.items()}
+    for name in field_names("ragged", ragged or None):
+        axis = ragged[name] if isinstance(ragged, Mapping) else None
+        options.add_ragged(name, None if axis is None else _arguments.axis(axis))
+    targets = _arguments.by_field("indexes", indexes, '{"edges": "x"}')
+    if not all(isinstance(target, str) for target in targets.values()):
+        raise ArgumentError(f"indexes must name one field for each, not {indexes!r}.")
+    options.indexes = targets
+
+
 class Loader:
     """Turns a dataset into batches: dicts of NumPy arrays, with lists for views, text and bytes.
 
@@ -50,6 +63,11 @@ class Loader:
         masks: The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour
             steps and scaling. Random geometry that would move an image without its mask is refused.
         channels_first: The fields whose arrays are CHW, before and after their steps. Steps take others for HWC.
+        pad_values: What a field is padded with, in place of 0. It may be one that the map adds.
+        ragged: The fields that are joined along their varying axis, and not padded. Each comes with `<name>_offsets`.
+            A dict also names each one's axis.
+        indexes: For a field of integers, the ragged field that they index, as edges do nodes. Each sample's are
+            shifted by its start in that.
         batch_transforms: MixUp, CutMix, and choices among them. They run last.
         map: A function from one sample's dict, after the steps, to another.
         fields: What to deliver. `_index` and `_valid` can be asked for too.
@@ -88,6 +106,9 @@ class Loader:
         timeout: float | None = None,
         trace: Path | None = None,
         channels_first: Sequence[str] | None = None,
+        pad_values: Mapping[str, float] | None = None,
+        ragged: Sequence[str] | Mapping[str, int | None] | None = None,
+        indexes: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise ArgumentError(f"A Loader needs a dataset from dlfeed.open, not {type(dataset).__name__}.")
@@ -102,6 +123,7 @@ class Loader:
         options.seed = _arguments.seed_bits(seed)
         options.masks = field_names("masks", masks)
         options.channels_first = field_names("channels_first", channels_first)
+        _set_joining(options, pad_values, ragged, indexes)
         for key, steps in self._native_transforms({} if transforms is None else transforms):
             options.add_steps(key, steps)
         options.batch_transforms = self._native_steps([] if batch_transforms is None else batch_transforms)

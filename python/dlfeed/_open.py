@@ -9,10 +9,13 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _arguments, _core
 from ._dataset import Dataset, Path, _reopen
 from ._storage import Storage
 from .errors import ArgumentError
+from .transforms._parsing import dtype_name
 
 # Where iconv has another name than Python. For the rest, it takes Python's without the hyphens.
 _ICONV_NAMES = {"utf-8-sig": "utf-8", "mac-roman": "macintosh", "shift_jis": "shift_jis"}
@@ -51,14 +54,16 @@ def open(
     filesystem: Any = None,
     index_dir: Path | None = None,
     split: str | None = None,
+    dtype: Any = None,
 ) -> Dataset:
-    """Opens LMDB, HDF5, Parquet, Arrow, JSON Lines, a folder, a manifest, an archive or NumPy's files, telling which
-    from the content.
+    """Opens LMDB, HDF5, Zarr, Parquet, Arrow, JSON Lines, a folder, a manifest, an archive, or NumPy's or Megatron's
+    files, telling which from the content.
 
     Args:
         source: A path or a URL, a glob, a brace range such as "{000..127}.tar", or a list of them. Several are shards,
             which are joined in natural order.
-        fields: The fields to read, or a dict from new names to stored ones. In HDF5 those may hold `*` and `**`.
+        fields: The fields to read, or a dict from new names to stored ones. In HDF5 and Zarr those may hold
+            `*` and `**`.
         layout: That of an LMDB that others wrote.
         cache_dir: A local folder that keeps what is read from slow storage.
         cache_size: The most that it keeps: bytes, or text such as "200GB".
@@ -78,6 +83,7 @@ def open(
         filesystem: An fsspec file system that holds the source.
         index_dir: Where `dl-convert --index` has stored the sources' indexes, if not beside them.
         split: Of a folder that has several, such as "train".
+        dtype: Opens files of raw numbers, such as tokens, as the field `value`: one number a sample.
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
@@ -99,6 +105,7 @@ def open(
         "header": header,
         "index_dir": _without_secrets(index_dir),
         "split": None if split is None else str(split),
+        "dtype": None if dtype is None else _raw_dtype(dtype),
     }
     return open_in(storage, [_core.without_secrets(each) for each in patterns], options, filesystem is None)
 
@@ -172,6 +179,13 @@ def _kinds(kinds: Any) -> dict[str, str]:
     return {str(name): str(kind) for name, kind in (kinds or {}).items()}
 
 
+def _raw_dtype(dtype: Any) -> str:
+    name = dtype_name(dtype)
+    if isinstance(dtype, str | np.dtype) and name != "bfloat16" and np.dtype(dtype).byteorder == ">":
+        raise ArgumentError(f"Raw numbers must be little-endian, and {dtype!r} is not.")
+    return name
+
+
 def _root(root: Path) -> pathlib.Path:
     """One that the working folder does not have counts from the manifest's folder."""
     path = _arguments.path("root", root)
@@ -205,6 +219,8 @@ def native_options(options: Mapping[str, Any], storage: Storage | None) -> _core
         native.add_class(os.fsencode(name))
     for name, kind in options["kinds"].items():
         native.set_kind(name, kind)
+    if options.get("dtype") is not None:
+        native.set_dtype(options["dtype"])
     native.set_limits(options["limits"])
     for name in ("cache_dir", "cache_size", "seek_memory", "root", "index_dir", "quoting", "split"):
         if options.get(name) is not None:

@@ -1,7 +1,7 @@
 """Samplers that share a dataset out among ranks."""
 
 import functools
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -135,6 +135,10 @@ def _weighted(weights: NDArray[np.float64], draws: int | None, ranks: _core.Rank
     return _core.weighted_sampler(weights, ranks, draws)
 
 
+def _mixture(sizes: list[int], weights: list[float], draws: int | None, ranks: _core.RankOptions) -> _core.Sampler:
+    return _core.mixture_sampler(sizes, weights, ranks, draws)
+
+
 def _bucket(
     lengths: NDArray[np.uint64], max_tokens: int | None, multiple: int, ranks: _core.RankOptions
 ) -> _core.Sampler:
@@ -235,9 +239,34 @@ class WeightedSampler(RankSampler):
         return cls(1 / counts[classes], **options)
 
 
+class MixtureSampler(RankSampler):
+    """Indices into `concat(datasets)`, in which the sources have the shares of `weights` in every stretch. Their
+    lengths will do in their place. Each source goes through a whole permutation before it repeats, across epochs.
+    `num_samples` is for all ranks together, and by default the sum of the lengths."""
+
+    def __init__(
+        self,
+        datasets: Iterable[Sized | int],
+        weights: Any,
+        *,
+        num_samples: int | None = None,
+        seed: int = 0,
+        rank: int | None = None,
+        world_size: int | None = None,
+        tail: str = "pad",
+    ) -> None:
+        if isinstance(datasets, Dataset) or not isinstance(datasets, Iterable):
+            raise ArgumentError("MixtureSampler takes a list of datasets, or of their lengths.")
+        sizes = [_size(each) for each in datasets]
+        shares = _flat("weights", weights, "biuf", "numbers").astype(np.float64).tolist()
+        make = functools.partial(_mixture, sizes, shares, _count("num_samples", num_samples))
+        super().__init__(make, seed, rank, world_size, tail)
+
+
 class BucketSampler(RankSampler):
     """Batches of similar length, in random order. `max_tokens` bounds rows times longest, in place of the loader's
-    `batch_size`. Rows are a multiple of `multiple`, except in one last batch, which `last_batch` deals with."""
+    `batch_size`. Rows are a multiple of `multiple`, except in one last batch, which `last_batch` deals with.
+    `dataset.lengths(field)` gives the lengths."""
 
     def __init__(
         self,

@@ -24,6 +24,7 @@ struct SamplerHandle {
 void bind_errors(nb::module_& module);
 void bind_storage(nb::module_& module);
 void bind_dataset(nb::module_& module);
+void bind_sequences(nb::module_& module);
 void bind_table(nb::module_& module);
 void bind_convert(nb::module_& module);
 void bind_writer(nb::module_& module);

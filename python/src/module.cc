@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_storage(module);
   bind_dataset(module);
+  bind_sequences(module);
   bind_table(module);
   bind_convert(module);
   bind_writer(module);

@@ -93,6 +93,12 @@ void bind_makers(nb::module_& module) {
       },
       "weights"_a, "ranks"_a, "draws"_a.none());
   module.def(
+      "mixture_sampler",
+      [](const std::vector<std::uint64_t>& sizes, const std::vector<double>& weights, const RankOptions& ranks, Count draws) {
+        return held(MixtureSampler({sizes.begin(), sizes.end()}, weights, ranks, {draws}));
+      },
+      "sizes"_a, "weights"_a, "ranks"_a, "draws"_a.none());
+  module.def(
       "bucket_sampler",
       [](const Numbers<std::uint64_t>& lengths, const RankOptions& ranks, Count max_tokens, std::uint64_t multiple) {
         return held(BucketSampler({lengths.data(), lengths.data() + lengths.size()}, ranks, {max_tokens, multiple}));

@@ -13,6 +13,7 @@
 #include "python/src/gil.h"
 #include "python/src/values.h"
 #include "transforms/type_checker.h"
+#include "transforms/plan.h"
 
 namespace dlfeed::python {
 namespace {
@@ -76,7 +77,7 @@ void collate_in_python(LoaderOptions& options, nb::handle adapter) {
 Step steps_by_part(const nb::ndarray<const std::uint32_t, nb::ndim<1>, nb::c_contig>& parts, std::vector<Steps> steps) {
   return [part_of = std::vector(parts.data(), parts.data() + parts.size()),
           steps = std::move(steps)](TransformContext& context) {
-    for (const Step& step : steps.at(part_of.at(context.index))) step.transform().apply(context);
+    for (const Step& step : steps.at(part_of.at(context.index))) detail::apply_step(step, context);
   };
 }
 

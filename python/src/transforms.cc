@@ -142,6 +142,14 @@ void bind_values(nb::module_& module) {
   bind_mix<CutMix>(module, "cut_mix");
 }
 
+void bind_arrays(nb::module_& module) {
+  bind_with_options<RandomPatch, std::vector<std::int64_t>, std::vector<int>>(module, "random_patch");
+  bind_with_options<CenterPatch, std::vector<std::int64_t>, std::vector<int>>(module, "center_patch");
+  bind_step<RandomFlip, int, double>(module, "random_flip");
+  bind_step<Standardize, Numbers, Numbers, int>(module, "standardize");
+  bind_step<Truncate, std::int64_t, int>(module, "truncate");
+}
+
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
@@ -152,6 +160,7 @@ void bind_transforms(nb::module_& module) {
   bind_geometry(module);
   bind_colors(module);
   bind_values(module);
+  bind_arrays(module);
   bind_step<Compose, Steps>(module, "compose");
   bind_step<RandomApply, Steps, double>(module, "random_apply");
   bind_step<RandomChoice, Steps, Numbers>(module, "random_choice");

@@ -1,45 +1,22 @@
 #include "chunks/chunked_array.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/fail.h"
+#include "chunks/overlaps.h"
+#include "chunks/plain_array.h"
 
 namespace dlfeed::chunks {
 namespace {
 
-/// A box of elements, to be copied between two row-major arrays. Strides are in bytes.
-struct Copy {
-  struct Axis {
-    std::uint64_t length;
-    std::uint64_t from_stride;
-    std::uint64_t to_stride;
-  };
+/// Many samples want a larger chunk that they share, and one fetch serves them all.
+constexpr std::uint64_t kLargestRepeated = std::uint64_t{128} << 10;
 
-  /// From the innermost outwards, without those that have been joined into `run`.
-  std::array<Axis, Shape::kMaxRank> axes{};
-  std::size_t rank = 0;
-  std::uint64_t run;
-
-  void add_outer(const Axis& axis) {
-    if (rank == 0 && axis.from_stride == run && axis.to_stride == run) {
-      run *= axis.length;
-    } else if (axis.length != 1) {
-      axes[rank++] = axis;
-    }
-  }
-
-  void carry_out(std::size_t levels, const std::byte* from, std::byte* to) const {
-    if (levels == 0) return copy_bytes({from, run}, to);
-    const auto [length, from_stride, to_stride] = axes[levels - 1];
-    // h5py's automatic chunks often hold one colour channel, and a call for each byte would take most of the time.
-    if (levels == 1 && run == 1) {
-      for (std::uint64_t i = 0; i < length; ++i) to[i * to_stride] = from[i * from_stride];
-      return;
-    }
-    for (std::uint64_t i = 0; i < length; ++i) carry_out(levels - 1, from + i * from_stride, to + i * to_stride);
-  }
-};
+Shape as_shape(std::span<const std::uint64_t> lengths) {
+  Shape shape;
+  for (const std::uint64_t length : lengths) shape.push_back(static_cast<std::int64_t>(length));
+  return shape;
+}
 
 }  // namespace
 
@@ -120,15 +97,50 @@ void ChunkedArray::read(Rows rows, std::span<std::byte> into, ReadContext& conte
 }
 
 void ChunkedArray::add_requests(Rows rows, ReadRequests& requests) const {
-  // Many samples want a large shared chunk, and one fetch serves them all.
-  constexpr std::uint64_t kLargestRepeated = std::uint64_t{128} << 10;
   for_each_piece(rows, [&](const Piece& piece) {
     const ChunkPlace& place = places_[piece.number];
     if (is_plain(place))
       return requests.add(*file_, {place.offset + piece.rows.first * slab_bytes_, piece.rows.count * slab_bytes_});
-    if (!piece.is_whole && cache_.has(piece.number)) return;
-    if (piece.is_whole || place.size <= kLargestRepeated) return requests.add(*file_, {place.offset, place.size});
-    file_->prefetch({place.offset, place.size});
+    request_filtered(piece.number, piece.is_whole, requests);
+  });
+}
+
+void ChunkedArray::request_filtered(std::uint64_t number, bool is_whole, ReadRequests& requests) const {
+  const ChunkPlace& place = places_[number];
+  if (!is_whole && cache_.has(number)) return;
+  if (is_whole || place.size <= kLargestRepeated) return requests.add(*file_, {place.offset, place.size});
+  file_->prefetch({place.offset, place.size});
+}
+
+bool ChunkedArray::has_box(const Box& box) const {
+  bool has_all = true;
+  for_each_overlap(box, as_shape(shape_), as_shape(chunk_), [&](const Overlap& overlap) { has_all = has_all && places_[overlap.number].offset != 0; });
+  return has_all;
+}
+
+void ChunkedArray::read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const {
+  thread_local Scratch scratch;
+  const Shape chunk = as_shape(chunk_);
+  const Shape from_strides = strides_of(chunk, element_bytes_);
+  const Shape to_strides = strides_of(box.size, element_bytes_);
+  for_each_overlap(box, as_shape(shape_), chunk, [&](const Overlap& overlap) {
+    const ChunkPlace& place = places_[overlap.number];
+    std::byte* const to = &into[offset_of(overlap.in_box, to_strides)];
+    check_size_if_plain(place);
+    if (is_plain(place)) return PlainArray{*file_, place.offset, chunk, element_bytes_}.read(overlap.in_chunk, to, to_strides, context);
+    scratch.reset();
+    const CachedBlocks::Block decoded = cached(overlap.number, /*wait=*/true, scratch, context);
+    StridedCopy(element_bytes_, overlap.in_chunk.size, from_strides, to_strides)(decoded->data() + offset_of(overlap.in_chunk.start, from_strides), to);
+  });
+}
+
+void ChunkedArray::locate_box(const Box& box, ReadRequests& requests) const {
+  const Shape chunk = as_shape(chunk_);
+  for_each_overlap(box, as_shape(shape_), chunk, [&](const Overlap& overlap) {
+    const ChunkPlace& place = places_[overlap.number];
+    if (place.offset == 0) return;
+    if (is_plain(place)) return PlainArray{*file_, place.offset, chunk, element_bytes_}.add_requests(overlap.in_chunk, requests);
+    request_filtered(overlap.number, /*is_whole=*/false, requests);
   });
 }
 
@@ -150,9 +162,7 @@ bool ChunkedArray::read_piece(const Piece& piece, bool wait, ReadContext& contex
   const std::uint64_t start = piece.rows.first * slab_bytes_;
   const std::uint64_t size = piece.rows.count * slab_bytes_;
   const bool is_in_order = chunks_in_band_ == 1 && slab_bytes_ == row_bytes_;
-  if (!filters_.empty() && is_plain(place) && place.size != chunk_bytes()) {
-    fail<SampleError>("A chunk is corrupt: it holds {} bytes, and should hold {}.", place.size, chunk_bytes());
-  }
+  check_size_if_plain(place);
   if (is_plain(place) && is_in_order) {
     fetch(place.offset + start, {piece.to, size}, context);
     return true;
@@ -170,18 +180,25 @@ bool ChunkedArray::read_piece(const Piece& piece, bool wait, ReadContext& contex
     decode(place, chunk, scratch, context);
     scatter(piece, chunk.data());
   } else {
-    const CachedBlocks::Block chunk = cache_.get(
-        piece.number, wait,
-        [&] {
-          std::vector<std::byte> decoded(chunk_bytes());
-          decode(place, decoded, scratch, context);
-          return decoded;
-        },
-        context.io);
+    const CachedBlocks::Block chunk = cached(piece.number, wait, scratch, context);
     if (!chunk) return false;
     scatter(piece, chunk->data() + start);
   }
   return true;
+}
+
+void ChunkedArray::check_size_if_plain(const ChunkPlace& place) const {
+  if (!filters_.empty() && is_plain(place) && place.size != chunk_bytes())
+    fail<SampleError>("A chunk is corrupt: it holds {} bytes, and should hold {}.", place.size, chunk_bytes());
+}
+
+CachedBlocks::Block ChunkedArray::cached(std::uint64_t number, bool wait, Scratch& scratch, ReadContext& context) const {
+  const auto load = [&] {
+    std::vector<std::byte> decoded(chunk_bytes());
+    decode(places_[number], decoded, scratch, context);
+    return decoded;
+  };
+  return cache_.get(number, wait, load, context.io);
 }
 
 void ChunkedArray::fetch(std::uint64_t offset, std::span<std::byte> into, ReadContext& context) const {
@@ -202,7 +219,10 @@ void ChunkedArray::decode(const ChunkPlace& place, std::span<std::byte> chunk, S
 }
 
 void ChunkedArray::scatter(const Piece& piece, const std::byte* from) const {
-  Copy copy = {.run = element_bytes_};
+  StridedCopy copy(element_bytes_);
+  const auto add_axis = [&](std::uint64_t length, std::uint64_t from_step, std::uint64_t to_step) {
+    copy.add_outer({static_cast<std::int64_t>(length), static_cast<std::int64_t>(from_step), static_cast<std::int64_t>(to_step)});
+  };
   std::byte* to = piece.to;
   std::uint64_t from_stride = element_bytes_;
   std::uint64_t to_stride = element_bytes_;
@@ -212,13 +232,13 @@ void ChunkedArray::scatter(const Piece& piece, const std::byte* from) const {
     const std::uint64_t start = place_in_band % across * chunk_[axis];
     place_in_band /= across;
     // A chunk at the edge is stored whole.
-    copy.add_outer({std::min<std::uint64_t>(chunk_[axis], shape_[axis] - start), from_stride, to_stride});
+    add_axis(std::min<std::uint64_t>(chunk_[axis], shape_[axis] - start), from_stride, to_stride);
     to += start * to_stride;
     from_stride *= chunk_[axis];
     to_stride *= shape_[axis];
   }
-  copy.add_outer({piece.rows.count, from_stride, to_stride});
-  copy.carry_out(copy.rank, from, to);
+  add_axis(piece.rows.count, from_stride, to_stride);
+  copy(from, to);
 }
 
 }  // namespace dlfeed::chunks

@@ -44,7 +44,7 @@ struct ChunkPlace {
   std::uint32_t skipped = 0;
 };
 
-/// Reads rows of an array that is stored in chunks. Chunks that serve several reads are decompressed once, and kept in
+/// Reads rows or a box of an array that is stored in chunks. Chunks that serve several reads are decompressed once, and kept in
 /// the process's cache. Safe from many threads.
 class ChunkedArray {
  public:
@@ -56,6 +56,12 @@ class ChunkedArray {
   void read(Rows rows, std::span<std::byte> into, ReadContext& context) const;
 
   void add_requests(Rows rows, ReadRequests& requests) const;
+
+  /// As the three above, for a box, which is not empty.
+  bool has_box(const Box& box) const;
+  void read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const;
+  void locate_box(const Box& box, ReadRequests& requests) const;
+
   /// On a remote store, asks for the chunks of these rows at once, which `read` would fetch one after another.
   void prefetch_if_remote(Rows rows) const;
   /// The first row that reaches beyond the end of the file, if any.
@@ -69,6 +75,9 @@ class ChunkedArray {
   void for_each_piece(Rows rows, const Visit& visit) const;
   bool is_plain(const ChunkPlace& place) const;
   bool read_piece(const Piece& piece, bool wait, ReadContext& context) const;
+  void check_size_if_plain(const ChunkPlace& place) const;
+  void request_filtered(std::uint64_t number, bool is_whole, ReadRequests& requests) const;
+  CachedBlocks::Block cached(std::uint64_t number, bool wait, Scratch& scratch, ReadContext& context) const;
   void fetch(std::uint64_t offset, std::span<std::byte> into, ReadContext& context) const;
   void decode(const ChunkPlace& place, std::span<std::byte> chunk, Scratch& scratch, ReadContext& context) const;
   void scatter(const Piece& piece, const std::byte* from) const;

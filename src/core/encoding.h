@@ -8,6 +8,7 @@ namespace dlfeed {
 /// `encoding` is a name that iconv knows, such as "UTF-16LE". Throws SampleError for text that is not in it. With
 /// `may_be_truncated`, a part of a character at the end is dropped.
 std::string to_utf8(std::string_view text, const char* encoding, bool may_be_truncated = false);
+std::string from_utf8(std::string_view text, const char* encoding);
 
 /// Text that is not UTF-8 already is taken to be in Windows-1252.
 std::string as_utf8(std::string_view text);

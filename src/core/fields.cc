@@ -7,6 +7,7 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "dlfeed/text_list.h"
 
 namespace dlfeed {
 namespace {
@@ -53,6 +54,14 @@ bool holds(const Field& field, const Value& value) {
   };
   return field.dtype == value.dtype() &&
          std::equal(field.shape.begin(), field.shape.end(), value.shape().begin(), value.shape().end(), allows);
+}
+
+std::optional<std::uint64_t> length_of(const Value& value) {
+  const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
+  if (value.kind() == Kind::kText) return std::ranges::count_if(value.as_text(), starts_character);
+  if (value.kind() == Kind::kTextList) return items_of_text_list(value.as_text()).size();
+  if (value.kind() == Kind::kImage || value.shape().empty()) return std::nullopt;
+  return value.shape()[0];
 }
 
 bool is_integer_array(const Field& field) {

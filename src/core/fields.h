@@ -28,6 +28,10 @@ Value string_value(Kind kind, std::span<const std::byte> bytes);
 /// Whether `value` is what `field` promises.
 bool holds(const Field& field, const Value& value);
 
+/// That of an array's first axis, the characters of text, the items of a list of text, or the number of bytes. A scalar
+/// and an image have none.
+std::optional<std::uint64_t> length_of(const Value& value);
+
 bool is_integer_array(const Field& field);
 /// Whether each of its values is a single integer, as a class label is.
 bool is_whole_number(const Field& field);

@@ -43,6 +43,14 @@ class Concatenation final : public ViewOfSeveral {
 
   std::uint64_t size() const override { return ends_.empty() ? 0 : ends_.back(); }
 
+  std::vector<std::uint64_t> sequence_ends() const override {
+    std::vector<std::uint64_t> ends;
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      for (const std::uint64_t end : parts_[part]->sequence_ends()) ends.push_back(ends_[part] - parts_[part]->size() + end);
+    }
+    return ends;
+  }
+
  private:
   void add(DatasetPtr part, const std::string& name) {
     const Schema& schema = part->schema();
@@ -62,6 +70,10 @@ class Concatenation final : public ViewOfSeveral {
   Origin origin_of(std::uint64_t index) const override {
     const auto part = static_cast<std::size_t>(std::ranges::upper_bound(ends_, index) - ends_.begin());
     return {*parts_[part], index - (part == 0 ? 0 : ends_[part - 1])};
+  }
+
+  std::uint64_t neighbours_from(std::uint64_t index, std::uint64_t most) const override {
+    return std::min(most, *std::ranges::upper_bound(ends_, index) - index);
   }
 
   std::vector<std::uint64_t> ends_;

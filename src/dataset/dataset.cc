@@ -9,6 +9,8 @@
 #include "dataset/reading.h"
 #include "formats/format.h"
 #include "transforms/plan.h"
+#include "core/heartbeat.h"
+#include "dataset/field_reading.h"
 
 namespace dlfeed {
 
@@ -18,6 +20,14 @@ std::string Dataset::key(std::uint64_t index) const {
 }
 
 std::string Dataset::describe(std::uint64_t index) const { return formats::describe_sample("", index, key(index)); }
+
+void Dataset::read_box(std::size_t field, const Box& /*box*/, std::span<std::byte> /*into*/, ReadContext& /*context*/) const {
+  fail("The dataset says that it has boxes of '{}', and does not implement read_box.", schema().fields[field].name);
+}
+
+std::span<const Value> Dataset::read_frames(std::size_t field, ReadContext& /*context*/) const {
+  fail("The dataset says that '{}' has frames of images, and does not implement read_frames.", schema().fields[field].name);
+}
 
 Sample Dataset::at(std::uint64_t index, Scratch& scratch) const try {
   const std::vector<Field>& fields = schema().fields;
@@ -67,6 +77,28 @@ std::vector<std::string> Dataset::string_column(std::string_view name) const {
   for_each_value(*this, position,
                  [&](std::uint64_t /*index*/, const Value& value) { strings.emplace_back(value.as_text()); });
   return strings;
+}
+
+std::vector<std::uint64_t> Dataset::lengths(std::string_view name, const std::function<void()>& while_working) const {
+  const std::size_t position = schema().position_of(name);
+  const Field& field = schema().fields[position];
+  if (field.kind == Kind::kImage || (field.kind == Kind::kArray && field.shape.empty()))
+    fail<ArgumentError>("The field '{}' is {}, which has no length.", name, type_of(field));
+  const bool is_fixed = field.kind == Kind::kArray && field.shape[0] != kVaries;
+  std::vector<std::uint64_t> lengths(size(), is_fixed ? field.shape[0] : 0);
+  if (is_fixed) return lengths;
+  Scratch scratch;
+  Heartbeat heartbeat(while_working);
+  for (std::uint64_t index = 0; index < lengths.size(); ++index, scratch.reset(), heartbeat.poll()) {
+    try {
+      ReadContext context = {index, {}, {}, scratch};
+      const std::optional<Shape> shape = known_shape(*this, position, context);
+      lengths[index] = shape ? (*shape)[0] : length_of(read_field(*this, position, index, context)).value();
+    } catch (const std::exception&) {
+      std::rethrow_exception(with_sample_context(*this, index));
+    }
+  }
+  return lengths;
 }
 
 }  // namespace dlfeed

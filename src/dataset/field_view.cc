@@ -35,6 +35,10 @@ class FieldView final : public ViewOfOne {
     whole_->locate(inner, requests);
   }
 
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
+    return whole_->origin_of_field(positions_[field], index, samples);
+  }
+
  private:
   /// The same context, with the positions that the fields have in the whole dataset.
   ReadContext in_whole(ReadContext context) const {

@@ -66,6 +66,10 @@ class KindView final : public ViewOfOne {
     for (const std::size_t position : context.wanted) context.values[position] = converted(position, context);
   }
 
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
+    return conversions_[field] == Conversion::kNone ? whole_->origin_of_field(field, index, samples) : FieldOrigin{this, field, index, samples};
+  }
+
  private:
   enum class Conversion : std::uint8_t { kNone, kSameBytes, kNpyFile, kClass, kClasses };
 

@@ -6,6 +6,7 @@
 #include "dataset/index_files.h"
 #include "formats/lmdb/layout.h"
 #include "io/caching.h"
+#include "formats/zarr/format.h"
 
 namespace dlfeed {
 namespace {
@@ -21,8 +22,10 @@ fs::path findable_path(const fs::path& path, const FileSystem& store) {
   } catch (const IoError& error) {
     if (error.code() != EACCES) throw;
   }
-  const fs::path data_file = path / formats::lmdb::kDataFile;
-  return io::type_or_missing(store, data_file) == FileType::kFile ? data_file : path;
+  const auto has_file = [&](std::string_view name) { return io::type_or_missing(store, path / name) == FileType::kFile; };
+  if (has_file(formats::lmdb::kDataFile)) return path / formats::lmdb::kDataFile;
+  const auto* const of_zarr = std::ranges::find_if(formats::zarr::kMetadataFiles, has_file);
+  return of_zarr != formats::zarr::kMetadataFiles.end() ? path / *of_zarr : path;
 }
 
 /// Null where there is no index to use or to make.

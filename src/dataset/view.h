@@ -26,6 +26,11 @@ class View : public Dataset {
     origin.dataset.locate(inner, requests);
   }
 
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
+    const Origin origin = origin_of(index);
+    return origin.dataset.origin_of_field(field, origin.index, neighbours_from(index, samples));
+  }
+
   std::string key(std::uint64_t index) const final { return read_key(index, {}); }
   std::string read_key(std::uint64_t index, const IoContext& io) const final {
     check_index(index, size());
@@ -47,6 +52,8 @@ class View : public Dataset {
   };
 
   virtual Origin origin_of(std::uint64_t index) const = 0;
+  /// How many samples from `index` on, up to `most`, also follow each other in their origin.
+  virtual std::uint64_t neighbours_from(std::uint64_t /*index*/, std::uint64_t most) const { return most; }
 };
 
 /// A view of one dataset, which is the same as that unless it says otherwise.
@@ -61,11 +68,27 @@ class ViewOfOne : public View {
   Blocks blocks() const override { return whole_->blocks(); }
   bool is_repeatable() const override { return whole_->is_repeatable(); }
   std::vector<StoredPart> stored_parts() const override { return whole_->stored_parts(); }
+  std::vector<std::uint64_t> sequence_ends() const override { return whole_->sequence_ends(); }
 
  protected:
   Origin origin_of(std::uint64_t index) const override { return {*whole_, index}; }
 
   DatasetPtr whole_;
+};
+
+/// A view whose samples are each made of several of the whole's. Its `origin_of` names the first of those.
+class Regrouping : public ViewOfOne {
+ public:
+  using ViewOfOne::ViewOfOne;
+
+  const Schema& schema() const final { return schema_; }
+  std::vector<std::uint64_t> sequence_ends() const final { return {size()}; }
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const final {
+    return {this, field, index, samples};
+  }
+
+ protected:
+  Schema schema_;
 };
 
 /// A view that joins datasets.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_map>
+#include <set>
 
 #include "core/fail.h"
 #include "dataset/view.h"
@@ -39,6 +40,18 @@ class Zip final : public ViewOfSeveral {
 
   void locate(ReadContext& context, ReadRequests& requests) const override {
     for_each_part(context, [&](const Dataset& part, ReadContext& inner) { part.locate(inner, requests); });
+  }
+
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
+    auto part = parts_.begin();
+    for (; field >= (*part)->schema().fields.size(); ++part) field -= (*part)->schema().fields.size();
+    return (*part)->origin_of_field(field, index, samples);
+  }
+
+  std::vector<std::uint64_t> sequence_ends() const override {
+    std::set<std::uint64_t> ends;
+    for (const DatasetPtr& part : parts_) std::ranges::copy(part->sequence_ends(), std::inserter(ends, ends.end()));
+    return {ends.begin(), ends.end()};
   }
 
   /// The fault may lie in any part.

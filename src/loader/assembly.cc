@@ -4,17 +4,25 @@
 
 #include "core/fail.h"
 #include "loader/pipeline_config.h"
+#include "core/boxes.h"
 
 namespace dlfeed::detail {
 namespace {
 
-Tensor stack(const std::shared_ptr<Lease>& lease, const Form& form, std::size_t rows) {
-  Shape shape = {static_cast<std::int64_t>(rows)};
-  for (const std::int64_t length : form.shape) shape.push_back(length);
+Tensor tensor_of(const std::shared_ptr<Lease>& lease, const Form& form) {
   const std::shared_ptr<std::byte> memory(lease, lease->data());
-  if (!form.channels_last) return {memory, form.dtype, shape};
-  const std::int64_t channels = shape[1];
-  return {memory, form.dtype, shape, {shape[2] * shape[3] * channels, 1, shape[3] * channels, channels}};
+  if (!form.channels_last) return {memory, form.dtype, form.shape};
+  const std::size_t channel_axis = form.shape.size() - 3;
+  Shape strides = strides_of(form.shape, 1);
+  strides[channel_axis] = 1;
+  strides[channel_axis + 1] *= form.shape[channel_axis];
+  strides[channel_axis + 2] = form.shape[channel_axis];
+  return {memory, form.dtype, form.shape, strides};
+}
+
+Form stacked(Form form, std::size_t rows) {
+  form.shape = with_first_axis(static_cast<std::int64_t>(rows), form.shape);
+  return form;
 }
 
 /// Collects the entries of a batch.
@@ -33,6 +41,10 @@ class Assembly {
     if (add_views(name)) return;
     if (name.ends_with(kLengthSuffix)) {
       if (const Column* column = find(name.substr(0, name.size() - kLengthSuffix.size()))) return add_lengths(*column);
+    }
+    if (name.ends_with(kOffsetsSuffix)) {
+      const Column* column = find(name.substr(0, name.size() - kOffsetsSuffix.size()));
+      if (column != nullptr && column->is_joined()) return add_offsets(*column);
     }
     fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.", name);
   }
@@ -60,8 +72,11 @@ class Assembly {
 
   void add_column(Column& column) {
     const Form& form = column.outcome().form;
-    if (form.kind == Kind::kArray) {
+    if (column.is_joined()) {
       add_tensor(column.name(), column.take_lease(), form);
+      if (std::ranges::count(fields_, column.name() + std::string(kOffsetsSuffix)) == 0) add_offsets(column);
+    } else if (form.kind == Kind::kArray) {
+      add_tensor(column.name(), column.take_lease(), stacked(form, rows_.size()));
     } else {
       entries_.push_back({.name = column.name(), .kind = form.kind, .strings = column.strings()});
     }
@@ -79,7 +94,7 @@ class Assembly {
         fail<ArgumentError>("Each of the Views of '{}' must be an array with one shape for all samples.", name);
       }
       const std::shared_ptr<Lease> lease = column.take_lease();
-      entry.views.push_back(stack(lease, column.outcome().form, rows_.size()));
+      entry.views.push_back(tensor_of(lease, stacked(column.outcome().form, rows_.size())));
       leases_.push_back(lease);
     }
     if (entry.views.empty()) return false;
@@ -92,15 +107,22 @@ class Assembly {
                               [&](std::size_t row) { return column.length(row); });
   }
 
+  void add_offsets(const Column& column) {
+    const std::string name = column.name() + std::string(kOffsetsSuffix);
+    if (find(name) != nullptr) fail<ArgumentError>("`ragged` adds the field '{}', which the samples have. Rename theirs.", name);
+    add_numbers<std::int64_t>(name, [&](std::size_t row) { return column.offset(row); }, /*extra_rows=*/1);
+  }
+
   template <typename T, typename NumberOfRow>
-  void add_numbers(const std::string& name, NumberOfRow number_of) {
-    add_tensor(name, pool_.lease(name, rows_.size() * sizeof(T)), {.dtype = dtype_of<T>()});
+  void add_numbers(const std::string& name, NumberOfRow number_of, std::size_t extra_rows = 0) {
+    const Form form = stacked({.dtype = dtype_of<T>()}, rows_.size() + extra_rows);
+    add_tensor(name, pool_.lease(name, form.bytes()), form);
     const std::span<T> numbers = entries_.back().tensor->as<T>();
     for (std::size_t row = 0; row < numbers.size(); ++row) numbers[row] = static_cast<T>(number_of(row));
   }
 
   void add_tensor(const std::string& name, const std::shared_ptr<Lease>& lease, const Form& form) {
-    entries_.push_back({.name = name, .tensor = stack(lease, form, rows_.size())});
+    entries_.push_back({.name = name, .tensor = tensor_of(lease, form)});
     leases_.push_back(lease);
   }
 

@@ -5,6 +5,9 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/boxes.h"
+#include "transforms/array_steps.h"
+#include "transforms/fill.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -20,7 +23,12 @@ bool same_after_first_axis(const Shape& a, const Shape& b) { return std::equal(a
 
 }  // namespace
 
-void Column::reset(const std::string& name, std::size_t rows) {
+std::size_t Joining::axis_in(const Shape& shape, std::string_view field) const {
+  return transforms::axis_in(shape, axis.value_or(0), "`ragged`", field);
+}
+
+void Column::reset(const std::string& name, std::size_t rows, const Joining* joining) {
+  joining_ = joining;
   name_ = name;
   cells_.resize(rows);
   expected_.reset();
@@ -43,7 +51,8 @@ void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool prov
   cell.may_vary = has_axes && !form.channels_last && (padded || !plan.is_image());
   cell.wants_length = cell.may_vary && (padded || expected_to_vary);
   cell.length = padded ? padded->length_before : form.shape.empty() ? 1 : form.shape[0];
-  cell.padding = padded ? padded->value : 0;
+  cell.padding = padded ? padded->value : plan.pad_value();
+  if (cell.padding != 0) check_fits("`pad_values`", name_, {&cell.padding, 1}, form.dtype);
   cell.in_place = provided && expected_ == form;
   if (cell.in_place) return plan.write(lease_->data() + row * expected_bytes_);
   cell.form = form;
@@ -76,19 +85,19 @@ ExpectedShape Column::agree(const DescribeRow& describe) const {
 
 bool Column::finalize(const DescribeRow& describe, Pool* pool) {
   if (outcome_) return true;
-  ExpectedShape all = agree(describe);
-  all.batch_bytes = cells_.size() * all.form.bytes();
-  has_lengths_ = all.ragged || std::ranges::any_of(cells_, &Cell::wants_length);
+  ExpectedShape all = is_joined() ? join_shapes(describe) : agree(describe);
+  all.batch_bytes = (is_joined() ? 1 : cells_.size()) * all.form.bytes();
+  has_lengths_ = !is_joined() && (all.ragged || std::ranges::any_of(cells_, &Cell::wants_length));
   if (all.form.kind == Kind::kArray && !std::ranges::all_of(cells_, &Cell::in_place)) {
     const std::size_t bytes = all.batch_bytes;
     const bool rows_stay_put = expected_ == all.form || std::ranges::none_of(cells_, &Cell::in_place);
     const bool has_room = lease_ && rows_stay_put && lease_->capacity() >= bytes;
     if (!has_room && pool == nullptr) return false;
     std::shared_ptr<Lease> lease = has_room ? lease_ : pool->lease(name_, bytes);
-    gather(all.form, lease->data());
+    is_joined() ? join(all.form, lease->data()) : gather(all.form, lease->data());
     lease_ = std::move(lease);
     // Rows that do not vary will be written in place from now on, so their buffers would only hold memory.
-    if (!has_lengths_) std::ranges::for_each(cells_, [](Cell& cell) { cell.buffer = {}; });
+    if (!has_lengths_ && !is_joined()) std::ranges::for_each(cells_, [](Cell& cell) { cell.buffer = {}; });
   }
   outcome_ = std::move(all);
   return true;
@@ -102,6 +111,66 @@ void Column::gather(const Form& form, std::byte* to) {
     if (bytes.data() != to) copy_bytes(bytes, to);
     if (bytes.size() < row_bytes) fill_elements({to + bytes.size(), to + row_bytes}, form.dtype, cell.padding);
   }
+}
+
+std::size_t Column::axis_to_join() const {
+  const Shape& first = cells_[0].form.shape;
+  if (joining_->axis || first.empty()) return joining_->axis_in(first, name_);
+  for (const Cell& cell : cells_) {
+    const std::int64_t* const differing = std::ranges::mismatch(first, cell.form.shape).in1;
+    if (differing != first.end()) return differing - first.begin();
+  }
+  // Edges are pairs of indices.
+  return joining_->holds_indices && first.size() == 2 && first[0] == 2 ? 1 : 0;
+}
+
+ExpectedShape Column::join_shapes(const DescribeRow& describe) {
+  ExpectedShape all = {name_, cells_[0].form, /*ragged=*/true};
+  if (all.form.kind != Kind::kArray || all.form.channels_last)
+    fail<ArgumentError>("`ragged` is for arrays in row-major order, and '{}' is {}.", name_, type_of(all.form));
+  joined_axis_ = axis_to_join();
+  std::int64_t& length = all.form.shape[joined_axis_];
+  offsets_ = {0};
+  for (std::size_t row = 0; row < cells_.size(); ++row) {
+    const Form& form = cells_[row].form;
+    length = form.shape[joined_axis_];
+    if (!same_type(form, all.form) || form.shape != all.form.shape) {
+      fail("The rows of the ragged '{}' may differ only on axis {}, but\n  {} has {}, and\n  {} has {}.", name_, joined_axis_, describe(0),
+           type_of(cells_[0].form), describe(row), type_of(form));
+    }
+    offsets_.push_back(offsets_.back() + length);
+  }
+  length = offsets_.back();
+  return all;
+}
+
+/// A row has one run for each index of the axes before the joined one. `visit` gets the row, the run's number, and
+/// where it lies in the batch.
+template <typename Visit>
+void Column::for_each_joined_run(const Form& form, const Visit& visit) const {
+  const std::uint64_t runs = product(std::span(form.shape.begin(), joined_axis_));
+  const std::int64_t stride = strides_of(form.shape, size_of(form.dtype))[joined_axis_];
+  for (std::uint64_t run = 0, at = 0; run < runs; ++run) {
+    for (std::size_t row = 0; row < cells_.size(); ++row) {
+      const auto size = static_cast<std::uint64_t>((offsets_[row + 1] - offsets_[row]) * stride);
+      visit(row, run, Extent{at, size});
+      at += size;
+    }
+  }
+}
+
+void Column::join(const Form& form, std::byte* to) const {
+  for_each_joined_run(form, [&](std::size_t row, std::uint64_t run, Extent extent) {
+    copy_bytes(cells_[row].buffer.first((run + 1) * extent.size).last(extent.size), to + extent.offset);
+  });
+}
+
+void Column::for_each_run(const std::function<void(std::size_t, std::span<std::byte>)>& visit) const {
+  const Form& form = outcome_->form;
+  if (is_joined()) {
+    return for_each_joined_run(form, [&](std::size_t row, std::uint64_t /*run*/, Extent extent) { visit(row, {data() + extent.offset, extent.size}); });
+  }
+  for (std::size_t row = 0; row < cells_.size(); ++row) visit(row, {data() + row * form.bytes(), form_of(cells_[row]).bytes()});
 }
 
 std::vector<std::string> Column::strings() const {

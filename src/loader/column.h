@@ -26,6 +26,16 @@ struct ExpectedShape {
   std::size_t bytes_for(std::size_t rows) const { return ragged ? batch_bytes : rows * form.bytes(); }
 };
 
+/// How the rows of a ragged field are joined.
+struct Joining {
+  /// The position of `axis`, or of the first. Throws ArgumentError if the shape has none such.
+  std::size_t axis_in(const Shape& shape, std::string_view field) const;
+
+  /// Empty if it is the one on which the batch's rows differ.
+  std::optional<int> axis{};
+  bool holds_indices = false;
+};
+
 /// One field of a pending batch.
 ///
 /// Only the trainer's thread may allocate, but only a worker learns a sample's shape. So the trainer provides memory
@@ -35,8 +45,9 @@ class Column {
  public:
   using DescribeRow = std::function<std::string(std::size_t row)>;
 
-  /// Prepares the column for a new batch. It keeps the buffers of rows that vary.
-  void reset(const std::string& name, std::size_t rows);
+  /// Prepares the column for a new batch. It keeps the buffers of rows that vary. `joining` is null unless the field is
+  /// ragged.
+  void reset(const std::string& name, std::size_t rows, const Joining* joining);
   /// Gives the column memory for rows of the expected shape. `lease` is null for text and bytes.
   void provide(const ExpectedShape& expected_shape, std::shared_ptr<Lease> lease);
 
@@ -60,6 +71,14 @@ class Column {
   /// The accessors below are valid after `finalize`.
   std::byte* data() const { return lease_ ? lease_->data() : nullptr; }
   const ExpectedShape& outcome() const { return *outcome_; }
+  /// If so, the outcome's form is that of the whole batch.
+  bool is_joined() const { return joining_ != nullptr; }
+  /// Where a row starts along the joined axis. The row after the last gives the end.
+  std::int64_t offset(std::size_t row) const { return offsets_[row]; }
+  /// Calls `visit` with each run of the batch's memory that holds elements of one row, and no padding.
+  void for_each_run(const std::function<void(std::size_t row, std::span<std::byte>)>& visit) const;
+  /// Whether its rows differ in length though nothing has said that they may.
+  bool varies_unexpectedly() const { return outcome_->ragged && !is_joined() && !cells_[0].wants_length; }
   bool has_lengths() const { return has_lengths_; }
   std::int64_t length(std::size_t row) const { return cells_[row].length; }
   std::vector<std::string> strings() const;
@@ -82,6 +101,11 @@ class Column {
   const Form& form_of(const Cell& cell) const { return cell.in_place ? *expected_ : cell.form; }
   ExpectedShape agree(const DescribeRow& describe) const;
   void gather(const Form& form, std::byte* to);
+  std::size_t axis_to_join() const;
+  ExpectedShape join_shapes(const DescribeRow& describe);
+  void join(const Form& form, std::byte* to) const;
+  template <typename Visit>
+  void for_each_joined_run(const Form& form, const Visit& visit) const;
 
   std::string name_;
   std::vector<Cell> cells_;
@@ -90,6 +114,9 @@ class Column {
   std::shared_ptr<Lease> lease_;
   std::optional<ExpectedShape> outcome_;
   bool has_lengths_ = false;
+  const Joining* joining_ = nullptr;
+  std::size_t joined_axis_ = 0;
+  std::vector<std::int64_t> offsets_;
 };
 
 }  // namespace dlfeed::detail

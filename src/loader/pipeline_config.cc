@@ -5,6 +5,8 @@
 #include "core/fail.h"
 #include "dataset/reading.h"
 #include "dlfeed/open.h"
+#include "dataset/field_reading.h"
+#include "transforms/fill.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -15,9 +17,25 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
     // What a map gives is known only when it runs.
     if (options.map || name == kIndexField || name == kValidField) continue;
     if (name.ends_with(kLengthSuffix) && schema.find(name.substr(0, name.size() - kLengthSuffix.size()))) continue;
-    schema.position_of(name);
+    const auto gives_it = [&](const RaggedField& field) { return field.name + std::string(kOffsetsSuffix) == name; };
+    if (std::ranges::none_of(options.ragged, gives_it)) schema.position_of(name);
   }
   return options.fields;
+}
+
+Program program_for(const Dataset& dataset, const LoaderOptions& options, const std::function<bool(std::string_view)>& is_needed) {
+  Program program(schema_of_frames(dataset), options.transforms, options.masks, options.channels_first, is_needed);
+  for (const auto& [name, value] : options.pad_values) {
+    if (!options.map) dataset.schema().position_of(name);
+  }
+  for (Program::Slot& slot : program.slots) {
+    slot.has_frames = traits_at(dataset, slot.position, 0).frame.has_value();
+    const auto padding = options.pad_values.find(slot.type.name);
+    if (padding == options.pad_values.end()) continue;
+    slot.pad_value = padding->second;
+    if (slot.type.dtype && !options.map) check_fits("`pad_values`", slot.type.name, {&slot.pad_value, 1}, *slot.type.dtype);
+  }
+  return program;
 }
 
 }  // namespace
@@ -29,12 +47,18 @@ PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, co
       collate(options.collate),
       fields(checked_fields(options, dataset->schema())),
       on_error(options.on_error),
-      program(dataset->schema(), options.transforms, options.masks, options.channels_first,
-              [this](std::string_view name) { return map || needs(name); }),
+      pad_values(options.pad_values.begin(), options.pad_values.end()),
+      program(program_for(*dataset, options, [this](std::string_view name) { return map || needs(name); })),
+      reader(*dataset, program),
+      ragged(options, dataset->schema(), program),
       is_repeatable(!map && dataset->is_repeatable() && program.is_repeatable),
       is_remote(dlfeed::is_remote(*dataset)),
       reads_cold(internal.reads_cold),
       clock(*internal.clock) {
+  for (const Field& field : dataset->schema().fields) {
+    has_strings = has_strings || (field.kind != Kind::kArray && field.kind != Kind::kImage);
+    has_varying_arrays = has_varying_arrays || (field.kind == Kind::kArray && !field.shape.empty() && field.shape[0] == kVaries);
+  }
   if (dataset->is_repeatable() && SeekTable::is_of_use(dataset->schema()))
     seek_table = std::make_unique<SeekTable>(dataset->size(), OpenOptions().seek_memory, nullptr);
   if (!options.batch_transforms.empty()) {
@@ -44,8 +68,12 @@ PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, co
 
 bool PipelineConfig::needs(std::string_view name) const {
   return fields.empty() || std::ranges::any_of(fields, [name](std::string_view asked) {
-           return asked == name || (asked.starts_with(name) && asked.substr(name.size()) == kLengthSuffix);
+           return asked.starts_with(name) && (asked == name || asked.substr(name.size()) == kLengthSuffix || asked.substr(name.size()) == kOffsetsSuffix);
          });
+}
+
+bool PipelineConfig::expects_to_vary(std::string_view added, std::size_t rank) const {
+  return has_varying_arrays || (has_strings && rank == 1) || pad_values.contains(added);
 }
 
 }  // namespace dlfeed::detail

@@ -10,6 +10,8 @@
 #include "dataset/seek_memory.h"
 #include "dlfeed/loader.h"
 #include "loader/batch_steps.h"
+#include "loader/ragged.h"
+#include "loader/sample_reader.h"
 #include "transforms/program.h"
 
 namespace dlfeed::detail {
@@ -17,6 +19,7 @@ namespace dlfeed::detail {
 inline constexpr std::string_view kIndexField = "_index";
 inline constexpr std::string_view kValidField = "_valid";
 inline constexpr std::string_view kLengthSuffix = "_length";
+inline constexpr std::string_view kOffsetsSuffix = "_offsets";
 
 /// Keys for the random draws of the map, the collate function and the batch transforms. A field's key is the checksum
 /// of its name, which equals one of these by a chance of 2^-62.
@@ -37,8 +40,11 @@ struct PipelineConfig {
   /// Throws ArgumentError for a name that cannot be delivered.
   PipelineConfig(DatasetPtr from, const LoaderOptions& options, const InternalOptions& internal);
 
-  /// Whether `fields` asks for `name`, or for its lengths.
+  /// Whether `fields` asks for `name`, or for its lengths or offsets.
   bool needs(std::string_view name) const;
+  /// Whether an array that the map adds gets `<name>_length` in every batch. That cannot depend on the batch, so it
+  /// does if it is in `pad_values`, or if the samples have something that varies, of which it may be made.
+  bool expects_to_vary(std::string_view added, std::size_t rank) const;
 
   DatasetPtr dataset;
   Limits limits;
@@ -47,7 +53,13 @@ struct PipelineConfig {
   /// The fields to deliver. Empty means all.
   std::vector<std::string> fields;
   OnError on_error;
+  std::map<std::string, double, std::less<>> pad_values;
   Program program;
+  SampleReader reader;
+  Ragged ragged;
+  /// Whether any field of the dataset is text or bytes, and whether any is an array whose first axis varies.
+  bool has_strings = false;
+  bool has_varying_arrays = false;
   std::optional<BatchSteps> batch_steps;
   /// Whether the dataset and all steps are repeatable, so that work which is thrown away has no effect.
   bool is_repeatable;

@@ -1,9 +1,9 @@
 #include "loader/read_ahead.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/fail.h"
-#include "dataset/reading.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -19,7 +19,7 @@ constexpr double kMostRowsWanted = 65536;
 constexpr double kRowsInGroupOfBlocks = 64;
 constexpr std::size_t kMostRemoteThreads = 64;
 
-/// `sample_at` gives the index and the seed for each number from `begin` to `end`.
+/// `sample_at` gives the index, the seed and the draws for each number from `begin` to `end`.
 template <typename SampleAt>
 PlannedReads locate_samples(const PipelineConfig& config, std::uint64_t epoch, std::uint64_t begin, std::uint64_t end,
                             const SampleAt& sample_at, const IoContext& io) {
@@ -27,15 +27,15 @@ PlannedReads locate_samples(const PipelineConfig& config, std::uint64_t epoch, s
   Scratch scratch;
   std::vector<Value> values(config.dataset->schema().fields.size());
   for (std::uint64_t number = begin; number < end; ++number, scratch.reset()) {
-    const auto [index, seed] = sample_at(number);
-    locate_if_possible(*config.dataset,
+    const auto [index, seed, draws] = sample_at(number);
+    config.reader.locate(
                        {.index = index,
                         .wanted = config.program.positions,
                         .values = values,
                         .scratch = scratch,
                         .io = io,
                         .epoch = epoch,
-                        .seed = seed},
+                        .seed = seed}, draws,
                        planned);
   }
   return planned;
@@ -43,14 +43,14 @@ PlannedReads locate_samples(const PipelineConfig& config, std::uint64_t epoch, s
 
 PlannedReads locate_rows(const PipelineConfig& config, const ScheduledBatch& batch, std::size_t begin, std::size_t end,
                          const IoContext& io) {
-  const auto sample_at = [&](std::size_t row) { return std::pair(batch.rows[row].index, batch.read_seed(row)); };
+  const auto sample_at = [&](std::size_t row) { return std::tuple(batch.rows[row].index, batch.read_seed(row), SampleReader::Draws{batch.draw_key, batch.rows[row].place}); };
   PlannedReads planned = locate_samples(config, batch.epoch(), begin, end, sample_at, io);
   planned.merge();
   return planned;
 }
 
 PlannedReads locate_block(const ReadGroup& block, std::uint64_t epoch, const IoContext& io) {
-  const auto sample_at = [](std::uint64_t index) { return std::pair(index, std::uint64_t{0}); };
+  const auto sample_at = [](std::uint64_t index) { return std::tuple(index, std::uint64_t{0}, SampleReader::Draws()); };
   PlannedReads planned = locate_samples(*block.config, epoch, block.begin, block.end, sample_at, io);
   planned.merge(BlockWindow::kMerging);
   return planned;
@@ -66,7 +66,8 @@ ReadAhead::ReadAhead(std::shared_ptr<const PipelineConfig> config, std::optional
       stats_(std::move(stats)),
       trace_(std::move(trace)),
       buffer_pool_(std::make_shared<BufferPool>(kMostBufferBytes)) {
-  if (blocks) blocks_.emplace(config_, *blocks);
+  // Where a patch lies is not known before its sample is drawn.
+  if (blocks && !config_->reader.reads_patches()) blocks_.emplace(config_, *blocks);
 }
 
 void ReadAhead::activate_if_remote() {

@@ -35,6 +35,7 @@ SampleProcessor::SampleProcessor(const PipelineConfig& config, WorkQueue& queue,
       activity_(activity),
       set_aside_(std::move(set_aside)),
       values_(config.dataset->schema().fields.size()),
+      frames_(values_.size()),
       destinations_(values_.size()),
       runner_(config.program, config.limits, scratch_, log_) {
   for (const auto& [name, slot] : config.program.outputs) {
@@ -42,7 +43,8 @@ SampleProcessor::SampleProcessor(const PipelineConfig& config, WorkQueue& queue,
     const bool is_changed = config.map || config.program.slots[slot].has_steps ||
                             (config.batch_steps && config.batch_steps->label() == name);
     if (field.kind == Kind::kArray && !is_changed) plain_.push_back(made_.size());
-    made_.push_back({name, &runner_.plan(slot), varies(field)});
+    const bool may_vary = varies(field) || config.program.slots[slot].type.has_uneven_length || config.pad_values.contains(name);
+    made_.push_back({name, &runner_.plan(slot), may_vary});
   }
   outputs_ = made_;
 }
@@ -80,14 +82,9 @@ void SampleProcessor::make(const Task& task, std::size_t row, const IoContext& i
   offer_destinations(task, row);
   {
     const Timed timed(io.stopwatch, Work::kReading);
-    status.bytes_read += read_checked(*config_.dataset, {.index = drawn.index,
-                                                         .wanted = config_.program.positions,
-                                                         .values = values_,
-                                                         .scratch = scratch_,
-                                                         .rooms = destinations_,
-                                                         .io = io,
-                                                         .epoch = batch.epoch(),
-                                                         .seed = batch.read_seed(row)});
+    const ReadContext context = {.index = drawn.index, .wanted = config_.program.positions, .values = values_, .scratch = scratch_,
+                                 .rooms = destinations_, .io = io, .epoch = batch.epoch(), .seed = batch.read_seed(row)};
+    status.bytes_read += config_.reader.read(context, {batch.draw_key, drawn.place}, frames_);
   }
   if (config_.seek_table) config_.seek_table->attach_to(values_, config_.program.positions, scratch_);
 
@@ -96,13 +93,13 @@ void SampleProcessor::make(const Task& task, std::size_t row, const IoContext& i
   if (task.pending->is_cancelled()) return;
   if (!task.has_memory) queue_.expect_scratch(expected_scratch());
   log_.warnings.clear();
-  runner_.run(values_, {batch.draw_key, drawn.place, drawn.index, io.stopwatch});
+  runner_.run(values_, frames_, {batch.draw_key, drawn.place, drawn.index, io.stopwatch});
   for (const std::string& warning : log_.warnings) status.warnings.try_emplace(warning, row);
   if (config_.map) run_map(*task.pending, row, io.stopwatch);
   if (const std::optional<BatchSteps>& steps = config_.batch_steps) {
-    const auto label = std::ranges::find(outputs_, steps->label(), &Output::name);
-    if (label != outputs_.end()) steps->soften(*label->plan, scratch_);
+    if (Plan* const label = plan_of(steps->label())) steps->soften(*label, scratch_);
   }
+  if (config_.ragged.has_indexes()) config_.ragged.check_indexes([this](std::string_view name) { return plan_of(name); });
   activity_.enter(Stage::kWriting);
   write_outputs(task, row);
 }
@@ -153,20 +150,37 @@ void SampleProcessor::run_map(PendingBatch& pending, std::size_t row, Stopwatch*
     } else {
       check_field_name(name);
       if (next_plan == added_.size()) added_.emplace_back(config_.limits, scratch_, log_);
-      outputs_.push_back({name, &added_[next_plan++], false});
+      outputs_.push_back({name, &added_[next_plan++], config_.expects_to_vary(name, value.shape().size())});
+      const auto padding = config_.pad_values.find(name);
+      outputs_.back().plan->set_pad_value(padding == config_.pad_values.end() ? 0 : padding->second);
       outputs_.back().plan->start(value);
     }
   }
 }
 
+Plan* SampleProcessor::plan_of(std::string_view output) const {
+  const auto found = std::ranges::find(outputs_, output, &Output::name);
+  return found == outputs_.end() ? nullptr : found->plan;
+}
+
+// Only the map's result shows which fields there are.
+void SampleProcessor::check_named_fields_are_given() const {
+  const auto check = [&](std::string_view option, const std::string& name) {
+    if (sample_.find(name) == nullptr) fail<ArgumentError>("`{}` names '{}', but the map does not give it.", option, name);
+  };
+  for (const auto& [name, value] : config_.pad_values) check("pad_values", name);
+  for (const auto& [name, joining] : config_.ragged.joinings()) check("ragged", name);
+}
+
 void SampleProcessor::write_outputs(const Task& task, std::size_t row) {
   if (!task.has_memory) {
+    if (config_.map && !config_.collate) check_named_fields_are_given();
     std::vector<ExpectedShape> expected_shapes;
     for (const Output& output : outputs_) {
       const Form form = output.plan->form();
       // One sample of a field that varies says little about the others.
-      expected_shapes.push_back({std::string(output.name), form,
-                                 output.expected_to_vary && !output.plan->is_image() && !output.plan->padded()});
+      const bool is_padded = output.expected_to_vary && !output.plan->is_image() && !output.plan->padded();
+      expected_shapes.push_back({std::string(output.name), form, is_padded || config_.ragged.joining_of(output.name) != nullptr});
     }
     if (!queue_.report_shapes(*task.pending, std::move(expected_shapes))) return;
   }

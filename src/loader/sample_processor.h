@@ -52,6 +52,8 @@ class SampleProcessor {
   void offer_destinations(const Task& task, std::size_t row);
   std::size_t expected_scratch() const;
   void run_map(PendingBatch& pending, std::size_t row, Stopwatch* watch);
+  Plan* plan_of(std::string_view output) const;
+  void check_named_fields_are_given() const;
   void write_outputs(const Task& task, std::size_t row);
 
   const PipelineConfig& config_;
@@ -60,6 +62,7 @@ class SampleProcessor {
   ByteCount set_aside_;
   Scratch scratch_;
   std::vector<Value> values_;
+  std::vector<std::span<const Value>> frames_;
   std::vector<std::span<std::byte>> destinations_;
   StepLog log_;
   Runner runner_;

@@ -39,6 +39,8 @@ class CellReader {
     return text_list(items, context_.scratch);
   }
 
+  const Shape& lists() const { return lists_; }
+
   std::optional<Slice> place() {
     if (step_->is_dictionary || count_ == 0) return std::nullopt;
     if (layout().storage == kNumbers) return entries(first_, count_);
@@ -191,6 +193,11 @@ class CellReader {
 
 Value ArrowColumn::read(const RecordBatch& batch, std::uint64_t row, ReadContext& context) const {
   return CellReader(*this, batch, row, context).value(batch.limits());
+}
+
+std::optional<Shape> ArrowColumn::shape(const RecordBatch& batch, std::uint64_t row, ReadContext& context) const {
+  if (type.field.kind != Kind::kArray || type.depth != 1 || type.field.shape.size() != 1) return std::nullopt;
+  return CellReader(*this, batch, row, context).lists();
 }
 
 std::optional<Slice> ArrowColumn::locate(const RecordBatch& batch, std::uint64_t row, ReadContext& context) const {

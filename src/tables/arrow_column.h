@@ -44,6 +44,8 @@ struct ArrowColumn {
   };
 
   Value read(const RecordBatch& batch, std::uint64_t row, ReadContext& context) const;
+  /// For a column of lists of numbers: the length of the row's, by its offsets alone. Empty for any other column.
+  std::optional<Shape> shape(const RecordBatch& batch, std::uint64_t row, ReadContext& context) const;
   /// Where the elements of the row's cell are, if they are one slice. It reads the offsets that lead there.
   std::optional<RecordBatch::Slice> locate(const RecordBatch& batch, std::uint64_t row, ReadContext& context) const;
 

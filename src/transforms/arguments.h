@@ -22,6 +22,11 @@ inline double checked_probability(std::string_view step, double p) {
   return p;
 }
 
+inline detail::BuiltIn::Motion motion_of_flip(double p) {
+  using enum detail::BuiltIn::Motion;
+  return p == 0 ? kNone : p == 1 ? kMirror : kRandom;
+}
+
 /// What a number may be.
 struct Bounds {
   bool hold(double number) const { return number >= least && number <= most; }

@@ -5,6 +5,7 @@
 
 #include "transforms/arguments.h"
 #include "transforms/type_checker.h"
+#include "transforms/plan.h"
 
 namespace dlfeed::transforms {
 namespace {
@@ -23,7 +24,7 @@ Steps checked_steps(std::string_view step, Steps steps) {
 Compose::Compose(Steps steps) : BuiltIn("Compose"), steps_(std::move(steps)) {}
 
 void Compose::apply(TransformContext& context) const {
-  for (const Step& step : steps_) step.transform().apply(context);
+  for (const Step& step : steps_) detail::apply_step(step, context);
 }
 
 void Compose::check_types(detail::TypeChecker& checker) const { checker.follow(steps_); }
@@ -33,7 +34,7 @@ RandomApply::RandomApply(Steps steps, double p)
 
 void RandomApply::apply(TransformContext& context) const {
   if (!context.rng.chance(p_)) return;
-  for (const Step& step : steps_) step.transform().apply(context);
+  for (const Step& step : steps_) detail::apply_step(step, context);
 }
 
 void RandomApply::check_types(detail::TypeChecker& checker) const {
@@ -53,7 +54,7 @@ RandomChoice::RandomChoice(Steps steps, std::vector<double> p)
 
 void RandomChoice::apply(TransformContext& context) const {
   const auto chosen = std::ranges::upper_bound(running_weights_, context.rng.uniform() * running_weights_.back());
-  steps_[chosen - running_weights_.begin()].transform().apply(context);
+  detail::apply_step(steps_[chosen - running_weights_.begin()], context);
 }
 
 void RandomChoice::check_types(detail::TypeChecker& checker) const {

@@ -10,11 +10,6 @@ void flip_all(TransformContext& context, std::string_view step, double p, bool i
   geometry::apply(geometry::Flip{is_vertical, context.rng.chance(p)}, context, step);
 }
 
-detail::BuiltIn::Motion motion_of_flip(double p) {
-  using enum detail::BuiltIn::Motion;
-  return p == 0 ? kNone : p == 1 ? kMirror : kRandom;
-}
-
 }  // namespace
 
 RandomHorizontalFlip::RandomHorizontalFlip(double p)

@@ -16,6 +16,10 @@ struct FieldOptions {
   Role role = Role::kPlain;
   /// Its arrays are CHW.
   bool is_channels_first = false;
+  /// The first axis of its arrays counts frames, which steps for images take one by one.
+  bool has_frames = false;
+  /// What it is padded with.
+  double pad_value = 0;
 };
 
 /// The type, shape and layout of one sample's field after its steps. They are known before its pixels are.
@@ -24,7 +28,7 @@ struct Form {
   Kind kind = Kind::kArray;
   DType dtype = DType::kUInt8;
   Shape shape{};
-  /// The shape is CHW, and the memory HWC.
+  /// The last three axes are CHW, and their memory HWC.
   bool channels_last = false;
   /// It is CHW: ToTensor has made it so, or it is stored so.
   bool is_tensor = false;

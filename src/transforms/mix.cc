@@ -72,7 +72,7 @@ struct Layout {
         axes >= 3 && !form.is_tensor && (shape[axes - 1] <= kMostChannels || (axes == 3 && shape[0] > kMostChannels));
     height = static_cast<int>(shape[axes - (is_hwc ? 3 : 2)]);
     width = static_cast<int>(shape[axes - (is_hwc ? 2 : 1)]);
-    const auto channels = static_cast<std::size_t>(is_hwc ? shape[axes - 1] : form.channels_last ? shape[0] : 1);
+    const auto channels = static_cast<std::size_t>(is_hwc ? shape[axes - 1] : form.channels_last ? shape[axes - 3] : 1);
     pixel_bytes *= channels;
     planes = shape.elements() / height / width / channels;
   }

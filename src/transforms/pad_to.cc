@@ -33,11 +33,12 @@ void pad_to(detail::Plan& plan, const PadToOptions& options, Scratch& scratch) {
     fail("PadTo cannot pad axis {} from {} to {}, and cuts nothing off. Raise its length.", axis, length, shape[axis]);
   }
 
-  detail::check_fits("PadTo", plan.field(), {&options.value, 1}, value.dtype());
+  const double padding = options.value != 0 ? options.value : plan.pad_value();
+  detail::check_fits("PadTo", plan.field(), {&padding, 1}, value.dtype());
   const auto earlier = plan.padded();
   if (shape[axis] > length) {
     const std::span<std::byte> padded = scratch.allocate(shape.elements() * size_of(value.dtype()));
-    fill_elements(padded, value.dtype(), options.value);
+    fill_elements(padded, value.dtype(), padding);
     std::size_t runs = 1;
     for (std::size_t outer = 0; outer < axis; ++outer) runs *= static_cast<std::size_t>(shape[outer]);
     for (std::size_t run = 0; run < runs; ++run) {
@@ -46,7 +47,7 @@ void pad_to(detail::Plan& plan, const PadToOptions& options, Scratch& scratch) {
     }
     plan.set(Value::array(value.dtype(), shape, padded));
   }
-  if (axis == 0) plan.note_padding({earlier ? earlier->length_before : length, options.value});
+  if (axis == 0) plan.note_padding({earlier ? earlier->length_before : length, padding});
 }
 
 }  // namespace
@@ -57,6 +58,7 @@ void PadTo::apply(TransformContext& context) const {
 
 void PadTo::check_types(detail::TypeChecker& checker) const {
   BuiltIn::check_types(checker);
+  if (options_.axis == 0) checker.note_change_of_length();
   for (detail::FieldType& field : checker.fields) {
     if (field.dtype) detail::check_fits(name(), field.name, {&options_.value, 1}, *field.dtype);
     field.channels.reset();

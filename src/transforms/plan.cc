@@ -89,7 +89,9 @@ void Plan::start(const Value& stored) {
   erasures_.clear();
   padded_.reset();
   is_image_ = stored.kind() == Kind::kImage;
-  is_tensor_ = channels_last_ = keeps_channel_axis_ = false;
+  is_tensor_ = channels_last_ = keeps_channel_axis_ = are_frames_current_ = false;
+  frames_.clear();
+  rank_of_frames_ = stored.shape().size();
 }
 
 void Plan::start_from(Plan& trunk) {
@@ -98,9 +100,12 @@ void Plan::start_from(Plan& trunk) {
   if (trunk.role_ == Role::kMask) trunk.decode_if_encoded();
   if (trunk.image_) trunk.image_ = trunk.image_->fork();
   *this = trunk;
+  if (!are_frames_current_) return;
+  for (std::size_t i = 0; i < frames_.size(); ++i) frames_[i].start_from(trunk.frames_[i]);
 }
 
 const Value& Plan::value() {
+  if (are_frames_current_) stack_frames();
   decode_if_encoded();
   if (!image_ && !scaling_ && erasures_.empty()) return value_;
   const Form result = form();
@@ -132,6 +137,7 @@ void Plan::set(const Value& value) {
     if (value.shape().empty() || before.empty() || value.shape()[0] != before[0]) padded_.reset();
   }
   value_ = value;
+  are_frames_current_ = false;
   image_.reset();
   scaling_.reset();
   erasures_.clear();
@@ -161,6 +167,7 @@ void Plan::decode(const transforms::DecodeOptions& options) {
 }
 
 LazyImage& Plan::image(std::string_view step) {
+  if (has_frames()) fail<ArgumentError>("{} got all frames of '{}' at once. Give it to the loader as a step of its own.", step, field_);
   decode_if_encoded();
   if (image_ && erasures_.empty()) return *image_;
   if (is_tensor_) fail<ArgumentError>("{} got CHW floats. Put it before ToTensor or Normalize.", step);
@@ -297,6 +304,7 @@ void Plan::cast(DType dtype) {
 }
 
 Form Plan::form() {
+  if (are_frames_current_) return form_of_frames();
   decode_if_encoded();
   if (!image_) {
     return {value_.kind(), scaling_ ? scaling_->dtype : value_.dtype(), value_.shape(),
@@ -312,7 +320,10 @@ Form Plan::form() {
 
 void Plan::write(std::byte* to) {
   decode_if_encoded();
-  if (image_) {
+  if (are_frames_current_) {
+    const std::size_t frame_bytes = form_of_frames().bytes() / frames_.size();
+    for (std::size_t i = 0; i < frames_.size(); ++i) frames_[i].write(to + i * frame_bytes);
+  } else if (image_) {
     scaling_ ? write_scaled(to, !channels_last_) : write_unscaled(to);
     paint_erasures(to, !channels_last_);
   } else if (const Value& done = value(); channels_last_ && done.shape().size() == 3) {

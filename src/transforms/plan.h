@@ -39,15 +39,24 @@ class Plan {
         log_(&log),
         field_(field),
         role_(options.role),
-        is_channels_first_(options.is_channels_first) {}
+        is_channels_first_(options.is_channels_first),
+        may_have_frames_(options.has_frames),
+        pad_value_(options.pad_value) {}
 
   /// Begins again, with a value from the dataset.
   void start(const Value& stored);
+  /// Begins again, with the image files of a window. Its value is their pixels, along a new first axis.
+  void start_frames(std::span<const Value> frames);
   /// Begins again, from where `trunk` stands.
   void start_from(Plan& trunk);
 
   const Value& value();
   void set(const Value& value);
+
+  /// Whether the value's first axis counts frames.
+  bool has_frames() const { return are_frames_current_ || (may_have_frames_ && value_.shape().size() == rank_of_frames_ && value_.shape()[0] != 0); }
+  /// A plan for each frame. What is done to those is done to this one.
+  std::span<Plan> frames();
 
   /// The value as an image, for a geometric transform. `step` names the caller in errors.
   LazyImage& image(std::string_view step);
@@ -80,6 +89,8 @@ class Plan {
 
   std::string_view field() const { return field_; }
   Role role() const { return role_; }
+  double pad_value() const { return pad_value_; }
+  void set_pad_value(double value) { pad_value_ = value; }
   /// Whether it is, or once was, an image.
   bool is_image() const { return is_image_; }
   const std::optional<Padded>& padded() const { return padded_; }
@@ -104,12 +115,18 @@ class Plan {
 
   void paint_erasures(std::byte* to, bool planar);
 
+  void set_frame_count(std::size_t count);
+  Form form_of_frames();
+  void stack_frames();
+
   const Limits* limits_;
   Scratch* scratch_;
   StepLog* log_;
   std::string_view field_;
   Role role_;
   bool is_channels_first_;
+  bool may_have_frames_;
+  double pad_value_;
   Value value_;  // Out of date while any of the next three is set. They are done in this order.
   std::optional<LazyImage> image_;
   std::optional<Scaling> scaling_;
@@ -119,7 +136,17 @@ class Plan {
   bool keeps_channel_axis_ = false;  // Also with one channel.
   bool is_tensor_ = false;           // ToTensor has been called, so the value is CHW.
   bool channels_last_ = false;
+
+  /// Empty until a step of this sample has asked for them.
+  std::vector<Plan> frames_;
+  /// If so, `value_` is out of date.
+  bool are_frames_current_ = false;
+  /// A value of another rank is no longer a stack of frames.
+  std::size_t rank_of_frames_ = 0;
 };
+
+/// Applies a step. One for images gets the frames of a window in place of the window, so that one draw serves them all.
+void apply_step(const Step& step, TransformContext& context);
 
 [[noreturn]] void fail_on_late_exif(std::string_view field);
 

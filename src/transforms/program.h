@@ -32,6 +32,9 @@ class Program {
     FieldType type;
     bool has_steps = false;
     std::vector<Move> moves{};
+    /// As in FieldOptions. The type is then that of one frame.
+    bool has_frames = false;
+    double pad_value = 0;
   };
 
   /// Steps that some slots go through together.

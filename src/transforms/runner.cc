@@ -8,7 +8,7 @@ Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch, S
     : program_(program), scratch_(scratch) {
   for (const Program::Slot& slot : program.slots) {
     plans_.emplace_back(limits, scratch, log, slot.type.name,
-                        FieldOptions{slot.type.role, slot.type.is_channels_first});
+                        FieldOptions{slot.type.role, slot.type.is_channels_first, slot.has_frames, slot.pad_value});
   }
   for (const Program::Stage& stage : program.stages) {
     add_active_run(stage.trunk);
@@ -24,9 +24,11 @@ void Runner::add_active_run(const Program::Run& run) {
   active_runs_.push_back(std::move(active));
 }
 
-void Runner::run(std::span<const Value> values, const SampleContext& sample) {
-  for (std::size_t slot = 0; slot < program_.positions.size(); ++slot)
-    plans_[slot].start(values[program_.positions[slot]]);
+void Runner::run(std::span<const Value> values, std::span<const std::span<const Value>> frames, const SampleContext& sample) {
+  for (std::size_t slot = 0; slot < program_.positions.size(); ++slot) {
+    const std::size_t position = program_.positions[slot];
+    frames[position].empty() ? plans_[slot].start(values[position]) : plans_[slot].start_frames(frames[position]);
+  }
   for (ActiveRun& active : active_runs_) active.rng = {sample.draw_key, sample.place, active.run->draw_key};
   ActiveRun* active = active_runs_.data();
   for (const Program::Stage& stage : program_.stages) {
@@ -38,7 +40,7 @@ void Runner::run(std::span<const Value> values, const SampleContext& sample) {
 
 void Runner::advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleContext& sample) {
   TransformContext context = {active.rng, scratch_, active.plans, sample.index, nullptr, sample.stopwatch};
-  for (std::size_t i = begin; i < end; ++i) active.run->steps[i].transform().apply(context);
+  for (std::size_t i = begin; i < end; ++i) apply_step(active.run->steps[i], context);
 }
 
 void Runner::run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleContext& sample) {

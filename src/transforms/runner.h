@@ -25,8 +25,9 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  /// Applies the transforms to one sample. `values` has one entry for each field of the schema.
-  void run(std::span<const Value> values, const SampleContext& sample);
+  /// Applies the transforms to one sample. Both spans have an entry for each field of the schema. A field's
+  /// `frames`, where it has any, stand for its value.
+  void run(std::span<const Value> values, std::span<const std::span<const Value>> frames, const SampleContext& sample);
 
   Plan& plan(std::size_t slot) { return plans_[slot]; }
 

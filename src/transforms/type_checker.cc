@@ -70,9 +70,14 @@ void TypeChecker::follow_one_of(std::string_view step, const std::vector<Steps>&
       if (field.dtype != others[i].dtype) field.dtype.reset();
       if (field.channels != others[i].channels) field.channels.reset();
       field.is_scaled = field.is_scaled || others[i].is_scaled;
+      field.has_uneven_length = field.has_uneven_length || others[i].has_uneven_length;
     }
   }
   --choice_depth;
+}
+
+void TypeChecker::note_change_of_length() {
+  for (FieldType& field : fields) field.has_uneven_length = field.has_uneven_length || choice_depth > 0;
 }
 
 void TypeChecker::expect_images(std::string_view step) {

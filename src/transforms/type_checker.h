@@ -38,6 +38,8 @@ struct FieldType {
   bool is_scaled = false;
   /// ToTensor or Normalize has divided its levels by the highest, and nothing has shifted them since.
   bool is_in_unit_range = false;
+  /// A step pads or cuts the first axis of some samples, and not of others.
+  bool has_uneven_length = false;
 };
 
 /// A step that moves pixels, in a way that a mask must follow.
@@ -66,6 +68,9 @@ class TypeChecker {
   /// Checks that an argument has one value, or one for each of the field's channels.
   static void expect_for_channels(std::string_view step, const FieldType& field, std::size_t values);
   void expect_fill(std::string_view step, const transforms::Fill& fill) const;
+
+  /// For a step that pads or cuts the first axis.
+  void note_change_of_length();
 
   /// The fields being transformed. Empty for `batch_transforms`.
   std::vector<FieldType> fields;

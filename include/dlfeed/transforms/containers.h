@@ -29,6 +29,7 @@ class RandomApply final : public detail::BuiltIn {
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
   bool is_repeatable() const override;
+  detail::StepStructure structure() const override { return {}; }
 
  private:
   Steps steps_;
@@ -43,6 +44,7 @@ class RandomChoice final : public detail::BuiltIn {
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
   bool is_repeatable() const override;
+  detail::StepStructure structure() const override { return {}; }
 
  private:
   Steps steps_;

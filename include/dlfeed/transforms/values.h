@@ -28,7 +28,7 @@ class Decode final : public detail::BuiltIn {
   explicit Decode(const DecodeOptions& options = {}) : BuiltIn("Decode"), options_(options) {}
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
-  detail::StepStructure structure() const override { return {.needs_pixels = false}; }
+  detail::StepStructure structure() const override { return {.needs_pixels = false, .takes_frames = true}; }
 
  private:
   DecodeOptions options_;
@@ -84,6 +84,7 @@ struct PadToOptions {
   std::optional<std::int64_t> multiple{};
   /// Negative axes count from the last.
   int axis = 0;
+  /// 0 stands for the field's entry in `LoaderOptions::pad_values`, if it has one.
   double value = 0;
 };
 
@@ -94,6 +95,8 @@ class PadTo final : public detail::BuiltIn {
   explicit PadTo(const PadToOptions& options);
   void apply(TransformContext& context) const override;
   void check_types(detail::TypeChecker& checker) const override;
+
+  detail::StepStructure structure() const override { return {}; }
 
  private:
   PadToOptions options_;

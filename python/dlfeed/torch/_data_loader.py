@@ -33,6 +33,9 @@ _NATIVE_ONLY = dict.fromkeys(
         "last_batch",
         "trace",
         "channels_first",
+        "pad_values",
+        "ragged",
+        "indexes",
     )
 ) | {"as_dict": False}
 
@@ -103,6 +106,9 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
         native: bool | None = None,
         per_sample_seeds: bool = False,
         split_sampler: bool | None = None,
+        pad_values: Mapping[str, float] | None = None,
+        ragged: Sequence[str] | Mapping[str, int | None] | None = None,
+        indexes: Mapping[str, str] | None = None,
     ) -> None:
         self.device = None if device is None else torch.device(device)
         is_cuda = self.device is not None and self.device.type == "cuda"
@@ -122,6 +128,9 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
             "as_dict": as_dict,
             "masks": masks,
             "channels_first": channels_first,
+            "pad_values": pad_values,
+            "ragged": ragged,
+            "indexes": indexes,
             "batch_transforms": batch_transforms,
             "thread_safe": thread_safe,
             "per_sample_seeds": per_sample_seeds,

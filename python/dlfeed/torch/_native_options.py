@@ -15,6 +15,7 @@ from ._tensor_loader import TorchOptions
 _OF_LOADER = (
     *("map", "fields", "prefetch", "io_depth", "on_error", "trace"),
     *("transforms", "masks", "channels_first", "batch_transforms"),
+    *("pad_values", "ragged", "indexes"),
 )
 
 

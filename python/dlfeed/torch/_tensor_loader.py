@@ -53,7 +53,13 @@ class TensorLoader(Loader):
         relabels = plan.has_target_transform()
         if plan.has_objects or self._collate is not default_collate:
             self._make_sample = read or samples_of_ours(plan, self._requested, torch_options.as_dict)
+        self._padded = set(_arguments.by_field("pad_values", options.get("pad_values"), '{"labels": -100}'))
         if self._make_sample is not None:
+            if any(options.get(name) for name in ("pad_values", "ragged", "indexes")):
+                raise ArgumentError(
+                    "pad_values, ragged and indexes are for batches that dlfeed makes. These are collated in Python, "
+                    "because of a collate_fn, or a dataset or a step that gives other objects than arrays."
+                )
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
             options["fields"] = ["_valid"] if "_valid" in (self._requested or ()) else None
             options["map"] = None if plan.late_map is not None else options["map"]
@@ -146,13 +152,15 @@ class TensorLoader(Loader):
 
     def _check_padding(self, name: str, batch: dict[str, Any]) -> None:
         field = name.removesuffix("_length")
-        if self.plan.pads(field) and self._torch_options.as_dict:
+        is_padded = self.plan.pads(field) or field in self._padded
+        if is_padded and self._torch_options.as_dict:
             return
         lengths = batch.pop(name)
-        if not self.plan.pads(field) and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
+        if not is_padded and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
             raise Error(
                 f"stack expects each tensor to be equal size, but {field!r} has {shortest} rows in one sample and "
-                f"{longest} in another. To pad them, put {name!r} in `fields`, or PadTo in its steps."
+                f"{longest} in another. To pad them, put {name!r} in `fields`, or PadTo in its steps, or name it in "
+                "`pad_values`."
             )
 
 

@@ -6,6 +6,7 @@ As there, resizing always antialiases, whatever `antialias` says.
 A `fill` is a number, one for each channel, or a dict of those by the fields' names, with "others" for the rest.
 """
 
+from ._arrays import CenterPatch, RandomFlip, RandomPatch, Standardize, Truncate
 from ._base import Transform
 from ._color import (
     ColorJitter,
@@ -76,4 +77,5 @@ __all__ = [
     "Transform",
     "TrivialAugmentWide",
     "Views",
+"CenterPatch", "RandomFlip", "RandomPatch", "Standardize", "Truncate",
 ]

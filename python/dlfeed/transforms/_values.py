@@ -74,5 +74,4 @@ class PadTo(Transform):
     def _make(self) -> _core.Step:
         length = None if self.length is None else _arguments.whole("length", self.length, 1)
         multiple = None if self.multiple is None else _arguments.whole("multiple", self.multiple, 1)
-        axis = _arguments.whole("axis", self.axis, -16, 15)
-        return _core.pad_to(length, multiple, axis, _arguments.real("value", self.value))
+        return _core.pad_to(length, multiple, _arguments.axis(self.axis), _arguments.real("value", self.value))
