@@ -138,3 +138,11 @@ def test_lightning_shares_each_epoch_between_two_ranks_and_overfits(photo_folder
     [checkpoint] = tmp_path.glob("checkpoints/epoch=1-*")
     [state] = torch.load(checkpoint, weights_only=False)["loops"]["fit_loop"]["state_dict"]["combined_loader"]
     assert state["version"] == 1
+
+
+@pytest.mark.parametrize("name", ["language_model", "imitation", "volumes", "graphs"])
+def test_the_examples_that_make_up_their_data_learn(name, capsys):
+    torch.manual_seed(0)
+    runpy.run_path(ROOT / f"examples/{name}.py", run_name="__main__")
+    losses = losses_in(capsys.readouterr().out)
+    assert losses[-1] < 0.4 * losses[0]

@@ -16,8 +16,10 @@ import pytest
 import script_datasets as scripts
 import torch
 import transformers
+import zarr
 from accelerate import Accelerator
 from making import convert, encode, folder_of, photo, red, write
+from sequences import write_episodes, write_megatron
 from test_frameworks_alone import Recorder, Regression, trainer_arguments
 from torchvision import transforms as tv
 from torchvision.datasets import ImageFolder
@@ -95,6 +97,45 @@ def test_the_guide_from_a_data_frame_trains(run):
     assert (len(names["train"]), names["val"].column("label").tolist()) == (6, [1, 0])
     run(page, "dogs.lmdb", dataset=names["dataset"])
     assert sorted(dlfeed.open("dogs-val.lmdb").column("label")) == [0, 1]
+
+
+def test_the_guide_to_language_models_trains(run):
+    page, step = "docs/guides/language-models.md", Mock()
+    np.arange(5000, dtype=np.uint16).tofile("shard-0.bin")
+    run(page, "shard-", step=step)
+    inputs, targets = step.call_args.args
+    assert (sorted(inputs[:, 0]), (targets - inputs == 1).all()) == ([0, 2048], True)
+    for token, name in enumerate(["web", "code"], 1):
+        write_megatron(Path(name), [[token] * 2047] * 10)
+    assert sum((batch["tokens"][:, 0] == 2).sum() for batch in run(page, "web.idx")["loader"]) == 4
+    examples = dlfeed.from_table({"tokens": [[1] * 600, [2]], "labels": [[1] * 600, [2]]})
+    [batch] = run(page, "BucketSampler", examples=examples)["loader"]
+    assert (sorted(batch["tokens_length"]), (batch["labels"] == -100).sum()) == ([1, 512], 511)
+
+
+def test_the_guide_to_episodes_trains(run):
+    page, step = "docs/guides/episodes.md", Mock()
+    write_episodes("demos.h5", [{"obs/camera": np.zeros((20, 84, 84, 3), np.uint8), "actions": np.ones((20, 7))}] * 2)
+    run(page, "demos.h5", step=step)
+    assert [each.shape for each in step.call_args.args] == [(40, 2, 3, 76, 76), (40, 16, 7), (40, 16)]
+    pd.DataFrame({"episode": np.arange(30) // 10, "state": np.arange(30)}).to_parquet("steps.parquet")
+    assert run(page, "steps.parquet")["train"].column("state")[:, 0].tolist() == [10, 11, 12, 20, 21, 22]
+
+
+def test_the_guide_to_volumes_trains(run):
+    step = Mock()
+    zarr.create_array("scans.zarr", name="0/image", shape=(1, 70, 80, 90), dtype="int16", fill_value=400)
+    zarr.create_array("scans.zarr", name="0/label", shape=(70, 80, 90), dtype="uint8", fill_value=1)
+    run("docs/guides/volumes.md", "scans.zarr", step=step)
+    assert [(each.shape[-4:], each.mean()) for each in step.call_args.args] == [((1, 64, 64, 64), 2), ((1, 64, 64, 64), 1)]
+
+
+def test_the_guide_to_graphs_trains(run):
+    step = Mock()
+    graphs = [Mock(x=torch.ones(n, 2), edge_index=torch.zeros(2, n, dtype=torch.int64), y=n) for n in (1, 2)]
+    run("docs/guides/graphs.md", "graphs.lmdb", my_graphs=graphs, step=step, torch=torch, DataLoader=dlfeed.torch.DataLoader)
+    x, edges, graph_of_node, y = step.call_args.args
+    assert (x.shape, sorted(y[graph_of_node[edges[0]]])) == ((3, 2), [1, 2, 2])
 
 
 def test_the_writer_writes(run):
