@@ -4,21 +4,20 @@ Usage: build/venv/bin/python -m bench.tables FOLDER, after scripts/test.sh, whic
 """
 
 import argparse
-import contextlib
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import datasets
 import numpy as np
 
+from bench.shared.comparison import CPUS, compare
 from bench.shared.contender import Contender, Settings
 from bench.shared.layout import WORK
-from bench.shared.rounds import Entry, run_round, start_fastest
 from bench.tables import data
 
 FOLDER = WORK / "tables"
-CPUS = sorted(os.sched_getaffinity(0))
 ROWS = 5_000_000
 OPEN_AND_READ = """
 import sys, time, warnings, dlfeed
@@ -39,29 +38,6 @@ def ours(name: str, path: Path, **settings: str) -> Contender:
 def theirs(name: str, path: Path, workers: list[int], **settings: str) -> Contender:
     variants: list[Settings] = [{"torch_workers": count, **settings} for count in workers]
     return Contender(name, "bench.tables.with_datasets", path, variants=variants)
-
-
-def compare(contenders: list[Contender], baselines: int, options: argparse.Namespace) -> None:
-    """Prints each one's rate, and its ratio to each of the first `baselines`."""
-    os.sync()
-    with contextlib.ExitStack() as running:
-
-        def start(entry: Entry) -> None:
-            running.callback(entry.close)
-            entry.start(CPUS, start_seconds=300)
-
-        entries = [start_fastest(each, len(CPUS), options.seconds, start) for each in contenders]
-        for entry in entries:
-            running.callback(entry.close)
-        for number in range(options.rounds):
-            run_round(entries, number, options.seconds)
-    if errors := [f"{entry.contender.name}: {entry.error}" for entry in entries if entry.error]:
-        sys.exit("\n".join(errors))
-    print("\n| | Samples/s |" + "".join(f" Times {entry.contender.name} |" for entry in entries[:baselines]))
-    for entry in entries:
-        workers = f", {entry.settings['torch_workers']} workers" if "torch_workers" in entry.settings else ""
-        ratios = "".join(f" {entry.ratio_to(baseline):.2f} |" for baseline in entries[:baselines])
-        print(f"| {entry.contender.name}{workers} | {entry.median:,.0f} |{ratios}", flush=True)
 
 
 def compare_photos(options: argparse.Namespace) -> None:
@@ -108,6 +84,7 @@ def main() -> None:
     options = parser.parse_args()
     # Otherwise datasets would tell its hub of each use.
     os.environ |= {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1"}
+    datasets.disable_progress_bars()
     FOLDER.mkdir(parents=True, exist_ok=True)
     for name in options.only:
         parts[name](options)

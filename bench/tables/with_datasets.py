@@ -60,6 +60,7 @@ class WholeBatches(torch.utils.data.Dataset[Any]):
 
 def load(data: Path, workers: int, torch_workers: int, decoder: str = "") -> Batches:
     torch.set_num_threads(1)
+    datasets.disable_progress_bars()
     if data.is_dir():
         dataset = datasets.load_from_disk(data)
     else:
