@@ -111,7 +111,7 @@ def run_epoch(python: Path, module: str, source: str, settings: dict[str, Any], 
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
     if line is None:
-        sys.exit(f"{source} with {settings} has failed. See {log.name}.")
+        raise ChildProcessError(f"{source} with {settings} has failed. See {log.name}.")
     result: Result = json.loads(line)
     return result | {name: total - before[name] for name, total in store.totals().items()}
 
@@ -130,13 +130,17 @@ def run_ours(name: str, store: Store, workers: int, photo_bytes: int) -> Result:
 
 
 def run_peer(name: str, store: Store, cpus: int, seconds: float) -> Result:
-    """At its best number of workers."""
+    """At its best number of workers, of those with which it runs."""
     settings = {"peer": name, "shards": len(list(BUCKET.glob("tars/*.tar")))}
-    tried = [
-        run_epoch(PEERS_PYTHON, "peers", "s3://bucket", settings | {"workers": times * cpus}, seconds, store)
-        | {"workers": times * cpus}
-        for times in PEERS[name]
-    ]
+    tried = []
+    for workers in (times * cpus for times in PEERS[name]):
+        try:
+            result = run_epoch(PEERS_PYTHON, "peers", "s3://bucket", settings | {"workers": workers}, seconds, store)
+            tried.append(result | {"workers": workers})
+        except ChildProcessError as error:
+            progress(str(error))
+    if not tried:
+        sys.exit(f"{name} has failed with every number of workers.")
     return max(tried, key=lambda result: result["rate_after_first"])
 
 
@@ -174,7 +178,7 @@ def main() -> None:
                         if name in OURS
                         else run_peer(name, store, cpus, options.seconds)
                     )
-                    progress(f"{delay:g} ms, {name}: {result['rate']:,.0f} samples/s")
+                    progress(f"{delay:g} ms, {name}: {result['rate']:,.0f} samples/s, {result['rate_after_first']:,.0f} after the first batch")
                     results[delay, name].append(result)
     print_table(results)
 

@@ -5,6 +5,7 @@
 
 #include "formats/parquet/integer_encodings.h"
 #include "tables/cell_builder.h"
+#include "chunks/cached_blocks.h"
 
 namespace dlfeed::formats::parquet {
 namespace {
@@ -144,7 +145,7 @@ Cells assemble_cells(const Leaf& leaf, std::vector<Page> pages, const Limits& li
     file_offset =
         file_offset && is_verbatim ? std::optional(*file_offset + values.start + skipped * width) : std::nullopt;
   }
-  leave_in_file_if_large(cells, file_offset);
+  if (!chunks::BlockCache::has_room_to_spare()) leave_in_file_if_large(cells, file_offset);
   drop_extents_if_even(cells);
   return cells;
 }

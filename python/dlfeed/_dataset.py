@@ -89,7 +89,10 @@ class Dataset:
         indices = np.asarray(indices if hasattr(indices, "__array__") else list(indices))
         if indices.dtype == bool and indices.ndim == 1:
             if len(indices) != len(self):
-                raise ArgumentError(f"The mask has {len(indices)} entries, and the dataset has {len(self)} samples.")
+                raise ArgumentError(
+                    f"The mask has {len(indices)} entries, and the dataset has {len(self)} samples. "
+                    "Give one for each, or whole numbers."
+                )
             indices = np.flatnonzero(indices)
         positions = _arguments.index_array("indices", indices, len(self))
         return Dataset(self._native.subset(positions), (Dataset.subset, (self, positions)), self._has_order)

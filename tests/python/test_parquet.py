@@ -123,7 +123,8 @@ def test_a_large_value_in_an_uncompressed_page_is_read_by_itself(path, options):
     assert bytes_read_so_far() - before < 2.2 * 30_000
 
 
-def test_long_lists_and_pages_with_checksums_are_read_whole_only_once(path):
+def test_long_lists_and_pages_with_checksums_are_read_whole_only_once(path, monkeypatch):
+    monkeypatch.setenv("DLFEED_CHUNK_CACHE_MB", "1")
     vectors = np.random.default_rng(0).random((60, 4000), np.float32)
     table = pa.table({"x": LARGE, "v": list(vectors)})
     pq.write_table(table, path, compression="none", use_dictionary=False, write_page_checksum=True)
