@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -105,9 +106,13 @@ def run_epoch(python: Path, module: str, source: str, settings: dict[str, Any], 
             start_new_session=True,
         ) as child:
             assert child.stdout
+            # Streaming hangs at times.
+            watchdog = threading.Timer(seconds + 40, os.killpg, (child.pid, signal.SIGKILL))
+            watchdog.start()
             try:
                 line = next((each for each in child.stdout if each.startswith('{"rate"')), None)
             finally:
+                watchdog.cancel()
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
     if line is None:

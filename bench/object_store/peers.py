@@ -91,6 +91,8 @@ def loader_of(peer: str, bucket: str, workers: int, shards: int) -> Any:
         streaming.base.util.clean_stale_shared_memory()
         shuffling = {"shuffle": True, "shuffle_block_size": SHUFFLED_IN_MEMORY}
         dataset = MosaicPhotos(remote=f"{bucket}/mds", local=cache, batch_size=BATCH_SIZE, **shuffling)
+        # Its forked workers would share the connection that has fetched the index, and get each other's bytes.
+        dataset.streams[0]._downloader.clean_up()
     elif peer == "webdataset":
         urls = [f"{endpoint}/{bucket.removeprefix('s3://')}/tars/{number:04}.tar" for number in range(shards)]
         dataset = webdataset.WebDataset(urls, shardshuffle=shards).shuffle(SHUFFLED_IN_MEMORY).map(cropped)
