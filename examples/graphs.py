@@ -21,7 +21,9 @@ def write_made_up_graphs(path: Path) -> None:
 
 
 def main(path: Path) -> None:
-    loader = DataLoader(dlfeed.open(path), 32, shuffle=True, ragged=["x", "edges"], indexes={"edges": "x"}, as_dict=True)
+    loader = DataLoader(
+        dlfeed.open(path), 32, shuffle=True, ragged=["x", "edges"], indexes={"edges": "x"}, as_dict=True
+    )
 
     update, head = nn.Sequential(nn.Linear(4, 16), nn.Tanh()), nn.Linear(16, 2)
     optimizer = torch.optim.Adam([*update.parameters(), *head.parameters()], 2e-2)

@@ -145,18 +145,18 @@ std::vector<std::string> choose_candidates(std::span<const Candidate> candidates
 }
 
 std::string path_of_short_name(const std::string& name, std::span<const Candidate> all, const Source& source) {
-    const auto found = std::ranges::find(all, name, [](const Candidate& each) { return last_name(each.path); });
-    if (found != all.end() && std::ranges::all_of(all, [&](const Candidate& each) {
-          return !each.length || group_of(each.path) == group_of(found->path);
-        })) {
-      return found->path;
-    }
-    const bool is_group =
-        std::ranges::any_of(all, [&](const Candidate& each) { return each.path.starts_with(name + "/"); });
-    fail<ArgumentError>("{}: there is no array '{}'{}. It holds:{}", source.name, name,
-                        is_group ? fmt::format(", only a group; '{}/**' makes each array in it a sample", name) : "",
-                        list_candidates(all));
+  const auto found = std::ranges::find(all, name, [](const Candidate& each) { return last_name(each.path); });
+  if (found != all.end() && std::ranges::all_of(all, [&](const Candidate& each) {
+        return !each.length || group_of(each.path) == group_of(found->path);
+      })) {
+    return found->path;
   }
+  const bool is_group =
+      std::ranges::any_of(all, [&](const Candidate& each) { return each.path.starts_with(name + "/"); });
+  fail<ArgumentError>("{}: there is no array '{}'{}. It holds:{}", source.name, name,
+                      is_group ? fmt::format(", only a group; '{}/**' makes each array in it a sample", name) : "",
+                      list_candidates(all));
+}
 
 void fail_in_field(std::string_view field, const SampleError& cause) {
   fail<SampleError>("The field '{}' cannot be read. {}", field, cause.what());

@@ -34,8 +34,8 @@ std::string list_candidates(std::span<const Candidate> candidates);
 std::vector<std::string> choose_candidates(std::span<const Candidate> candidates, const Source& source,
                                            Warnings& warnings);
 
-/// Where all arrays lie in one group, their names are enough, as they are without `fields`. Throws an ArgumentError that
-/// lists the arrays.
+/// Where all arrays lie in one group, their names are enough, as they are without `fields`. Throws an ArgumentError
+/// that lists the arrays.
 std::string path_of_short_name(const std::string& name, std::span<const Candidate> all, const Source& source);
 
 /// The parts of a path after and before its last `/`.

@@ -1,12 +1,12 @@
 #include "formats/file_column.h"
 
+#include "chunks/plain_array.h"
 #include "core/fail.h"
+#include "core/fields.h"
 #include "core/text.h"
 #include "formats/file_finder.h"
 #include "formats/file_values.h"
 #include "formats/paths.h"
-#include "chunks/plain_array.h"
-#include "core/fields.h"
 
 namespace dlfeed::formats {
 
@@ -90,12 +90,15 @@ std::shared_ptr<const FileColumn::OpenArray> FileColumn::open_array(std::size_t 
     // The usual header has 128 bytes.
     constexpr std::uint64_t kUsualHeader = 512;
     std::string start = file->read_text({0, std::min(file->size(), kUsualHeader)}, io);
-    if (start.find('\n', kNpyMagic.size() + 6) == std::string::npos) start = file->read_text({0, std::min<std::uint64_t>(file->size(), kLongestNpyHeader)}, io);
+    if (start.find('\n', kNpyMagic.size() + 6) == std::string::npos)
+      start = file->read_text({0, std::min<std::uint64_t>(file->size(), kLongestNpyHeader)}, io);
     const NpyHeader header = NpyHeader::parse(bytes_of(start), file->size());
-    const Field own = {field_.name, header.element == NpyHeader::Element::kNumber ? Kind::kArray : Kind::kText, header.dtype, header.shape};
+    const Field own = {field_.name, header.element == NpyHeader::Element::kNumber ? Kind::kArray : Kind::kText,
+                       header.dtype, header.shape};
     Field both = field_;
     if (same_type(field_, own)) widen(both, own.shape);
-    if (!same_type(field_, own) || both != field_) fail<SampleError>("Its '{}' is {}, and that of other samples {}.", field_.name, type_of(own), type_of(field_));
+    if (!same_type(field_, own) || both != field_)
+      fail<SampleError>("Its '{}' is {}, and that of other samples {}.", field_.name, type_of(own), type_of(field_));
     return OpenArray{file, header};
   };
   return open_arrays_.get(row, /*wait=*/true, open, io);
@@ -117,7 +120,8 @@ void FileColumn::locate_box(const Box& box, ReadContext& context) const {
   const auto array = open_array(box.start[0], context.io);
   const NpyHeader& header = array->header;
   if (header.is_fortran) return array->file->prefetch({0, array->file->size()});
-  chunks::PlainArray{*array->file, header.offset, header.shape, header.element_bytes}.for_each_extent(box_in_sample(box), [&](Extent extent) { array->file->prefetch(extent); });
+  chunks::PlainArray{*array->file, header.offset, header.shape, header.element_bytes}.for_each_extent(
+      box_in_sample(box), [&](Extent extent) { array->file->prefetch(extent); });
 }
 
 }  // namespace dlfeed::formats

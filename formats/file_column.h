@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
+#include "chunks/cached_blocks.h"
 #include "formats/file_list.h"
 #include "formats/file_search.h"
-#include "chunks/cached_blocks.h"
 #include "formats/npy_header.h"
 
 namespace dlfeed::formats {

@@ -114,7 +114,9 @@ struct Source {
   std::vector<std::string> stored_names() const;
   bool asks_for(std::string_view stored_name) const;
   /// For a source with one field, about which there is no doubt, whatever the user calls it.
-  std::string name_of_only_field(const std::string& usual) const { return fields.size() == 1 ? fields[0].stored : usual; }
+  std::string name_of_only_field(const std::string& usual) const {
+    return fields.size() == 1 ? fields[0].stored : usual;
+  }
 };
 
 /// The base of every format's reader. A reader fills `schema_`, and implements `size`, `read` and `locate`.

@@ -2,14 +2,14 @@
 
 #include <fnmatch.h>
 
-#include <set>
 #include <algorithm>
+#include <set>
 
+#include "core/boxes.h"
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/text.h"
 #include "formats/candidates.h"
-#include "core/boxes.h"
 
 namespace dlfeed::formats {
 
@@ -25,8 +25,8 @@ Field JoinedArrays::finish() {
   std::uint64_t samples = 0;
   for (Part& part : parts_) {
     if (!same_type(field, part.type)) {
-      fail<SampleError>("The field '{}' cannot join '{}', whose samples are {}, with '{}', whose samples are {}.", name_, parts_[0].path,
-                        type_of(parts_[0].type), part.path, type_of(part.type));
+      fail<SampleError>("The field '{}' cannot join '{}', whose samples are {}, with '{}', whose samples are {}.",
+                        name_, parts_[0].path, type_of(parts_[0].type), part.path, type_of(part.type));
     }
     widen(field, part.type.shape);
     part.end = samples += part.samples;
@@ -35,7 +35,9 @@ Field JoinedArrays::finish() {
   return field;
 }
 
-const JoinedArrays::Part& JoinedArrays::part_at(std::uint64_t index) const { return *std::ranges::upper_bound(parts_, index, {}, &Part::end); }
+const JoinedArrays::Part& JoinedArrays::part_at(std::uint64_t index) const {
+  return *std::ranges::upper_bound(parts_, index, {}, &Part::end);
+}
 
 Box JoinedArrays::box_in_array(const Part& part, Box box) const {
   if (has_whole_arrays_) return box_in_sample(box);
@@ -49,12 +51,15 @@ void JoinedArrays::check_matches(const JoinedArrays& other) const {
   for (const Part& part : parts_) captures.insert(part.capture);
   const auto is_shared = [&](const Part& part) { return !part.capture.empty() && captures.contains(part.capture); };
   if (std::ranges::any_of(other.parts_, is_shared)) {
-    const auto [mine, theirs] = std::ranges::mismatch(parts_, other.parts_, [](const Part& a, const Part& b) { return a.capture == b.capture && a.end == b.end; });
+    const auto [mine, theirs] = std::ranges::mismatch(
+        parts_, other.parts_, [](const Part& a, const Part& b) { return a.capture == b.capture && a.end == b.end; });
     if (mine != parts_.end() && theirs != other.parts_.end() && mine->capture == theirs->capture)
       fail_on_unequal_lengths(mine->path, mine->samples, theirs->path, theirs->samples);
     if (mine != parts_.end() || theirs != other.parts_.end()) {
-      const bool is_mine = theirs == other.parts_.end() || (mine != parts_.end() && natural_less(mine->capture, theirs->capture));
-      fail<SampleError>("'{}' has no partner in the field '{}', so the fields would not line up.", (is_mine ? mine : theirs)->path, is_mine ? other.name_ : name_);
+      const bool is_mine =
+          theirs == other.parts_.end() || (mine != parts_.end() && natural_less(mine->capture, theirs->capture));
+      fail<SampleError>("'{}' has no partner in the field '{}', so the fields would not line up.",
+                        (is_mine ? mine : theirs)->path, is_mine ? other.name_ : name_);
     }
   }
   if (size() != other.size()) fail_on_unequal_lengths(name_, size(), other.name_, other.size());

@@ -18,7 +18,8 @@ class JoinedDataset : public StoredDataset {
   }
 
  protected:
-  /// Throws unless each of its samples belongs with the same sample of the fields before it. `arrays` must stay in place.
+  /// Throws unless each of its samples belongs with the same sample of the fields before it. `arrays` must stay in
+  /// place.
   void add_field(const Field& field, const JoinedArrays& arrays);
 
  private:

@@ -7,9 +7,9 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/text.h"
-#include "formats/with_file_columns.h"
 #include "formats/paths.h"
 #include "formats/stored_view.h"
+#include "formats/with_file_columns.h"
 
 namespace dlfeed::formats {
 namespace {
@@ -130,7 +130,8 @@ class TableWithFiles final : public WithFileColumns<StoredView> {
   }
 
   FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
-    return files_of(field) != nullptr ? FieldOrigin{this, field, index, 1} : whole_->origin_of_field(field, index, samples);
+    return files_of(field) != nullptr ? FieldOrigin{this, field, index, 1}
+                                      : whole_->origin_of_field(field, index, samples);
   }
 
  private:

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "chunks/plain_array.h"
 #include "core/byte_order.h"
 #include "core/encoding.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "chunks/plain_array.h"
 
 namespace dlfeed::formats {
 namespace {
@@ -72,7 +72,8 @@ void NpyHeader::set_type(std::string_view type) {
   element_bytes = size_of(dtype);
 }
 
-void NpyHeader::read_box(const RandomAccessFile& file, std::uint64_t start, const Box& box, std::span<std::byte> into, ReadContext& context) const {
+void NpyHeader::read_box(const RandomAccessFile& file, std::uint64_t start, const Box& box, std::span<std::byte> into,
+                         ReadContext& context) const {
   chunks::PlainArray{file, start + offset, shape, element_bytes}.read(box, into, context);
   if (is_big_endian) swap_byte_order(into, dtype);
 }

@@ -36,7 +36,8 @@ struct NpyHeader {
   void set_type(std::string_view type);
 
   /// Fills `into` with a box of an array of numbers in row-major order, which starts at `start` of the file.
-  void read_box(const RandomAccessFile& file, std::uint64_t start, const Box& box, std::span<std::byte> into, ReadContext& context) const;
+  void read_box(const RandomAccessFile& file, std::uint64_t start, const Box& box, std::span<std::byte> into,
+                ReadContext& context) const;
 
   std::uint64_t bytes() const { return shape.elements() * element_bytes; }
 

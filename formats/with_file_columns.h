@@ -10,8 +10,12 @@ class WithFileColumns : public Base {
  public:
   using Base::Base;
 
-  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t /*samples*/) const override { return {this, field, index, 1}; }
-  FieldTraits traits_of(std::size_t field) const final { return {files_of(field) != nullptr && files_of(field)->has_boxes()}; }
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t /*samples*/) const override {
+    return {this, field, index, 1};
+  }
+  FieldTraits traits_of(std::size_t field) const final {
+    return {files_of(field) != nullptr && files_of(field)->has_boxes()};
+  }
 
   std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const final {
     return files_of(field) != nullptr ? files_of(field)->shape_of(context) : std::nullopt;

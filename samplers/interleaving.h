@@ -10,9 +10,8 @@ namespace dlfeed::samplers {
 
 /// An endless sequence of sources, in which each has its share of every stretch. Any place is computed by itself.
 ///
-/// The sources are the leaves of a binary tree. Of the first n draws that come to a node, floor(n × share + dither) go
-/// to its lighter child. With no dither the pattern would repeat, and a rank that takes every other place could get one
-/// source alone. The dither moves between 0 and 1 at an irrational pace, which no number of ranks keeps step with.
+/// The sources are the leaves of a binary tree. Of the first n draws that come to a node, floor(n × share + phase) go
+/// to its lighter child.
 class Interleaving {
  public:
   struct Draw {
@@ -26,18 +25,25 @@ class Interleaving {
 
   Draw operator[](std::uint64_t place) const;
 
+  /// Which of the `ranks` places from `first` on a rank takes. The sequence may repeat every `ranks` places, so a rank
+  /// that always took the same one could get one source alone. Instead the places are sorted by source, and rotated
+  /// among the ranks from step to step.
+  std::uint64_t place_of_rank(std::uint64_t first, std::uint64_t ranks, std::uint64_t rank) const;
+
  private:
-  /// Its numbers are fractions of 2^64.
   struct Node {
     std::uint64_t lighter_among(std::uint64_t draws) const;
 
+    /// Fractions of 2^64.
     std::uint64_t share;
-    std::uint64_t pace;
     std::uint64_t phase;
     /// A source, or the number of sources plus that of a node.
     std::size_t lighter;
     std::size_t heavier;
   };
+
+  /// Of a tree's draws from `begin` to `end`, the one that comes at `position` if they are sorted by source.
+  std::uint64_t sorted_draw(std::size_t tree, std::uint64_t begin, std::uint64_t end, std::uint64_t position) const;
 
   std::size_t sources_;
   std::vector<Node> nodes_;

@@ -20,7 +20,11 @@ using SourceStarts = std::vector<std::uint64_t>;
 class MixedOrder final : public Order {
  public:
   MixedOrder(SourceStarts starts, std::span<const double> weights, std::uint64_t size, const OrderKey& key)
-      : starts_(std::move(starts)), sources_(weights, Rng{key.seed}), size_(size), first_(key.epoch * size % kMostDraws), seed_(key.seed) {}
+      : starts_(std::move(starts)),
+        sources_(weights, Rng{key.seed}),
+        size_(size),
+        first_(key.epoch * size % kMostDraws),
+        seed_(key.seed) {}
 
   std::uint64_t size() const override { return size_; }
 
@@ -28,6 +32,10 @@ class MixedOrder final : public Order {
     const auto [source, number] = sources_[first_ + place];
     const std::uint64_t samples = starts_[source + 1] - starts_[source];
     return starts_[source] + Feistel(samples, Rng{seed_, source, number / samples}).index(number % samples);
+  }
+
+  std::uint64_t place_of_rank(std::uint64_t first, std::uint64_t ranks, std::uint64_t rank) const {
+    return sources_.place_of_rank(first_ + first, ranks, rank) - first_;
   }
 
  private:
@@ -41,14 +49,20 @@ class MixedOrder final : public Order {
 class Mixed final : public ShardedSampler {
  public:
   Mixed(const RankOptions& ranks, const SourceStarts& starts, const std::vector<double>& weights, std::uint64_t draws)
-      : ShardedSampler({.identity = fmt::format("MixtureSampler(sources and weights #{:016x}, num_samples={})",
-                                                checksum(std::as_bytes(std::span(weights)), checksum(std::as_bytes(std::span(starts)))), draws),
-                        .samples = starts.back(),
-                        .keeps_sequence = true},
-                       ranks),
-        starts_(starts), weights_(weights), draws_(draws) {}
+      : ShardedSampler(
+            {.identity = fmt::format(
+                 "MixtureSampler(sources and weights #{:016x}, num_samples={})",
+                 checksum(std::as_bytes(std::span(weights)), checksum(std::as_bytes(std::span(starts)))), draws),
+             .samples = starts.back()},
+            ranks),
+        starts_(starts),
+        weights_(weights),
+        draws_(draws) {}
 
-  GlobalOrder generate(const OrderKey& order_key) const override { return {std::make_unique<MixedOrder>(starts_, weights_, draws_, order_key)}; }
+  GlobalOrder generate(const OrderKey& order_key) const override {
+    const auto order = std::make_shared<MixedOrder>(starts_, weights_, draws_, order_key);
+    return {.order = order, .place_of_rank = std::bind_front(&MixedOrder::place_of_rank, order)};
+  }
 
  private:
   SourceStarts starts_;
@@ -56,13 +70,15 @@ class Mixed final : public ShardedSampler {
   std::uint64_t draws_;
 };
 
-std::shared_ptr<ShardedSampler> mixed(const std::vector<Population>& sources, const std::vector<double>& weights, const RankOptions& ranks,
-                                      const MixtureOptions& options) {
+std::shared_ptr<ShardedSampler> mixed(const std::vector<Population>& sources, const std::vector<double>& weights,
+                                      const RankOptions& ranks, const MixtureOptions& options) {
   if (sources.empty() || weights.size() != sources.size())
-    fail<ArgumentError>("MixtureSampler needs one or more sources and a weight for each, but has {} and {}.", sources.size(), weights.size());
+    fail<ArgumentError>("MixtureSampler needs one or more sources and a weight for each, but has {} and {}.",
+                        sources.size(), weights.size());
   SourceStarts starts = {0};
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (!(weights[i] >= 0) || !std::isfinite(weights[i])) fail<ArgumentError>("Weights must be finite and not negative, but weight {} is {}.", i, weights[i]);
+    if (!(weights[i] >= 0) || !std::isfinite(weights[i]))
+      fail<ArgumentError>("Weights must be finite and not negative, but weight {} is {}.", i, weights[i]);
     if (sources[i].size == 0) fail<ArgumentError>("Source {} of the mixture is empty. Leave it out.", i);
     if (!fits(starts.back(), sources[i].size, kMostDraws)) fail<ArgumentError>("A sampler takes up to 2^62 samples.");
     starts.push_back(starts.back() + sources[i].size);
@@ -76,8 +92,8 @@ std::shared_ptr<ShardedSampler> mixed(const std::vector<Population>& sources, co
 }  // namespace
 }  // namespace samplers
 
-MixtureSampler::MixtureSampler(const std::vector<Population>& sources, const std::vector<double>& weights, const RankOptions& ranks,
-                               const MixtureOptions& options)
+MixtureSampler::MixtureSampler(const std::vector<Population>& sources, const std::vector<double>& weights,
+                               const RankOptions& ranks, const MixtureOptions& options)
     : RankSampler(samplers::mixed(sources, weights, ranks, options)) {}
 
 }  // namespace dlfeed

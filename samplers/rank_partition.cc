@@ -7,8 +7,9 @@
 namespace dlfeed::samplers {
 
 RankPartition::RankPartition(const ShardedSampler& sampler, std::shared_ptr<const Order> order,
-                             std::uint64_t steps_together, const Position& start)
+                             const GlobalOrder& global, const Position& start)
     : order_(std::move(order)),
+      place_of_rank_(global.place_of_rank),
       ranks_(sampler.ranks()),
       tail_(sampler.options().tail),
       places_(order_->size()),
@@ -16,16 +17,16 @@ RankPartition::RankPartition(const ShardedSampler& sampler, std::shared_ptr<cons
       end_(tail_ == Tail::kDrop ? places_ - (places_ - start_) % ranks_.world_size : places_),
       slots_((end_ - start_) / ranks_.world_size),
       step_width_(start.order_key.world_size),
-      steps_together_(steps_together) {
+      steps_together_(global.steps_together) {
   if (has_fillers() || ranks_.rank < (end_ - start_) % ranks_.world_size) ++slots_;
   if (start.pass == 0 || !sampler.traits().shuffles) return;
   Rng rng{start.order_key.seed, start.order_key.epoch, start.pass};
   key_ = rng.next();
-  if (sampler.traits().keeps_sequence) {
+  if (place_of_rank_) {
     rotation_ = key_ % std::max<std::uint64_t>(places_ / step_width_, 1) * step_width_;
     return;
   }
-  runs_.emplace(places_ / step_width_ / steps_together, rng);
+  runs_.emplace(places_ / step_width_ / steps_together_, rng);
 }
 
 Row RankPartition::row(std::uint64_t slot) const {
@@ -66,11 +67,8 @@ void RankPartition::read_some(std::uint64_t first, std::span<Row> rows) const {
       if (rows[i].valid) rows[i].place = shuffled(rows[i].place, numbers[i]);
     }
   }
-  if (rotation_ != 0) {
-    const std::uint64_t in_whole_steps = places_ / step_width_ * step_width_;
-    for (Row& row : rows) {
-      if (row.valid && row.place < in_whole_steps) row.place = (row.place + rotation_) % in_whole_steps;
-    }
+  if (place_of_rank_) {
+    for (Row& row : rows) row.place = row.valid ? keeping_shares(row.place) : row.place;
   }
   // Fillers repeat the start of the order.
   for (std::size_t i = 0; i < rows.size(); ++i) numbers[i] = rows[i].valid ? rows[i].place : rows[i].place % places_;
@@ -88,6 +86,16 @@ std::uint64_t RankPartition::shuffled(std::uint64_t place, std::uint64_t new_run
   const std::uint64_t length = std::min(steps_together_, whole_steps - first);
   const std::uint64_t within = length == 1 ? 0 : Feistel(length, Rng{key_, run}).index(step % steps_together_);
   return (first + within) * step_width_ + place % step_width_;
+}
+
+std::uint64_t RankPartition::keeping_shares(std::uint64_t place) const {
+  const std::uint64_t in_whole_steps = places_ / step_width_ * step_width_;
+  const auto rotated = [&](std::uint64_t at) { return at < in_whole_steps ? (at + rotation_) % in_whole_steps : at; };
+  const std::uint64_t first = place - ranks_.rank;
+  const std::uint64_t last = first + ranks_.world_size - 1;
+  const bool is_one_stretch =
+      last < end_ && rotated(last) - rotated(first) == last - first && (rotation_ == 0 || last < in_whole_steps);
+  return is_one_stretch ? place_of_rank_(rotated(first), ranks_.world_size, ranks_.rank) : rotated(place);
 }
 
 std::uint64_t RankPartition::place_after(std::uint64_t slots) const {

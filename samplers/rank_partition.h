@@ -18,7 +18,7 @@ namespace dlfeed::samplers {
 class RankPartition final : public Order {
  public:
   /// `order` is the sampler's global order, or the numbers of its batches.
-  RankPartition(const ShardedSampler& sampler, std::shared_ptr<const Order> order, std::uint64_t steps_together,
+  RankPartition(const ShardedSampler& sampler, std::shared_ptr<const Order> order, const GlobalOrder& global,
                 const Position& start);
 
   /// The number of this rank's slots, including the fillers that `Tail::kPad` adds.
@@ -46,8 +46,11 @@ class RankPartition final : public Order {
   void read_some(std::uint64_t first, std::span<Row> rows) const;
   /// Where a later pass moves `place`. `new_run` is the new number of its run of steps, if that run is a whole one.
   std::uint64_t shuffled(std::uint64_t place, std::uint64_t new_run) const;
+  /// Where an order that keeps shares moves one of this rank's places.
+  std::uint64_t keeping_shares(std::uint64_t place) const;
 
   std::shared_ptr<const Order> order_;
+  decltype(GlobalOrder::place_of_rank) place_of_rank_;
   Ranks ranks_;
   Tail tail_;
   std::uint64_t places_;
@@ -61,7 +64,7 @@ class RankPartition final : public Order {
   /// In a later pass: the order of the whole runs of steps, and the key of the order within each run.
   std::optional<Permutation> runs_;
   std::uint64_t key_ = 0;
-  /// In a later pass of an order that keeps its sequence: the place at which it starts.
+  /// In a later pass of an order that keeps shares: the place at which it starts.
   std::uint64_t rotation_ = 0;
 };
 

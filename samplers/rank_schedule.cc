@@ -8,7 +8,7 @@ RankSchedule::RankSchedule(const ShardedSampler& sampler, const Position& start,
     : global_(sampler.global_order(start.order_key)),
       start_(start),
       batching_(batching),
-      partition_(sampler, order_to_divide(), global_->steps_together, start) {}
+      partition_(sampler, order_to_divide(), *global_, start) {}
 
 std::shared_ptr<const Order> RankSchedule::order_to_divide() const {
   if (!has_own_batches()) return global_->order;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -25,6 +26,10 @@ struct GlobalOrder {
   std::vector<std::uint64_t> batch_ends{};
   /// How many rows the last of `batch_ends` lacks of being a whole batch.
   std::uint64_t rows_lacking = 0;
+
+  /// Set by an order that keeps shares in every stretch: which of the `ranks` places from `first` on a rank takes. A
+  /// later pass of such an order is not reshuffled. It starts at another step, and wraps around.
+  std::function<std::uint64_t(std::uint64_t first, std::uint64_t ranks, std::uint64_t rank)> place_of_rank{};
 };
 
 /// Of an order that goes through a few whole blocks of neighbouring samples at a time.
@@ -54,8 +59,6 @@ class ShardedSampler {
     /// A loader's batch size must be a multiple of this.
     std::uint64_t batch_multiple = 1;
     std::optional<BlockShape> blocks{};
-    /// Whether a later pass must keep the order's steps in their sequence. It then starts at another, and wraps around.
-    bool keeps_sequence = false;
   };
 
   /// The latest call of `set_epoch`. Loaders that share this sampler poll it, and notice a new call by `count`.

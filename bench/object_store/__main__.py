@@ -183,7 +183,7 @@ def main() -> None:
                         if name in OURS
                         else run_peer(name, store, cpus, options.seconds)
                     )
-                    progress(f"{delay:g} ms, {name}: {result['rate']:,.0f} samples/s, {result['rate_after_first']:,.0f} after the first batch")
+                    progress(f"{delay:g} ms, {name}: {result['rate']:,.0f} samples/s")
                     results[delay, name].append(result)
     print_table(results)
 

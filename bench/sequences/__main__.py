@@ -35,7 +35,10 @@ def theirs(peer: str, path: Path, **choices: list[str]) -> Contender:
 
 
 def compare_tokens(options: argparse.Namespace) -> None:
-    path, bare = data.tokens("tokens.bin"), Contender("pread", PROGRAMS / "bare-chunks", data.table_of_windows("windows"))
+    path, bare = (
+        data.tokens("tokens.bin"),
+        Contender("pread", PROGRAMS / "bare-chunks", data.table_of_windows("windows")),
+    )
     compare([theirs("memmap", path), bare, ours("tokens", path)], 2, options)
 
 
@@ -59,16 +62,24 @@ def compare_episodes(options: argparse.Namespace) -> None:
 
 
 def compare_graphs(options: argparse.Namespace) -> None:
-    compare([theirs("geometric_graphs", data.pickled_graphs("pickled.lmdb")), ours("graphs", data.graphs("graphs.lmdb"))], 1, options)
+    compare(
+        [theirs("geometric_graphs", data.pickled_graphs("pickled.lmdb")), ours("graphs", data.graphs("graphs.lmdb"))],
+        1,
+        options,
+    )
 
 
 def time_sizes(_options: argparse.Namespace) -> None:
     sparse = data.sparse_tokens("sparse")
-    datasets = {"Windows over a trillion tokens": f"dlfeed.windows(dlfeed.open('{sparse}/*.bin', dtype='uint16'), 2048, 1)"}
+    datasets = {
+        "Windows over a trillion tokens": f"dlfeed.windows(dlfeed.open('{sparse}/*.bin', dtype='uint16'), 2048, 1)"
+    }
     for split in (True, False):
         for count in (10**7, 10**8):
             source = f"dlfeed.open('{data.documents(f'sparse-{count}.idx')}')"
-            datasets[f"Packing {count:,} documents, {split=}"] = f"dlfeed.pack({source}, 'value', 2048, seed=0, {split=})"
+            datasets[f"Packing {count:,} documents, {split=}"] = (
+                f"dlfeed.pack({source}, 'value', 2048, seed=0, {split=})"
+            )
     print("\n| Until the first batch | Seconds | MB |")
     for name, dataset in datasets.items():
         runs = [subprocess.check_output([sys.executable, "-c", TIMED.format(dataset)]).split() for _ in range(3)]
@@ -77,7 +88,14 @@ def time_sizes(_options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"tokens": compare_tokens, "documents": compare_documents, "patches": compare_patches, "episodes": compare_episodes, "graphs": compare_graphs, "sizes": time_sizes}
+    parts = {
+        "tokens": compare_tokens,
+        "documents": compare_documents,
+        "patches": compare_patches,
+        "episodes": compare_episodes,
+        "graphs": compare_graphs,
+        "sizes": time_sizes,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1)

@@ -108,7 +108,10 @@ def episodes(path: Path) -> None:
 def molecules() -> Iterator[dict[str, Any]]:
     rng = np.random.default_rng(0)
     for nodes in rng.integers(10, 40, jobs.GRAPHS):
-        edges = {"edge_index": rng.integers(0, nodes, (2, 2 * nodes)), "edge_attr": rng.random((2 * nodes, 4), np.float32)}
+        edges = {
+            "edge_index": rng.integers(0, nodes, (2, 2 * nodes)),
+            "edge_attr": rng.random((2 * nodes, 4), np.float32),
+        }
         yield {"x": rng.random((nodes, 16), np.float32), **edges, "y": rng.random(1, np.float32)}
 
 

@@ -40,7 +40,9 @@ def graphs(data: Path) -> Job:
 
 def load(data: Path, workers: int, job: str) -> Batches:
     warnings.simplefilter("ignore")
-    dataset, batch_size, options = {each.__name__: each for each in (tokens, documents, patches, episodes, graphs)}[job](data)
+    dataset, batch_size, options = {each.__name__: each for each in (tokens, documents, patches, episodes, graphs)}[
+        job
+    ](data)
     loader = dlfeed.Loader(dataset, batch_size, num_workers=workers, last_batch="drop", **options)
     while True:
         for batch in loader:

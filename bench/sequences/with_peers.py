@@ -47,10 +47,14 @@ def grain_documents(data: Path, rng: Any, _share: int, packer: str) -> Arrays:
     mixed, lengths = grain.MapDataset.mix(shuffled, list(jobs.MIXTURE.values())), {"value": jobs.WINDOW}
     with_no_threads = grain.ReadOptions(num_threads=0, prefetch_buffer_size=0)
     if packer == "split":
-        rows = grain.experimental.ConcatThenSplitIterDataset(mixed.to_iter_dataset(with_no_threads), length_struct=lengths)
+        rows = grain.experimental.ConcatThenSplitIterDataset(
+            mixed.to_iter_dataset(with_no_threads), length_struct=lengths
+        )
     else:
         cut = mixed.map(lambda document: {"value": document["value"][: jobs.WINDOW]}).to_iter_dataset(with_no_threads)
-        rows = grain.experimental.FirstFitPackIterDataset(cut, length_struct=lengths, num_packing_bins=jobs.ROWS_IN_BATCH)
+        rows = grain.experimental.FirstFitPackIterDataset(
+            cut, length_struct=lengths, num_packing_bins=jobs.ROWS_IN_BATCH
+        )
     return (list(batch.values()) for batch in rows.batch(jobs.ROWS_IN_BATCH))
 
 
@@ -102,6 +106,8 @@ def h5py_episodes(data: Path, rng: Any, _share: int) -> Arrays:
 
 
 def geometric_graphs(data: Path, rng: Any, _share: int) -> Arrays:
+    # Importing it compiles a few of its layers with TorchScript, which PyTorch no longer has.
+    vars(torch.jit).setdefault("script", lambda function: function)
     import lmdb
     from torch_geometric.data import Batch, Data
 
@@ -112,7 +118,15 @@ def geometric_graphs(data: Path, rng: Any, _share: int) -> Arrays:
         yield [batch[name].numpy() for name in ("y", "x", "edge_index", "edge_attr", "ptr")]
 
 
-PEERS: list[Callable[..., Arrays]] = [memmap, grain_documents, h5py_patches, zarr_patches, tensorstore_patches, h5py_episodes, geometric_graphs]
+PEERS: list[Callable[..., Arrays]] = [
+    memmap,
+    grain_documents,
+    h5py_patches,
+    zarr_patches,
+    tensorstore_patches,
+    h5py_episodes,
+    geometric_graphs,
+]
 
 
 class WholeBatches(IterableDataset[Any]):

@@ -4,10 +4,10 @@
 
 #include <cstring>
 
+#include "core/boxes.h"
 #include "core/byte_order.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
-#include "core/boxes.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -22,7 +22,9 @@ std::unique_ptr<chunks::ChunkedArray> locate(Container& container, hid_t dataset
   return index_chunks(container, dataset, array, element_bytes(array.element));
 }
 
-chunks::Rows rows_of_box(const Box& box) { return {static_cast<std::uint64_t>(box.start[0]), static_cast<std::uint64_t>(box.size[0])}; }
+chunks::Rows rows_of_box(const Box& box) {
+  return {static_cast<std::uint64_t>(box.start[0]), static_cast<std::uint64_t>(box.size[0])};
+}
 
 /// Removes a fixed-length string's padding, as h5py does.
 Bytes without_padding(Bytes string, H5T_str_t padding) {
@@ -101,7 +103,9 @@ void Array::read_numbers(chunks::Rows rows, std::span<std::byte> into, ReadConte
   if (description_.element.is_big_endian) swap_byte_order(into, description_.element.dtype);
 }
 
-bool Array::has_whole_rows(const Box& box) const { return product(box.size) == box.size[0] * description_.elements_in_row(); }
+bool Array::has_whole_rows(const Box& box) const {
+  return product(box.size) == box.size[0] * description_.elements_in_row();
+}
 
 void Array::read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const {
   const chunks::Rows rows = rows_of_box(box);
@@ -116,7 +120,8 @@ void Array::read_box(const Box& box, std::span<std::byte> into, ReadContext& con
   const std::span<std::byte> whole_rows = context.scratch.allocate(rows.count * row_bytes_);
   read_numbers(rows, whole_rows, context);
   Shape shape = {box.size[0]};
-  for (const hsize_t length : std::span(description_.shape).subspan(1)) shape.push_back(static_cast<std::int64_t>(length));
+  for (const hsize_t length : std::span(description_.shape).subspan(1))
+    shape.push_back(static_cast<std::int64_t>(length));
   copy_box(whole_rows, shape, box_of_samples(0, rows.count, box_in_sample(box)), size_of(dtype), into);
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
 #include "formats/candidates.h"
 #include "formats/hdf5/virtual_sources.h"
-#include "core/boxes.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {
@@ -55,7 +55,8 @@ void Column::add(const std::shared_ptr<Container>& container, const Match& match
   const bool is_read_whole = joined_.has_whole_arrays();
   check_makes_samples(array, is_read_whole);
   if (array.layout == H5D_VIRTUAL) check_virtual_sources(*container, match.dataset, source_->limits);
-  joined_.add({match.path, match.capture, match.captured_length, is_read_whole ? 1 : array.rows(), type_of_samples(array, is_read_whole)});
+  joined_.add({match.path, match.capture, match.captured_length, is_read_whole ? 1 : array.rows(),
+               type_of_samples(array, is_read_whole)});
   has_boxes_ = has_boxes_ && array.element.of == Class::kNumbers && array.element.axes.empty() && !array.shape.empty();
   const Array::Use use = is_read_whole ? Array::Use::kManyRows : Array::Use::kSingleRows;
   arrays_.push_back(std::make_unique<Array>(container, match.dataset, std::move(array), use, source_->limits));
@@ -88,7 +89,8 @@ bool Column::holds_images() const {
 }
 
 chunks::Rows Column::rows_of(const Part& part, std::uint64_t index) const {
-  return joined_.has_whole_arrays() ? chunks::Rows{0, array_of(part).description().rows()} : chunks::Rows{index - part.first(), 1};
+  return joined_.has_whole_arrays() ? chunks::Rows{0, array_of(part).description().rows()}
+                                    : chunks::Rows{index - part.first(), 1};
 }
 
 void Column::add_requests(ReadContext& context, ReadRequests& requests) const {
@@ -109,7 +111,8 @@ std::optional<Shape> Column::shape_of(ReadContext& context) const {
   const Part& part = joined_.part_at(context.index);
   Shape shape = part.type.shape;
   if (!has_varying_axis(shape)) return shape;
-  const std::optional<std::uint32_t> length = array_of(part).length_of_varying(rows_of(part, context.index).first, context);
+  const std::optional<std::uint32_t> length =
+      array_of(part).length_of_varying(rows_of(part, context.index).first, context);
   if (!length) return std::nullopt;
   shape[0] = *length;
   return shape;
@@ -146,9 +149,9 @@ Value Column::read_part(const Part& part, std::size_t position, ReadContext& con
   if (field_.kind != Kind::kArray) return string_value(field_.kind, bytes);
   const std::uint64_t unit =
       description.element.varies() ? product(description.element.axes, size_of(field_.dtype)) : 1;
-  return Value::array(field_.dtype,
-                      shape_of_sample(description, joined_.has_whole_arrays(), static_cast<std::int64_t>(bytes.size() / unit)),
-                      bytes);
+  return Value::array(
+      field_.dtype,
+      shape_of_sample(description, joined_.has_whole_arrays(), static_cast<std::int64_t>(bytes.size() / unit)), bytes);
 }
 
 std::optional<std::uint64_t> Column::first_sample_lost() const {

@@ -72,7 +72,9 @@ class ForeignReader final : public JoinedDataset {
   }
 
   FieldTraits traits_of(std::size_t field) const override { return {columns_[field].has_boxes()}; }
-  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override { return columns_[field].shape_of(context); }
+  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override {
+    return columns_[field].shape_of(context);
+  }
   void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const override {
     columns_[field].read_box(box, into, context);
   }
@@ -104,7 +106,8 @@ class ForeignReader final : public JoinedDataset {
         return true;
       });
       if (column.empty()) {
-        add_array(pattern, path_of_short_name(pattern, candidates_in(file, source().limits), source()), container, file);
+        add_array(pattern, path_of_short_name(pattern, candidates_in(file, source().limits), source()), container,
+                  file);
       } else {
         columns_.push_back(std::move(column));
       }

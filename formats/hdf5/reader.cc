@@ -1,5 +1,6 @@
 #include "formats/hdf5/reader.h"
 
+#include "core/boxes.h"
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
@@ -10,7 +11,6 @@
 #include "formats/hdf5/layout.h"
 #include "formats/hdf5/opening_reads.h"
 #include "formats/metadata.h"
-#include "core/boxes.h"
 
 namespace dlfeed::formats::hdf5 {
 namespace {

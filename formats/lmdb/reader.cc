@@ -62,7 +62,8 @@ class Reader final : public ConvertedDataset {
   }
 
   std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override {
-    return Record(file_, place_of(context), /*whole=*/false, source().limits, context).shape(field, schema_.fields[field]);
+    return Record(file_, place_of(context), /*whole=*/false, source().limits, context)
+        .shape(field, schema_.fields[field]);
   }
 
  private:

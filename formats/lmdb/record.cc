@@ -218,7 +218,9 @@ Value Record::value(std::size_t position, const Field& field) {
 }
 
 std::optional<Shape> Record::shape(std::size_t position, const Field& field) const {
-  if (position >= fields_.size() || fields_[position].value.offset == 0 || std::ranges::count(field.shape, kVaries) != 1) return std::nullopt;
+  if (position >= fields_.size() || fields_[position].value.offset == 0 ||
+      std::ranges::count(field.shape, kVaries) != 1)
+    return std::nullopt;
   const auto entry = load<DirectoryEntry>(directory_, fields_[position].value.entry * sizeof(DirectoryEntry));
   Shape shape = field.shape;
   std::int64_t& length = shape[std::ranges::find(field.shape, kVaries) - field.shape.begin()];

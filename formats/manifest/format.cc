@@ -6,10 +6,10 @@
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "formats/with_file_columns.h"
 #include "formats/manifest/columns.h"
 #include "formats/manifest/text.h"
 #include "formats/paths.h"
+#include "formats/with_file_columns.h"
 
 namespace dlfeed::formats::manifest {
 namespace {

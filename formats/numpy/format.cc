@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "chunks/cached_blocks.h"
+#include "chunks/plain_array.h"
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
@@ -12,7 +13,6 @@
 #include "formats/npy_header.h"
 #include "formats/zip.h"
 #include "io/resident_rows.h"
-#include "chunks/plain_array.h"
 
 namespace dlfeed::formats::numpy {
 namespace {
@@ -76,7 +76,9 @@ class Column {
   }
 
   bool has_boxes() const { return header_.element == NpyHeader::Element::kNumber && !is_read_whole(); }
-  void read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const { header_.read_box(file_, member_.offset, box, into, context); }
+  void read_box(const Box& box, std::span<std::byte> into, ReadContext& context) const {
+    header_.read_box(file_, member_.offset, box, into, context);
+  }
   void locate_box(const Box& box, ReadRequests& requests) const {
     chunks::PlainArray{file_, offset_of(0), header_.shape, header_.element_bytes}.add_requests(box, requests);
   }
@@ -128,7 +130,8 @@ class Reader final : public StoredDataset {
  public:
   explicit Reader(const Source& from) : StoredDataset(from) {
     if (from.start.starts_with(kNpyMagic)) {
-      add(from.name_of_only_field(name_after_file(from)), {.size = from.file->size(), .stored_size = from.file->size()});
+      add(from.name_of_only_field(name_after_file(from)),
+          {.size = from.file->size(), .stored_size = from.file->size()});
     } else {
       add_members();
     }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "chunks/cached_blocks.h"
 #include "formats/parquet/integer_encodings.h"
 #include "tables/cell_builder.h"
-#include "chunks/cached_blocks.h"
 
 namespace dlfeed::formats::parquet {
 namespace {

@@ -26,7 +26,9 @@ class TokenFile : public StoredDataset {
     context.values[0] = Value::array(schema_.fields[0].dtype, without_first_axis(box.size), room);
   }
 
-  void locate(ReadContext& context, ReadRequests& requests) const final { locate_box(0, box_of_sample(context), context, requests); }
+  void locate(ReadContext& context, ReadRequests& requests) const final {
+    locate_box(0, box_of_sample(context), context, requests);
+  }
 
   void read_box(std::size_t /*field*/, const Box& box, std::span<std::byte> into, ReadContext& context) const final {
     fetch(extent_of(box, context.io), into, context);
@@ -42,7 +44,9 @@ class TokenFile : public StoredDataset {
  private:
   virtual Extent extent_of(const Box& box, const IoContext& io) const = 0;
 
-  Box box_of_sample(ReadContext& context) const { return box_of_samples(context.index, 1, whole_box(shape_of(0, context).value_or(Shape()))); }
+  Box box_of_sample(ReadContext& context) const {
+    return box_of_samples(context.index, 1, whole_box(shape_of(0, context).value_or(Shape())));
+  }
 
   void fetch(Extent extent, std::span<std::byte> into, ReadContext& context) const {
     if (!fits(extent.offset, extent.size, source().file->size()))
@@ -55,14 +59,19 @@ class TokenFile : public StoredDataset {
 class RawReader final : public TokenFile {
  public:
   RawReader(const Source& from, DType dtype) : TokenFile(from) {
-    if (!from.file) fail<ArgumentError>("`dtype` is for files of raw numbers, and {0} is a folder. Name its files, as in '{0}/*.bin'.", from.name);
+    if (!from.file)
+      fail<ArgumentError>(
+          "`dtype` is for files of raw numbers, and {0} is a folder. Name its files, as in '{0}/*.bin'.", from.name);
     if (from.start.starts_with(kNpyMagic) || from.start.starts_with(kMegatronMagic))
-      fail<ArgumentError>("{} has a header that says what it holds, so it is not raw numbers. Leave `dtype` out.", from.name);
+      fail<ArgumentError>("{} has a header that says what it holds, so it is not raw numbers. Leave `dtype` out.",
+                          from.name);
     if (const FilePtr index = MegatronIndex::find_for(from); index && MegatronIndex(index).dtype() != dtype)
-      fail<ArgumentError>("`dtype` is {}, but {} says that its tokens are {}.", name_of(dtype), index->path(), name_of(MegatronIndex(index).dtype()));
+      fail<ArgumentError>("`dtype` is {}, but {} says that its tokens are {}.", name_of(dtype), index->path(),
+                          name_of(MegatronIndex(index).dtype()));
     if (from.file->size() % size_of(dtype) != 0) {
-      fail<SampleError>("Its size of {} bytes is no multiple of {}, the size of {}. It is truncated, or has another dtype.", from.file->size(),
-                        size_of(dtype), name_of(dtype));
+      fail<SampleError>(
+          "Its size of {} bytes is no multiple of {}, the size of {}. It is truncated, or has another dtype.",
+          from.file->size(), size_of(dtype), name_of(dtype));
     }
     schema_.fields = {{from.name_of_only_field("value"), Kind::kArray, dtype}};
   }
@@ -70,7 +79,9 @@ class RawReader final : public TokenFile {
   std::uint64_t size() const override { return source().file->size() / width(); }
 
  private:
-  Extent extent_of(const Box& box, const IoContext& /*io*/) const override { return {box.start[0] * width(), box.size[0] * width()}; }
+  Extent extent_of(const Box& box, const IoContext& /*io*/) const override {
+    return {box.start[0] * width(), box.size[0] * width()};
+  }
 };
 
 class MegatronReader final : public TokenFile {
@@ -80,12 +91,17 @@ class MegatronReader final : public TokenFile {
     schema_.fields = {{from.name_of_only_field("value"), Kind::kArray, index_.dtype(), {kVaries}}};
     const std::uint64_t end = size() == 0 ? 0 : index_.offset(size() - 1, {}) + index_.length(size() - 1, {}) * width();
     if (end != from.file->size())
-      fail<SampleError>("{} has {} bytes, and its index says {}. It is truncated, or the two do not belong together.", from.file->path(), from.file->size(), end);
+      fail<SampleError>("{} has {} bytes, and its index says {}. It is truncated, or the two do not belong together.",
+                        from.file->path(), from.file->size(), end);
   }
 
   std::uint64_t size() const override { return index_.size(); }
-  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t /*samples*/) const override { return {this, field, index, 1}; }
-  std::optional<Shape> shape_of(std::size_t /*field*/, ReadContext& context) const override { return Shape{index_.length(context.index, context.io)}; }
+  FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t /*samples*/) const override {
+    return {this, field, index, 1};
+  }
+  std::optional<Shape> shape_of(std::size_t /*field*/, ReadContext& context) const override {
+    return Shape{index_.length(context.index, context.io)};
+  }
 
  private:
   Extent extent_of(const Box& box, const IoContext& io) const override {
@@ -96,7 +112,8 @@ class MegatronReader final : public TokenFile {
 };
 
 StoredPtr open_megatron(const Source& source) {
-  if (!source.start.starts_with(kMegatronMagic)) return std::make_shared<MegatronReader>(source, MegatronIndex::find_for(source));
+  if (!source.start.starts_with(kMegatronMagic))
+    return std::make_shared<MegatronReader>(source, MegatronIndex::find_for(source));
   Source of_tokens = source;
   of_tokens.file = source.file_system->open(of_tokens.path.replace_extension(".bin"));
   return std::make_shared<MegatronReader>(of_tokens, source.file);
@@ -112,7 +129,10 @@ const Format kRawFormat = {
 
 const Format kMegatronFormat = {
     .name = "Megatron's .bin and .idx",
-    .recognises = [](const Source& source) { return source.start.starts_with(kMegatronMagic) || MegatronIndex::find_for(source) != nullptr; },
+    .recognises =
+        [](const Source& source) {
+          return source.start.starts_with(kMegatronMagic) || MegatronIndex::find_for(source) != nullptr;
+        },
     .open = open_megatron,
 };
 

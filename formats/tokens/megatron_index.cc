@@ -15,7 +15,8 @@ constexpr std::size_t kSequencesAt = 18;
 constexpr std::size_t kHeaderBytes = 34;
 
 /// By their codes, from 1.
-constexpr std::array kDTypes = {DType::kUInt8, DType::kInt8, DType::kInt16, DType::kInt32, DType::kInt64, DType::kFloat64, DType::kFloat32, DType::kUInt16};
+constexpr std::array kDTypes = {DType::kUInt8, DType::kInt8,    DType::kInt16,   DType::kInt32,
+                                DType::kInt64, DType::kFloat64, DType::kFloat32, DType::kUInt16};
 
 }  // namespace
 
@@ -35,9 +36,13 @@ MegatronIndex::MegatronIndex(FilePtr file) : file_(std::move(file)) {
 
 FilePtr MegatronIndex::find_for(const Source& source) {
   const std::filesystem::path path = std::filesystem::path(source.path).replace_extension(".idx");
-  if (!source.file || source.path.extension() != ".bin" || io::type_or_missing(*source.file_system, path) != FileType::kFile) return nullptr;
+  if (!source.file || source.path.extension() != ".bin" ||
+      io::type_or_missing(*source.file_system, path) != FileType::kFile)
+    return nullptr;
   const FilePtr index = source.file_system->open(path);
-  return index->read_text({0, std::min<std::uint64_t>(index->size(), kMegatronMagic.size())}) == kMegatronMagic ? index : nullptr;
+  return index->read_text({0, std::min<std::uint64_t>(index->size(), kMegatronMagic.size())}) == kMegatronMagic
+             ? index
+             : nullptr;
 }
 
 template <typename Number>
@@ -50,12 +55,15 @@ Number MegatronIndex::entry(std::uint64_t table, std::uint64_t number, const IoC
     file_->read(start, piece, io);
     return piece;
   };
-  const auto value = load<Number>(*pieces_.get(start, /*wait=*/true, read_piece, io), (number - first) * sizeof(Number));
+  const auto value =
+      load<Number>(*pieces_.get(start, /*wait=*/true, read_piece, io), (number - first) * sizeof(Number));
   if (value < 0) fail<SampleError>("{} is corrupt: it has a negative length or offset.", file_->path());
   return value;
 }
 
-std::int64_t MegatronIndex::length(std::uint64_t sequence, const IoContext& io) const { return entry<std::int32_t>(kHeaderBytes, sequence, io); }
+std::int64_t MegatronIndex::length(std::uint64_t sequence, const IoContext& io) const {
+  return entry<std::int32_t>(kHeaderBytes, sequence, io);
+}
 
 std::uint64_t MegatronIndex::offset(std::uint64_t sequence, const IoContext& io) const {
   return entry<std::int64_t>(kHeaderBytes + size_ * sizeof(std::int32_t), sequence, io);

@@ -7,8 +7,8 @@ namespace dlfeed::formats::tokens {
 
 inline constexpr std::string_view kMegatronMagic{"MMIDIDX\0\0", 9};
 
-/// Megatron's `.idx` file, which says where each sequence lies in the `.bin` file. It is read a piece at a time, through
-/// the cache of blocks. Safe from many threads.
+/// Megatron's `.idx` file, which says where each sequence lies in the `.bin` file. It is read a piece at a time,
+/// through the cache of blocks. Safe from many threads.
 class MegatronIndex {
  public:
   /// Throws SampleError.

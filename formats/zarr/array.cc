@@ -9,7 +9,8 @@ namespace {
 
 std::uint64_t count_chunks(const Layout& layout) {
   std::uint64_t count = 1;
-  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) count *= divide_up(layout.shape[axis], layout.chunk[axis]);
+  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis)
+    count *= divide_up(layout.shape[axis], layout.chunk[axis]);
   return count;
 }
 
@@ -23,7 +24,9 @@ Scratch& emptied_scratch() {
 }  // namespace
 
 Array::Array(const Source& source, const std::string& path, const std::string& root_file, Layout layout)
-    : limits_(source.limits), layout_(std::move(layout)), store_(source, source.path / path, root_file, layout_),
+    : limits_(source.limits),
+      layout_(std::move(layout)),
+      store_(source, source.path / path, root_file, layout_),
       requested_(std::clamp<std::uint64_t>(count_chunks(layout_), 1, 4096)) {}
 
 bool Array::decode(const Shape& coordinates, std::span<std::byte> into, ReadContext& context) const try {
@@ -43,7 +46,8 @@ std::vector<std::byte> Array::decode_strings(const Shape& coordinates, ReadConte
   const Bytes strings = layout_.codecs.decode(*stored, limits_, scratch);
   std::uint64_t position = 0;
   const auto take = [&](std::uint64_t size) {
-    if (!fits(position, size, strings.size())) fail<SampleError>("It is truncated or corrupt: a string lies beyond its end.");
+    if (!fits(position, size, strings.size()))
+      fail<SampleError>("It is truncated or corrupt: a string lies beyond its end.");
     return std::exchange(position, position + size);
   };
   const auto take_number = [&] { return load<std::uint32_t>(strings, take(sizeof(std::uint32_t))); };
@@ -89,8 +93,10 @@ void Array::read(const Box& box, std::span<std::byte> into, ReadContext& context
     }
     // With strides of 0, the one element fills the whole part.
     const Shape from_strides = chunk.empty() ? whole_box(box.size).start : layout_.chunk_strides;
-    const std::byte* const from = chunk.empty() ? layout_.fill_value.data() : &chunk[offset_of(overlap.in_chunk.start, from_strides)];
-    StridedCopy(element_bytes, overlap.in_chunk.size, from_strides, to_strides)(from, &into[offset_of(overlap.in_box, to_strides)]);
+    const std::byte* const from =
+        chunk.empty() ? layout_.fill_value.data() : &chunk[offset_of(overlap.in_chunk.start, from_strides)];
+    StridedCopy(element_bytes, overlap.in_chunk.size, from_strides, to_strides)(
+        from, &into[offset_of(overlap.in_box, to_strides)]);
   });
 }
 
@@ -109,7 +115,9 @@ Bytes Array::read_string(const Box& box, ReadContext& context) const {
 void Array::locate(const Box& box, const IoContext& io, ReadRequests& requests) const {
   chunks::for_each_overlap(box, layout_.shape, layout_.chunk, [&](const chunks::Overlap& overlap) {
     const bool is_shared = !overlap.is_whole || layout_.string_kind;
-    if (is_shared && (cache_.has(overlap.number) || request_mark(overlap.number).exchange(overlap.number + 1) == overlap.number + 1)) return;
+    if (is_shared &&
+        (cache_.has(overlap.number) || request_mark(overlap.number).exchange(overlap.number + 1) == overlap.number + 1))
+      return;
     store_.add_request(overlap.coordinates, io, requests);
   });
 }

@@ -7,8 +7,8 @@
 
 namespace dlfeed::formats::zarr {
 
-/// Reads boxes of one array. Chunks that serve several reads are decoded once, and kept in the process's cache. Safe from
-/// many threads. Faults in its bytes are SampleErrors.
+/// Reads boxes of one array. Chunks that serve several reads are decoded once, and kept in the process's cache. Safe
+/// from many threads. Faults in its bytes are SampleErrors.
 class Array {
  public:
   /// The references must outlive it.

@@ -16,7 +16,8 @@ Bytes without_checksum(Bytes stored) {
   const Bytes content = stored.first(stored.size() - sizeof(std::uint32_t));
   boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> castagnoli;
   castagnoli.process_bytes(content.data(), content.size());
-  if (castagnoli.checksum() != load<std::uint32_t>(stored, content.size())) fail<SampleError>("It is corrupt: its crc32c checksum is wrong.");
+  if (castagnoli.checksum() != load<std::uint32_t>(stored, content.size()))
+    fail<SampleError>("It is corrupt: its crc32c checksum is wrong.");
   return content;
 }
 
@@ -30,9 +31,13 @@ io::Unpacked unpack_sized_lz4(Bytes stored, std::span<std::byte> destination) {
 }  // namespace
 
 void ByteCodecs::add(std::string_view name, std::size_t element_bytes) {
-  const std::vector<Codec> known = {{"blosc", nullptr, {chunks::kBloscFilter}}, {"zstd", io::unpack_zstd}, {"gzip", io::unpack_gzip_members},
-                                    {"zlib", io::unpack_zlib}, {"lz4", unpack_sized_lz4},
-                                    {"shuffle", nullptr, {chunks::kShuffleFilter, element_bytes}}, {kChecksum}};
+  const std::vector<Codec> known = {{"blosc", nullptr, {chunks::kBloscFilter}},
+                                    {"zstd", io::unpack_zstd},
+                                    {"gzip", io::unpack_gzip_members},
+                                    {"zlib", io::unpack_zlib},
+                                    {"lz4", unpack_sized_lz4},
+                                    {"shuffle", nullptr, {chunks::kShuffleFilter, element_bytes}},
+                                    {kChecksum}};
   const auto found = std::ranges::find(known, name, &Codec::name);
   if (found == known.end()) {
     fail<SampleError>("Its codec '{}' is not one that dlfeed reads. Write it again with one of {}.", name,
@@ -63,7 +68,8 @@ std::optional<Bytes> ByteCodecs::decode_up_to(Bytes stored, std::span<std::byte>
     }
     // An earlier codec may have made the data a little longer.
     const std::span<std::byte> destination = i == 0 ? into : scratch.allocate(into.size() + into.size() / 4 + 1024);
-    const io::Unpacked size = codec.unpack != nullptr ? codec.unpack(stored, destination) : chunks::undo_filter(codec.filter, stored, destination);
+    const io::Unpacked size = codec.unpack != nullptr ? codec.unpack(stored, destination)
+                                                      : chunks::undo_filter(codec.filter, stored, destination);
     if (!size) return std::nullopt;
     stored = destination.first(*size);
   }
@@ -72,12 +78,14 @@ std::optional<Bytes> ByteCodecs::decode_up_to(Bytes stored, std::span<std::byte>
 
 void ByteCodecs::decode(Bytes stored, std::span<std::byte> into, Scratch& scratch) const {
   const std::optional<Bytes> content = decode_up_to(stored, into, scratch);
-  if (!content || content->size() != into.size()) fail<SampleError>("It is truncated or corrupt: it does not hold the {} bytes that it should.", into.size());
+  if (!content || content->size() != into.size())
+    fail<SampleError>("It is truncated or corrupt: it does not hold the {} bytes that it should.", into.size());
   if (content->data() != into.data()) copy_bytes(*content, into.data());
 }
 
 Bytes ByteCodecs::decode(Bytes stored, const Limits& limits, Scratch& scratch) const {
-  for (std::uint64_t size = std::min<std::uint64_t>(4 * stored.size() + 1024, limits.sample_bytes);; size = std::min(4 * size, limits.sample_bytes)) {
+  for (std::uint64_t size = std::min<std::uint64_t>(4 * stored.size() + 1024, limits.sample_bytes);;
+       size = std::min(4 * size, limits.sample_bytes)) {
     if (const std::optional<Bytes> content = decode_up_to(stored, scratch.allocate(size), scratch)) return *content;
     check_sample_bytes(size + 1, limits);
   }

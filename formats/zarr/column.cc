@@ -30,21 +30,28 @@ bool fits_pattern(Names names, Names pattern, JoinedArrays::Part& part) {
 }  // namespace
 
 void check_makes_samples(const Layout& layout, bool is_read_whole) {
-  if (layout.is_scalar && !is_read_whole) fail<SampleError>("It is a scalar, with no axis of samples. With `**`, each match is one sample.");
-  if (layout.type(is_read_whole).kind != Kind::kArray && product(is_read_whole ? layout.shape : without_first_axis(layout.shape)) != 1)
-    fail<SampleError>("It holds strings of the shape {}, and a field can have only one in each sample.", to_string(layout.shape));
+  if (layout.is_scalar && !is_read_whole)
+    fail<SampleError>("It is a scalar, with no axis of samples. With `**`, each match is one sample.");
+  if (layout.type(is_read_whole).kind != Kind::kArray &&
+      product(is_read_whole ? layout.shape : without_first_axis(layout.shape)) != 1)
+    fail<SampleError>("It holds strings of the shape {}, and a field can have only one in each sample.",
+                      to_string(layout.shape));
 }
 
-Column::Column(const std::string& name, const std::string& pattern, Hierarchy& hierarchy, const std::string& root_file, const Source& source)
+Column::Column(const std::string& name, const std::string& pattern, Hierarchy& hierarchy, const std::string& root_file,
+               const Source& source)
     : source_(source), joined_(name, pattern.find("**") != std::string::npos) {
   const std::size_t wildcard = pattern.find('*');
   const bool is_read_whole = joined_.has_whole_arrays();
-  for (const std::string& path : wildcard == std::string::npos ? std::vector{pattern} : hierarchy.arrays_in(std::string(group_of(pattern.substr(0, wildcard))))) {
+  for (const std::string& path : wildcard == std::string::npos
+                                     ? std::vector{pattern}
+                                     : hierarchy.arrays_in(std::string(group_of(pattern.substr(0, wildcard))))) {
     Part part = {path, "", 0, 1, {}};
     const Json* const metadata = hierarchy.array_at(path);
     if (metadata == nullptr || !fits_pattern(split(part.path, "/"), split(pattern, "/"), part)) continue;
     try {
-      const Layout& added = arrays_.emplace_back(source, path, root_file, parse_array(*metadata, source.limits)).layout();
+      const Layout& added =
+          arrays_.emplace_back(source, path, root_file, parse_array(*metadata, source.limits)).layout();
       check_makes_samples(added, is_read_whole);
       part.samples = is_read_whole ? 1 : added.shape[0];
       part.type = added.type(is_read_whole);

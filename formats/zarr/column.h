@@ -11,9 +11,10 @@ namespace dlfeed::formats::zarr {
 /// One field: the rows of one array or of several, or many arrays that are a sample each.
 class Column {
  public:
-  /// Takes the arrays whose paths fit `pattern`, in which `*` is any part of one name, and `**` any number of groups, or
-  /// at the end any array under them. The references must outlive it.
-  Column(const std::string& name, const std::string& pattern, Hierarchy& hierarchy, const std::string& root_file, const Source& source);
+  /// Takes the arrays whose paths fit `pattern`, in which `*` is any part of one name, and `**` any number of groups,
+  /// or at the end any array under them. The references must outlive it.
+  Column(const std::string& name, const std::string& pattern, Hierarchy& hierarchy, const std::string& root_file,
+         const Source& source);
 
   /// If so, nothing else may be called.
   bool empty() const { return arrays_.empty(); }

@@ -30,7 +30,8 @@ void store_real(const nlohmann::json& json, DType dtype, std::span<std::byte> in
   // The bits, in hexadecimal.
   std::uint64_t bits = 0;
   const char* const end = text.data() + text.size();
-  if (!text.starts_with("0x") || std::from_chars(&text[2], end, bits, 16).ptr != end) fail<SampleError>("Its fill value '{}' is no number.", text);
+  if (!text.starts_with("0x") || std::from_chars(&text[2], end, bits, 16).ptr != end)
+    fail<SampleError>("Its fill value '{}' is no number.", text);
   copy_bytes(std::as_bytes(std::span(&bits, 1)).first(into.size()), into.data());
 }
 
@@ -46,14 +47,16 @@ std::string from_base64(const std::string& text) try {
 
 }  // namespace
 
-std::vector<std::byte> fill_value_of(const nlohmann::json& json, const NpyHeader& element, std::optional<Kind> string_kind) {
+std::vector<std::byte> fill_value_of(const nlohmann::json& json, const NpyHeader& element,
+                                     std::optional<Kind> string_kind) {
   std::vector<std::byte> bytes(string_kind ? 0 : element.element_bytes);
   if (json.is_null()) return bytes;
   if (string_kind || element.element != NpyHeader::Element::kNumber) {
     // Older writers give strings the fill value 0.
     std::string string = json.is_string() ? json.get<std::string>() : "";
     if (string_kind == Kind::kBytes || element.element == NpyHeader::Element::kByteString) string = from_base64(string);
-    if (element.element == NpyHeader::Element::kUnicodeString) string = from_utf8(string, element.is_big_endian ? "UTF-32BE" : "UTF-32LE");
+    if (element.element == NpyHeader::Element::kUnicodeString)
+      string = from_utf8(string, element.is_big_endian ? "UTF-32BE" : "UTF-32LE");
     if (!string_kind) string.resize(bytes.size());
     return {bytes_of(string).begin(), bytes_of(string).end()};
   }

@@ -24,7 +24,8 @@ Candidate candidate_of(const std::string& path, const Json& metadata, const Limi
 
 std::vector<Candidate> candidates_in(Hierarchy& hierarchy, const Limits& limits) {
   std::vector<Candidate> candidates;
-  for (const std::string& path : hierarchy.arrays_in("")) candidates.push_back(candidate_of(path, *hierarchy.array_at(path), limits));
+  for (const std::string& path : hierarchy.arrays_in(""))
+    candidates.push_back(candidate_of(path, *hierarchy.array_at(path), limits));
   return candidates;
 }
 
@@ -36,11 +37,13 @@ class Reader final : public JoinedDataset {
     if (hierarchy.array_at("") != nullptr) {
       add(from.name_of_only_field("value"), "", hierarchy);
     } else if (from.fields.empty()) {
-      for (const std::string& path : choose_candidates(candidates_in(hierarchy, from.limits), from, warnings_)) add(std::string(last_name(path)), path, hierarchy);
+      for (const std::string& path : choose_candidates(candidates_in(hierarchy, from.limits), from, warnings_))
+        add(std::string(last_name(path)), path, hierarchy);
     } else {
       for (const std::string& name : from.stored_names()) {
         const std::string pattern = name.substr(name.starts_with('/') ? 1 : 0);
-        if (!add(name, pattern, hierarchy)) add(name, path_of_short_name(name, candidates_in(hierarchy, from.limits), from), hierarchy);
+        if (!add(name, pattern, hierarchy))
+          add(name, path_of_short_name(name, candidates_in(hierarchy, from.limits), from), hierarchy);
       }
     }
     weigh_chunks();
@@ -58,7 +61,9 @@ class Reader final : public JoinedDataset {
   }
 
   FieldTraits traits_of(std::size_t field) const override { return {columns_[field].has_boxes()}; }
-  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override { return columns_[field].joined().part_at(context.index).type.shape; }
+  std::optional<Shape> shape_of(std::size_t field, ReadContext& context) const override {
+    return columns_[field].joined().part_at(context.index).type.shape;
+  }
   void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const override {
     columns_[field].read_box(box, into, context);
   }
@@ -88,7 +93,8 @@ class Reader final : public JoinedDataset {
     for (const Column& column : columns_) {
       const Layout& layout = column.layout();
       const bool is_read_whole = column.joined().has_whole_arrays();
-      const std::uint64_t row_bytes = product(layout.type(is_read_whole).shape, std::max<std::size_t>(layout.element.element_bytes, 1));
+      const std::uint64_t row_bytes =
+          product(layout.type(is_read_whole).shape, std::max<std::size_t>(layout.element.element_bytes, 1));
       const std::uint64_t spanned = std::min(layout.chunk[0], layout.shape[0]);
       sample_bytes += row_bytes;
       if (is_read_whole || spanned < 2 || product(std::array{size()}, row_bytes) <= kSmallArray) continue;
@@ -96,11 +102,15 @@ class Reader final : public JoinedDataset {
       decoded_bytes += spanned * row_bytes;
       if (!is_costly_to_shuffle(spanned, spanned * row_bytes)) continue;
       warnings_.add(Warnings::Topic::kSpeed,
-                    "{0}: the chunks of '{1}' have the shape {2}, and so span {3} samples. Shuffled reading decodes {4} to get one of them, unless "
-                    "the chunk cache holds them. Rewrite it with `dl-convert {0} NEW.h5`, or shuffle it with dlfeed.BlockSampler.",
-                    source().name, column.field().name, to_string(layout.chunk), spanned, size_text(spanned * row_bytes));
+                    "{0}: the chunks of '{1}' have the shape {2}, and so span {3} samples. Shuffled reading decodes "
+                    "{4} to get one of them, unless "
+                    "the chunk cache holds them. Rewrite it with `dl-convert {0} NEW.h5`, or shuffle it with "
+                    "dlfeed.BlockSampler.",
+                    source().name, column.field().name, to_string(layout.chunk), spanned,
+                    size_text(spanned * row_bytes));
     }
-    blocks_ = rows == 0 ? plain_blocks(1, sample_bytes) : costly_blocks(rows, std::min(decoded_bytes, source().limits.sample_bytes));
+    blocks_ = rows == 0 ? plain_blocks(1, sample_bytes)
+                        : costly_blocks(rows, std::min(decoded_bytes, source().limits.sample_bytes));
   }
 
   std::string root_file_;
@@ -108,7 +118,9 @@ class Reader final : public JoinedDataset {
   Blocks blocks_;
 };
 
-bool is_metadata_file(const Source& source) { return source.file && std::ranges::count(kMetadataFiles, source.path.filename().native()) != 0; }
+bool is_metadata_file(const Source& source) {
+  return source.file && std::ranges::count(kMetadataFiles, source.path.filename().native()) != 0;
+}
 
 }  // namespace
 
@@ -116,7 +128,8 @@ const Format kFormat = {
     .name = "Zarr",
     .recognises =
         [](const Source& source) {
-          return is_metadata_file(source) || std::ranges::any_of(kMetadataFiles, [&](std::string_view name) { return source.has_file(name); });
+          return is_metadata_file(source) ||
+                 std::ranges::any_of(kMetadataFiles, [&](std::string_view name) { return source.has_file(name); });
         },
     .open = [](const Source& source) -> StoredPtr {
       Source of_root = source;

@@ -4,8 +4,8 @@
 
 #include "formats/format.h"
 
-/// Zarr 2 and 3. A `Hierarchy` finds the arrays' JSON, `parse_array` makes a `Layout` of each, and an `Array` reads boxes
-/// of it from a `ChunkStore`, whose chunks are files or lie in shards.
+/// Zarr 2 and 3. A `Hierarchy` finds the arrays' JSON, `parse_array` makes a `Layout` of each, and an `Array` reads
+/// boxes of it from a `ChunkStore`, whose chunks are files or lie in shards.
 namespace dlfeed::formats::zarr {
 
 extern const Format kFormat;

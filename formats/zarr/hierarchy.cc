@@ -19,9 +19,13 @@ class StrictWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
  public:
   using Writer::Writer;
 
-  // NOLINTNEXTLINE(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON calls it by this name.
+  // NOLINTNEXTLINE(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON calls it by
+  // this name.
   bool Double(double number) {
-    return std::isfinite(number) ? Writer::Double(number) : String(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+    return std::isfinite(number) ? Writer::Double(number)
+                                 : String(std::isnan(number) ? "NaN"
+                                          : number > 0       ? "Infinity"
+                                                             : "-Infinity");
   }
 };
 
@@ -30,14 +34,17 @@ Json parse_json(const std::string& text) {
   rapidjson::StringStream input(text.c_str());
   rapidjson::StringBuffer strict;
   StrictWriter writer(strict);
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseFullPrecisionFlag;
+  constexpr unsigned kFlags =
+      rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseFullPrecisionFlag;
   const bool is_sound = !rapidjson::Reader().Parse<kFlags>(input, writer).IsError();
   return Json::parse(is_sound ? strict.GetString() : "", nullptr, /*allow_exceptions=*/false);
 }
 
 bool is_array(const Json& node) { return node.is_object() && node.contains("shape"); }
 
-std::string path_in(const std::string& group, std::string_view name) { return (group.empty() ? "" : group + "/").append(name); }
+std::string path_in(const std::string& group, std::string_view name) {
+  return (group.empty() ? "" : group + "/").append(name);
+}
 
 }  // namespace
 
@@ -45,9 +52,11 @@ Hierarchy::Hierarchy(const Source& source) : source_(source) {
   for (const std::string_view name : kMetadataFiles) {
     root_file_ = source.path / name;
     is_version_3_ = name == kMetadataFiles[0];
-    if (!(nodes_[""] = read_json(root_file_)).is_null()) return read_consolidated();
+    nodes_[""] = read_json(root_file_);
+    if (!nodes_[""].is_null()) break;
   }
-  fail<SampleError>("It has no metadata of Zarr's.");
+  if (nodes_[""].is_null()) fail<SampleError>("It has no metadata of Zarr's.");
+  read_consolidated();
 }
 
 Json Hierarchy::read_json(const std::filesystem::path& path) const {
@@ -64,11 +73,13 @@ Json Hierarchy::read_json(const std::filesystem::path& path) const {
 
 void Hierarchy::read_consolidated() {
   if (is_array(nodes_[""])) return;
-  Json consolidated = is_version_3_ ? std::move(nodes_[""]["consolidated_metadata"]) : read_json(source_.path / ".zmetadata");
+  Json consolidated =
+      is_version_3_ ? std::move(nodes_[""]["consolidated_metadata"]) : read_json(source_.path / ".zmetadata");
   if (!consolidated.is_object() || !consolidated["metadata"].is_object()) return;
   is_consolidated_ = true;
   for (auto& [name, node] : consolidated["metadata"].get_ref<Json::object_t&>()) {
-    if (is_version_3_ || last_name(name) == ".zarray") nodes_.emplace(is_version_3_ ? name : std::string(group_of(name)), std::move(node));
+    if (is_version_3_ || last_name(name) == ".zarray")
+      nodes_.emplace(is_version_3_ ? name : std::string(group_of(name)), std::move(node));
   }
 }
 
@@ -89,7 +100,8 @@ const Json* Hierarchy::array_at(const std::string& path) {
 void Hierarchy::walk(const std::string& group, std::uint64_t depth) {
   const Json& node = node_at(group);
   if (node.is_null() || is_array(node)) return;
-  if (depth > source_.limits.depth) fail<SampleError>("'{}' lies {} groups deep, {}", group, depth, over_limit("depth", source_.limits.depth));
+  if (depth > source_.limits.depth)
+    fail<SampleError>("'{}' lies {} groups deep, {}", group, depth, over_limit("depth", source_.limits.depth));
   std::vector<std::string> members;
   source_.file_system->list(source_.path / group, [&](std::string_view name, FileType type) {
     if (type == FileType::kFolder) members.push_back(path_in(group, name));

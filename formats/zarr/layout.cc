@@ -21,17 +21,21 @@ const Json& member_or_null(const Json& object, const char* name) {
   return object.contains(name) ? object.at(name) : null;
 }
 
-/// Version 3 has `{"name": …, "configuration": …}`, or a name alone. Version 2 has `{"id": …}`, with the settings beside it.
+/// Version 3 has `{"name": …, "configuration": …}`, or a name alone. Version 2 has `{"id": …}`, with the settings
+/// beside it.
 struct Named {
   explicit Named(const Json& json)
-      : name(json.is_string() ? json.get<std::string>() : json.at(json.contains("id") ? "id" : "name").get<std::string>()),
+      : name(json.is_string() ? json.get<std::string>()
+                              : json.at(json.contains("id") ? "id" : "name").get<std::string>()),
         settings(json.contains("id") ? json : member_or_null(json, "configuration")) {
     constexpr std::string_view kOfNumcodecs = "numcodecs.";
     if (name.starts_with(kOfNumcodecs)) name.erase(0, kOfNumcodecs.size());
   }
 
   template <typename T>
-  T setting(const char* key, T usual) const { return settings.contains(key) ? settings.at(key).get<T>() : usual; }
+  T setting(const char* key, T usual) const {
+    return settings.contains(key) ? settings.at(key).get<T>() : usual;
+  }
 
   std::string name;
   const Json& settings;
@@ -45,14 +49,17 @@ class LayoutParser {
     order_.resize(layout_.shape.size());
     std::iota(order_.begin(), order_.end(), 0);
     const int version = metadata.at("zarr_format").get<int>();
-    if (version != 2 && version != 3) fail<SampleError>("It has version {} of Zarr, and dlfeed reads 2 and 3.", version);
+    if (version != 2 && version != 3)
+      fail<SampleError>("It has version {} of Zarr, and dlfeed reads 2 and 3.", version);
     version == 2 ? parse_version_2(metadata) : parse_version_3(metadata);
 
     const std::size_t element_bytes = layout_.string_kind ? sizeof(Extent) : layout_.element.element_bytes;
-    if (element_bytes == 0) fail<SampleError>("It holds Python objects, and dlfeed never unpickles. Save numbers or strings.");
+    if (element_bytes == 0)
+      fail<SampleError>("It holds Python objects, and dlfeed never unpickles. Save numbers or strings.");
     if (product(layout_.shape, element_bytes) >> 62 != 0) fail_on_metadata("its shape is too large");
     check_sample_bytes(product(layout_.chunk, element_bytes), limits);
-    if (layout_.sharding) check_sample_bytes(product(layout_.sharding->shape) / product(layout_.chunk) * sizeof(Extent), limits);
+    if (layout_.sharding)
+      check_sample_bytes(product(layout_.sharding->shape) / product(layout_.chunk) * sizeof(Extent), limits);
     layout_.chunk_strides = layout_.chunk;
     for (std::size_t i = order_.size(), stride = element_bytes; i-- > 0; stride *= layout_.chunk[order_[i]])
       layout_.chunk_strides[order_[i]] = static_cast<std::int64_t>(stride);
@@ -66,7 +73,8 @@ class LayoutParser {
     Shape lengths;
     if (!list.is_array() || list.size() >= Shape::kMaxRank) fail_on_metadata("a shape is no list of up to 15 lengths");
     for (const Json& length : list) {
-      if (!length.is_number_integer() || length.get<std::int64_t>() < least || length.get<std::int64_t>() >> 62 != 0) fail_on_metadata("a length is out of range");
+      if (!length.is_number_integer() || length.get<std::int64_t>() < least || length.get<std::int64_t>() >> 62 != 0)
+        fail_on_metadata("a length is out of range");
       lengths.push_back(length.get<std::int64_t>());
     }
     return lengths.empty() ? Shape{1} : lengths;
@@ -74,7 +82,8 @@ class LayoutParser {
 
   Shape chunk_in(const Json& list) const {
     const Shape chunk = lengths_in(list, 1);
-    if (chunk.size() != layout_.shape.size() || product(chunk) >> 56 != 0) fail_on_metadata("its chunks do not fit its shape");
+    if (chunk.size() != layout_.shape.size() || product(chunk) >> 56 != 0)
+      fail_on_metadata("its chunks do not fit its shape");
     return chunk;
   }
 
@@ -85,12 +94,15 @@ class LayoutParser {
 
   void parse_version_2(const Json& metadata) {
     layout_.chunk = chunk_in(metadata.at("chunks"));
-    if (!metadata.at("dtype").is_string()) fail<SampleError>("Its type is structured, which dlfeed cannot read. Save each member as an array of its own.");
+    if (!metadata.at("dtype").is_string())
+      fail<SampleError>("Its type is structured, which dlfeed cannot read. Save each member as an array of its own.");
     if (metadata.at("dtype") != "|O") layout_.element.set_type(metadata.at("dtype").get<std::string>());
     if (metadata.at("order") == "F") std::ranges::reverse(order_);
-    if (const Json& separator = member_or_null(metadata, "dimension_separator"); !separator.is_null()) set_separator(separator);
+    if (const Json& separator = member_or_null(metadata, "dimension_separator"); !separator.is_null())
+      set_separator(separator);
     for (const Json& filter : member_or_null(metadata, "filters")) add_codec(Named(filter));
-    if (const Json& compressor = member_or_null(metadata, "compressor"); !compressor.is_null()) add_codec(Named(compressor));
+    if (const Json& compressor = member_or_null(metadata, "compressor"); !compressor.is_null())
+      add_codec(Named(compressor));
   }
 
   void parse_version_3(const Json& metadata) {
@@ -98,7 +110,8 @@ class LayoutParser {
     if (grid.name != "regular") fail<SampleError>("Its chunk grid '{}' is not one that dlfeed reads.", grid.name);
     layout_.chunk = chunk_in(grid.settings.at("chunk_shape"));
     const Named names(metadata.at("chunk_key_encoding"));
-    if (names.name != "default" && names.name != "v2") fail<SampleError>("Its chunk key encoding '{}' is not one that dlfeed reads.", names.name);
+    if (names.name != "default" && names.name != "v2")
+      fail<SampleError>("Its chunk key encoding '{}' is not one that dlfeed reads.", names.name);
     set_separator(names.setting<std::string>("separator", names.name == "v2" ? "." : "/"));
     if (names.name == "default") layout_.name_prefix = "c";
     for (const Json& transformer : member_or_null(metadata, "storage_transformers"))
@@ -129,7 +142,8 @@ class LayoutParser {
     }
     for (const Json& each : codec.settings.at("index_codecs")) {
       const Named of_index(each);
-      if (of_index.name != "bytes" || of_index.setting<std::string>("endian", "little") != "little") sharding.index_codecs.add(of_index.name);
+      if (of_index.name != "bytes" || of_index.setting<std::string>("endian", "little") != "little")
+        sharding.index_codecs.add(of_index.name);
     }
     if (!sharding.index_codecs.added_bytes()) fail_on_metadata("the index of its shards is compressed");
     sharding.has_index_first = codec.setting<std::string>("index_location", "end") == "start";
@@ -165,7 +179,8 @@ class LayoutParser {
 std::string Layout::file_name(const Shape& coordinates) const {
   std::string name = name_prefix;
   if (is_scalar && !name.empty()) return name;
-  for (const std::int64_t number : coordinates) name.append(name.empty() ? "" : separator).append(std::to_string(number));
+  for (const std::int64_t number : coordinates)
+    name.append(name.empty() ? "" : separator).append(std::to_string(number));
   return name;
 }
 
@@ -175,7 +190,8 @@ Field Layout::type(bool of_whole) const {
 }
 
 std::string Layout::storage() const {
-  return "chunks of " + to_string(chunk) + (sharding ? " in shards of " + to_string(sharding->shape) : "") + codecs.names();
+  return "chunks of " + to_string(chunk) + (sharding ? " in shards of " + to_string(sharding->shape) : "") +
+         codecs.names();
 }
 
 Layout parse_array(const Json& metadata, const Limits& limits) try {

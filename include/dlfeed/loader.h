@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <map>
 
 #include "dlfeed/allocator.h"
 #include "dlfeed/batch.h"
@@ -30,8 +30,8 @@ class LoaderImpl;
 
 using Seconds = std::chrono::duration<double>;
 
-/// A field whose samples are joined end to end: `"x"`, or `{"edges", 1}` to say along which axis. By default that is the
-/// axis that varies, or the first if none does.
+/// A field whose samples are joined end to end: `"x"`, or `{"edges", 1}` to say along which axis. By default that is
+/// the axis that varies, or the first if none does.
 struct RaggedField {
   RaggedField(const char* field) : name(field) {}
   RaggedField(std::string field, std::optional<int> along = std::nullopt) : name(std::move(field)), axis(along) {}

@@ -113,11 +113,12 @@ struct MixtureOptions {
 };
 
 /// Indices into the `concat` of the sources, which have the shares of `weights` in every stretch of the order. Each
-/// source goes through a whole permutation before it repeats, across epochs. It takes constant memory.
+/// source goes through a whole permutation before it repeats, across epochs. It takes constant memory. The ranks take
+/// each W places in changing turns, so that each rank gets the shares too.
 class MixtureSampler final : public RankSampler {
  public:
-  MixtureSampler(const std::vector<Population>& sources, const std::vector<double>& weights, const RankOptions& ranks = {},
-                 const MixtureOptions& options = {});
+  MixtureSampler(const std::vector<Population>& sources, const std::vector<double>& weights,
+                 const RankOptions& ranks = {}, const MixtureOptions& options = {});
 };
 
 struct BucketOptions {

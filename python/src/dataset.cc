@@ -68,7 +68,8 @@ void bind_open_options(nb::module_& module) {
       .def_rw("quoting", &OpenOptions::quoting, nb::for_setter(nb::arg("value").none()))
       .def_rw("encoding", &OpenOptions::encoding)
       .def_rw("header", &OpenOptions::header, nb::for_setter(nb::arg("value").none()))
-      .def("set_dtype", [](OpenOptions& self, std::string_view name) { self.dtype = dtype_named(name); }, "name"_a)
+      .def(
+          "set_dtype", [](OpenOptions& self, std::string_view name) { self.dtype = dtype_named(name); }, "name"_a)
       .def(
           "add_field",
           [](OpenOptions& self, const std::string& name, const std::string& stored) {

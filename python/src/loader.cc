@@ -1,10 +1,10 @@
 #include "dlfeed/loader.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <nanobind/stl/map.h>
 
 #include "core/cpus.h"
 #include "core/ranks.h"
@@ -65,7 +65,12 @@ void bind_options(nb::module_& module) {
       .def_rw("channels_first", &LoaderOptions::channels_first)
       .def_rw("pad_values", &LoaderOptions::pad_values)
       .def_rw("indexes", &LoaderOptions::indexes)
-      .def("add_ragged", [](LoaderOptions& self, std::string name, std::optional<int> axis) { self.ragged.emplace_back(std::move(name), axis); }, "name"_a, "axis"_a.none())
+      .def(
+          "add_ragged",
+          [](LoaderOptions& self, std::string name, std::optional<int> axis) {
+            self.ragged.emplace_back(std::move(name), axis);
+          },
+          "name"_a, "axis"_a.none())
       .def_rw("batch_transforms", &LoaderOptions::batch_transforms)
       .def_rw("fields", &LoaderOptions::fields)
       .def_rw("num_workers", &LoaderOptions::num_workers, nb::for_setter(nb::arg("value").none()))

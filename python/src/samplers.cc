@@ -94,7 +94,8 @@ void bind_makers(nb::module_& module) {
       "weights"_a, "ranks"_a, "draws"_a.none());
   module.def(
       "mixture_sampler",
-      [](const std::vector<std::uint64_t>& sizes, const std::vector<double>& weights, const RankOptions& ranks, Count draws) {
+      [](const std::vector<std::uint64_t>& sizes, const std::vector<double>& weights, const RankOptions& ranks,
+         Count draws) {
         return held(MixtureSampler({sizes.begin(), sizes.end()}, weights, ranks, {draws}));
       },
       "sizes"_a, "weights"_a, "ranks"_a, "draws"_a.none());

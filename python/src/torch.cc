@@ -12,8 +12,8 @@
 #include "python/src/bindings.h"
 #include "python/src/gil.h"
 #include "python/src/values.h"
-#include "transforms/type_checker.h"
 #include "transforms/plan.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::python {
 namespace {

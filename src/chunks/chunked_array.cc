@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
 #include "chunks/overlaps.h"
 #include "chunks/plain_array.h"
+#include "core/fail.h"
 
 namespace dlfeed::chunks {
 namespace {
@@ -114,7 +114,8 @@ void ChunkedArray::request_filtered(std::uint64_t number, bool is_whole, ReadReq
 
 bool ChunkedArray::has_box(const Box& box) const {
   bool has_all = true;
-  for_each_overlap(box, as_shape(shape_), as_shape(chunk_), [&](const Overlap& overlap) { has_all = has_all && places_[overlap.number].offset != 0; });
+  for_each_overlap(box, as_shape(shape_), as_shape(chunk_),
+                   [&](const Overlap& overlap) { has_all = has_all && places_[overlap.number].offset != 0; });
   return has_all;
 }
 
@@ -127,10 +128,12 @@ void ChunkedArray::read_box(const Box& box, std::span<std::byte> into, ReadConte
     const ChunkPlace& place = places_[overlap.number];
     std::byte* const to = &into[offset_of(overlap.in_box, to_strides)];
     check_size_if_plain(place);
-    if (is_plain(place)) return PlainArray{*file_, place.offset, chunk, element_bytes_}.read(overlap.in_chunk, to, to_strides, context);
+    if (is_plain(place))
+      return PlainArray{*file_, place.offset, chunk, element_bytes_}.read(overlap.in_chunk, to, to_strides, context);
     scratch.reset();
     const CachedBlocks::Block decoded = cached(overlap.number, /*wait=*/true, scratch, context);
-    StridedCopy(element_bytes_, overlap.in_chunk.size, from_strides, to_strides)(decoded->data() + offset_of(overlap.in_chunk.start, from_strides), to);
+    StridedCopy(element_bytes_, overlap.in_chunk.size, from_strides, to_strides)(
+        decoded->data() + offset_of(overlap.in_chunk.start, from_strides), to);
   });
 }
 
@@ -139,7 +142,8 @@ void ChunkedArray::locate_box(const Box& box, ReadRequests& requests) const {
   for_each_overlap(box, as_shape(shape_), chunk, [&](const Overlap& overlap) {
     const ChunkPlace& place = places_[overlap.number];
     if (place.offset == 0) return;
-    if (is_plain(place)) return PlainArray{*file_, place.offset, chunk, element_bytes_}.add_requests(overlap.in_chunk, requests);
+    if (is_plain(place))
+      return PlainArray{*file_, place.offset, chunk, element_bytes_}.add_requests(overlap.in_chunk, requests);
     request_filtered(overlap.number, /*is_whole=*/false, requests);
   });
 }
@@ -192,7 +196,8 @@ void ChunkedArray::check_size_if_plain(const ChunkPlace& place) const {
     fail<SampleError>("A chunk is corrupt: it holds {} bytes, and should hold {}.", place.size, chunk_bytes());
 }
 
-CachedBlocks::Block ChunkedArray::cached(std::uint64_t number, bool wait, Scratch& scratch, ReadContext& context) const {
+CachedBlocks::Block ChunkedArray::cached(std::uint64_t number, bool wait, Scratch& scratch,
+                                         ReadContext& context) const {
   const auto load = [&] {
     std::vector<std::byte> decoded(chunk_bytes());
     decode(places_[number], decoded, scratch, context);
@@ -221,7 +226,8 @@ void ChunkedArray::decode(const ChunkPlace& place, std::span<std::byte> chunk, S
 void ChunkedArray::scatter(const Piece& piece, const std::byte* from) const {
   StridedCopy copy(element_bytes_);
   const auto add_axis = [&](std::uint64_t length, std::uint64_t from_step, std::uint64_t to_step) {
-    copy.add_outer({static_cast<std::int64_t>(length), static_cast<std::int64_t>(from_step), static_cast<std::int64_t>(to_step)});
+    copy.add_outer(
+        {static_cast<std::int64_t>(length), static_cast<std::int64_t>(from_step), static_cast<std::int64_t>(to_step)});
   };
   std::byte* to = piece.to;
   std::uint64_t from_stride = element_bytes_;

@@ -44,8 +44,8 @@ struct ChunkPlace {
   std::uint32_t skipped = 0;
 };
 
-/// Reads rows or a box of an array that is stored in chunks. Chunks that serve several reads are decompressed once, and kept in
-/// the process's cache. Safe from many threads.
+/// Reads rows or a box of an array that is stored in chunks. Chunks that serve several reads are decompressed once, and
+/// kept in the process's cache. Safe from many threads.
 class ChunkedArray {
  public:
   /// `places` has one entry for each chunk of the grid, in row-major order.

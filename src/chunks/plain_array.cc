@@ -48,17 +48,20 @@ void PlainArray::read(const Box& box, std::byte* to, const Shape& to_strides, Re
   thread_local Scratch scratch;
   const Shape strides = strides_of(shape, element_bytes);
   for_each_read(*this, box, strides, [&](const Box& part, Extent extent) {
-    if (!fits(extent.offset, extent.size, file.size())) fail<SampleError>("Its data lies beyond the end of {}, which is truncated or corrupt.", file.path());
+    if (!fits(extent.offset, extent.size, file.size()))
+      fail<SampleError>("Its data lies beyond the end of {}, which is truncated or corrupt.", file.path());
     context.bytes_read += extent.size;
     std::byte* const first = to + offset_of(part.start, to_strides);
-    if (is_dense(part.size, strides, element_bytes) && is_dense(part.size, to_strides, element_bytes)) return file.read(extent.offset, {first, extent.size}, context.io);
+    if (is_dense(part.size, strides, element_bytes) && is_dense(part.size, to_strides, element_bytes))
+      return file.read(extent.offset, {first, extent.size}, context.io);
     scratch.reset();
     StridedCopy(element_bytes, part.size, strides, to_strides)(file.read(extent, scratch, context.io).data(), first);
   });
 }
 
 void PlainArray::for_each_extent(const Box& box, const std::function<void(Extent)>& visit) const {
-  for_each_read(*this, box, strides_of(shape, element_bytes), [&](const Box& /*part*/, Extent extent) { visit(extent); });
+  for_each_read(*this, box, strides_of(shape, element_bytes),
+                [&](const Box& /*part*/, Extent extent) { visit(extent); });
 }
 
 void PlainArray::add_requests(const Box& box, ReadRequests& requests) const {

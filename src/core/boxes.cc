@@ -7,12 +7,14 @@ namespace {
 
 template <std::size_t kBytes>
 void copy_elements(const StridedCopy::Axis axis, const std::byte* from, std::byte* to) {
-  for (std::int64_t i = 0; i < axis.length; ++i) std::memcpy(to + i * axis.to_stride, from + i * axis.from_stride, kBytes);
+  for (std::int64_t i = 0; i < axis.length; ++i)
+    std::memcpy(to + i * axis.to_stride, from + i * axis.from_stride, kBytes);
 }
 
 }  // namespace
 
-StridedCopy::StridedCopy(std::size_t element_bytes, const Shape& size, const Shape& from_strides, const Shape& to_strides)
+StridedCopy::StridedCopy(std::size_t element_bytes, const Shape& size, const Shape& from_strides,
+                         const Shape& to_strides)
     : StridedCopy(element_bytes) {
   for (std::size_t axis = size.size(); axis-- > 0;) add_outer({size[axis], from_strides[axis], to_strides[axis]});
 }
@@ -75,7 +77,8 @@ Box box_in_sample(const Box& box) { return {without_first_axis(box.start), witho
 void copy_box(Bytes array, const Shape& shape, const Box& box, std::size_t element_bytes, std::span<std::byte> into) {
   if (into.empty()) return;
   const Shape strides = strides_of(shape, element_bytes);
-  StridedCopy(element_bytes, box.size, strides, strides_of(box.size, element_bytes))(&array[offset_of(box.start, strides)], into.data());
+  StridedCopy(element_bytes, box.size, strides, strides_of(box.size, element_bytes))(
+      &array[offset_of(box.start, strides)], into.data());
 }
 
 }  // namespace dlfeed

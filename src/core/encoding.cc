@@ -62,8 +62,12 @@ std::string look_of(std::string_view text) {
   return folded.substr(0, folded.find_last_not_of(".,;:") + 1);
 }
 
-std::string to_utf8(std::string_view text, const char* encoding, bool may_be_truncated) { return recoded(text, encoding, "UTF-8", may_be_truncated); }
+std::string to_utf8(std::string_view text, const char* encoding, bool may_be_truncated) {
+  return recoded(text, encoding, "UTF-8", may_be_truncated);
+}
 
-std::string from_utf8(std::string_view text, const char* encoding) { return recoded(text, "UTF-8", encoding, /*may_be_truncated=*/false); }
+std::string from_utf8(std::string_view text, const char* encoding) {
+  return recoded(text, "UTF-8", encoding, /*may_be_truncated=*/false);
+}
 
 }  // namespace dlfeed

@@ -83,7 +83,8 @@ class RenumberedView final : public ViewOfOne {
   }
 
   FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
-    return std::ranges::count(positions_, field) == 0 ? whole_->origin_of_field(field, index, samples) : FieldOrigin{this, field, index, samples};
+    return std::ranges::count(positions_, field) == 0 ? whole_->origin_of_field(field, index, samples)
+                                                      : FieldOrigin{this, field, index, samples};
   }
 
   /// Whether any label could be outside the list.

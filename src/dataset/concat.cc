@@ -46,7 +46,8 @@ class Concatenation final : public ViewOfSeveral {
   std::vector<std::uint64_t> sequence_ends() const override {
     std::vector<std::uint64_t> ends;
     for (std::size_t part = 0; part < parts_.size(); ++part) {
-      for (const std::uint64_t end : parts_[part]->sequence_ends()) ends.push_back(ends_[part] - parts_[part]->size() + end);
+      for (const std::uint64_t end : parts_[part]->sequence_ends())
+        ends.push_back(ends_[part] - parts_[part]->size() + end);
     }
     return ends;
   }

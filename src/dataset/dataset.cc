@@ -4,13 +4,13 @@
 
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/heartbeat.h"
 #include "core/index.h"
 #include "core/limit_checks.h"
+#include "dataset/field_reading.h"
 #include "dataset/reading.h"
 #include "formats/format.h"
 #include "transforms/plan.h"
-#include "core/heartbeat.h"
-#include "dataset/field_reading.h"
 
 namespace dlfeed {
 
@@ -21,12 +21,14 @@ std::string Dataset::key(std::uint64_t index) const {
 
 std::string Dataset::describe(std::uint64_t index) const { return formats::describe_sample("", index, key(index)); }
 
-void Dataset::read_box(std::size_t field, const Box& /*box*/, std::span<std::byte> /*into*/, ReadContext& /*context*/) const {
+void Dataset::read_box(std::size_t field, const Box& /*box*/, std::span<std::byte> /*into*/,
+                       ReadContext& /*context*/) const {
   fail("The dataset says that it has boxes of '{}', and does not implement read_box.", schema().fields[field].name);
 }
 
 std::span<const Value> Dataset::read_frames(std::size_t field, ReadContext& /*context*/) const {
-  fail("The dataset says that '{}' has frames of images, and does not implement read_frames.", schema().fields[field].name);
+  fail("The dataset says that '{}' has frames of images, and does not implement read_frames.",
+       schema().fields[field].name);
 }
 
 Sample Dataset::at(std::uint64_t index, Scratch& scratch) const try {

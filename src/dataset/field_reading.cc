@@ -59,7 +59,8 @@ Value read_field(const Dataset& dataset, std::size_t field, std::uint64_t index,
   return inner.values[field];
 }
 
-void read_box_of(const Dataset& dataset, std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) {
+void read_box_of(const Dataset& dataset, std::size_t field, const Box& box, std::span<std::byte> into,
+                 ReadContext& context) {
   const std::size_t sample_bytes = into.empty() ? 0 : into.size() / box.size[0];
   for_each_origin(dataset, field, box, [&](const FieldOrigin& origin, bool has_boxes, const Box& part) {
     const std::span<std::byte> to = into.first(part.size[0] * sample_bytes);
@@ -71,7 +72,8 @@ void read_box_of(const Dataset& dataset, std::size_t field, const Box& box, std:
   });
 }
 
-void locate_box_of(const Dataset& dataset, std::size_t field, const Box& box, ReadContext& context, ReadRequests& requests) {
+void locate_box_of(const Dataset& dataset, std::size_t field, const Box& box, ReadContext& context,
+                   ReadRequests& requests) {
   for_each_origin(dataset, field, box, [&](const FieldOrigin& origin, bool has_boxes, const Box& part) {
     ReadContext inner = context_at(origin.index, context);
     if (has_boxes) return origin.dataset->locate_box(origin.field, part, inner, requests);

@@ -23,7 +23,9 @@ std::optional<Shape> known_shape(const Dataset& dataset, std::size_t field, Read
 Value read_field(const Dataset& dataset, std::size_t field, std::uint64_t index, ReadContext& context);
 
 /// As `Dataset::read_box`, but the box may be empty, and an origin that has no boxes is read sample by sample.
-void read_box_of(const Dataset& dataset, std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context);
-void locate_box_of(const Dataset& dataset, std::size_t field, const Box& box, ReadContext& context, ReadRequests& requests);
+void read_box_of(const Dataset& dataset, std::size_t field, const Box& box, std::span<std::byte> into,
+                 ReadContext& context);
+void locate_box_of(const Dataset& dataset, std::size_t field, const Box& box, ReadContext& context,
+                   ReadRequests& requests);
 
 }  // namespace dlfeed

@@ -20,10 +20,13 @@ namespace dlfeed {
 namespace {
 
 // The first to recognise a path gets it. Tokens can look like anything. Any folder can pass for a folder of images, and
-// any text for a manifest; `.npz` is a zip file, and a tar can have an HDF5 file just where one would follow a user block.
-const std::array kFormats = {&formats::tokens::kRawFormat, &formats::tokens::kMegatronFormat, &formats::lmdb::kFormat, &formats::zarr::kFormat,   &formats::folder::kFormat,     &formats::numpy::kFormat,
-                             &formats::archive::kFormat, &formats::parquet::kFormat,    &formats::arrow::kFormat,
-                             &formats::hdf5::kFormat,    &formats::json_lines::kFormat, &formats::manifest::kFormat};
+// any text for a manifest; `.npz` is a zip file, and a tar can have an HDF5 file just where one would follow a user
+// block.
+const std::array kFormats = {
+    &formats::tokens::kRawFormat, &formats::tokens::kMegatronFormat, &formats::lmdb::kFormat,
+    &formats::zarr::kFormat,      &formats::folder::kFormat,         &formats::numpy::kFormat,
+    &formats::archive::kFormat,   &formats::parquet::kFormat,        &formats::arrow::kFormat,
+    &formats::hdf5::kFormat,      &formats::json_lines::kFormat,     &formats::manifest::kFormat};
 
 }  // namespace
 

@@ -67,7 +67,8 @@ class KindView final : public ViewOfOne {
   }
 
   FieldOrigin origin_of_field(std::size_t field, std::uint64_t index, std::uint64_t samples) const override {
-    return conversions_[field] == Conversion::kNone ? whole_->origin_of_field(field, index, samples) : FieldOrigin{this, field, index, samples};
+    return conversions_[field] == Conversion::kNone ? whole_->origin_of_field(field, index, samples)
+                                                    : FieldOrigin{this, field, index, samples};
   }
 
  private:

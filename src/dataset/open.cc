@@ -35,7 +35,7 @@ PartSettings settings_of(const std::vector<fs::path>& sources, const OpenOptions
                      .manifest = {store.root, options.suffix, options.separator, options.quoting, options.encoding,
                                   options.header},
                      .split = options.split,
-.dtype = options.dtype,
+                     .dtype = options.dtype,
                      .is_image = image::is_image,
                      .is_our_dataset = is_our_dataset},
           .cache_space = options.cache_dir.empty()

@@ -5,8 +5,8 @@
 #include "dataset/image_metadata.h"
 #include "dataset/index_files.h"
 #include "formats/lmdb/layout.h"
-#include "io/caching.h"
 #include "formats/zarr/format.h"
+#include "io/caching.h"
 
 namespace dlfeed {
 namespace {
@@ -22,7 +22,9 @@ fs::path findable_path(const fs::path& path, const FileSystem& store) {
   } catch (const IoError& error) {
     if (error.code() != EACCES) throw;
   }
-  const auto has_file = [&](std::string_view name) { return io::type_or_missing(store, path / name) == FileType::kFile; };
+  const auto has_file = [&](std::string_view name) {
+    return io::type_or_missing(store, path / name) == FileType::kFile;
+  };
   if (has_file(formats::lmdb::kDataFile)) return path / formats::lmdb::kDataFile;
   const auto* const of_zarr = std::ranges::find_if(formats::zarr::kMetadataFiles, has_file);
   return of_zarr != formats::zarr::kMetadataFiles.end() ? path / *of_zarr : path;

@@ -21,7 +21,8 @@ std::vector<std::byte> token_of(std::string_view what, std::int64_t number, cons
   std::vector<std::byte> token(size_of(field.dtype));
   cast_elements(&number, DType::kInt64, token.data(), field.dtype, 1);
   if (cast_wraps(std::as_bytes(std::span(&number, 1)), DType::kInt64, field.dtype))
-    fail<ArgumentError>("The {} is {}, which '{}' cannot hold: it is {}.", what, number, field.name, name_of(field.dtype));
+    fail<ArgumentError>("The {} is {}, which '{}' cannot hold: it is {}.", what, number, field.name,
+                        name_of(field.dtype));
   return token;
 }
 
@@ -38,18 +39,23 @@ class Packed final : public Regrouping {
 
     std::vector<std::uint64_t> lengths = whole_->lengths(documents.name, options.while_working);
     for (std::uint64_t& each : lengths) each += separator_.empty() ? 0U : 1U;
-    if (std::ranges::count(lengths, 0) == std::ssize(lengths)) fail<ArgumentError>("There is nothing to pack: '{}' has no tokens.", documents.name);
-    const std::array<std::uint64_t, 4> settings = {length, options.split, options.seed.has_value(), options.seed.value_or(0)};
+    if (std::ranges::count(lengths, 0) == std::ssize(lengths))
+      fail<ArgumentError>("There is nothing to pack: '{}' has no tokens.", documents.name);
+    const std::array<std::uint64_t, 4> settings = {length, options.split, options.seed.has_value(),
+                                                   options.seed.value_or(0)};
     layout_ = checksum(std::as_bytes(std::span(lengths)), checksum(std::as_bytes(std::span(settings))));
     std::shared_ptr<const Order> order = std::make_shared<samplers::Identity>(lengths.size());
     if (options.seed) order = std::make_shared<samplers::Permutation>(lengths.size(), Rng{*options.seed});
-    packing_ = options.split ? pack_end_to_end(lengths, order, length) : pack_by_best_fit(std::move(lengths), *order, length);
+    packing_ =
+        options.split ? pack_end_to_end(lengths, order, length) : pack_by_best_fit(std::move(lengths), *order, length);
     keeps_order_ = options.split && !options.seed;
   }
 
   std::uint64_t size() const override { return packing_->rows(); }
   std::uint64_t fingerprint() const override { return chain_checksum(whole_->fingerprint(), layout_); }
-  std::string describe(std::uint64_t index) const override { return fmt::format("Row {} of the packed '{}'", index, schema_.fields[kTokens].name); }
+  std::string describe(std::uint64_t index) const override {
+    return fmt::format("Row {} of the packed '{}'", index, schema_.fields[kTokens].name);
+  }
 
   Blocks blocks() const override {
     if (!keeps_order_) return {};
@@ -70,12 +76,14 @@ class Packed final : public Regrouping {
     std::size_t filled = 0;
     std::int32_t segment = 0;
     packing_->for_each_piece(context.index, [&](const Packing::Piece& piece) {
-      if (!rooms[kTokens].empty()) read_piece(piece, rooms[kTokens].subspan(filled * width, piece.length * width), context);
+      if (!rooms[kTokens].empty())
+        read_piece(piece, rooms[kTokens].subspan(filled * width, piece.length * width), context);
       if (segments != nullptr) std::fill_n(segments + filled, piece.length, ++segment);
       if (positions != nullptr) std::iota(positions + filled, positions + filled + piece.length, 0);
       filled += piece.length;
     });
-    for (std::size_t at = filled * width; at < rooms[kTokens].size(); at += width) copy_bytes(padding_, &rooms[kTokens][at]);
+    for (std::size_t at = filled * width; at < rooms[kTokens].size(); at += width)
+      copy_bytes(padding_, &rooms[kTokens][at]);
     for (std::int32_t* const numbers : {segments, positions}) {
       if (numbers != nullptr) std::fill(numbers + filled, numbers + length_, 0);
     }
@@ -83,7 +91,9 @@ class Packed final : public Regrouping {
 
   void locate(ReadContext& context, ReadRequests& requests) const override {
     if (std::ranges::count(context.wanted, kTokens) == 0) return;
-    packing_->for_each_piece(context.index, [&](const Packing::Piece& piece) { locate_box_of(*whole_, field_, box_of(piece), context, requests); });
+    packing_->for_each_piece(context.index, [&](const Packing::Piece& piece) {
+      locate_box_of(*whole_, field_, box_of(piece), context, requests);
+    });
   }
 
  private:
@@ -133,11 +143,13 @@ DatasetPtr pack(DatasetPtr dataset, std::string_view field, std::uint64_t length
   const std::size_t position = dataset->schema().position_of(field);
   const Field& documents = dataset->schema().fields[position];
   if (documents.kind != Kind::kArray || documents.shape.size() != 1) {
-    fail<ArgumentError>("pack needs a document of tokens in each sample, but '{}' is {}.{}", field, type_of(documents),
-                        documents.kind == Kind::kArray && documents.shape.empty() ? " For one stream of tokens, use `windows`." : "");
+    fail<ArgumentError>(
+        "pack needs a document of tokens in each sample, but '{}' is {}.{}", field, type_of(documents),
+        documents.kind == Kind::kArray && documents.shape.empty() ? " For one stream of tokens, use `windows`." : "");
   }
   constexpr std::uint64_t kLongestRow = std::uint64_t{1} << 26;
-  if (length == 0 || length > kLongestRow) fail<ArgumentError>("A packed row's length must be from 1 to 2^26, not {}.", length);
+  if (length == 0 || length > kLongestRow)
+    fail<ArgumentError>("A packed row's length must be from 1 to 2^26, not {}.", length);
   return std::make_shared<Packed>(std::move(dataset), position, length, options);
 }
 

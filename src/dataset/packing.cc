@@ -27,9 +27,12 @@ void for_each_document(const Counts& lengths, const Order& order, const Visit& v
 
 class EndToEnd final : public Packing {
  public:
-  EndToEnd(const Counts& lengths, std::shared_ptr<const Order> order, std::uint64_t row_length) : order_(std::move(order)), row_length_(row_length) {
+  EndToEnd(const Counts& lengths, std::shared_ptr<const Order> order, std::uint64_t row_length)
+      : order_(std::move(order)), row_length_(row_length) {
     starts_.reserve(lengths.size() + 1);
-    for_each_document(lengths, *order_, [&](std::uint64_t /*document*/, std::uint64_t length) { starts_.push_back(starts_.back() + length); });
+    for_each_document(lengths, *order_, [&](std::uint64_t /*document*/, std::uint64_t length) {
+      starts_.push_back(starts_.back() + length);
+    });
   }
 
   std::uint64_t rows() const override { return divide_up(starts_.back(), row_length_); }
@@ -78,7 +81,8 @@ class OpenRows {
 
 class BestFit final : public Packing {
  public:
-  BestFit(Counts lengths, const Order& order, std::uint64_t row_length) : lengths_(std::move(lengths)), row_length_(row_length) {
+  BestFit(Counts lengths, const Order& order, std::uint64_t row_length)
+      : lengths_(std::move(lengths)), row_length_(row_length) {
     // The documents by the length of the piece that is left to fit.
     std::vector<Counts> by_rest(std::min(row_length, std::ranges::max(lengths_) + 1));
     for_each_document(lengths_, order, [&](std::uint64_t document, std::uint64_t length) {
@@ -121,7 +125,8 @@ class BestFit final : public Packing {
     fitted_.resize(row_of_piece.size());
     auto row = row_of_piece.rbegin();
     for (const Counts& documents : by_rest) {
-      for (auto document = documents.rbegin(); document != documents.rend(); ++document) fitted_[--row_starts_[*row++]] = *document;
+      for (auto document = documents.rbegin(); document != documents.rend(); ++document)
+        fitted_[--row_starts_[*row++]] = *document;
     }
   }
 
@@ -137,7 +142,8 @@ class BestFit final : public Packing {
 
 }  // namespace
 
-std::unique_ptr<Packing> pack_end_to_end(const Counts& lengths, std::shared_ptr<const Order> order, std::uint64_t row_length) {
+std::unique_ptr<Packing> pack_end_to_end(const Counts& lengths, std::shared_ptr<const Order> order,
+                                         std::uint64_t row_length) {
   return std::make_unique<EndToEnd>(lengths, std::move(order), row_length);
 }
 

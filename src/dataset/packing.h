@@ -27,10 +27,12 @@ class Packing {
 };
 
 /// The documents end to end in that order, cut wherever a row ends.
-std::unique_ptr<Packing> pack_end_to_end(const std::vector<std::uint64_t>& lengths, std::shared_ptr<const Order> order, std::uint64_t row_length);
+std::unique_ptr<Packing> pack_end_to_end(const std::vector<std::uint64_t>& lengths, std::shared_ptr<const Order> order,
+                                         std::uint64_t row_length);
 
 /// Best fit decreasing: from the longest document down, each goes to the fullest row that has room for it. Those of one
 /// length are taken in that order. One that is too long fills rows of its own, and only its rest is fitted.
-std::unique_ptr<Packing> pack_by_best_fit(std::vector<std::uint64_t> lengths, const Order& order, std::uint64_t row_length);
+std::unique_ptr<Packing> pack_by_best_fit(std::vector<std::uint64_t> lengths, const Order& order,
+                                          std::uint64_t row_length);
 
 }  // namespace dlfeed

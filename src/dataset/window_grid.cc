@@ -6,7 +6,8 @@
 
 namespace dlfeed {
 
-WindowGrid::WindowGrid(const std::vector<std::uint64_t>& sequence_ends, std::uint64_t stride, std::uint64_t before, std::uint64_t after)
+WindowGrid::WindowGrid(const std::vector<std::uint64_t>& sequence_ends, std::uint64_t stride, std::uint64_t before,
+                       std::uint64_t after)
     : stride_(stride), first_start_(round_up(before, stride)) {
   std::uint64_t begin = 0;
   for (const std::uint64_t end : sequence_ends) {

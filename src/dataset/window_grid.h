@@ -15,7 +15,9 @@ class WindowGrid {
   /// A window's start and the ends of its sequence, as indices of the dataset.
   struct Window {
     /// The index of a row, or of the nearest one that the sequence has.
-    std::uint64_t row(std::int64_t offset) const { return static_cast<std::uint64_t>(std::clamp(start + offset, begin, end - 1)); }
+    std::uint64_t row(std::int64_t offset) const {
+      return static_cast<std::uint64_t>(std::clamp(start + offset, begin, end - 1));
+    }
     bool has(std::int64_t offset) const { return start + offset >= begin && start + offset < end; }
 
     std::int64_t start;
@@ -24,7 +26,8 @@ class WindowGrid {
   };
 
   /// A window is kept if its sequence has `before` rows before its start, and `after` rows after it.
-  WindowGrid(const std::vector<std::uint64_t>& sequence_ends, std::uint64_t stride, std::uint64_t before, std::uint64_t after);
+  WindowGrid(const std::vector<std::uint64_t>& sequence_ends, std::uint64_t stride, std::uint64_t before,
+             std::uint64_t after);
 
   std::uint64_t size() const { return window_ends_.empty() ? 0 : window_ends_.back(); }
   Window operator[](std::uint64_t index) const;

@@ -50,20 +50,28 @@ Field field_of_window(const Field& field, std::int64_t rows) {
   if (field.kind == Kind::kArray) return {field.name, Kind::kArray, field.dtype, with_first_axis(rows, field.shape)};
   if (field.kind == Kind::kImage) return {field.name, Kind::kArray, DType::kUInt8, {rows, kVaries, kVaries, 3}};
   if (field.kind == Kind::kText) return {field.name, Kind::kTextList};
-  fail<ArgumentError>("The field '{}' is {}, of which windows cannot be made. Leave it out with `fields`, or change it with `kinds`.",
-                      field.name, type_of(field));
+  fail<ArgumentError>(
+      "The field '{}' is {}, of which windows cannot be made. Leave it out with `fields`, or change it with `kinds`.",
+      field.name, type_of(field));
 }
 
 class Windows final : public Regrouping {
  public:
   /// `rows` has an entry for each field.
   Windows(DatasetPtr whole, std::vector<WindowRows> rows, WindowGrid grid, std::uint64_t stride, Edge edge)
-      : Regrouping(std::move(whole)), rows_(std::move(rows)), grid_(std::move(grid)), stride_(stride), limits_(whole_->limits()) {
+      : Regrouping(std::move(whole)),
+        rows_(std::move(rows)),
+        grid_(std::move(grid)),
+        stride_(stride),
+        limits_(whole_->limits()) {
     schema_.classes = whole_->schema().classes;
-    for (std::size_t field = 0; field < rows_.size(); ++field) schema_.fields.push_back(field_of_window(stored(field), rows_[field].size()));
+    for (std::size_t field = 0; field < rows_.size(); ++field)
+      schema_.fields.push_back(field_of_window(stored(field), rows_[field].size()));
     for (std::size_t field = 0; edge == Edge::kRepeat && field < rows_.size(); ++field) {
       const std::string name = stored(field).name + "_valid";
-      if (schema_.find(name)) fail<ArgumentError>(R"(edge="repeat" adds the field '{}', which the dataset has. Rename that with `fields`.)", name);
+      if (schema_.find(name))
+        fail<ArgumentError>(R"(edge="repeat" adds the field '{}', which the dataset has. Rename that with `fields`.)",
+                            name);
       schema_.fields.push_back({name, Kind::kArray, DType::kBool, {rows_[field].size()}});
     }
   }
@@ -99,7 +107,8 @@ class Windows final : public Regrouping {
     for_each_group(by_rows.first(count), [&](std::span<const std::size_t> fields) {
       const std::span<const Value> values = read_rows(fields, window, context);
       const std::size_t rows = values.size() / fields.size();
-      for (std::size_t i = 0; i < fields.size(); ++i) context.values[fields[i]] = stack(fields[i], values.subspan(i * rows, rows), context);
+      for (std::size_t i = 0; i < fields.size(); ++i)
+        context.values[fields[i]] = stack(fields[i], values.subspan(i * rows, rows), context);
     });
   }
 
@@ -108,9 +117,11 @@ class Windows final : public Regrouping {
     for (const std::size_t field : context.wanted) {
       if (field >= rows_.size()) continue;
       const bool is_box = has_boxes(field, window);
-      for_each_run(field, window, whole_box(is_box ? schema_.fields[field].shape : Shape{rows_[field].size()}), [&](const Box& run) {
-        is_box ? locate_box_of(*whole_, field, run, context, requests) : locate_samples(field, run, context, requests);
-      });
+      for_each_run(field, window, whole_box(is_box ? schema_.fields[field].shape : Shape{rows_[field].size()}),
+                   [&](const Box& run) {
+                     is_box ? locate_box_of(*whole_, field, run, context, requests)
+                            : locate_samples(field, run, context, requests);
+                   });
     }
   }
 
@@ -124,12 +135,14 @@ class Windows final : public Regrouping {
   void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const override {
     const std::size_t window_bytes = into.size() / box.size[0];
     for (std::int64_t i = 0; i < box.size[0]; ++i)
-      read_part(field, grid_[box.start[0] + i], box_in_sample(box), into.subspan(i * window_bytes, window_bytes), context);
+      read_part(field, grid_[box.start[0] + i], box_in_sample(box), into.subspan(i * window_bytes, window_bytes),
+                context);
   }
 
   void locate_box(std::size_t field, const Box& box, ReadContext& context, ReadRequests& requests) const override {
     const auto locate_run = [&](const Box& run) { locate_box_of(*whole_, field, run, context, requests); };
-    for (std::int64_t i = 0; i < box.size[0]; ++i) for_each_run(field, grid_[box.start[0] + i], box_in_sample(box), locate_run);
+    for (std::int64_t i = 0; i < box.size[0]; ++i)
+      for_each_run(field, grid_[box.start[0] + i], box_in_sample(box), locate_run);
   }
 
   std::span<const Value> read_frames(std::size_t field, ReadContext& context) const override {
@@ -141,7 +154,8 @@ class Windows final : public Regrouping {
   const Field& stored(std::size_t field) const { return whole_->schema().fields[field]; }
 
   bool has_boxes(std::size_t field, const Window& window) const {
-    return stored(field).kind == Kind::kArray && !has_varying_axis(stored(field).shape) && traits_at(*whole_, field, window.start).has_boxes;
+    return stored(field).kind == Kind::kArray && !has_varying_axis(stored(field).shape) &&
+           traits_at(*whole_, field, window.start).has_boxes;
   }
 
   /// Calls `visit` with the boxes of the whole dataset that make up a box of the window.
@@ -154,7 +168,8 @@ class Windows final : public Regrouping {
     }
   }
 
-  void read_part(std::size_t field, const Window& window, const Box& box, std::span<std::byte> into, ReadContext& context) const {
+  void read_part(std::size_t field, const Window& window, const Box& box, std::span<std::byte> into,
+                 ReadContext& context) const {
     const std::size_t row_bytes = into.size() / box.size[0];
     for_each_run(field, window, box, [&](const Box& run) {
       read_box_of(*whole_, field, run, into.first(run.size[0] * row_bytes), context);
@@ -187,14 +202,16 @@ class Windows final : public Regrouping {
   void for_each_group(std::span<std::size_t> fields, const Visit& visit) const {
     while (!fields.empty()) {
       const WindowRows& rows = rows_[fields[0]];
-      const std::size_t others = std::ranges::partition(fields, [&](std::size_t field) { return rows_[field] == rows; }).size();
+      const std::size_t others =
+          std::ranges::partition(fields, [&](std::size_t field) { return rows_[field] == rows; }).size();
       visit(fields.first(fields.size() - others));
       fields = fields.last(others);
     }
   }
 
   /// The values of each row of the first field, then those of the second, and so on.
-  std::span<const Value> read_rows(std::span<const std::size_t> fields, const Window& window, ReadContext& context) const {
+  std::span<const Value> read_rows(std::span<const std::size_t> fields, const Window& window,
+                                   ReadContext& context) const {
     const WindowRows& rows = rows_[fields[0]];
     check_sample_bytes(rows.size() * fields.size() * sizeof(Value), widest(limits_, {}));
     const std::span<Value> values = context.scratch.allocate<Value>(rows.size() * fields.size());
@@ -238,7 +255,8 @@ class Windows final : public Regrouping {
     const std::span<std::byte> room = room_for(field, shape, context);
     for (std::byte* to = room.data(); const Value& row : rows) {
       if (row.shape() != rows[0].shape())
-        fail<SampleError>("Its rows of '{}' make no array: one is {}, and another {}.", stored(field).name, type_of(rows[0]), type_of(row));
+        fail<SampleError>("Its rows of '{}' make no array: one is {}, and another {}.", stored(field).name,
+                          type_of(rows[0]), type_of(row));
       copy_bytes(row.data(), to);
       to += row.data().size();
     }
@@ -281,12 +299,14 @@ DatasetPtr windows(DatasetPtr dataset, std::uint64_t length, const WindowOptions
   WindowGrid grid(ends_of_sequences(*dataset, options), stride, before, after);
   const std::uint64_t needed = round_up<std::uint64_t>(before, stride) + after + 1;
   if (grid.size() == 0) {
-    fail<ArgumentError>(R"(No window fits: it needs a sequence of {} samples, and the longest has {}. Make it shorter, or set edge="repeat".)",
-                        needed, grid.longest());
+    fail<ArgumentError>(
+        R"(No window fits: it needs a sequence of {} samples, and the longest has {}. Make it shorter, or set edge="repeat".)",
+        needed, grid.longest());
   }
   if (grid.too_short() != 0) {
-    warn(fmt::format(R"({} of the {} sequences are too short for a window, which needs {} samples, and are left out. edge="repeat" keeps them.)",
-                     grid.too_short(), grid.sequences(), needed));
+    warn(fmt::format(
+        R"({} of the {} sequences are too short for a window, which needs {} samples, and are left out. edge="repeat" keeps them.)",
+        grid.too_short(), grid.sequences(), needed));
   }
   return std::make_shared<Windows>(std::move(dataset), std::move(rows), std::move(grid), stride, options.edge);
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <unordered_map>
 #include <set>
+#include <unordered_map>
 
 #include "core/fail.h"
 #include "dataset/view.h"

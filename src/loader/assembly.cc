@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "core/fail.h"
 #include "loader/pipeline_config.h"
-#include "core/boxes.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -109,8 +109,10 @@ class Assembly {
 
   void add_offsets(const Column& column) {
     const std::string name = column.name() + std::string(kOffsetsSuffix);
-    if (find(name) != nullptr) fail<ArgumentError>("`ragged` adds the field '{}', which the samples have. Rename theirs.", name);
-    add_numbers<std::int64_t>(name, [&](std::size_t row) { return column.offset(row); }, /*extra_rows=*/1);
+    if (find(name) != nullptr)
+      fail<ArgumentError>("`ragged` adds the field '{}', which the samples have. Rename theirs.", name);
+    add_numbers<std::int64_t>(
+        name, [&](std::size_t row) { return column.offset(row); }, /*extra_rows=*/1);
   }
 
   template <typename T, typename NumberOfRow>

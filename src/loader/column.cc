@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/boxes.h"
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
-#include "core/boxes.h"
 #include "transforms/array_steps.h"
 #include "transforms/fill.h"
 
@@ -135,8 +135,8 @@ ExpectedShape Column::join_shapes(const DescribeRow& describe) {
     const Form& form = cells_[row].form;
     length = form.shape[joined_axis_];
     if (!same_type(form, all.form) || form.shape != all.form.shape) {
-      fail("The rows of the ragged '{}' may differ only on axis {}, but\n  {} has {}, and\n  {} has {}.", name_, joined_axis_, describe(0),
-           type_of(cells_[0].form), describe(row), type_of(form));
+      fail("The rows of the ragged '{}' may differ only on axis {}, but\n  {} has {}, and\n  {} has {}.", name_,
+           joined_axis_, describe(0), type_of(cells_[0].form), describe(row), type_of(form));
     }
     offsets_.push_back(offsets_.back() + length);
   }
@@ -168,9 +168,12 @@ void Column::join(const Form& form, std::byte* to) const {
 void Column::for_each_run(const std::function<void(std::size_t, std::span<std::byte>)>& visit) const {
   const Form& form = outcome_->form;
   if (is_joined()) {
-    return for_each_joined_run(form, [&](std::size_t row, std::uint64_t /*run*/, Extent extent) { visit(row, {data() + extent.offset, extent.size}); });
+    return for_each_joined_run(form, [&](std::size_t row, std::uint64_t /*run*/, Extent extent) {
+      visit(row, {data() + extent.offset, extent.size});
+    });
   }
-  for (std::size_t row = 0; row < cells_.size(); ++row) visit(row, {data() + row * form.bytes(), form_of(cells_[row]).bytes()});
+  for (std::size_t row = 0; row < cells_.size(); ++row)
+    visit(row, {data() + row * form.bytes(), form_of(cells_[row]).bytes()});
 }
 
 std::vector<std::string> Column::strings() const {

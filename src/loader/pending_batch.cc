@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "loader/assembly.h"
 #include "core/fail.h"
+#include "loader/assembly.h"
 
 namespace dlfeed::detail {
 
@@ -16,7 +16,8 @@ PendingBatch::PendingBatch(const PipelineConfig& config, ScheduledBatch schedule
 void PendingBatch::give_columns(std::span<const ExpectedShape> shapes) {
   if (has_columns_) return;
   columns_.resize(shapes.size());
-  for (std::size_t i = 0; i < shapes.size(); ++i) columns_[i].reset(shapes[i].name, size(), config_.ragged.joining_of(shapes[i].name));
+  for (std::size_t i = 0; i < shapes.size(); ++i)
+    columns_[i].reset(shapes[i].name, size(), config_.ragged.joining_of(shapes[i].name));
   has_columns_ = true;
 }
 
@@ -55,9 +56,13 @@ bool PendingBatch::finalize_columns(Pool* pool) try {
   if (!std::ranges::all_of(columns_, [&](Column& column) { return column.finalize(describe, pool); })) return false;
   config_.ragged.shift_indexes(columns_, size());
   for (const Column& column : columns_) {
-    if (!column.varies_unexpectedly() || std::ranges::count(config_.fields, column.name() + std::string(kLengthSuffix)) != 0) continue;
-    status_.warnings.try_emplace(
-        fmt::format("'{0}' varies in length, but only the batches whose rows differ have '{0}_length'. To get that in all, name '{0}' in `pad_values`.", column.name()), 0);
+    if (!column.varies_unexpectedly() ||
+        std::ranges::count(config_.fields, column.name() + std::string(kLengthSuffix)) != 0)
+      continue;
+    status_.warnings.try_emplace(fmt::format("'{0}' varies in length, but only the batches whose rows differ have "
+                                             "'{0}_length'. To get that in all, name '{0}' in `pad_values`.",
+                                             column.name()),
+                                 0);
   }
   return true;
 } catch (...) {

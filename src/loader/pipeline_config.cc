@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "dataset/field_reading.h"
 #include "dataset/reading.h"
 #include "dlfeed/open.h"
-#include "dataset/field_reading.h"
 #include "transforms/fill.h"
 
 namespace dlfeed::detail {
@@ -23,7 +23,8 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
   return options.fields;
 }
 
-Program program_for(const Dataset& dataset, const LoaderOptions& options, const std::function<bool(std::string_view)>& is_needed) {
+Program program_for(const Dataset& dataset, const LoaderOptions& options,
+                    const std::function<bool(std::string_view)>& is_needed) {
   Program program(schema_of_frames(dataset), options.transforms, options.masks, options.channels_first, is_needed);
   for (const auto& [name, value] : options.pad_values) {
     if (!options.map) dataset.schema().position_of(name);
@@ -33,7 +34,8 @@ Program program_for(const Dataset& dataset, const LoaderOptions& options, const 
     const auto padding = options.pad_values.find(slot.type.name);
     if (padding == options.pad_values.end()) continue;
     slot.pad_value = padding->second;
-    if (slot.type.dtype && !options.map) check_fits("`pad_values`", slot.type.name, {&slot.pad_value, 1}, *slot.type.dtype);
+    if (slot.type.dtype && !options.map)
+      check_fits("`pad_values`", slot.type.name, {&slot.pad_value, 1}, *slot.type.dtype);
   }
   return program;
 }
@@ -57,7 +59,8 @@ PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, co
       clock(*internal.clock) {
   for (const Field& field : dataset->schema().fields) {
     has_strings = has_strings || (field.kind != Kind::kArray && field.kind != Kind::kImage);
-    has_varying_arrays = has_varying_arrays || (field.kind == Kind::kArray && !field.shape.empty() && field.shape[0] == kVaries);
+    has_varying_arrays =
+        has_varying_arrays || (field.kind == Kind::kArray && !field.shape.empty() && field.shape[0] == kVaries);
   }
   if (dataset->is_repeatable() && SeekTable::is_of_use(dataset->schema()))
     seek_table = std::make_unique<SeekTable>(dataset->size(), OpenOptions().seek_memory, nullptr);
@@ -68,7 +71,8 @@ PipelineConfig::PipelineConfig(DatasetPtr from, const LoaderOptions& options, co
 
 bool PipelineConfig::needs(std::string_view name) const {
   return fields.empty() || std::ranges::any_of(fields, [name](std::string_view asked) {
-           return asked.starts_with(name) && (asked == name || asked.substr(name.size()) == kLengthSuffix || asked.substr(name.size()) == kOffsetsSuffix);
+           return asked.starts_with(name) && (asked == name || asked.substr(name.size()) == kLengthSuffix ||
+                                              asked.substr(name.size()) == kOffsetsSuffix);
          });
 }
 

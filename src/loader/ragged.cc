@@ -13,19 +13,24 @@ namespace {
 /// Calls `visitor` with a value of an integer dtype's C++ type. False for any other dtype.
 template <typename Visitor>
 bool visit_integer(DType dtype, const Visitor& visitor) {
-  return [&]<typename... Types>(Types... examples) { return ((dtype == dtype_of<Types>() && (visitor(examples), true)) || ...); }(
-      std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{}, std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{});
+  return [&]<typename... Types>(Types... examples) {
+    return ((dtype == dtype_of<Types>() && (visitor(examples), true)) || ...);
+  }(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{}, std::int8_t{}, std::int16_t{}, std::int32_t{},
+         std::int64_t{});
 }
 
 /// The axis that the schema says varies. Empty where steps or the map may change that, so that only a batch can tell.
 std::optional<int> axis_in_schema(const Field& field, bool may_change) {
   const auto varying = std::ranges::count(field.shape, kVaries);
-  if (field.kind == Kind::kArray && varying == 1) return static_cast<int>(std::ranges::find(field.shape, kVaries) - field.shape.begin());
+  if (field.kind == Kind::kArray && varying == 1)
+    return static_cast<int>(std::ranges::find(field.shape, kVaries) - field.shape.begin());
   if (may_change) return std::nullopt;
-  if (field.kind != Kind::kArray || field.shape.empty()) fail<ArgumentError>("`ragged` is for arrays with an axis, and '{}' is {}.", field.name, type_of(field));
+  if (field.kind != Kind::kArray || field.shape.empty())
+    fail<ArgumentError>("`ragged` is for arrays with an axis, and '{}' is {}.", field.name, type_of(field));
   if (varying == 0) return 0;
-  fail<ArgumentError>(R"('{0}' is {1}, so two of its axes vary, and `ragged` can join only one. If the others agree, name it: ragged={{"{0}": 0}}.)",
-                      field.name, type_of(field));
+  fail<ArgumentError>(
+      R"('{0}' is {1}, so two of its axes vary, and `ragged` can join only one. If the others agree, name it: ragged={{"{0}": 0}}.)",
+      field.name, type_of(field));
 }
 
 }  // namespace
@@ -41,13 +46,16 @@ Ragged::Ragged(const LoaderOptions& options, const Schema& schema, const Program
   for (const auto& [name, axis] : options.ragged) {
     const Program::Slot* const slot = slot_of("ragged", name);
     Joining joining = {axis, indexes_.contains(name)};
-    if (!axis && slot != nullptr) joining.axis = axis_in_schema(schema.fields[slot->position], slot->has_steps || options.map);
+    if (!axis && slot != nullptr)
+      joining.axis = axis_in_schema(schema.fields[slot->position], slot->has_steps || options.map);
     if (!joinings_.emplace(name, joining).second) fail<ArgumentError>("`ragged` has '{}' twice.", name);
-    if (options.pad_values.contains(name)) fail<ArgumentError>("'{}' is ragged, so it is not padded. Take it out of `pad_values`.", name);
+    if (options.pad_values.contains(name))
+      fail<ArgumentError>("'{}' is ragged, so it is not padded. Take it out of `pad_values`.", name);
   }
   for (const auto& [name, target] : indexes_) {
     slot_of("indexes", name);
-    if (!joinings_.contains(target)) fail<ArgumentError>("'{}' indexes '{}', which must then be in `ragged`.", name, target);
+    if (!joinings_.contains(target))
+      fail<ArgumentError>("'{}' indexes '{}', which must then be in `ragged`.", name, target);
     // Its samples are checked one by one, before a batch could tell.
     joinings_[target].axis = joinings_[target].axis.value_or(0);
   }
@@ -62,14 +70,18 @@ void Ragged::check_indexes(const std::function<Plan*(std::string_view)>& plan_of
   for (const auto& [name, target] : indexes_) {
     Plan* const of_indices = plan_of(name);
     Plan* const of_target = plan_of(target);
-    if (of_indices == nullptr || of_target == nullptr) fail<ArgumentError>("`indexes` needs both '{}' and '{}' among the fields that are delivered.", name, target);
+    if (of_indices == nullptr || of_target == nullptr)
+      fail<ArgumentError>("`indexes` needs both '{}' and '{}' among the fields that are delivered.", name, target);
     const Shape shape = of_target->form().shape;
     const std::int64_t count = shape[joining_of(target)->axis_in(shape, target)];
     const Value& indices = of_indices->value();
     const auto check = [&, &field = name, &nodes = target]<typename T>(T /*example*/) {
       const std::span<const T> all = indices.as<T>();
-      const auto outside = std::ranges::find_if(all, [&](T index) { return static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(count); });
-      if (outside != all.end()) fail<SampleError>("Its '{}' has the index {}, which is outside its '{}' of {} rows.", field, *outside, nodes, count);
+      const auto outside = std::ranges::find_if(
+          all, [&](T index) { return static_cast<std::uint64_t>(index) >= static_cast<std::uint64_t>(count); });
+      if (outside != all.end())
+        fail<SampleError>("Its '{}' has the index {}, which is outside its '{}' of {} rows.", field, *outside, nodes,
+                          count);
     };
     if (indices.kind() != Kind::kArray || !visit_integer(indices.dtype(), check))
       fail<ArgumentError>("`indexes` is for integers, and '{}' is {}.", name, type_of(indices));
@@ -82,12 +94,14 @@ void Ragged::shift_indexes(std::span<Column> columns, std::size_t rows) const {
     const Column& indexed = *std::ranges::find(columns, target, &Column::name);
     visit_integer(indices.outcome().form.dtype, [&]<typename T>(T /*example*/) {
       if (std::cmp_greater(indexed.offset(rows) - 1, std::numeric_limits<T>::max())) {
-        fail<ArgumentError>("The batch has {} rows of '{}', which '{}' cannot index: it is {}. Give it Cast(\"int64\").", indexed.offset(rows),
-                            indexed.name(), indices.name(), name_of(dtype_of<T>()));
+        fail<ArgumentError>(
+            "The batch has {} rows of '{}', which '{}' cannot index: it is {}. Give it Cast(\"int64\").",
+            indexed.offset(rows), indexed.name(), indices.name(), name_of(dtype_of<T>()));
       }
       indices.for_each_run([&](std::size_t row, std::span<std::byte> run) {
         const auto start = static_cast<T>(indexed.offset(row));
-        for (T& index : std::span(reinterpret_cast<T*>(run.data()), run.size() / sizeof(T))) index = static_cast<T>(index + start);
+        for (T& index : std::span(reinterpret_cast<T*>(run.data()), run.size() / sizeof(T)))
+          index = static_cast<T>(index + start);
       });
     });
   }

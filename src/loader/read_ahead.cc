@@ -28,22 +28,24 @@ PlannedReads locate_samples(const PipelineConfig& config, std::uint64_t epoch, s
   std::vector<Value> values(config.dataset->schema().fields.size());
   for (std::uint64_t number = begin; number < end; ++number, scratch.reset()) {
     const auto [index, seed, draws] = sample_at(number);
-    config.reader.locate(
-                       {.index = index,
-                        .wanted = config.program.positions,
-                        .values = values,
-                        .scratch = scratch,
-                        .io = io,
-                        .epoch = epoch,
-                        .seed = seed}, draws,
-                       planned);
+    config.reader.locate({.index = index,
+                          .wanted = config.program.positions,
+                          .values = values,
+                          .scratch = scratch,
+                          .io = io,
+                          .epoch = epoch,
+                          .seed = seed},
+                         draws, planned);
   }
   return planned;
 }
 
 PlannedReads locate_rows(const PipelineConfig& config, const ScheduledBatch& batch, std::size_t begin, std::size_t end,
                          const IoContext& io) {
-  const auto sample_at = [&](std::size_t row) { return std::tuple(batch.rows[row].index, batch.read_seed(row), SampleReader::Draws{batch.draw_key, batch.rows[row].place}); };
+  const auto sample_at = [&](std::size_t row) {
+    return std::tuple(batch.rows[row].index, batch.read_seed(row),
+                      SampleReader::Draws{batch.draw_key, batch.rows[row].place});
+  };
   PlannedReads planned = locate_samples(config, batch.epoch(), begin, end, sample_at, io);
   planned.merge();
   return planned;
@@ -59,7 +61,8 @@ PlannedReads locate_block(const ReadGroup& block, std::uint64_t epoch, const IoC
 }  // namespace
 
 ReadAhead::ReadAhead(std::shared_ptr<const PipelineConfig> config, std::optional<std::size_t> depth,
-                     std::size_t workers, std::optional<samplers::BlockShape> blocks, std::shared_ptr<StatsCollector> stats, std::shared_ptr<Trace> trace)
+                     std::size_t workers, std::optional<samplers::BlockShape> blocks,
+                     std::shared_ptr<StatsCollector> stats, std::shared_ptr<Trace> trace)
     : config_(std::move(config)),
       fixed_depth_(depth),
       workers_(workers),
@@ -196,7 +199,8 @@ bool ReadAhead::window_has_space() const {
 }
 
 void ReadAhead::notify_threads(std::size_t jobs) {
-  const std::size_t wanted = is_stopped_ ? 0 : std::min({busy_ + jobs, limit(), is_remote_ ? remote_threads_ : SIZE_MAX});
+  const std::size_t wanted =
+      is_stopped_ ? 0 : std::min({busy_ + jobs, limit(), is_remote_ ? remote_threads_ : SIZE_MAX});
   while (
       threads_.size() < wanted &&
       threads_.start("dlfeed-read", [self = shared_from_this(), thread = threads_.size()] { self->serve(thread); })) {
@@ -286,7 +290,8 @@ void ReadAhead::plan(const std::shared_ptr<BatchReads>& batch_reads, Lock& lock)
                                ? kRowsInGroupOfBlocks
                                : std::min(kGroupBytes / bytes_in_row_, kMostReadsInGroup / reads_in_row_);
   const std::size_t begin = batch_reads->planned;
-  const std::size_t end = std::min(begin + static_cast<std::size_t>(std::clamp(most_rows, 1.0, kMostRowsWanted)), batch.rows.size());
+  const std::size_t end =
+      std::min(begin + static_cast<std::size_t>(std::clamp(most_rows, 1.0, kMostRowsWanted)), batch.rows.size());
   const auto group = std::make_shared<ReadGroup>(config_, buffer_pool_, begin, end);
   batch_reads->planned = end;
   batch_reads->groups.push_back(group);

@@ -43,7 +43,8 @@ SampleProcessor::SampleProcessor(const PipelineConfig& config, WorkQueue& queue,
     const bool is_changed = config.map || config.program.slots[slot].has_steps ||
                             (config.batch_steps && config.batch_steps->label() == name);
     if (field.kind == Kind::kArray && !is_changed) plain_.push_back(made_.size());
-    const bool may_vary = varies(field) || config.program.slots[slot].type.has_uneven_length || config.pad_values.contains(name);
+    const bool may_vary =
+        varies(field) || config.program.slots[slot].type.has_uneven_length || config.pad_values.contains(name);
     made_.push_back({name, &runner_.plan(slot), may_vary});
   }
   outputs_ = made_;
@@ -82,8 +83,14 @@ void SampleProcessor::make(const Task& task, std::size_t row, const IoContext& i
   offer_destinations(task, row);
   {
     const Timed timed(io.stopwatch, Work::kReading);
-    const ReadContext context = {.index = drawn.index, .wanted = config_.program.positions, .values = values_, .scratch = scratch_,
-                                 .rooms = destinations_, .io = io, .epoch = batch.epoch(), .seed = batch.read_seed(row)};
+    const ReadContext context = {.index = drawn.index,
+                                 .wanted = config_.program.positions,
+                                 .values = values_,
+                                 .scratch = scratch_,
+                                 .rooms = destinations_,
+                                 .io = io,
+                                 .epoch = batch.epoch(),
+                                 .seed = batch.read_seed(row)};
     status.bytes_read += config_.reader.read(context, {batch.draw_key, drawn.place}, frames_);
   }
   if (config_.seek_table) config_.seek_table->attach_to(values_, config_.program.positions, scratch_);
@@ -99,7 +106,8 @@ void SampleProcessor::make(const Task& task, std::size_t row, const IoContext& i
   if (const std::optional<BatchSteps>& steps = config_.batch_steps) {
     if (Plan* const label = plan_of(steps->label())) steps->soften(*label, scratch_);
   }
-  if (config_.ragged.has_indexes()) config_.ragged.check_indexes([this](std::string_view name) { return plan_of(name); });
+  if (config_.ragged.has_indexes())
+    config_.ragged.check_indexes([this](std::string_view name) { return plan_of(name); });
   activity_.enter(Stage::kWriting);
   write_outputs(task, row);
 }
@@ -166,7 +174,8 @@ Plan* SampleProcessor::plan_of(std::string_view output) const {
 // Only the map's result shows which fields there are.
 void SampleProcessor::check_named_fields_are_given() const {
   const auto check = [&](std::string_view option, const std::string& name) {
-    if (sample_.find(name) == nullptr) fail<ArgumentError>("`{}` names '{}', but the map does not give it.", option, name);
+    if (sample_.find(name) == nullptr)
+      fail<ArgumentError>("`{}` names '{}', but the map does not give it.", option, name);
   };
   for (const auto& [name, value] : config_.pad_values) check("pad_values", name);
   for (const auto& [name, joining] : config_.ragged.joinings()) check("ragged", name);
@@ -180,7 +189,8 @@ void SampleProcessor::write_outputs(const Task& task, std::size_t row) {
       const Form form = output.plan->form();
       // One sample of a field that varies says little about the others.
       const bool is_padded = output.expected_to_vary && !output.plan->is_image() && !output.plan->padded();
-      expected_shapes.push_back({std::string(output.name), form, is_padded || config_.ragged.joining_of(output.name) != nullptr});
+      expected_shapes.push_back(
+          {std::string(output.name), form, is_padded || config_.ragged.joining_of(output.name) != nullptr});
     }
     if (!queue_.report_shapes(*task.pending, std::move(expected_shapes))) return;
   }

@@ -28,7 +28,9 @@ Schema schema_of_frames(const Dataset& dataset) {
   for (std::size_t position = 0; position < schema.fields.size(); ++position) {
     Field& field = schema.fields[position];
     const std::optional<Field> frame = traits_at(dataset, position, 0).frame;
-    if (frame) field = {field.name, frame->kind, frame->dtype, frame->kind == Kind::kArray ? without_first_axis(field.shape) : Shape()};
+    if (frame)
+      field = {field.name, frame->kind, frame->dtype,
+               frame->kind == Kind::kArray ? without_first_axis(field.shape) : Shape()};
   }
   return schema;
 }
@@ -38,7 +40,9 @@ SampleReader::SampleReader(const Dataset& dataset, const Program& program) : dat
     if (is_window_of_images(traits_at(dataset, field, 0))) windows_of_images_.push_back(field);
   }
   std::set<std::size_t> have_had_steps;
-  const auto is_as_stored = [&](std::size_t slot) { return slot < program.positions.size() && !have_had_steps.contains(slot); };
+  const auto is_as_stored = [&](std::size_t slot) {
+    return slot < program.positions.size() && !have_had_steps.contains(slot);
+  };
   for (const Program::Stage& stage : program.stages) {
     if (std::ranges::all_of(stage.trunk.slots, is_as_stored)) add_if_first_patch(stage.trunk, program);
     have_had_steps.insert(stage.trunk.slots.begin(), stage.trunk.slots.end());
@@ -65,7 +69,8 @@ std::span<const Box> SampleReader::boxes_of(const FirstPatch& patch, ReadContext
   Shape of_first;
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     const std::size_t field = patch.fields[i];
-    const std::optional<Shape> shape = traits_at(dataset_, field, context.index).has_boxes ? known_shape(dataset_, field, context) : std::nullopt;
+    const std::optional<Shape> shape =
+        traits_at(dataset_, field, context.index).has_boxes ? known_shape(dataset_, field, context) : std::nullopt;
     if (!shape) return {};
     const Shape lengths = patch.step->lengths_in(*shape, dataset_.schema().fields[field].name);
     if (i == 0) of_first = lengths;

@@ -10,13 +10,15 @@ namespace dlfeed::transforms {
 
 Value array_of(detail::Plan& plan, std::string_view step) {
   const Value& value = plan.value();
-  if (value.kind() != Kind::kArray) fail<ArgumentError>("{} needs an array, but '{}' is {}.", step, plan.field(), type_of(value));
+  if (value.kind() != Kind::kArray)
+    fail<ArgumentError>("{} needs an array, but '{}' is {}.", step, plan.field(), type_of(value));
   return value;
 }
 
 std::size_t axis_in(const Shape& shape, int axis, std::string_view step, std::string_view field) {
   const auto rank = static_cast<int>(shape.size());
-  if (axis >= rank || axis < -rank) fail<ArgumentError>("{} needs an axis {}, but '{}' has the shape {}.", step, axis, field, to_string(shape));
+  if (axis >= rank || axis < -rank)
+    fail<ArgumentError>("{} needs an axis {}, but '{}' has the shape {}.", step, axis, field, to_string(shape));
   return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
 }
 
@@ -31,13 +33,15 @@ void cut_out(detail::Plan& plan, const Box& box, Scratch& scratch) {
 void expect_arrays(detail::TypeChecker& checker, std::string_view step) {
   checker.expect(step, detail::BuiltIn::Effect::kOther);
   for (detail::FieldType& field : checker.fields) {
-    if (field.instead && field.instead->kind != Kind::kArray) fail<ArgumentError>("{} needs an array, but '{}' is {}.", step, field.name, name_of(field.instead->kind));
+    if (field.instead && field.instead->kind != Kind::kArray)
+      fail<ArgumentError>("{} needs an array, but '{}' is {}.", step, field.name, name_of(field.instead->kind));
     field.channels.reset();
     field.is_scaled = !field.tensor_since.empty();
   }
 }
 
-RandomFlip::RandomFlip(int axis, double p) : BuiltIn("RandomFlip", Effect::kOther, motion_of_flip(p)), axis_(axis), p_(checked_probability(name(), p)) {}
+RandomFlip::RandomFlip(int axis, double p)
+    : BuiltIn("RandomFlip", Effect::kOther, motion_of_flip(p)), axis_(axis), p_(checked_probability(name(), p)) {}
 
 void RandomFlip::apply(TransformContext& context) const {
   const bool happens = context.rng.chance(p_);
@@ -50,7 +54,8 @@ void RandomFlip::apply(TransformContext& context) const {
     Shape reversed = strides;
     reversed[axis] = -strides[axis];
     const std::span<std::byte> flipped = context.scratch.allocate(value.data().size());
-    StridedCopy(size_of(value.dtype()), value.shape(), reversed, strides)(&value.data()[(value.shape()[axis] - 1) * strides[axis]], flipped.data());
+    StridedCopy(size_of(value.dtype()), value.shape(), reversed, strides)(
+        &value.data()[(value.shape()[axis] - 1) * strides[axis]], flipped.data());
     plan->set(Value::array(value.dtype(), value.shape(), flipped));
   }
 }

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "dlfeed/dataset.h"
 #include "transforms/plan.h"
 #include "transforms/type_checker.h"
 

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "transforms/arguments.h"
-#include "transforms/type_checker.h"
 #include "transforms/plan.h"
+#include "transforms/type_checker.h"
 
 namespace dlfeed::transforms {
 namespace {

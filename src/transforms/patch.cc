@@ -17,7 +17,8 @@ Patch::Patch(std::string_view name, Motion motion, std::vector<std::int64_t> siz
     axes_.resize(size_.size());
     std::iota(axes_.begin(), axes_.end(), -static_cast<int>(size_.size()));
   }
-  if (axes_.size() != size_.size()) fail<ArgumentError>("{} has {} size(s) for {} axes.", name, size_.size(), axes_.size());
+  if (axes_.size() != size_.size())
+    fail<ArgumentError>("{} has {} size(s) for {} axes.", name, size_.size(), axes_.size());
 }
 
 Shape Patch::lengths_in(const Shape& shape, std::string_view field) const {
@@ -25,10 +26,13 @@ Shape Patch::lengths_in(const Shape& shape, std::string_view field) const {
   std::uint32_t axes_seen = 0;
   for (std::size_t i = 0; i < axes_.size(); ++i) {
     const std::size_t axis = transforms::axis_in(shape, axes_[i], name(), field);
-    if ((std::exchange(axes_seen, axes_seen | 1U << axis) >> axis & 1) != 0) fail<ArgumentError>("{} has the axis {} of '{}' twice.", name(), axis, field);
+    if ((std::exchange(axes_seen, axes_seen | 1U << axis) >> axis & 1) != 0)
+      fail<ArgumentError>("{} has the axis {} of '{}' twice.", name(), axis, field);
     if (shape[axis] != kVaries && shape[axis] < size_[i]) {
-      fail<SampleError>("{}'s patch is larger than '{}': it has {} on axis {}, and the array's shape is {}. Make it smaller, or put PadTo before it.",
-                        name(), field, size_[i], axis, to_string(shape));
+      fail<SampleError>(
+          "{}'s patch is larger than '{}': it has {} on axis {}, and the array's shape is {}. Make it smaller, or put "
+          "PadTo before it.",
+          name(), field, size_[i], axis, to_string(shape));
     }
     lengths.push_back(shape[axis]);
   }

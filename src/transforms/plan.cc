@@ -167,7 +167,8 @@ void Plan::decode(const transforms::DecodeOptions& options) {
 }
 
 LazyImage& Plan::image(std::string_view step) {
-  if (has_frames()) fail<ArgumentError>("{} got all frames of '{}' at once. Give it to the loader as a step of its own.", step, field_);
+  if (has_frames())
+    fail<ArgumentError>("{} got all frames of '{}' at once. Give it to the loader as a step of its own.", step, field_);
   decode_if_encoded();
   if (image_ && erasures_.empty()) return *image_;
   if (is_tensor_) fail<ArgumentError>("{} got CHW floats. Put it before ToTensor or Normalize.", step);

@@ -54,7 +54,10 @@ class Plan {
   void set(const Value& value);
 
   /// Whether the value's first axis counts frames.
-  bool has_frames() const { return are_frames_current_ || (may_have_frames_ && value_.shape().size() == rank_of_frames_ && value_.shape()[0] != 0); }
+  bool has_frames() const {
+    return are_frames_current_ ||
+           (may_have_frames_ && value_.shape().size() == rank_of_frames_ && value_.shape()[0] != 0);
+  }
   /// A plan for each frame. What is done to those is done to this one.
   std::span<Plan> frames();
 

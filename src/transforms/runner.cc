@@ -24,7 +24,8 @@ void Runner::add_active_run(const Program::Run& run) {
   active_runs_.push_back(std::move(active));
 }
 
-void Runner::run(std::span<const Value> values, std::span<const std::span<const Value>> frames, const SampleContext& sample) {
+void Runner::run(std::span<const Value> values, std::span<const std::span<const Value>> frames,
+                 const SampleContext& sample) {
   for (std::size_t slot = 0; slot < program_.positions.size(); ++slot) {
     const std::size_t position = program_.positions[slot];
     frames[position].empty() ? plans_[slot].start(values[position]) : plans_[slot].start_frames(frames[position]);

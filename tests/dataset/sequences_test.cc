@@ -30,7 +30,8 @@ class Scenes final : public Dataset {
   const Schema& schema() const override { return schema_; }
   void read(ReadContext& /*context*/) const override { throw Error("A whole scene was read."); }
   FieldTraits traits_of(std::size_t /*field*/) const override { return {.has_boxes = true}; }
-  void read_box(std::size_t /*field*/, const Box& box, std::span<std::byte> into, ReadContext& /*context*/) const override {
+  void read_box(std::size_t /*field*/, const Box& box, std::span<std::byte> into,
+                ReadContext& /*context*/) const override {
     const std::span elements(reinterpret_cast<std::int64_t*>(into.data()), box.size.elements());
     for (std::int64_t i = 0; i < std::ssize(elements); ++i)
       elements[i] = (box.start[1] + i / box.size[2] % box.size[1]) * 100 + box.start[2] + i % box.size[2];
@@ -53,18 +54,19 @@ TEST_CASE("Packed rows and ragged batches of a user's dataset hold each token on
   CHECK(documents->lengths("x").back() == 40);
   CHECK(all_of(Loader(documents, {.batch_size = 7, .num_workers = 3, .ragged = {"x"}}), "x") == expected);
   CHECK(all_of(Loader(pack(documents, "x", 20), {.batch_size = 3, .num_workers = 3}), "x") == expected);
-  std::vector<std::int64_t> fitted = all_of(Loader(pack(documents, "x", 32, {.split = false, .seed = 1, .pad_value = -1})), "x");
+  std::vector<std::int64_t> fitted =
+      all_of(Loader(pack(documents, "x", 32, {.split = false, .seed = 1, .pad_value = -1})), "x");
   std::erase(fitted, -1);
   CHECK(std::ranges::is_permutation(fitted, expected));
 }
 
 TEST_CASE("A patch of a mixture of windows asks a user's dataset only for its box") {
   const DatasetPtr pairs = windows(std::make_shared<Scenes>(), 2, {.stride = 1, .edge = Edge::kRepeat});
-  const auto sampler = std::make_shared<MixtureSampler>(std::vector<Population>{pairs, pairs}, std::vector{3.0, 1.0}, RankOptions{.world_size = 1},
-                                                        MixtureOptions{.num_samples = 1});
+  const auto sampler = std::make_shared<MixtureSampler>(std::vector<Population>{pairs, pairs}, std::vector{3.0, 1.0},
+                                                        RankOptions{.world_size = 1}, MixtureOptions{.num_samples = 1});
   const Steps steps = {transforms::CenterPatch({2, 2}), transforms::RandomFlip(-1, 1), transforms::Truncate(1, 1)};
-  CHECK(all_of(Loader(concat({pairs, pairs}), {.sampler = sampler, .transforms = {{"x", steps}}, .num_workers = 2}), "x") ==
-        std::vector<std::int64_t>{4950, 4949, 4950, 4949});
+  CHECK(all_of(Loader(concat({pairs, pairs}), {.sampler = sampler, .transforms = {{"x", steps}}, .num_workers = 2}),
+               "x") == std::vector<std::int64_t>{4950, 4949, 4950, 4949});
 }
 
 }  // namespace

@@ -127,13 +127,23 @@ def test_the_guide_to_volumes_trains(run):
     zarr.create_array("scans.zarr", name="0/image", shape=(1, 70, 80, 90), dtype="int16", fill_value=400)
     zarr.create_array("scans.zarr", name="0/label", shape=(70, 80, 90), dtype="uint8", fill_value=1)
     run("docs/guides/volumes.md", "scans.zarr", step=step)
-    assert [(each.shape[-4:], each.mean()) for each in step.call_args.args] == [((1, 64, 64, 64), 2), ((1, 64, 64, 64), 1)]
+    assert [(each.shape[-4:], each.mean()) for each in step.call_args.args] == [
+        ((1, 64, 64, 64), 2),
+        ((1, 64, 64, 64), 1),
+    ]
 
 
 def test_the_guide_to_graphs_trains(run):
     step = Mock()
     graphs = [Mock(x=torch.ones(n, 2), edge_index=torch.zeros(2, n, dtype=torch.int64), y=n) for n in (1, 2)]
-    run("docs/guides/graphs.md", "graphs.lmdb", my_graphs=graphs, step=step, torch=torch, DataLoader=dlfeed.torch.DataLoader)
+    run(
+        "docs/guides/graphs.md",
+        "graphs.lmdb",
+        my_graphs=graphs,
+        step=step,
+        torch=torch,
+        DataLoader=dlfeed.torch.DataLoader,
+    )
     x, edges, graph_of_node, y = step.call_args.args
     assert (x.shape, sorted(y[graph_of_node[edges[0]]])) == ((3, 2), [1, 2, 2])
 

@@ -3,11 +3,19 @@ import pickle
 
 import numpy as np
 import pytest
+from making import values
 
 import dlfeed
 from dlfeed import MixtureSampler
 
-WEIGHTS = [[1, 1], [3, 1], [0.7, 0.2, 0.1], [1, 1, 1, 1], [0.67, 0.15, 0.045, 0.045, 0.045, 0.025, 0.02], [2**0.5, 0, 1e-3]]
+WEIGHTS = [
+    [1, 1],
+    [3, 1],
+    [0.7, 0.2, 0.1],
+    [1, 1, 1, 1],
+    [0.67, 0.15, 0.045, 0.045, 0.045, 0.025, 0.02],
+    [2**0.5, 0, 1e-3],
+]
 SIZE = 1000
 
 
@@ -22,16 +30,33 @@ def test_every_stretch_has_the_shares(weights):
     sampler = MixtureSampler([SIZE] * len(weights), weights, num_samples=10_007)
     off = surplus([*sampler, *sampler, *sampler], weights)
     assert abs(off).max() < 2
-    assert np.ptp(off, axis=0).max() < (2 if len(weights) == 2 else 3.5)
+    assert np.ptp(off, axis=0).max() < (1.001 if len(weights) == 2 else 2.5)
 
 
 @pytest.mark.parametrize("weights", WEIGHTS, ids=str)
 @pytest.mark.parametrize("ranks", [2, 3, 4, 8, 10, 64])
 def test_each_rank_gets_the_shares(weights, ranks):
     for rank in (0, ranks - 1):
-        sampler = MixtureSampler([SIZE] * len(weights), weights, num_samples=ranks * 10_000, rank=rank, world_size=ranks)
-        # Independent draws would be off by 50 on average, and a pattern that repeats by thousands.
-        assert abs(surplus(list(sampler), weights)).max() < 25
+        sampler = MixtureSampler(
+            [SIZE] * len(weights), weights, num_samples=ranks * 10_000, rank=rank, world_size=ranks
+        )
+        # Independent draws would be off by 50 on average, and a fixed place in the pattern by thousands.
+        assert abs(surplus(list(sampler), weights)).max() < (2 if len(weights) == 2 else 25)
+
+
+@pytest.mark.parametrize("passes", [1, 2])
+def test_the_ranks_together_take_each_step_of_one_order(passes):
+    def last_pass(**ranks):
+        sampler = MixtureSampler([SIZE] * 3, [5, 3, 2], num_samples=1003, tail="exact", **ranks)
+        sampler.set_epoch(2)
+        return [list(sampler) for _ in range(passes)][-1]
+
+    whole, shares = last_pass(), [last_pass(rank=rank, world_size=5) for rank in range(5)]
+    assert sorted(itertools.chain(*shares)) == sorted(whole)
+    if passes == 1:
+        assert [sorted(step) for step in zip(*shares, strict=False)] == np.sort(
+            np.reshape(whole[:1000], (-1, 5))
+        ).tolist()
 
 
 def test_each_source_goes_through_whole_permutations_across_epochs():
@@ -67,12 +92,14 @@ def test_it_resumes_on_other_ranks():
         sampler = MixtureSampler(sources, [2, 1], num_samples=120, rank=rank, world_size=ranks)
         return dlfeed.Loader(dlfeed.concat(sources), 2, sampler=sampler, num_workers=0)
 
-    whole = np.concatenate([batch["x"] for batch in loader(0, 1)])
-    before = loader(1, 2)
-    assert np.concatenate([batch["x"] for batch in itertools.islice(before, 6)]).tolist() == whole[1:24:2].tolist()
-    after = loader(2, 3)
-    after.load_state_dict(before.state_dict())
-    assert np.concatenate([batch["x"] for batch in after]).tolist() == whole[26::3].tolist()
+    whole, before = values(loader(0, 1)), [loader(rank, 2) for rank in range(2)]
+    assert sorted(x for each in before for x in values(itertools.islice(each, 6))) == sorted(whole[:24])
+    after = [loader(rank, 3) for rank in range(3)]
+    for each in after:
+        each.load_state_dict(before[0].state_dict())
+    rest = [values(each) for each in after]
+    assert sorted(itertools.chain(*rest)) == sorted(whole[24:])
+    assert {sum(x >= 40 for x in each) for each in rest} <= {10, 11}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ def stored(folder, kind, arrays, chunk):
     else:
         for number, array in enumerate(arrays):
             np.save(folder / f"{number}.npy", array)
-        path.write_text("x\n" + "".join(f"{number}.npy\n" for number in range(len(arrays))))
+        fields = {"x": "value"}
+        path.write_text("".join(f"{number}.npy\n" for number in range(len(arrays))))
     return path, fields
 
 
@@ -56,7 +57,9 @@ def test_random_patches_are_numpys_slices_however_they_are_read(tmp_path, kind):
             step = T.RandomPatch([rng.randint(1, shape[axis]) for axis in axes], axes)
             patches = through(dataset, step, field="x", io_depth=2)
             # After another step, the whole array is read.
-            assert_array_equal(patches, through(dataset, np.copy, step, field="x"), strict=True)
+            assert_array_equal(
+                patches, through(dataset, T.Cast(dataset.fields["x"].dtype), step, field="x"), strict=True
+            )
             for array, patch in zip(arrays, patches, strict=True):
                 assert [patch.shape[axis] for axis in axes] == step.size
                 corner = np.argwhere(array == patch.flat[0])[0]
@@ -71,8 +74,8 @@ def test_a_patch_reads_only_its_rows_or_chunks(tmp_path, kind):
     before = bytes_read_so_far()
     assert_array_equal([batch["x"][0] for batch in loader], arrays[:, 28:36, 28:36, 28:36])
     # Eight chunks of each, or 64 rows.
-    is_compressed = kind in ("gzip.h5", "a.zarr", "shards.zarr")
-    assert bytes_read_so_far() - before < 2 * (8 * 16**3 * 4 if is_compressed else 64 * 64 * 4 + 1000)
+    is_chunked = kind in ("chunks.h5", "gzip.h5", "a.zarr", "shards.zarr")
+    assert bytes_read_so_far() - before < 2 * (8 * 16**3 * 4 if is_chunked else 64 * 64 * 4 + 1000)
 
 
 def test_every_place_is_as_likely():
@@ -108,10 +111,17 @@ def test_a_patch_of_a_window_or_of_a_document_reads_only_itself(tmp_path):
     scenes = numbered(6, 200, 1000)
     np.save(tmp_path / "x.npy", scenes)
     documents = numbered_documents([30_000, 20_001])
-    windows, texts = dlfeed.windows(dlfeed.open(tmp_path / "x.npy"), 3), dlfeed.open(write_megatron(tmp_path / "a", documents), ["x"])
+    windows, texts = (
+        dlfeed.windows(dlfeed.open(tmp_path / "x.npy"), 3),
+        dlfeed.open(write_megatron(tmp_path / "a", documents), ["x"]),
+    )
     before = bytes_read_so_far()
-    assert_array_equal(through(windows, T.CenterPatch((2, 4)), field="x"), scenes[:, 99:101, 498:502].reshape(2, 3, 2, 4))
-    assert_array_equal(through(texts, T.CenterPatch(2), field="x"), [documents[0][14_999:15_001], documents[1][9999:10_001]])
+    assert_array_equal(
+        through(windows, T.CenterPatch((2, 4)), field="x"), scenes[:, 99:101, 498:502].reshape(2, 3, 2, 4)
+    )
+    assert_array_equal(
+        through(texts, T.CenterPatch(2), field="x"), [documents[0][14_999:15_001], documents[1][9999:10_001]]
+    )
     assert bytes_read_so_far() - before < 5000
 
 
@@ -144,7 +154,10 @@ def test_vectors_and_scalars_are_standardized():
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: T.RandomPatch((5, 2)), r"patch is larger than 'x': it has 5 on axis 0, and the array's shape is \(4, 3\)"),
+        (
+            lambda: T.RandomPatch((5, 2)),
+            r"patch is larger than 'x': it has 5 on axis 0, and the array's shape is \(4, 3\)",
+        ),
         (lambda: T.RandomPatch((1, 1, 1)), "needs an axis -3"),
         (lambda: T.CenterPatch((1, 1), (0, -2)), "axis 0 of 'x' twice"),
         (lambda: T.RandomPatch((1, 1), 0), "2 size.* for 1 axes"),

@@ -32,12 +32,16 @@ def graphs(tmp_path_factory):
 
 @pytest.mark.parametrize("rows", [1, 2, 16])
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-def test_batches_of_graphs_are_pytorch_geometrics(graphs, rows):
+def test_batches_of_graphs_are_pytorch_geometrics(graphs, rows, monkeypatch):
+    # Importing it compiles a few of its layers with TorchScript, which PyTorch no longer has.
+    monkeypatch.setattr(torch.jit, "script", lambda function: function, raising=False)
     from torch_geometric.data import Batch, Data
 
     loader = DataLoader(graphs, rows, shuffle=True, as_dict=True, fields=[*graphs.fields, "_index"], **OF_GRAPHS)
     for batch in loader:
-        samples = [{name: torch.as_tensor(value) for name, value in graphs[i].items()} for i in batch["_index"].tolist()]
+        samples = [
+            {name: torch.as_tensor(value) for name, value in graphs[i].items()} for i in batch["_index"].tolist()
+        ]
         expected = Batch.from_data_list([Data(**sample) for sample in samples])
         for name in graphs.fields:
             assert_array_equal(batch[name].numpy(), expected[name].numpy(), name, strict=True)
@@ -57,7 +61,12 @@ def test_the_joined_axis_is_the_one_that_varies_or_the_first(tmp_path):
     samples = [{"x": np.ones((n, 2)), "fixed": np.ones((2, 3)), "both": np.ones((n, n))} for n in (3, 1, 6)]
     dataset = write(tmp_path / "a.lmdb", samples)
     [batch] = dlfeed.Loader(dataset, 3, ragged=["x", "fixed"], fields=["x", "fixed"])
-    assert {name: value.shape for name, value in batch.items()} == {"x": (10, 2), "x_offsets": (4,), "fixed": (6, 3), "fixed_offsets": (4,)}
+    assert {name: value.shape for name, value in batch.items()} == {
+        "x": (10, 2),
+        "x_offsets": (4,),
+        "fixed": (6, 3),
+        "fixed_offsets": (4,),
+    }
     assert batch["x_offsets"].tolist() == [0, 3, 4, 10]
     [batch] = dlfeed.Loader(dataset, 3, ragged={"fixed": -1}, fields=["fixed_offsets", "fixed"])
     assert [value.shape for value in batch.values()] == [(4,), (2, 9)]
@@ -73,7 +82,9 @@ def test_the_joined_axis_is_the_one_that_varies_or_the_first(tmp_path):
 def test_an_index_outside_its_graph_is_a_bad_sample(tmp_path, index):
     dataset = write(tmp_path / "a.lmdb", [{"x": np.ones(3), "e": np.array(each)} for each in ([0, index], [2])])
     options = {"ragged": ["x", "e"], "indexes": {"e": "x"}}
-    with pytest.raises(dlfeed.SampleError, match=f"sample 0: Its 'e' has the index {index}, which is outside its 'x' of 3"):
+    with pytest.raises(
+        dlfeed.SampleError, match=f"sample 0: Its 'e' has the index {index}, which is outside its 'x' of 3"
+    ):
         list(dlfeed.Loader(dataset, 2, **options))
     with pytest.warns(dlfeed.Warning, match="Skipped"):
         assert [batch["e"].tolist() for batch in dlfeed.Loader(dataset, 2, on_error="skip", **options)] == [[2, 5]]

@@ -177,7 +177,9 @@ def test_packing_loses_and_repeats_no_token(tmp_path, kind, split, seed):
 
 def test_whole_documents_of_mixed_lengths_fill_the_rows(tmp_path):
     lengths = np.random.default_rng(0).lognormal(5.5, 1.2, 5000).astype(int)
-    rows = dlfeed.pack(dlfeed.open(write_megatron(tmp_path / "a", [np.ones(n) for n in lengths])), "value", 2048, split=False)
+    rows = dlfeed.pack(
+        dlfeed.open(write_megatron(tmp_path / "a", [np.ones(n) for n in lengths])), "value", 2048, split=False
+    )
     assert (rows.column("value_segments") != 0).sum() == lengths.sum() > 0.99 * len(rows) * 2048
 
 

@@ -67,7 +67,10 @@ def test_random_windows_are_numpys(tmp_path, kind):
     dataset, within = stored(tmp_path, kind, episodes)
     for _ in range(25):
         length, stride, edge = rng.randint(1, 5), rng.randint(1, 4), rng.choice(["drop", "repeat"])
-        offsets = {name: rng.choices(range(-3, 5), k=rng.randint(1, 4)) for name in rng.sample(["obs", "action"], rng.randint(0, 2))}
+        offsets = {
+            name: rng.choices(range(-3, 5), k=rng.randint(1, 4))
+            for name in rng.sample(["obs", "action"], rng.randint(0, 2))
+        }
         expected = list(expected_windows(episodes, length, stride, offsets, edge))
         windows = dlfeed.windows(dataset, length, stride, within=within, offsets=offsets, edge=edge)
         batches = list(dlfeed.Loader(windows, 6, num_workers=rng.choice([0, 2]), io_depth=2))
@@ -98,7 +101,9 @@ def test_short_episodes_are_counted_and_no_window_at_all_is_an_error():
     dataset = dlfeed.from_table({"e": ["a", "a", "a", "b", "a", "a"], "raw": [b"x"] * 6}, ["e"])
     with pytest.warns(dlfeed.Warning, match="2 of the 3 sequences are too short for a window, which needs 3"):
         assert len(dlfeed.windows(dataset, 3, within="e")) == 1
-    with pytest.raises(dlfeed.ArgumentError, match="No window fits: it needs a sequence of 4 samples, and the longest has 3"):
+    with pytest.raises(
+        dlfeed.ArgumentError, match="No window fits: it needs a sequence of 4 samples, and the longest has 3"
+    ):
         dlfeed.windows(dataset, 4, within="e")
 
 
@@ -155,7 +160,7 @@ def test_masks_follow_their_frames_in_views(tmp_path):
     masks = [photo(20, 20, seed).convert("L") for seed in range(4)]
     samples = [{"image": encode(mask.convert("RGB"), "PNG"), "mask": encode(mask, "PNG")} for mask in masks]
     windows = dlfeed.windows(write(tmp_path / "a.lmdb", samples), 2)
-    steps = {("image", "mask"): [T.RandomCrop(16), T.Views([[T.RandomCrop(8)], [T.RandomVerticalFlip()]])]}
+    steps = {("image", "mask"): [T.RandomCrop(16), T.Views([T.RandomCrop(8)], [T.RandomVerticalFlip()])]}
     [batch] = dlfeed.Loader(windows, 2, transforms=steps, masks=["mask"])
     assert [view.shape for view in batch["mask"]] == [(2, 2, 8, 8), (2, 2, 16, 16)]
     for images, view in zip(batch["image"], batch["mask"], strict=True):

@@ -27,7 +27,9 @@ COMPRESSORS = {
         [codecs.Crc32cCodec()],
     ],
 }
-pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning", "ignore::zarr.errors.UnstableSpecificationWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::zarr.errors.ZarrUserWarning", "ignore::zarr.errors.UnstableSpecificationWarning"
+)
 
 
 @pytest.fixture
@@ -40,7 +42,12 @@ def random_array(path, seed):
     shape = [rng.randint(1, 9) for _ in range(rng.randint(1, 4))]
     chunks = [rng.randint(1, length + 1) for length in shape]
     dtype = np.dtype(rng.choice(DTYPES))
-    fills = {"b": [True], "i": [-7], "u": [np.iinfo(dtype).max] if dtype.kind == "u" else [], "f": [np.nan, -np.inf, 0.1]}
+    fills = {
+        "b": [True],
+        "i": [-7],
+        "u": [np.iinfo(dtype).max] if dtype.kind == "u" else [],
+        "f": [np.nan, -np.inf, 0.1],
+    }
     options = {
         "compressors": COMPRESSORS[version][seed // 2 % 6],
         "fill_value": rng.choice([None, *fills.get(dtype.kind, [1.5 - 2j])]),
@@ -49,7 +56,9 @@ def random_array(path, seed):
     if version == 2:
         options |= {"order": rng.choice("CF"), "filters": rng.choice([None, [numcodecs.Shuffle(dtype.itemsize)]])}
     else:
-        options["filters"] = [codecs.TransposeCodec(order=rng.sample(range(len(shape)), len(shape))) for _ in range(rng.randint(0, 2))]
+        options["filters"] = [
+            codecs.TransposeCodec(order=rng.sample(range(len(shape)), len(shape))) for _ in range(rng.randint(0, 2))
+        ]
         options["serializer"] = codecs.BytesCodec(endian=rng.choice(["little", "big"]))
         if rng.random() < 0.5:
             shards = tuple(length * rng.randint(1, 3) for length in chunks)
@@ -65,7 +74,9 @@ def test_random_arrays_are_zarr_pythons(path, seed):
     expected, dataset = random_array(path, seed), dlfeed.open(path)
     assert_array_equal(dataset.column("value"), expected, strict=True)
     size = [(length + 1) // 2 for length in expected.shape]
-    middle = tuple(slice((length - part) // 2, (length + part) // 2) for length, part in zip(expected.shape, size, strict=True))
+    middle = tuple(
+        slice((length - part) // 2, (length + part) // 2) for length, part in zip(expected.shape, size, strict=True)
+    )
     [patch] = through(dlfeed.windows(dataset, len(expected)), T.CenterPatch(size), field="value")
     assert_array_equal(patch, expected[middle], strict=True)
 
@@ -87,7 +98,11 @@ def test_groups_open_as_those_of_hdf5_do(path, version, is_consolidated):
     with pytest.raises(dlfeed.Error, match=r'(?s)several groups.*"x": "data/\*/x"'):
         dlfeed.open(path)
     rows = dlfeed.open(path, {"x": "data/*/x", "y": "data/run_*/y"})
-    assert (rows.column("y").tolist(), rows.key(4), rows[4]["x"].tolist()) == ([2, 3, 4, 10, 11, 12], "data/run_10/1", [10, 10])
+    assert (rows.column("y").tolist(), rows.key(4), rows[4]["x"].tolist()) == (
+        [2, 3, 4, 10, 11, 12],
+        "data/run_10/1",
+        [10, 10],
+    )
     whole = dlfeed.open(path, {"x": "**/x", "score": "scores/**"})
     assert (whole.column("score").tolist(), whole[1]["x"].shape, whole.key(1)) == ([0.5, 2.5], (3, 2), "data/run_10")
     assert dlfeed.open(path, {"y": "/data/run_2/y"}).column("y").tolist() == [2, 3, 4]

@@ -49,13 +49,15 @@ namespace dlfeed::transforms {
 /// of HDF5, Zarr and `.npy` files.
 class RandomPatch final : public detail::Patch {
  public:
-  explicit RandomPatch(std::vector<std::int64_t> size, const PatchOptions& options = {}) : Patch("RandomPatch", Motion::kRandom, std::move(size), options.axes) {}
+  explicit RandomPatch(std::vector<std::int64_t> size, const PatchOptions& options = {})
+      : Patch("RandomPatch", Motion::kRandom, std::move(size), options.axes) {}
 };
 
 /// A box of that size, which starts at half of what is left over, rounded down. It reads as RandomPatch does.
 class CenterPatch final : public detail::Patch {
  public:
-  explicit CenterPatch(std::vector<std::int64_t> size, const PatchOptions& options = {}) : Patch("CenterPatch", Motion::kFixed, std::move(size), options.axes) {}
+  explicit CenterPatch(std::vector<std::int64_t> size, const PatchOptions& options = {})
+      : Patch("CenterPatch", Motion::kFixed, std::move(size), options.axes) {}
 };
 
 /// Reverses one axis, with the chance `p`.

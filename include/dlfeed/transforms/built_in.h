@@ -36,7 +36,9 @@ class BuiltIn : public Transform {
   Motion motion() const { return motion_; }
 
   bool is_repeatable() const override { return true; }
-  StepStructure structure() const override { return {.needs_pixels = effect_ != Effect::kLazyGeometry, .takes_frames = true}; }
+  StepStructure structure() const override {
+    return {.needs_pixels = effect_ != Effect::kLazyGeometry, .takes_frames = true};
+  }
   void infer_types(TypeChecker& checker) const final;
 
   /// Called when a loader is built: refuses input types that the transform cannot take, and records the types that it
