@@ -29,14 +29,14 @@ Field JoinedArrays::finish() {
                         name_, parts_[0].path, type_of(parts_[0].type), part.path, type_of(part.type));
     }
     widen(field, part.type.shape);
-    part.end = samples += part.samples;
+    part.end = ends_.emplace_back(samples += part.samples);
     if (samples >> 62 != 0) fail<SampleError>("The shape of '{}' is corrupt.", part.path);
   }
   return field;
 }
 
 const JoinedArrays::Part& JoinedArrays::part_at(std::uint64_t index) const {
-  return *std::ranges::upper_bound(parts_, index, {}, &Part::end);
+  return parts_[std::ranges::upper_bound(ends_, index) - ends_.begin()];
 }
 
 Box JoinedArrays::box_in_array(const Part& part, Box box) const {

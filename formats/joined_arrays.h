@@ -52,6 +52,8 @@ class JoinedArrays {
   std::string name_;
   bool has_whole_arrays_;
   std::vector<Part> parts_;
+  /// Their ends again, side by side, which are quicker to search.
+  std::vector<std::uint64_t> ends_;
 };
 
 /// Whether the name fits a pattern in which `*` is any text, and no other character is special.

@@ -81,7 +81,7 @@ void Array::read_elements(chunks::Rows rows, std::span<std::byte> into, ReadCont
     load_to_keep({first, count}, to, context);
   };
   if (into.empty()) return;
-  rows.count == 1 ? kept_.read(rows.first, into, load, context.io) : load_elements(rows, into, context);
+  may_be_kept(rows) ? kept_.read(rows.first, into, load, context.io) : load_elements(rows, into, context);
 }
 
 void Array::add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& requests) const {
@@ -89,7 +89,7 @@ void Array::add_requests(chunks::Rows rows, ReadContext& context, ReadRequests& 
   const auto load = [&](std::uint64_t first, std::uint64_t count, std::span<std::byte> to) {
     load_to_keep({first, count}, to, context);
   };
-  if (rows.count != 1 || !kept_.keeps(rows.first, load, context.io)) chunks_->add_requests(rows, requests);
+  if (!may_be_kept(rows) || !kept_.keeps(rows.first, load, context.io)) chunks_->add_requests(rows, requests);
   if (!description_.element.varies()) return;
   const std::span<std::byte> references = context.scratch.allocate(row_bytes_);
   read_elements({rows.first, 1}, references, context);

@@ -51,6 +51,7 @@ class Array {
   /// Loads what `kept_` asks for.
   void load_to_keep(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
   void read_elements(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
+  bool may_be_kept(chunks::Rows rows) const { return rows.count == 1 || kept_.is_one_piece(); }
   bool is_direct(chunks::Rows rows) const { return chunks_ && chunks_->has(rows); }
   std::span<std::byte> read_varying(std::uint64_t row, ReadContext& context) const;
 

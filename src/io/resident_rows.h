@@ -27,14 +27,18 @@ class ResidentRows {
   ResidentRows(const ResidentRows&) = delete;
   ResidentRows& operator=(const ResidentRows&) = delete;
 
+  /// Reads the row, and those after it that `into` has room for, which there may be only if the table `is_one_piece`.
   /// `load(first, count, into)` reads rows from the storage, with the context `io`.
   template <typename Load>
   void read(std::uint64_t row, std::span<std::byte> into, const Load& load, const IoContext& io) const {
     const Piece* piece = piece_with(row, load, io);
-    if (piece == nullptr) return load(row, 1, into);
+    if (piece == nullptr) return load(row, row_bytes_ == 0 ? 1 : into.size() / row_bytes_, into);
     const std::uint64_t first = row >> piece_shift_ << piece_shift_;
-    copy_bytes(Bytes(*piece).subspan((row - first) * row_bytes_, row_bytes_), into.data());
+    copy_bytes(Bytes(*piece).subspan((row - first) * row_bytes_, into.size()), into.data());
   }
+
+  /// Whether all rows are one piece, as those of an episode often are.
+  bool is_one_piece() const { return pieces_.size() == 1; }
 
   /// Whether `read` will not need the storage, after this call.
   template <typename Load>
