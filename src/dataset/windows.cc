@@ -65,8 +65,11 @@ class Windows final : public Regrouping {
         stride_(stride),
         limits_(whole_->limits()) {
     schema_.classes = whole_->schema().classes;
-    for (std::size_t field = 0; field < rows_.size(); ++field)
+    for (std::size_t field = 0; field < rows_.size(); ++field) {
       schema_.fields.push_back(field_of_window(stored(field), rows_[field].size()));
+      const bool is_fixed = stored(field).kind == Kind::kArray && !has_varying_axis(stored(field).shape);
+      has_boxes_.push_back(is_fixed && traits_at(*whole_, field, grid_[0].start).has_boxes ? 1 : 0);
+    }
     for (std::size_t field = 0; edge == Edge::kRepeat && field < rows_.size(); ++field) {
       const std::string name = stored(field).name + "_valid";
       if (schema_.find(name))
@@ -98,7 +101,7 @@ class Windows final : public Regrouping {
     for (const std::size_t field : context.wanted) {
       if (field >= rows_.size()) {
         context.values[field] = valid_rows(field, window, context);
-      } else if (has_boxes(field, window)) {
+      } else if (has_boxes_[field] != 0) {
         context.values[field] = read_whole_box(field, window, context);
       } else {
         by_rows[count++] = field;
@@ -116,7 +119,7 @@ class Windows final : public Regrouping {
     const Window window = grid_[context.index];
     for (const std::size_t field : context.wanted) {
       if (field >= rows_.size()) continue;
-      const bool is_box = has_boxes(field, window);
+      const bool is_box = has_boxes_[field] != 0;
       for_each_run(field, window, whole_box(is_box ? schema_.fields[field].shape : Shape{rows_[field].size()}),
                    [&](const Box& run) {
                      is_box ? locate_box_of(*whole_, field, run, context, requests)
@@ -129,7 +132,7 @@ class Windows final : public Regrouping {
     if (field >= rows_.size()) return {};
     const Field& row = stored(field);
     const bool is_frame = row.kind == Kind::kImage || row.shape.size() == 2 || row.shape.size() == 3;
-    return {has_boxes(field, grid_[0]), is_frame ? std::optional(row) : std::nullopt};
+    return {has_boxes_[field] != 0, is_frame ? std::optional(row) : std::nullopt};
   }
 
   void read_box(std::size_t field, const Box& box, std::span<std::byte> into, ReadContext& context) const override {
@@ -152,11 +155,6 @@ class Windows final : public Regrouping {
  private:
   Origin origin_of(std::uint64_t index) const override { return {*whole_, grid_[index].row(0)}; }
   const Field& stored(std::size_t field) const { return whole_->schema().fields[field]; }
-
-  bool has_boxes(std::size_t field, const Window& window) const {
-    return stored(field).kind == Kind::kArray && !has_varying_axis(stored(field).shape) &&
-           traits_at(*whole_, field, window.start).has_boxes;
-  }
 
   /// Calls `visit` with the boxes of the whole dataset that make up a box of the window.
   template <typename Visit>
@@ -264,6 +262,8 @@ class Windows final : public Regrouping {
   }
 
   std::vector<WindowRows> rows_;
+  /// For each field, whether it is read by the box, and not row by row. The first window decides that for all.
+  std::vector<std::uint8_t> has_boxes_;
   WindowGrid grid_;
   std::uint64_t stride_;
   Limits limits_;

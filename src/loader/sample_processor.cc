@@ -40,8 +40,10 @@ SampleProcessor::SampleProcessor(const PipelineConfig& config, WorkQueue& queue,
       runner_(config.program, config.limits, scratch_, log_) {
   for (const auto& [name, slot] : config.program.outputs) {
     const Field& field = config.dataset->schema().fields[config.program.slots[slot].position];
-    const bool is_changed = config.map || config.program.slots[slot].has_steps ||
-                            (config.batch_steps && config.batch_steps->label() == name);
+    const bool is_changed =
+        config.map ||
+        (config.program.slots[slot].has_steps && !config.reader.has_only_patch(config.program.slots[slot].position)) ||
+        (config.batch_steps && config.batch_steps->label() == name);
     if (field.kind == Kind::kArray && !is_changed) plain_.push_back(made_.size());
     const bool may_vary =
         varies(field) || config.program.slots[slot].type.has_uneven_length || config.pad_values.contains(name);

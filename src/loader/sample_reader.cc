@@ -1,7 +1,6 @@
 #include "loader/sample_reader.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "core/boxes.h"
@@ -44,12 +43,14 @@ SampleReader::SampleReader(const Dataset& dataset, const Program& program) : dat
     return slot < program.positions.size() && !have_had_steps.contains(slot);
   };
   for (const Program::Stage& stage : program.stages) {
-    if (std::ranges::all_of(stage.trunk.slots, is_as_stored)) add_if_first_patch(stage.trunk, program);
+    for (const std::size_t slot : stage.trunk.slots) only_patched_.erase(program.slots[slot].position);
+    if (std::ranges::all_of(stage.trunk.slots, is_as_stored)) add_if_first_patch(stage, program);
     have_had_steps.insert(stage.trunk.slots.begin(), stage.trunk.slots.end());
   }
 }
 
-void SampleReader::add_if_first_patch(const Program::Run& run, const Program& program) try {
+void SampleReader::add_if_first_patch(const Program::Stage& stage, const Program& program) try {
+  const Program::Run& run = stage.trunk;
   FirstPatch patch = {run.steps.empty() ? nullptr : run.steps[0].transform().structure().patch, {}, run.draw_key};
   if (patch.step == nullptr) return;
   for (const std::size_t slot : run.slots) {
@@ -58,6 +59,7 @@ void SampleReader::add_if_first_patch(const Program::Run& run, const Program& pr
     patch.step->lengths_in(field.shape, field.name);
     patch.fields.push_back(program.positions[slot]);
   }
+  if (run.steps.size() == 1 && stage.views.empty()) only_patched_.insert(patch.fields.begin(), patch.fields.end());
   patches_.push_back(std::move(patch));
 } catch (const SampleError& error) {
   throw ArgumentError(error.what());
@@ -90,7 +92,7 @@ std::uint64_t SampleReader::read(ReadContext context, Draws draws, std::span<std
       const DType dtype = dataset_.schema().fields[field].dtype;
       const std::uint64_t bytes = product(box.size, size_of(dtype));
       check_sample_bytes(bytes, dataset_.limits());
-      const std::span<std::byte> elements = context.scratch.allocate(bytes);
+      const std::span<std::byte> elements = context.room_for(field, bytes);
       read_box_of(dataset_, field, box, elements, context);
       context.values[field] = Value::array(dtype, without_first_axis(box.size), elements);
       stop_wanting(field, context);

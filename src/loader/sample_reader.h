@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,9 @@ class SampleReader {
 
   bool reads_patches() const { return !patches_.empty(); }
 
+  /// Whether a field has no step but a patch, which may then be read straight into the batch.
+  bool has_only_patch(std::size_t field) const { return only_patched_.contains(field); }
+
   /// Sets the value of each wanted field, or else its entry in `frames`. Returns the bytes read.
   std::uint64_t read(ReadContext context, Draws draws, std::span<std::span<const Value>> frames) const;
   /// It ignores errors, which the later read will report.
@@ -39,12 +43,13 @@ class SampleReader {
     std::uint64_t draw_key;
   };
 
-  void add_if_first_patch(const Program::Run& run, const Program& program);
+  void add_if_first_patch(const Program::Stage& stage, const Program& program);
   /// One for each of its fields, or none if they must be read whole.
   std::span<const Box> boxes_of(const FirstPatch& patch, ReadContext& context, Draws draws) const;
 
   const Dataset& dataset_;
   std::vector<FirstPatch> patches_;
+  std::set<std::size_t> only_patched_;
   std::vector<std::size_t> windows_of_images_;
 };
 
