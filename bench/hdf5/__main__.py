@@ -4,7 +4,6 @@ Usage: build/venv/bin/python -m bench.hdf5 FOLDER, after scripts/test.sh, which 
 """
 
 import argparse
-import contextlib
 import os
 import subprocess
 import sys
@@ -16,9 +15,9 @@ import hdf5plugin
 import numpy as np
 from PIL import Image, ImageOps
 
+from bench.shared.comparison import time_side_by_side
 from bench.shared.contender import Contender, Settings
 from bench.shared.layout import PROGRAMS, WORK
-from bench.shared.rounds import Entry, run_round, start_fastest
 from bench.shared.samples import list_samples
 
 PHOTOS = 8000
@@ -74,20 +73,7 @@ def compare(name: str, data: Any, storage: str, batch_size: int, options: argpar
         Contender("h5py", "bench.hdf5.contenders", path, variants=variants),
         Contender("bare-chunks", PROGRAMS / "bare-chunks", write_table(path, storage)),
     ]
-    with contextlib.ExitStack() as running:
-
-        def start(entry: Entry) -> None:
-            running.callback(entry.close)
-            entry.start(cpus, start_seconds=120)
-
-        entries = [start_fastest(each, len(cpus), options.seconds, start) for each in contenders]
-        for entry in entries:
-            running.callback(entry.close)
-        for number in range(options.rounds):
-            run_round(entries, number, options.seconds)
-    if errors := [f"{entry.contender.name}: {entry.error}" for entry in entries if entry.error]:
-        sys.exit("\n".join(errors))
-    ours, peer, bare = entries
+    ours, peer, bare = time_side_by_side(contenders, options)
     best = f"{peer.settings['torch_workers']} workers{', whole batches' if peer.settings['whole_batches'] else ''}"
     rates = "".join(f"{entry.median:12,.0f}" for entry in entries)
     print(f"{name:12}{rates}{ours.ratio_to(peer):9.2f}x{ours.ratio_to(bare):9.0%}  {best}", flush=True)

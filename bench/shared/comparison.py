@@ -11,8 +11,8 @@ from bench.shared.rounds import Entry, run_round, start_fastest
 CPUS = sorted(os.sched_getaffinity(0))
 
 
-def compare(contenders: list[Contender], baselines: int, options: argparse.Namespace) -> None:
-    """Prints each one's rate, and its ratio to each of the first `baselines`. `options` has `rounds` and `seconds`."""
+def time_side_by_side(contenders: list[Contender], options: argparse.Namespace) -> list[Entry]:
+    """`options` has `rounds` and `seconds`. It exits if any contender fails."""
     os.sync()
     with contextlib.ExitStack() as running:
 
@@ -27,6 +27,12 @@ def compare(contenders: list[Contender], baselines: int, options: argparse.Names
             run_round(entries, number, options.seconds)
     if errors := [f"{entry.contender.name}: {entry.error}" for entry in entries if entry.error]:
         sys.exit("\n".join(errors))
+    return entries
+
+
+def compare(contenders: list[Contender], baselines: int, options: argparse.Namespace) -> None:
+    """Prints each one's rate, and its ratio to each of the first `baselines`."""
+    entries = time_side_by_side(contenders, options)
     print("\n| | Samples/s |" + "".join(f" Times {entry.contender.name} |" for entry in entries[:baselines]))
     for entry in entries:
         chosen = f" {entry.settings}" if entry.trials else ""

@@ -3,6 +3,8 @@
 #include <array>
 #include <numeric>
 
+#include "core/boxes.h"
+#include "dataset/field_reading.h"
 #include "dataset/field_view.h"
 #include "dataset/format_list.h"
 #include "dataset/reading.h"
@@ -14,7 +16,7 @@
 namespace dlfeed::fuzz {
 namespace {
 
-constexpr std::array<Target, 14> kTargets = {{{"jpeg", jpeg},
+constexpr std::array<Target, 16> kTargets = {{{"jpeg", jpeg},
                                               {"seek_index", seek_index},
                                               {"images", images},
                                               {"lmdb", lmdb},
@@ -27,12 +29,26 @@ constexpr std::array<Target, 14> kTargets = {{{"jpeg", jpeg},
                                               {"index", source_index},
                                               {"parquet", parquet},
                                               {"arrow", arrow},
-                                              {"json_lines", json_lines}}};
+                                              {"json_lines", json_lines},
+                                              {"zarr", zarr},
+                                              {"megatron", megatron}}};
 
 void read_choices(std::string_view choices, formats::Source& source) {
   std::istringstream lines{std::string(choices)};
   std::getline(lines, source.layout);
   for (std::string field; source.fields.size() < 4 && std::getline(lines, field);) source.fields.emplace_back(field);
+}
+
+/// As a patch would: the second half of each axis.
+void read_part(const Dataset& dataset, std::size_t field, ReadContext context) {
+  const std::optional<Shape> shape = known_shape(dataset, field, context);
+  if (!shape || shape->size() == Shape::kMaxRank) return;
+  Box box = whole_box(*shape);
+  for (std::size_t axis = 0; axis < shape->size(); ++axis) box.size[axis] -= box.start[axis] = box.size[axis] / 2;
+  const std::span<std::byte> part =
+      context.scratch.allocate(product(box.size, size_of(dataset.schema().fields[field].dtype)));
+  read_box_of(dataset, field, box_of_samples(context.index, 1, box), part, context);
+  touch(part);
 }
 
 bool reads_sample(const Dataset& dataset, std::uint64_t index, std::span<const std::size_t> wanted, Scratch& scratch) {
@@ -47,6 +63,7 @@ bool reads_sample(const Dataset& dataset, std::uint64_t index, std::span<const s
     scratch.reset();
     read_checked(dataset, {index, wanted, values, scratch});
     for (const std::size_t field : wanted) touch(values[field].data());
+    read_part(dataset, wanted[0], {index, {}, {}, scratch});
     dataset.key(index);
     return true;
   } catch (const SampleError&) {

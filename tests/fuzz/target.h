@@ -35,6 +35,8 @@ bool source_index(Bytes input);
 bool parquet(Bytes input);
 bool arrow(Bytes input);
 bool json_lines(Bytes input);
+bool zarr(Bytes input);
+bool megatron(Bytes input);
 
 /// Under these, one request for more than `kMostMemory` is a find.
 inline constexpr Limits kLimits = {

@@ -11,6 +11,7 @@ import hdf5_parts
 import images
 import indexes
 import lmdb_files
+import sequence_files
 import table_files
 
 SEEDS = {
@@ -28,6 +29,8 @@ SEEDS = {
     "parquet": table_files.parquet,
     "arrow": table_files.arrow,
     "json_lines": table_files.json_lines,
+    "zarr": sequence_files.zarr_arrays,
+    "megatron": sequence_files.megatron,
 }
 
 for target, make in SEEDS.items():
