@@ -75,7 +75,7 @@ def compare(name: str, data: Any, storage: str, batch_size: int, options: argpar
     ]
     ours, peer, bare = time_side_by_side(contenders, options)
     best = f"{peer.settings['torch_workers']} workers{', whole batches' if peer.settings['whole_batches'] else ''}"
-    rates = "".join(f"{entry.median:12,.0f}" for entry in entries)
+    rates = "".join(f"{entry.median:12,.0f}" for entry in (ours, peer, bare))
     print(f"{name:12}{rates}{ours.ratio_to(peer):9.2f}x{ours.ratio_to(bare):9.0%}  {best}", flush=True)
     path.unlink()
 
