@@ -20,10 +20,15 @@ endif()
 
 add_library(dlfeed STATIC ${sources})
 set_target_properties(dlfeed PROPERTIES UNITY_BUILD ${DLFEED_UNITY} UNITY_BUILD_MODE GROUP)
+# A unit is a folder. Small folders of one kind share a unit, and with it the time that their headers take.
 foreach(source ${sources})
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
   string(MAKE_C_IDENTIFIER ${folder} group)
+  string(REGEX REPLACE ".*_(parquet|arrow|json_lines|tables)$" tables group ${group})
+  string(REGEX REPLACE ".*_(hdf5|zarr|numpy|tokens|chunks)$" arrays group ${group})
+  string(REGEX REPLACE ".*_(lmdb|folder|manifest|archive)$" files group ${group})
+  string(REGEX REPLACE ".*_(io|cuda)$" system group ${group})
   # Each codec names its parts as the others do.
   if(NOT group MATCHES "codecs|kernels")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})

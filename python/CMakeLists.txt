@@ -13,6 +13,9 @@ target_link_libraries(_core PRIVATE dlfeed::dlfeed fmt::fmt)
 target_include_directories(_core SYSTEM PRIVATE ${DLFEED_DLPACK_DIR})
 # Nothing of ours may meet the copies of the same libraries in torch, h5py or Pillow.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+# conda's Python has its own libraries found first. A RUNPATH would exempt only those that the module itself names, and so
+# pair the system's libcrypto with conda's libssl.
+target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
 
 nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
 install(TARGETS _core LIBRARY DESTINATION dlfeed)

@@ -104,6 +104,7 @@ std::size_t first_row_start(const Page& page) {
 /// `file_offset` is where the file holds the cells' bytes.
 void leave_in_file_if_large(Cells& cells, std::optional<std::uint64_t> file_offset) {
   if (!file_offset || !cells.bytes || cells.extents.empty() || cells.bytes->size() / kLeastInPlace < cells.rows) return;
+  if (chunks::BlockCache::has_room_to_spare(cells.bytes->size())) return;
   for (Extent& extent : cells.extents) extent.offset += *file_offset;
   cells.bytes = nullptr;
 }
@@ -145,7 +146,7 @@ Cells assemble_cells(const Leaf& leaf, std::vector<Page> pages, const Limits& li
     file_offset =
         file_offset && is_verbatim ? std::optional(*file_offset + values.start + skipped * width) : std::nullopt;
   }
-  if (!chunks::BlockCache::has_room_to_spare()) leave_in_file_if_large(cells, file_offset);
+  leave_in_file_if_large(cells, file_offset);
   drop_extents_if_even(cells);
   return cells;
 }

@@ -172,6 +172,6 @@ void BlockCache::fit_to_memory() {
 
 std::uint64_t BlockCache::bytes_held() { return process_wide<LruCache>().bytes(); }
 
-bool BlockCache::has_room_to_spare() { return bytes_held() < capacity() / 2; }
+bool BlockCache::has_room_to_spare(std::uint64_t bytes) { return bytes_held() + bytes < capacity() / 2; }
 
 }  // namespace dlfeed::chunks

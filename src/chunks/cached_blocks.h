@@ -38,8 +38,8 @@ class BlockCache {
   static void fit_to_memory();
   /// The bytes that the cache holds, for all owners.
   static std::uint64_t bytes_held();
-  /// Whether the cache is so empty that it may as well keep what could be read again.
-  static bool has_room_to_spare();
+  /// Whether the cache is so empty that it may as well keep `bytes` that could be read again.
+  static bool has_room_to_spare(std::uint64_t bytes);
 
  protected:
   std::shared_ptr<const void> get_any(std::uint64_t number, bool wait, const std::function<Sized()>& load,

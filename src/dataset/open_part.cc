@@ -26,6 +26,7 @@ fs::path findable_path(const fs::path& path, const FileSystem& store) {
     return io::type_or_missing(store, path / name) == FileType::kFile;
   };
   if (has_file(formats::lmdb::kDataFile)) return path / formats::lmdb::kDataFile;
+  if (path.has_extension() && path.extension() != ".zarr") return path;
   const auto* const of_zarr = std::ranges::find_if(formats::zarr::kMetadataFiles, has_file);
   return of_zarr != formats::zarr::kMetadataFiles.end() ? path / *of_zarr : path;
 }

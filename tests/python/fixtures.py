@@ -83,6 +83,7 @@ SAMPLERS = {
     "bucket, by tokens": lambda **ranks: dlfeed.BucketSampler(NUMBERS, max_tokens=900, multiple=2, **ranks),
     "block": lambda **ranks: dlfeed.BlockSampler(COUNT, block_size=9, window=4, **ranks),
     "block, by default": lambda **ranks: dlfeed.BlockSampler(COUNT, **ranks),
+    "mixture": lambda **ranks: dlfeed.MixtureSampler([COUNT - 503, 500, 3], [5, 3, 1], **ranks),
 }
 ORDERS = SAMPLERS | {
     "distributed, of few": lambda **ranks: dlfeed.DistributedSampler(100, **ranks),
@@ -163,6 +164,8 @@ STEPS = {
     "RandomResize": [T.RandomResize(12, 30), T.CenterCrop(12)],
     "RandomHorizontalFlip": [T.RandomHorizontalFlip()],
     "RandomVerticalFlip": [T.RandomVerticalFlip()],
+    "RandomPatch": [T.RandomPatch((12, 9), axes=(0, 1))],
+    "RandomFlip": [T.RandomFlip(1)],
     "RandomRotation": [T.RandomRotation(90, "bilinear")],
     "RandomAffine": [T.RandomAffine(30, (0.2, 0.2), (0.7, 1.3), (-9, 9, -5, 5), "bilinear")],
     "ColorJitter": [T.ColorJitter(0.4, 0.4, 0.4, 0.2)],

@@ -41,7 +41,8 @@ def bytes_on_disk(folder):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_after_one_epoch_nothing_is_read_from_the_source(tmp_path, faults, kind):
+def test_after_one_epoch_nothing_is_read_from_the_source(tmp_path, faults, kind, monkeypatch):
+    monkeypatch.setenv("DLFEED_CHUNK_CACHE_MB", "1")  # Or Parquet's pages would all stay in memory.
     dataset = dlfeed.open(make_source(tmp_path / "mount", kind), cache_dir=tmp_path / "cache")
     faults.start(tmp_path / "mount", delay_microseconds=300)
     # The scan of a tar has brought the pages around its headers.

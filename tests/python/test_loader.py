@@ -21,7 +21,10 @@ def with_tokens(sample):
 
 @pytest.mark.parametrize(
     "options",
-    [{"transforms": RECIPE}, {"transforms": {"image": [*RECIPE["image"], noisy]}, "map": with_tokens}],
+    [
+        {"transforms": RECIPE},
+        {"transforms": {"image": [*RECIPE["image"], noisy]}, "map": with_tokens, "pad_values": {"tokens": 0}},
+    ],
     ids=["native", "callables"],
 )
 def test_batches_are_the_same_for_any_number_of_workers(photos, options):
