@@ -47,9 +47,11 @@ void Archive::list_tar_file(Warnings& warnings) {
   contents_ = std::move(listing.contents);
   nesting_ = listing.nesting;
   const bool is_plain = std::ranges::none_of(contents_.members, &Member::is_in_stream);
-  if (is_plain && !listing.is_from_index && source_.file->traits().is_remote && source_.file->size() > kLargestRemoteScan) {
+  if (is_plain && !listing.is_from_index && source_.file->traits().is_remote &&
+      source_.file->size() > kLargestRemoteScan) {
     warnings.add(Warnings::Topic::kSpeed,
-                 "{} has no index, so opening it has fetched all of it. `dl-convert --index` stores one.", source_.name);
+                 "{} has no index, so opening it has fetched all of it. `dl-convert --index` stores one.",
+                 source_.name);
   }
   if (const std::vector<std::string>& corruption = listing.corruption; !corruption.empty()) {
     warnings.add(Warnings::Topic::kCorruption, "{} may not be whole. {}{} {} file(s) were found in it.", source_.name,
@@ -64,7 +66,7 @@ Bytes Archive::read(std::size_t member, Scratch& scratch, const IoContext& io) c
   check_sample_bytes(wanted.size, source_.limits);
   check_header(*source_.file, wanted, scratch, io);
   const Bytes file = wanted.is_in_stream() ? read_from_stream(wanted.offset, scratch, io)
-                                          : read_member(*source_.file, wanted, source_.limits, scratch, io);
+                                           : read_member(*source_.file, wanted, source_.limits, scratch, io);
   if (!name(member).ends_with(".gz")) return file;
   // A gzip file ends with the size of its content.
   const std::uint32_t size = file.size() < sizeof(size) ? 0 : load<std::uint32_t>(file, file.size() - sizeof(size));

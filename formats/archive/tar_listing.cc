@@ -125,8 +125,9 @@ std::optional<TarListing> unpack_listing(const std::string& packed, const Source
     }
   }
   const auto is_sound = [&](const Member& member) {
-    return member.is_in_stream() ? member.header_checksum == 0
-                                 : member.offset >= kHeaderBytes && fits(member.offset, member.size, source.file->size());
+    return member.is_in_stream()
+               ? member.header_checksum == 0
+               : member.offset >= kHeaderBytes && fits(member.offset, member.size, source.file->size());
   };
   return std::ranges::all_of(members, is_sound) ? std::optional(std::move(listing)) : std::nullopt;
 } catch (const protozero::exception&) {
@@ -163,7 +164,8 @@ TarListing list_tar(const Source& source) {
 Extent header_of(const Member& member) { return {member.offset - kHeaderBytes, kHeaderBytes}; }
 
 void check_header(const RandomAccessFile& file, const Member& member, Scratch& scratch, const IoContext& io) {
-  if (member.header_checksum == 0 || member.header_checksum == header_checksum(file.read(header_of(member), scratch, io)))
+  if (member.header_checksum == 0 ||
+      member.header_checksum == header_checksum(file.read(header_of(member), scratch, io)))
     return;
   fail_io(ESTALE, "{} differs from its index at byte {}. Run `dl-convert --index` on it again, or remove the index.",
           file.path(), header_of(member).offset);

@@ -36,8 +36,9 @@ struct StorageOptions {
   std::function<AwsCredentials()> credentials{};
 };
 
-/// The store that `open` uses for these URLs, for a dataset of your own. It remembers what it has learnt of each object,
-/// so make a new one to see changes. Paths are given to it without the password or the query that a URL may have.
+/// The store that `open` uses for these URLs, for a dataset of your own. It remembers what it has learnt of each
+/// object, so make a new one to see changes. Paths are given to it without the password or the query that a URL may
+/// have.
 FileSystemPtr remote_file_system(const std::vector<std::string>& urls, const StorageOptions& options = {});
 
 }  // namespace dlfeed

@@ -38,11 +38,12 @@ class Adapter {
     const Gil gil;
     const nb::object start = offset ? nb::cast(*offset) : nb::none();
     const nb::object end = offset ? nb::cast(*offset + into.size()) : nb::none();
-    const auto bytes = nb::cast<nb::bytes>(call_for_io("Cannot read " + path, method("read"), {name_to_python(path), start, end}));
+    const auto bytes =
+        nb::cast<nb::bytes>(call_for_io("Cannot read " + path, method("read"), {name_to_python(path), start, end}));
     count_request(io, bytes.size());
     if (bytes.size() != into.size()) {
-      fail_io(ESTALE, "Cannot read {}: {} bytes came in place of {}. It has changed, or its store ignores ranges.", path,
-              bytes.size(), into.size());
+      fail_io(ESTALE, "Cannot read {}: {} bytes came in place of {}. It has changed, or its store ignores ranges.",
+              path, bytes.size(), into.size());
     }
     copy_bytes(bytes_of({bytes.c_str(), bytes.size()}), into.data());
   }

@@ -41,7 +41,8 @@ std::optional<io::SourceIndex> read_index(const std::string& path, const Store& 
 
 void check_index_path(const std::string& path, const std::string& source) {
   if (path.empty() || (io::is_url(path) && io::scheme_of(path) != "s3"))
-    fail<ArgumentError>("The index of {} can be written only to a local folder or to S3. Name one with --index-dir.", source);
+    fail<ArgumentError>("The index of {} can be written only to a local folder or to S3. Name one with --index-dir.",
+                        source);
 }
 
 std::uint64_t write_index(const std::string& path, const io::SourceIndex& index, const StorageOptions& options) {

@@ -18,8 +18,7 @@ std::uint64_t source_version(const Dataset& dataset) {
     if (file != nullptr && unhashed_bytes > kMostBytesHashed) {
       const FileInfo& info = file->info();
       const std::uint64_t mark = info.modified != 0 ? static_cast<std::uint64_t>(info.modified) : info.tag;
-      version =
-          chain_checksum(version, chain_checksum(file->size(), mark));
+      version = chain_checksum(version, chain_checksum(file->size(), mark));
       continue;
     }
     // The fingerprint also sees other files that this one links to.

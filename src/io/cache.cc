@@ -65,7 +65,8 @@ void Cache::put(std::string_view name, std::uint64_t stamp, Bytes content) const
   const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   if (!file) return space_->give_up(errno);
   const std::uint64_t sum = entry_checksum(name, stamp, content);
-  if (space_->write(file.get(), 0, content)) space_->write(file.get(), content.size(), std::as_bytes(std::span(&sum, 1)));
+  if (space_->write(file.get(), 0, content))
+    space_->write(file.get(), content.size(), std::as_bytes(std::span(&sum, 1)));
 }
 
 }  // namespace dlfeed::io

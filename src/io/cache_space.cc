@@ -125,7 +125,8 @@ std::int64_t CacheSpace::evict(std::int64_t bytes) const {
   std::multimap<fs::file_time_type, fs::path> by_last_use;
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
-    if (std::error_code ignored; entry->is_directory(ignored)) by_last_use.emplace(entry->last_write_time(ignored), *entry);
+    if (std::error_code ignored; entry->is_directory(ignored))
+      by_last_use.emplace(entry->last_write_time(ignored), *entry);
   }
   const Descriptor users = open_ledger(folder_);
   std::int64_t freed = 0;

@@ -12,9 +12,10 @@
 
 namespace dlfeed::io {
 
-/// The room in a cache's folder, which all of a user's processes share. Each dataset has a folder in it. When it is full,
-/// those of the datasets that were used longest ago are removed, but never one that any process has open. A failure to
-/// write is not an error: the first gives a warning, and ends this process's writing. Safe from many threads.
+/// The room in a cache's folder, which all of a user's processes share. Each dataset has a folder in it. When it is
+/// full, those of the datasets that were used longest ago are removed, but never one that any process has open. A
+/// failure to write is not an error: the first gives a warning, and ends this process's writing. Safe from many
+/// threads.
 class CacheSpace {
  public:
   /// Without a size, it fills the disk but for 5%, or 5 GB.
@@ -40,7 +41,8 @@ class CacheSpace {
   Reservation book(std::int64_t bytes) const;
   /// The bytes on the disk, once all that this process has booked is stored or given back.
   std::int64_t count_bytes() const;
-  /// Removes datasets until at least that many bytes are freed, or all that are left are in use. Returns the bytes freed.
+  /// Removes datasets until at least that many bytes are freed, or all that are left are in use. Returns the bytes
+  /// freed.
   std::int64_t evict(std::int64_t bytes) const;
 
   std::filesystem::path folder_;

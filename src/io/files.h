@@ -7,10 +7,10 @@
 #include "dlfeed/file_system.h"
 #include "io/url.h"
 
-/// The parts of this folder fit together so: `open` wraps a store, such as the local file system or one of `remote/`, in
-/// one that buffers small reads if it is remote, then in one that retries, then in one that caches, and last in one that
-/// answers from the source's index. A format reads through `RandomAccessFile::read` or `WholeFile::read`, which look
-/// among the `PlannedReads` of the read-ahead before they ask the store.
+/// The parts of this folder fit together so: `open` wraps a store, such as the local file system or one of `remote/`,
+/// in one that buffers small reads if it is remote, then in one that retries, then in one that caches, and last in one
+/// that answers from the source's index. A format reads through `RandomAccessFile::read` or `WholeFile::read`, which
+/// look among the `PlannedReads` of the read-ahead before they ask the store.
 
 namespace dlfeed::detail {
 

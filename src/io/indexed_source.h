@@ -8,8 +8,8 @@
 
 namespace dlfeed::io {
 
-/// The store, as one source sees it while it is opened: it answers from the source's index, and adds to that. Nothing of
-/// an index is used unchecked, but for the listings of a web server that gives none.
+/// The store, as one source sees it while it is opened: it answers from the source's index, and adds to that. Nothing
+/// of an index is used unchecked, but for the listings of a web server that gives none.
 ///
 /// A file's recorded bytes are used if the file's size, time and tag are as they were. For a copy of the file they are
 /// all fetched again, at once, and the index is stale if any differ.

@@ -53,7 +53,7 @@ SourceIndex::File read_file(pbf_reader message) {
       case as_bytes(kRangeBytes): file.ranges[offset] = message.get_bytes(); break;
       case as_bytes(kScan): file.scan = message.get_bytes(); break;
       default: message.skip();
-      // clang-format on
+        // clang-format on
     }
   }
   for (const auto& [offset, bytes] : file.ranges) {
@@ -72,7 +72,7 @@ std::pair<std::string, SourceIndex::Listing> read_folder(pbf_reader message) {
       case as_number(kFolderVersion): listing.version = message.get_uint64(); break;
       case as_bytes(kNames): listing.names = message.get_bytes(); break;
       default: message.skip();
-      // clang-format on
+        // clang-format on
     }
   }
   if (!is_sound_listing(listing.names)) throw SampleError("A listing is malformed.");
@@ -105,7 +105,8 @@ std::optional<SourceIndex> SourceIndex::unpack(Bytes packed, const Limits& limit
   if (checksum(rest) != load<std::uint64_t>(packed, kIndexMark.size())) return std::nullopt;
   Scratch scratch;
   Bytes content = rest.subspan(1);
-  if (text_of(rest)[0] == 'z') content = unpack_exactly(unpack_zstd, content, zstd_content_size(content), limits, scratch);
+  if (text_of(rest)[0] == 'z')
+    content = unpack_exactly(unpack_zstd, content, zstd_content_size(content), limits, scratch);
 
   SourceIndex index;
   for (pbf_reader message(text_of(content).data(), content.size()); message.next();) {
@@ -115,7 +116,7 @@ std::optional<SourceIndex> SourceIndex::unpack(Bytes packed, const Limits& limit
       case as_bytes(kFile): index.file = read_file(message.get_message()); break;
       case as_bytes(kFolder): index.folders.insert(read_folder(message.get_message())); break;
       default: message.skip();
-      // clang-format on
+        // clang-format on
     }
   }
   return index;

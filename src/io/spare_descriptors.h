@@ -7,8 +7,8 @@
 
 namespace dlfeed::io {
 
-/// More descriptors of one file, so that each thread that reads it at the moment has its own. A bucket's mount serves one
-/// read at a time on each. All files together keep up to a quarter of the descriptors that the process may have. It
+/// More descriptors of one file, so that each thread that reads it at the moment has its own. A bucket's mount serves
+/// one read at a time on each. All files together keep up to a quarter of the descriptors that the process may have. It
 /// takes no lock, which a forked child could find held for ever.
 class SpareDescriptors {
  public:

@@ -18,14 +18,14 @@
 namespace dlfeed::detail {
 
 /// Threads that fetch what the workers are going to read. They start when workers stall on the storage, and go idle
-/// when reads no longer stall, so data in the page cache costs nothing. On a mount each read in flight takes a thread. A
-/// remote store needs none for that, so there two threads start and finish all reads. Safe from any thread.
+/// when reads no longer stall, so data in the page cache costs nothing. On a mount each read in flight takes a thread.
+/// A remote store needs none for that, so there two threads start and finish all reads. Safe from any thread.
 class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
  public:
   /// `depth` is the number of reads in flight. Without one, DepthControl chooses it.
   ReadAhead(std::shared_ptr<const PipelineConfig> config, std::optional<std::size_t> depth, std::size_t workers,
-            std::optional<samplers::BlockShape> blocks,
-            std::shared_ptr<StatsCollector> stats, std::shared_ptr<Trace> trace);
+            std::optional<samplers::BlockShape> blocks, std::shared_ptr<StatsCollector> stats,
+            std::shared_ptr<Trace> trace);
 
   // For the trainer.
 

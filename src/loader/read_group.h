@@ -15,8 +15,8 @@ namespace dlfeed::detail {
 struct ReadGroup;
 using ReadGroupPtr = std::shared_ptr<ReadGroup>;
 
-/// Samples that are located together, so that neighbours in the file share a read: some rows of a batch, or one block of
-/// the dataset. ReadAhead's mutex guards it.
+/// Samples that are located together, so that neighbours in the file share a read: some rows of a batch, or one block
+/// of the dataset. ReadAhead's mutex guards it.
 struct ReadGroup {
   /// What is kept for each planned read.
   struct Slot {
@@ -42,7 +42,9 @@ struct ReadGroup {
   bool is_ready() const {
     return reads_left == 0 && std::ranges::all_of(blocks, [](const ReadGroupPtr& block) { return block->is_ready(); });
   }
-  const PlannedReads& reads_of(std::size_t row) const { return blocks.empty() ? planned : blocks[row - begin]->planned; }
+  const PlannedReads& reads_of(std::size_t row) const {
+    return blocks.empty() ? planned : blocks[row - begin]->planned;
+  }
 
   /// It keeps the files alive.
   const std::shared_ptr<const PipelineConfig> config;

@@ -28,7 +28,8 @@ void advise_on_requests(Stats& stats, const DatasetPtr& dataset, bool has_block_
   const auto bytes = static_cast<double>(requests.bytes);
   const bool is_held_back = stats.bottleneck == Bottleneck::kStorage || 100 * requests.throttled > requests.count;
   if (!stats.cache && (is_held_back || stats.samples > dataset->size()))
-    requests.advised_cache_size = static_cast<std::uint64_t>(kCacheOverhead * bytes / fetched * static_cast<double>(dataset->size()));
+    requests.advised_cache_size =
+        static_cast<std::uint64_t>(kCacheOverhead * bytes / fetched * static_cast<double>(dataset->size()));
   const bool shares_few_requests = 4 * count > fetched;
   if (!has_block_order && shares_few_requests && (is_held_back || bytes / count < kSmallRequestBytes)) {
     if (const std::uint64_t block_size = usual_block_size(dataset); block_size > 1)
@@ -39,14 +40,16 @@ void advise_on_requests(Stats& stats, const DatasetPtr& dataset, bool has_block_
 
 std::string advice_on_cache(const RequestStats& requests) {
   if (!requests.advised_cache_size) return "";
-  return fmt::format("With a cache of {} on a local disk, dlfeed.open(..., cache_dir=FOLDER), later epochs need no requests.",
-                     size_text(*requests.advised_cache_size));
+  return fmt::format(
+      "With a cache of {} on a local disk, dlfeed.open(..., cache_dir=FOLDER), later epochs need no requests.",
+      size_text(*requests.advised_cache_size));
 }
 
 std::string advice_on_blocks(const RequestStats& requests) {
   if (!requests.advised_block_size) return "";
   return fmt::format(
-      "With dlfeed.BlockSampler(dataset, block_size={0}), {0} neighbouring samples share a request, and the order is less "
+      "With dlfeed.BlockSampler(dataset, block_size={0}), {0} neighbouring samples share a request, and the order is "
+      "less "
       "random.",
       *requests.advised_block_size);
 }

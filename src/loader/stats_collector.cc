@@ -62,7 +62,8 @@ Stats StatsCollector::read() const {
   stats.samples_fetched = rows_fetched_;
   if (hit_bytes_ + missed_bytes_ != 0) stats.cache = {hit_bytes_, missed_bytes_};
   if (requests_.count != 0)
-    stats.requests = {requests_, iterated_ > Seconds::zero() ? static_cast<double>(requests_.count) / iterated_.count() : 0};
+    stats.requests = {requests_,
+                      iterated_ > Seconds::zero() ? static_cast<double>(requests_.count) / iterated_.count() : 0};
   return stats;
 }
 

@@ -92,7 +92,10 @@ BatchStatus Worker::make_rows(const Task& task) {
   BatchStatus status;
   IoCounts counts;
   UncheckedFiles unchecked;
-  IoContext io = {.is_cold = context_.config->reads_cold, .cache_stats = &counts.cached, .unchecked = &unchecked, .requests = &counts.requests};
+  IoContext io = {.is_cold = context_.config->reads_cold,
+                  .cache_stats = &counts.cached,
+                  .unchecked = &unchecked,
+                  .requests = &counts.requests};
   timed_ = {};
   waited_ = {};
   laps_.clear();

@@ -185,7 +185,8 @@ Stats Trials::run(Record& record) {
   sum.requests = after.requests;
   // A trial is too short for the loader's own rate, which counts all that is read ahead.
   if (sum.requests)
-    sum.requests->per_second = sum.rates.back() * static_cast<double>(sum.requests->count) / static_cast<double>(std::max<std::uint64_t>(after.samples_fetched, 1));
+    sum.requests->per_second = sum.rates.back() * static_cast<double>(sum.requests->count) /
+                               static_cast<double>(std::max<std::uint64_t>(after.samples_fetched, 1));
   add_difference(sum.seconds, after, before);
   reads_in_flight_ = std::max(reads_in_flight_, after.io_depth);
   return after;

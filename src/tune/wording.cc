@@ -53,12 +53,10 @@ std::string time_text(Seconds time) {
 }
 
 std::string conditions_of(const TuneResult& result) {
-  return fmt::format(
-      "This rank has {} CPU(s). {} {}{}", result.cpus,
-      source_of_data(result),
-      result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
-                  : "Batches were taken as fast as they came.",
-      result.stopped ? " Tuning was stopped early." : "");
+  return fmt::format("This rank has {} CPU(s). {} {}{}", result.cpus, source_of_data(result),
+                     result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
+                                 : "Batches were taken as fast as they came.",
+                     result.stopped ? " Tuning was stopped early." : "");
 }
 
 std::string verdict_of(const TuneResult& result) {

@@ -50,10 +50,11 @@ AwsCredentials standard_credentials(const std::string& profile_name) {
     return {variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"), variable("AWS_SESSION_TOKEN")};
   const AwsProfile profile(profile_name);
   if (!(profile["role_arn"] + profile["sso_session"] + profile["sso_start_url"]).empty()) {
-    fail_io(EACCES,
-            "The AWS profile '{0}' uses a role or single sign-on, which needs botocore in Python. Or use a profile with "
-            "`credential_process = aws configure export-credentials --profile {0}`.",
-            profile.name());
+    fail_io(
+        EACCES,
+        "The AWS profile '{0}' uses a role or single sign-on, which needs botocore in Python. Or use a profile with "
+        "`credential_process = aws configure export-credentials --profile {0}`.",
+        profile.name());
   }
   if (profile["aws_access_key_id"].empty() && !profile["credential_process"].empty())
     return run_credential_process(profile);

@@ -41,7 +41,8 @@ AwsProfile::AwsProfile(const std::string& name)
   IniFile credentials;
   load_aws_file(config, "AWS_CONFIG_FILE", "~/.aws/config");
   load_aws_file(credentials, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
-  const std::string section = name_ == "default" && !config.SectionExists("profile default") ? name_ : "profile " + name_;
+  const std::string section =
+      name_ == "default" && !config.SectionExists("profile default") ? name_ : "profile " + name_;
   if (name_ != "default" && !config.SectionExists(section.c_str()) && !credentials.SectionExists(name_.c_str()))
     fail<ArgumentError>("There is no AWS profile '{}' in the config file or the credentials file.", name_);
   for (const auto& [setting, value] : lines_of(config, section)) settings_[setting] = value;

@@ -5,9 +5,9 @@
 
 namespace dlfeed::io {
 
-/// How many requests one host is sent at once. It doubles in each round trip until the host first throttles, so that the
-/// first batch does not wait for hundreds of handshakes. From then on each throttled answer takes one request away, and
-/// twenty good ones add one. So the odd 503 costs little, and a host that has a limit is held near that.
+/// How many requests one host is sent at once. It doubles in each round trip until the host first throttles, so that
+/// the first batch does not wait for hundreds of handshakes. From then on each throttled answer takes one request away,
+/// and twenty good ones add one. So the odd 503 costs little, and a host that has a limit is held near that.
 class ConcurrencyLimit {
  public:
   explicit ConcurrencyLimit(std::size_t most) : most_(static_cast<double>(most)), limit_(std::min(kFirst, most_)) {}

@@ -27,8 +27,8 @@ struct ListingPage {
   bool leaves_nothing_out = true;
 };
 
-/// What a store has said of its objects and folders, so that nothing is asked twice, and each object stays pinned to the
-/// version that was first seen. It keeps about 50 bytes an object. Paths are normal URLs. Safe from many threads.
+/// What a store has said of its objects and folders, so that nothing is asked twice, and each object stays pinned to
+/// the version that was first seen. It keeps about 50 bytes an object. Paths are normal URLs. Safe from many threads.
 class ObjectCatalog {
  public:
   /// Empty if the store has to be asked.

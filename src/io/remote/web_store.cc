@@ -14,11 +14,14 @@ constexpr std::size_t kLargestWebListing = std::size_t{256} << 20;
 
 /// A user may have copied a URL with its escapes, or typed it without. Only what cannot stand in one is escaped.
 std::string as_typed(std::string_view text) {
-  const auto is_hex = [&](std::size_t at) { return at < text.size() && std::isxdigit(static_cast<unsigned char>(text[at])); };
+  const auto is_hex = [&](std::size_t at) {
+    return at < text.size() && std::isxdigit(static_cast<unsigned char>(text[at]));
+  };
   std::string escaped;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool may_stay = text[at] == '%' ? is_hex(at + 1) && is_hex(at + 2)
-                                          : std::string_view("/?:@!$&'()*+,;=").find(text[at]) != std::string_view::npos;
+    const bool may_stay = text[at] == '%'
+                              ? is_hex(at + 1) && is_hex(at + 2)
+                              : std::string_view("/?:@!$&'()*+,;=").find(text[at]) != std::string_view::npos;
     escaped += may_stay ? std::string(1, text[at]) : percent_encoded(text.substr(at, 1));
   }
   return escaped;
@@ -53,7 +56,8 @@ WebStore::WebStore(const std::vector<std::string>& sources, const StorageOptions
     const Url url(source);
     const auto [known, is_new] = sources_.emplace(normal_url(url.without_secrets()), url);
     if (!is_new && known->second.query != url.query)
-      fail<ArgumentError>("Two sources are both {}, and differ only after the '?'. Open each, and use concat.", known->first);
+      fail<ArgumentError>("Two sources are both {}, and differ only after the '?'. Open each, and use concat.",
+                          known->first);
   }
   for (const auto& [name, value] : options.headers) {
     if ((name + value).find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
@@ -94,8 +98,9 @@ void WebStore::fail_on_refusal(const std::string& path, const HttpResponse& resp
   const int status = response.head.status;
   if (status == 404 || status == 410) fail_io(ENOENT, "Cannot read {}: there is no such object ({}).", path, status);
   if (status == 401 || status == 403) {
-    fail_io(EACCES, "Cannot read {}: the server denies access ({}). Give it credentials as `headers` in storage_options.",
-            path, status);
+    fail_io(EACCES,
+            "Cannot read {}: the server denies access ({}). Give it credentials as `headers` in storage_options.", path,
+            status);
   }
   fail_io(EPROTO, "Cannot read {}: the server answered {}.", path, status);
 }
