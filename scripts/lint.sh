@@ -19,7 +19,9 @@ mypy --cache-dir build/mypy-cache build/mypy/dlfeed examples scripts
 mypy --cache-dir build/mypy-cache --ignore-missing-imports bench
 
 # Most of clang-tidy's time goes on the standard headers, so it takes the library a folder at a time, as the build does.
-# Those come first, so that no core is left with a long one at the end.
+# Those come first, so that no core is left with a long one at the end. Templates are parsed when they are used, because
+# newer Clangs refuse an unused one in RapidJSON 1.1.
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/python/compile_commands.json | grep -v /site-packages/ | awk '!seen[$0]++' |
   xargs -d '\n' -P "$(nproc)" -n 1 "$clang_tidy" -p build/python --quiet --checks=-bugprone-suspicious-include \
-    --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+    --extra-arg=-Wno-error --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+    --extra-arg=-fdelayed-template-parsing --extra-arg=-Wno-delayed-template-parsing-in-cxx20

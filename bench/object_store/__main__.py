@@ -58,7 +58,7 @@ def make_data(photos: Path, count: int) -> int:
             ["--index", "images"],
             ["--index", "tars/*.tar"],
         ):
-            command = [DLFEED_VENV / "bin/dl-convert", *arguments, "--overwrite"]
+            command = [str(DLFEED_VENV / "bin/dl-convert"), *arguments, "--overwrite"]
             subprocess.run(command, cwd=BUCKET, stdout=subprocess.DEVNULL, check=True)
         (BUCKET / "complete").touch()
         os.sync()

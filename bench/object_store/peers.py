@@ -85,8 +85,9 @@ def loader_of(peer: str, bucket: str, workers: int, shards: int) -> Any:
     if peer == "litdata":
         # Its fastest downloader takes only https, and has no public option for that.
         litdata.streaming.downloader._OBSTORE_CLIENT_OPTIONS["allow_http"] = True
-        dataset = LitPhotos(f"{bucket}/litdata", cache_dir=cache, shuffle=True, max_pre_download=4)
-        return litdata.StreamingDataLoader(dataset, batch_size=BATCH_SIZE, num_workers=workers)
+        photos = LitPhotos(f"{bucket}/litdata", cache_dir=cache, shuffle=True, max_pre_download=4)
+        return litdata.StreamingDataLoader(photos, batch_size=BATCH_SIZE, num_workers=workers)
+    dataset: Any
     if peer == "streaming":
         streaming.base.util.clean_stale_shared_memory()
         shuffling = {"shuffle": True, "shuffle_block_size": SHUFFLED_IN_MEMORY}

@@ -111,7 +111,7 @@ def geometric_graphs(data: Path, rng: Any, _share: int) -> Arrays:
     import lmdb
     from torch_geometric.data import Batch, Data
 
-    transaction = lmdb.open(str(data), readonly=True, lock=False).begin(buffers=True)
+    transaction: Any = lmdb.open(str(data), readonly=True, lock=False).begin(buffers=True)
     while True:
         graphs = [pickle.loads(transaction.get(b"%d" % i)) for i in rng.integers(0, jobs.GRAPHS, jobs.GRAPHS_IN_BATCH)]
         batch = Batch.from_data_list([Data(**{k: torch.from_numpy(v) for k, v in each.items()}) for each in graphs])

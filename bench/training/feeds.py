@@ -53,7 +53,7 @@ def exact_path(workers: int) -> Feed:
 
 def exact_path_to_device(workers: int) -> Feed:
     loader = endless(dlfeed.torch.DataLoader, torchvision_v1(IMAGES).dataset, workers, device="cuda")
-    return iter(loader)
+    yield from loader
 
 
 def image_folder(workers: int) -> Feed:
@@ -63,7 +63,7 @@ def image_folder(workers: int) -> Feed:
 
 def lmdb_to_device(workers: int) -> Feed:
     loader = endless(dlfeed.torch.DataLoader, dlfeed.open(LMDB), workers, transforms=usual_steps(), device="cuda")
-    return iter(loader)
+    yield from loader
 
 
 FEEDS: dict[str, Callable[[int], Feed]] = {

@@ -209,6 +209,7 @@ class Reader final : public StoredDataset {
   void add_members() {
     const Contents contents = list_zip(*source().file);
     std::vector<Candidate> candidates;
+    candidates.reserve(contents.members.size());
     for (std::size_t i = 0; i < contents.members.size(); ++i)
       candidates.push_back(candidate_of(contents.names[i], contents.members[i]));
     for (const std::string& name :

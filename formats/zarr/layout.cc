@@ -33,7 +33,7 @@ struct Named {
   }
 
   template <typename T>
-  T setting(const char* key, T usual) const {
+  T setting(const char* key, const T& usual) const {
     return settings.contains(key) ? settings.at(key).get<T>() : usual;
   }
 

@@ -31,7 +31,7 @@ void set_credentials(StorageOptions& options, nb::object function) {
 }  // namespace
 
 void bind_storage(nb::module_& module) {
-  nb::class_<FileSystemHandle>(module, "FileSystem");
+  const nb::class_<FileSystemHandle> file_system(module, "FileSystem");
   nb::class_<StorageOptions>(module, "StorageOptions")
       .def(nb::init<>())
       .def_rw("endpoint_url", &StorageOptions::endpoint_url)

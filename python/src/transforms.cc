@@ -37,7 +37,8 @@ void bind_step(nb::module_& module, const char* name, const Extras&... extras) {
 template <typename T, typename First, typename... Members, typename... Extras>
 void bind_with_options(nb::module_& module, const char* name, const Extras&... extras) {
   module.def(
-      name, [](First first, Members... members) -> Step { return T(first, {std::move(members)...}); }, extras...);
+      name, [](First first, Members... members) -> Step { return T(std::move(first), {std::move(members)...}); },
+      extras...);
 }
 
 /// A step whose constructor takes only options.

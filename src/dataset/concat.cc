@@ -29,6 +29,7 @@ class Concatenation final : public ViewOfSeveral {
     const auto first = static_cast<std::size_t>(std::ranges::find_if(parts, has_fields) - parts.begin()) % parts.size();
     schema_ = parts[first]->schema();
     std::vector<FieldChoice> order;
+    order.reserve(schema_.fields.size());
     for (const Field& field : schema_.fields) order.emplace_back(field.name);
 
     for (std::size_t i = first; i < parts.size(); ++i) {
@@ -91,6 +92,7 @@ DatasetPtr concat(std::vector<DatasetPtr> parts, const std::vector<std::string>&
 
 DatasetPtr concat(std::vector<DatasetPtr> datasets) {
   std::vector<std::string> names;
+  names.reserve(datasets.size());
   for (std::size_t i = 0; i < datasets.size(); ++i) names.push_back(fmt::format("datasets[{}]", i));
   return concat(std::move(datasets), names);
 }

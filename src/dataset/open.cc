@@ -122,6 +122,7 @@ Opened join_opened(const Opening& opening, const OpenOptions& options) {
   std::vector<Part> parts;
   std::vector<const formats::Warnings*> warnings;
   std::vector<std::string> index_problems;
+  warnings.reserve(opening.containers.size() + opening.parts.size());
   for (const formats::StoredPtr& container : opening.containers) warnings.push_back(&container->warnings());
   for (const OpenedPart& opened : opening.parts) {
     parts.push_back(opened.part);

@@ -221,10 +221,9 @@ bool ReadAhead::work(std::size_t thread, Lock& lock) {
     queue.pop_front();
     return first;
   };
+  if (arrived_.empty() && busy_ + started_ >= limit()) return false;
   if (!arrived_.empty()) {
     finish_started(take_first(arrived_), lock);
-  } else if (busy_ + started_ >= limit()) {
-    return false;
   } else if (!reads_.empty()) {
     if (const Read read = take_first(reads_); !read.group->is_released) fetch(read, thread, lock);
   } else if (!blocks_to_locate_.empty()) {

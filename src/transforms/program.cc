@@ -147,6 +147,7 @@ void Program::add(const Transforms::Entry& entry, const Schema& schema) {
   append_flat(entry.steps, steps);
   if (steps.empty()) return;
   std::vector<std::size_t> fields;
+  fields.reserve(entry.key.names.size());
   for (const std::string& name : entry.key.names) fields.push_back(schema.position_of(name));
   const auto views_of = [&](std::size_t field) {
     return slots_of_[field].front() < positions.size() ? 0 : slots_of_[field].size();

@@ -76,6 +76,7 @@ TEST_CASE("a truncated or altered data.mdb gives the right data or an Error") {
   write_dataset(folder / "a.lmdb", GENERATE(Compression::kNone, Compression::kZstd));
   if (!has_table) std::filesystem::remove(folder / "a.lmdb/offsets.v1");
   std::vector<std::string> texts;
+  texts.reserve(kSamples);
   for (std::uint64_t i = 0; i < kSamples; ++i) texts.push_back(text_for(i));
   REQUIRE(reads_whole(folder / "a.lmdb", texts));
 

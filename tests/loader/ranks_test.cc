@@ -74,6 +74,7 @@ struct Setting {
 
   std::vector<Loader> loaders(bool other_seeds = false) const {
     std::vector<Loader> all;
+    all.reserve(ranks);
     for (std::uint64_t rank = 0; rank < ranks; ++rank) all.push_back(loader(rank, other_seeds));
     return all;
   }

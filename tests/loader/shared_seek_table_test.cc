@@ -21,6 +21,7 @@ TEST_CASE("a shared seek table gives each key its own index or none, at any addr
   std::atomic<int> wrong = 0;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (std::uint64_t first = 0; first < 4; ++first) {
       threads.emplace_back([&, first] {
         Scratch scratch;

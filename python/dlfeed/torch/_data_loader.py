@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from types import TracebackType
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.utils.data
+from typing_extensions import TypeVar  # PyTorch brings it.
 
 from .. import _arguments, _core
 from .._dataset import Path
@@ -18,7 +19,7 @@ from ._set_epoch import with_set_epoch
 from ._sources import NotNativeError
 from ._steps import StepReport
 
-Sample = TypeVar("Sample", covariant=True)
+Sample = TypeVar("Sample", covariant=True, default=Any)
 
 # Our own arguments that only the native path has, with their defaults.
 _NATIVE_ONLY = dict.fromkeys(
