@@ -27,7 +27,7 @@ foreach(source ${sources})
   string(MAKE_C_IDENTIFIER ${folder} group)
   string(REGEX REPLACE ".*_(parquet|arrow|json_lines|tables)$" tables group ${group})
   string(REGEX REPLACE ".*_(hdf5|zarr|numpy|tokens|chunks)$" arrays group ${group})
-  string(REGEX REPLACE ".*_(lmdb|folder|manifest|archive)$" files group ${group})
+  string(REGEX REPLACE ".*_(lmdb|folder|manifest|archive|detection)$" files group ${group})
   string(REGEX REPLACE ".*_(io|cuda)$" system group ${group})
   # Each codec names its parts as the others do.
   if(NOT group MATCHES "codecs|kernels")

@@ -60,6 +60,13 @@ struct ManifestOptions {
   friend bool operator==(const ManifestOptions&, const ManifestOptions&) = default;
 };
 
+struct ImageSize {
+  int height = 0;
+  int width = 0;
+
+  friend bool operator==(const ImageSize&, const ImageSize&) = default;
+};
+
 /// A path that is being opened, with the options and the services that a format needs for that.
 struct Source {
   /// The path is absolute, so that a change of the working folder does no harm.
@@ -93,6 +100,8 @@ struct Source {
   bool is_image_metadata = false;
   /// Whether bytes start like an image file.
   bool (*is_image)(Bytes) = nullptr;
+  /// The size in an image file's header. Throws SampleError for a bad one.
+  ImageSize (*image_size)(Bytes file, bool follows_exif, const Limits&) = nullptr;
   /// Whether dlfeed wrote what lies at a path.
   bool (*is_our_dataset)(FileSystemPtr, const std::filesystem::path&) = nullptr;
 

@@ -9,6 +9,7 @@
 #include "core/limit_checks.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
+#include "core/roles.h"
 
 namespace dlfeed::formats {
 namespace {
@@ -87,6 +88,11 @@ OrderedJson field_to_json(const Field& field) {
     for (const std::int64_t length : field.shape)
       json["shape"].push_back(length == kVaries ? OrderedJson() : OrderedJson(length));
   }
+  const Annotation& annotation = field.annotation;
+  if (annotation.role != Role::kPlain) json["role"] = name_of(annotation.role);
+  if (annotation.role == Role::kBoxes) json["box_format"] = name_of(annotation.box_format);
+  if (annotation.is_per_box) json["per_box"] = true;
+  if (field.follows_exif) json["follows_exif"] = true;
   return json;
 }
 
@@ -95,6 +101,13 @@ Kind kind_named(std::string_view name) {
     if (name_of(kind) == name) return kind;
   }
   fail<ArgumentError>("there is no kind of field '{}'.", name);
+}
+
+Role role_named(std::string_view name) {
+  for (const Role role : {Role::kPlain, Role::kImage, Role::kMask, Role::kBoxes, Role::kKeypoints}) {
+    if (name_of(role) == name) return role;
+  }
+  fail<ArgumentError>("there is no role '{}'.", name);
 }
 
 Field field_from_json(const Json& json) {
@@ -108,6 +121,8 @@ Field field_from_json(const Json& json) {
       field.shape.push_back(length.is_null() ? kVaries : length.get<std::int64_t>());
     }
   }
+  field.annotation = {role_named(json.value("role", "plain")), box_format_named(json.value("box_format", "xyxy")), json.value("per_box", false)};
+  field.follows_exif = json.value("follows_exif", false);
   return field;
 }
 
@@ -170,6 +185,7 @@ Metadata parse_metadata(std::string_view json_text, std::string_view stored_chec
   Metadata metadata = {.samples = count_in(json, "samples"), .content = checksum_in(json.at("content"))};
   for (const Json& field : json.at("fields")) metadata.schema.fields.push_back(field_from_json(field));
   for (const Json& name : json.at("classes")) metadata.schema.classes.push_back(class_from_json(name));
+  metadata.schema = with_roles(std::move(metadata.schema), {});
   if (json.contains("seals")) metadata.seals = checksum_in(json.at("seals"));
   if (json.contains("shard")) {
     const Json& shard = json.at("shard");

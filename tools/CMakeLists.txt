@@ -22,5 +22,5 @@ endfunction()
 
 dlfeed_program(dl-convert convert.cc)
 dlfeed_program(dl-tune tune.cc)
-dlfeed_program(dl-inspect inspect.cc cell_tally.cc survey.cc survey_report.cc contact_sheet.cc)
+dlfeed_program(dl-inspect inspect.cc cell_tally.cc survey.cc survey_report.cc contact_sheet.cc overlay.cc)
 target_include_directories(dl-inspect SYSTEM PRIVATE ${DLFEED_STB_DIR})

@@ -13,6 +13,8 @@
 #include "image/encode.h"
 #include "tools/survey.h"
 #include "transforms/lazy_image.h"
+#include "tools/overlay.h"
+#include "image/orientation.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -31,6 +33,7 @@ bool is_channel_count(std::int64_t length) { return length == 1 || length == 3 |
 
 bool can_show(const Field& field) {
   const Shape& shape = field.shape;
+  if (field.annotation != Annotation()) return false;
   if (field.kind != Kind::kArray) return field.kind == Kind::kImage;
   return !name_of(field.dtype).starts_with("complex") &&
          (shape.size() == 2 || (shape.size() == 3 && (is_channel_count(shape[2]) || is_channel_count(shape[0]))));
@@ -61,9 +64,16 @@ Pixels pixels_of_array(const Value& array, Scratch& scratch) {
   return canvas;
 }
 
-void draw_picture(const Value& value, const Limits& limits, const Canvas& sheet, int left, int top, Scratch& scratch) {
+Pixels pixels_of_file(const Value& file, bool follows_exif, const Limits& limits, Scratch& scratch) {
+  const image::Encoded encoded(file.data(), limits);
+  const Pixels stored = encoded.decode(image::DecodeMode::kRgb, scratch);
+  return follows_exif ? image::turn_upright(stored, encoded.orientation(), scratch) : stored;
+}
+
+void draw_picture(const Dataset& dataset, std::span<const Value> values, std::size_t field, const Canvas& sheet, int left, int top, Scratch& scratch) {
+  const Value& value = values[field];
   detail::LazyImage picture(value.kind() == Kind::kImage
-                                ? image::Encoded(value.data(), limits).decode(image::DecodeMode::kRgb, scratch)
+                                ? pixels_of_file(value, dataset.schema().fields[field].follows_exif, dataset.limits(), scratch)
                                 : pixels_of_array(value, scratch),
                             scratch);
   const image::Size size = picture.size();
@@ -71,7 +81,8 @@ void draw_picture(const Value& value, const Limits& limits, const Canvas& sheet,
   const auto scaled = [&](int side) { return std::clamp(static_cast<int>(std::lround(side * scale)), 1, kSide); };
   picture.resize({scaled(size.height), scaled(size.width)},
                  scale > 2 ? image::Interpolation::kNearest : image::Interpolation::kBilinear);
-  const Pixels& pixels = picture.pixels();
+  const Canvas pixels = picture.copy();
+  draw_annotations(dataset, values, size, pixels, scratch);
   for (int y = 0; y < pixels.height; ++y) {
     std::copy_n(pixels.row(y), pixels.row_bytes(),
                 sheet.writable_row(top + (kSide - pixels.height) / 2 + y) +
@@ -126,7 +137,7 @@ void draw_sample(const Dataset& dataset, std::size_t field, std::uint64_t index,
     read_checked(dataset, {index, all_fields(dataset.schema()), values, scratch});
     if (const auto label = dataset.schema().find("label"))
       draw_text(label_text(values[*label], dataset.schema()), 99, 2, sheet, left, top + kSide + 4);
-    draw_picture(values[field], dataset.limits(), sheet, left, top, scratch);
+    draw_picture(dataset, values, field, sheet, left, top, scratch);
   } catch (const Error&) {
     draw_text("cannot be read", 0, 2, sheet, left + 20, top + kSide / 2 - 10);
   }

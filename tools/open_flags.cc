@@ -54,6 +54,22 @@ void add_kinds(OpenOptions& options, std::string_view text) {
   }
 }
 
+void add_role_flags(CLI::App& app, Roles& roles) {
+  add_flag(app, "--boxes", "FIELD=FORMAT", "It holds boxes in pixels, as xyxy, xywh or\ncxcywh", [&roles](const std::string& text) {
+    const auto [name, format] = split_assignment(text);
+    if (name == text) fail<ArgumentError>("--boxes takes a field and a format, as in bbox=xywh, but got '{}'.", text);
+    roles.boxes[name] = box_format_named(format);
+  });
+  const auto add_list = [&](const char* flag, const char* help, std::vector<std::string>& names) {
+    add_flag(app, flag, "FIELD,...", help, [&names](const std::string& text) {
+      for (const std::string_view name : split(text, ",")) names.emplace_back(name);
+    });
+  };
+  add_list("--keypoints", "They hold keypoints in pixels", roles.keypoints);
+  add_list("--masks", "They hold masks", roles.masks);
+  add_list("--per-box", "They have a row for each box", roles.per_box);
+}
+
 void add_storage_options(StorageOptions& options, std::string_view text) {
   constexpr std::string_view kHeader = "headers.";
   // A header's value may hold commas.
@@ -83,11 +99,12 @@ void add_open_flags(CLI::App& app, OpenOptions& options) {
            });
   add_flag(app, "--kinds", "FIELD=KIND,...", "Read a field as image, array, text, bytes,\npath, class or classes",
            [&options](const std::string& text) { add_kinds(options, text); });
+  add_role_flags(app, options.roles);
   add_flag(app, "--classes", "NAME,...", "The class list [the sorted names]", [&options](const std::string& text) {
     for (const std::string_view name : split(text, ",")) options.classes.emplace_back(name);
   });
   app.add_option("--layout", options.layout,
-                 "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content]")
+                 "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content].\nFor YOLO: segment or pose. For COCO: upright")
       ->option_text("NAME");
   add_flag(app, "--limit", "NAME=VALUE", "Set pixels, sample_bytes, scans, fields, depth\nor line_bytes",
            [&options](const std::string& text) { set_limit(options.limits, text); });

@@ -10,6 +10,7 @@
 #include "core/fields.h"
 #include "core/terminal.h"
 #include "core/text.h"
+#include "core/roles.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -60,6 +61,7 @@ std::string field_text(const FieldSurvey& each, std::size_t columns) {
   std::string lines = wrapped(fmt::format("{}: {}", one_line(each.field.name),
                                           each.field.kind == Kind::kImage ? "image files" : type_of(each.field)),
                               columns, "  ");
+  if (const std::string role = description_of(each.field.annotation); !role.empty()) lines += wrapped(role, columns, "      ");
   if (each.width)
     lines +=
         wrapped(fmt::format("width {}, height {}", range_text(*each.width, number), range_text(*each.height, number)),
@@ -94,6 +96,7 @@ std::string classes_text(const Survey& survey) {
 
 Json json_of(const FieldSurvey& each) {
   Json json = {{"kind", name_of(each.field.kind)}};
+  if (const std::string role = description_of(each.field.annotation); !role.empty()) json["role"] = role;
   if (each.field.kind == Kind::kArray) {
     json["dtype"] = name_of(each.field.dtype);
     json["shape"] = Json::array();

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <set>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/terminal.h"
 #include "dlfeed/transforms.h"
 #include "tools/program.h"
 #include "tools/progress.h"
+#include "core/roles.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -72,11 +74,18 @@ Steps steps_of(const std::string& preset, int size) {
 LoaderOptions loader_for(const Schema& schema, const Arguments& arguments) {
   LoaderOptions loader = {.batch_size = 64, .shuffle = arguments.preset != "eval", .pin_memory = arguments.pin_memory};
   if (arguments.preset == "none") return loader;
+  // Annotations go through the steps of their image.
+  std::vector<std::string> annotations;
+  for (const Field& field : schema.fields) {
+    if (field.annotation.role != Role::kPlain) annotations.push_back(field.name);
+  }
   for (const Field& field : schema.fields) {
     const bool is_pixels =
         field.kind == Kind::kArray && field.dtype == DType::kUInt8 && field.shape.size() == 3 && field.shape[2] == 3;
-    if (field.kind == Kind::kImage || (is_pixels && !arguments.preset.empty()))
-      loader.transforms[field.name] = steps_of(arguments.preset, arguments.size);
+    if (field.annotation != Annotation() || !(field.kind == Kind::kImage || (is_pixels && !arguments.preset.empty()))) continue;
+    std::vector<std::string> key = std::exchange(annotations, {});
+    key.insert(key.begin(), field.name);
+    loader.transforms[key] = steps_of(arguments.preset, arguments.size);
   }
   if (loader.transforms.empty() && !arguments.preset.empty())
     fail<ArgumentError>("--preset {} needs images, and the dataset has none. Use --preset none.", arguments.preset);

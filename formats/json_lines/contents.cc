@@ -6,6 +6,7 @@
 #include "core/index.h"
 #include "core/limit_checks.h"
 #include "formats/json_lines/inference.h"
+#include "core/text.h"
 
 namespace dlfeed::formats::json_lines {
 namespace {

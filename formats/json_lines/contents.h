@@ -5,8 +5,6 @@
 
 namespace dlfeed::formats::json_lines {
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 struct Contents {
   /// Where each sample's line starts, and last the size of the file. A sample takes in any blank lines after it.
   std::vector<std::uint64_t> starts;

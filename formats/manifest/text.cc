@@ -9,7 +9,6 @@
 namespace dlfeed::formats::manifest {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::string_view kLittleEndianMark = "\xFF\xFE";
 constexpr std::string_view kBigEndianMark = "\xFE\xFF";
 
@@ -27,7 +26,7 @@ std::string decode_text(std::string text, std::string encoding, bool may_be_trun
   if (encoding.empty()) encoding = utf16_encoding(text);
   if (!encoding.empty()) text = to_utf8(text, encoding.c_str(), may_be_truncated);
   std::size_t marks = 0;
-  while (std::string_view(text).substr(marks).starts_with(kUtf8Mark)) marks += kUtf8Mark.size();
+  while (std::string_view(text).substr(marks).starts_with(kByteOrderMark)) marks += kByteOrderMark.size();
   text.erase(0, marks);
   // The end-of-file mark of DOS.
   if (text.ends_with('\x1A')) text.pop_back();

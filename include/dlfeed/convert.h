@@ -28,7 +28,7 @@ struct ConvertOptions {
   bool overwrite = false;
   /// `kSkip` leaves bad samples out, and lists them in the summary.
   OnError on_error = OnError::kRaise;
-  /// Shrinks images whose longer side exceeds this. Others keep their bytes.
+  /// Shrinks images whose longer side exceeds this, with their boxes, keypoints and masks. Others keep their bytes.
   std::optional<int> max_side{};
   /// Stores all photos as JPEG of this quality, from 1 to 100. Without it, only shrunken ones are, at 90.
   std::optional<int> quality{};
@@ -58,7 +58,7 @@ struct ConvertSummary {
   std::vector<Problem> skipped{};
 };
 
-/// Copies `source` with its keys and classes, and checks that each image decodes. `destination` appears whole or not at
+/// Copies `source` with its keys, classes and roles, and checks that each image decodes. `destination` appears whole or not at
 /// all. No option stores a palette or grey PNG, which may be a mask, lossily.
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination,
                        const ConvertOptions& options = {});

@@ -20,3 +20,4 @@
 #include "dlfeed/verify.h"
 #include "dlfeed/version.h"
 #include "dlfeed/writer.h"
+#include "dlfeed/roles.h"

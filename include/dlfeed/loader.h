@@ -93,6 +93,12 @@ struct LoaderOptions {
   /// For a field of integers, the ragged field that they index, as edges do nodes. Each sample's are shifted by its
   /// start in that.
   std::map<std::string, std::string> indexes{};
+  /// These three and `masks` add to the roles that the dataset has. Under a joint key with their image, boxes and
+  /// keypoints become float32 and follow each geometric step. A step that would leave them behind is refused.
+  std::map<std::string, BoxFormat> boxes{};
+  std::vector<std::string> keypoints{};
+  /// The fields that have a row for each box, which goes when the box does.
+  std::vector<std::string> per_box{};
 };
 
 /// One pass over a loader. It begins at its first `next`, and from then on older iterations of that loader throw.

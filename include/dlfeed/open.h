@@ -45,6 +45,7 @@ struct OpenOptions {
   std::vector<FieldChoice> fields{};
   Limits limits{};
   /// For LMDB that others wrote: "caffe", "ocr", "stylegan", "images" or "bytes". Empty tells it from the content.
+  /// For a YOLO folder, "segment" or "pose". For COCO, "upright" if images were annotated as their EXIF turns them.
   std::string layout{};
   /// A folder on a local disk that keeps what is read, for data on slow storage. All of a user's jobs can share one.
   std::filesystem::path cache_dir{};
@@ -88,6 +89,8 @@ struct OpenOptions {
   std::string split{};
   /// Opens files of raw little-endian numbers, such as tokens, as the field `value`: one number a sample.
   std::optional<DType> dtype{};
+  /// Adds to the roles that the source has, by the fields' new names.
+  Roles roles{};
 };
 
 /// Opens a path, a URL, a glob or a brace range such as `{000..127}.tar`, and tells the format from the content.

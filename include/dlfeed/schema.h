@@ -9,6 +9,7 @@
 
 #include "dlfeed/dtype.h"
 #include "dlfeed/shape.h"
+#include "dlfeed/roles.h"
 
 namespace dlfeed {
 
@@ -29,6 +30,9 @@ struct Field {
   /// `dtype` and `shape` apply only to arrays.
   DType dtype = DType::kUInt8;
   Shape shape{};
+  Annotation annotation{};
+  /// For images that were annotated as a viewer shows them. They are always turned upright by their EXIF.
+  bool follows_exif = false;
 
   friend bool operator==(const Field&, const Field&) = default;
 };

@@ -14,6 +14,7 @@
 #include "dlfeed/sample.h"
 #include "dlfeed/scratch.h"
 #include "dlfeed/value.h"
+#include "dlfeed/roles.h"
 
 namespace dlfeed {
 
@@ -21,6 +22,7 @@ class Step;
 using Steps = std::vector<Step>;
 
 namespace detail {
+class Annotations;
 class Patch;
 class Plan;
 class Stopwatch;
@@ -35,19 +37,13 @@ struct StepStructure {
   const std::vector<Steps>* views = nullptr;
   /// False if it only records which part of an image will be needed, so that views can share one decoding.
   bool needs_pixels = true;
-  /// Whether it is given a window's frames one by one, as if they were the fields of a joint key.
+  /// Whether it is given a window's frames one by one, as if they were the fields of a joint key. Such a step gets
+  /// the key's boxes and the like only as `TransformContext::annotations`.
   bool takes_frames = false;
   /// For a step that only cuts out a box, which the loader may then read in place of the whole array.
   const Patch* patch = nullptr;
 };
 }  // namespace detail
-
-/// What a field is to the steps, which act on it accordingly.
-enum class Role : std::uint8_t {
-  kPlain,  ///< Stored as something other than an image. If a step makes an image of it, later steps treat it as one.
-  kImage,  ///< An encoded image, or an array with two or three axes.
-  kMask,   ///< Named in `LoaderOptions::masks`. It moves with its image, and its values are never blended or scaled.
-};
 
 /// The fields of one sample that go through the steps together: one, or those of a joint key, in its order.
 struct TransformContext {
@@ -70,6 +66,8 @@ struct TransformContext {
   const detail::Mixture* mixture = nullptr;
   /// Set for a sample that the loader is timing.
   detail::Stopwatch* stopwatch = nullptr;
+  /// Null unless the key has an image together with boxes, keypoints or fields that have a row for each box.
+  const detail::Annotations* annotations = nullptr;
 };
 
 /// A transform, also called a step. All workers call the same object, at the same time.

@@ -10,3 +10,4 @@
 #include "dlfeed/transforms/policies.h"
 #include "dlfeed/transforms/regularizers.h"
 #include "dlfeed/transforms/values.h"
+#include "dlfeed/transforms/detection.h"

@@ -32,6 +32,8 @@ struct WriterOptions {
   bool append = false;
   /// Called for each sample that is copied. Throw from it to stop.
   std::function<void(const Progress&)> progress{};
+  /// The dataset remembers them.
+  Roles roles{};
 };
 
 /// Writes a dataset, which appears whole at `commit` or not at all. It serves one thread at a time.

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from . import _arguments, _core, _sample_jobs
 from ._dataset import Dataset, Path
 from ._open import open
+from ._roles import Roles, checked_roles
 from ._tables import from_table, is_table
 from ._writer import Writer
 from .errors import ArgumentError, SampleError, _warn
@@ -74,6 +75,10 @@ def convert(
     seed: int = 0,
     seek_index: bool = True,
     progress: bool | Report = True,
+    boxes: Mapping[str, str] | None = None,
+    keypoints: Sequence[str] | None = None,
+    per_box: Sequence[str] | None = None,
+    masks: Sequence[str] | None = None,
 ) -> Conversion:
     """Does what `dl-convert` does, with its options. The result appears whole or not at all.
 
@@ -83,6 +88,7 @@ def convert(
         dest: A path that ends in .lmdb or .h5.
         fields, classes, kinds: As for `open`, `from_table` or `Writer`, whichever reads the dataset. The classes of a
             Python dataset are by default its attribute `classes`.
+        boxes, keypoints, per_box, masks: Roles, which the result remembers, and which `max_side` follows.
         jobs: Threads, or forked processes for a Python map-style dataset. By default one for each CPU.
         on_error: "skip" leaves out bad samples, and those for which a Python dataset raises.
         shuffle: The seed of a random order to store them in.
@@ -110,9 +116,10 @@ def convert(
 
     line = _ProgressLine()
     report = progress if callable(progress) else line if progress else lambda _done, _total: None
-    job = _Job(path, options, shares, seed, report)
+    roles = checked_roles(boxes, keypoints, per_box, masks)
+    job = _Job(path, options, shares, seed, report, roles)
     with contextlib.closing(line):
-        if (source := _native_source(dataset, fields, classes, kinds)) is not None:
+        if (source := _native_source(dataset, fields, classes, kinds, roles)) is not None:
             result = job.convert(source)
         else:
             names = None if fields is None else _arguments.names("fields", fields)
@@ -123,15 +130,15 @@ def convert(
     return result
 
 
-def _native_source(dataset: Any, fields: Any, classes: Any, kinds: Any) -> Dataset | None:
+def _native_source(dataset: Any, fields: Any, classes: Any, kinds: Any, roles: Roles) -> Dataset | None:
     if isinstance(dataset, str | bytes | os.PathLike):
-        return open(dataset, fields, classes=classes, kinds=kinds)
+        return open(dataset, fields, classes=classes, kinds=kinds, **roles)
     if is_table(dataset):
-        return from_table(dataset, fields, classes=classes, kinds=kinds)
+        return from_table(dataset, fields, classes=classes, kinds=kinds, **roles)
     if not isinstance(dataset, Dataset):
         return None
-    if fields is not None or classes is not None or kinds is not None:
-        raise ArgumentError("Give fields, classes and kinds to dlfeed.open, for a dataset that comes from there.")
+    if fields is not None or classes is not None or kinds is not None or any(roles.values()):
+        raise ArgumentError("Give roles, fields, classes and kinds to dlfeed.open, for a dataset that comes from there.")
     return dataset
 
 
@@ -141,6 +148,7 @@ class _Job(NamedTuple):
     shares: list[tuple[str, float]]
     seed: int
     report: Report
+    roles: Roles
 
     def convert(self, source: Dataset) -> Conversion:
         size = len(source)
@@ -160,12 +168,12 @@ class _Job(NamedTuple):
                 "compress": compress,
                 "seek_index": options.seek_index,
             }
-            with Writer(self.path, classes=classes, kinds=preparer.kinds, **settings) as writer:
+            with Writer(self.path, classes=classes, kinds=preparer.kinds, **self.roles, **settings) as writer:
                 return Conversion([self.path], *self._write_samples(dataset, preparer, writer))
         folder = next(parent for parent in self.path.absolute().parents if parent.is_dir())
         with tempfile.TemporaryDirectory(prefix=".dlfeed-", dir=folder) as temporary:
             path = pathlib.Path(temporary, "samples.lmdb")
-            with Writer(path, classes=classes, kinds=preparer.kinds, seek_index=False) as writer:
+            with Writer(path, classes=classes, kinds=preparer.kinds, seek_index=False, **self.roles) as writer:
                 _, skipped = self._write_samples(dataset, preparer, writer)
             copy = open(path)
             result = self.convert(copy)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments, _core
+from ._roles import Roles, checked_roles, roles_of
 from .errors import ArgumentError, Error, IndexError
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -73,6 +74,11 @@ class Dataset:
     def classes(self) -> list[str]:
         """The name of each label; empty where there are none."""
         return self._native.classes()
+
+    @property
+    def roles(self) -> Roles:
+        """Which fields are `boxes`, `keypoints`, `per_box` and `masks`, as `Writer` takes them."""
+        return roles_of(self._native, checked_roles())
 
     def key(self, index: int) -> str:
         """The sample's name, such as its file's path inside the folder that it came from."""

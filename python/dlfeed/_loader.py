@@ -11,6 +11,7 @@ from . import _arguments, _core, _torchvision_steps
 from ._callables import MapAdapter, StepAdapter
 from ._dataset import Dataset, Path
 from ._foreign_sampler import SamplerAdapter
+from ._roles import checked_roles, field_names, native_roles
 from ._samplers import RankSampler
 from .errors import ArgumentError
 from .transforms import Transform
@@ -29,11 +30,6 @@ def by_key(transforms: Any) -> dict[Key, Any]:
     if len(keyed) < len(transforms):
         raise ArgumentError("transforms has a field both by its name and as a tuple of just that name.")
     return keyed
-
-
-def field_names(option: str, names: Any) -> list[str]:
-    """The names that an option holds, which may be none."""
-    return [] if names is None or (isinstance(names, Sequence) and not names) else _arguments.names(option, names)
 
 
 def _set_joining(options: _core.LoaderOptions, pad_values: Any, ragged: Any, indexes: Any) -> None:
@@ -62,6 +58,10 @@ class Loader:
         transforms: For each field's name, a list of steps. A tuple of names gives those fields the same draws.
         masks: The fields whose values are classes. They decode unchanged, take the nearest pixel, and skip colour
             steps and scaling. Random geometry that would move an image without its mask is refused.
+        boxes: For each field of boxes in pixels, its format: "xyxy", "xywh" or "cxcywh". Under a tuple key with their
+            image they follow each geometric step, as float32. These roles add to those that the dataset has.
+        keypoints: The fields of points in pixels, which follow likewise: x, y, and perhaps the visibility.
+        per_box: The fields with a row for each box, which goes when the box does.
         channels_first: The fields whose arrays are CHW, before and after their steps. Steps take others for HWC.
         pad_values: What a field is padded with, in place of 0. It may be one that the map adds.
         ragged: The fields that are joined along their varying axis, and not padded. Each comes with `<name>_offsets`.
@@ -109,6 +109,9 @@ class Loader:
         pad_values: Mapping[str, float] | None = None,
         ragged: Sequence[str] | Mapping[str, int | None] | None = None,
         indexes: Mapping[str, str] | None = None,
+        boxes: Mapping[str, str] | None = None,
+        keypoints: Sequence[str] | None = None,
+        per_box: Sequence[str] | None = None,
     ) -> None:
         if not isinstance(dataset, Dataset):
             raise ArgumentError(f"A Loader needs a dataset from dlfeed.open, not {type(dataset).__name__}.")
@@ -121,7 +124,7 @@ class Loader:
         options.batch_size = self._batch_size = _arguments.whole("batch_size", batch_size, 1, _arguments.MOST_ROWS)
         options.shuffle = bool(shuffle)
         options.seed = _arguments.seed_bits(seed)
-        options.masks = field_names("masks", masks)
+        options.set_roles(native_roles(checked_roles(boxes, keypoints, per_box, masks)))
         options.channels_first = field_names("channels_first", channels_first)
         _set_joining(options, pad_values, ragged, indexes)
         for key, steps in self._native_transforms({} if transforms is None else transforms):

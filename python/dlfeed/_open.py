@@ -14,6 +14,7 @@ import numpy as np
 from . import _arguments, _core
 from ._dataset import Dataset, Path, _reopen
 from ._storage import Storage
+from ._roles import checked_roles, native_roles
 from .errors import ArgumentError
 from .transforms._parsing import dtype_name
 
@@ -55,16 +56,21 @@ def open(
     index_dir: Path | None = None,
     split: str | None = None,
     dtype: Any = None,
+    boxes: Mapping[str, str] | None = None,
+    keypoints: Sequence[str] | None = None,
+    per_box: Sequence[str] | None = None,
+    masks: Sequence[str] | None = None,
 ) -> Dataset:
-    """Opens LMDB, HDF5, Zarr, Parquet, Arrow, JSON Lines, a folder, a manifest, an archive, or NumPy's or Megatron's
-    files, telling which from the content.
+    """Opens LMDB, HDF5, Zarr, Parquet, Arrow, JSON Lines, COCO, YOLO, a folder, a manifest, an archive, or NumPy's or
+    Megatron's files, telling which from the content.
 
     Args:
         source: A path or a URL, a glob, a brace range such as "{000..127}.tar", or a list of them. Several are shards,
             which are joined in natural order.
         fields: The fields to read, or a dict from new names to stored ones. In HDF5 and Zarr those may hold
             `*` and `**`.
-        layout: That of an LMDB that others wrote.
+        layout: That of an LMDB that others wrote. For YOLO, "segment" or "pose". For COCO, "upright" if its images were
+            annotated as their EXIF turns them.
         cache_dir: A local folder that keeps what is read from slow storage.
         cache_size: The most that it keeps: bytes, or text such as "200GB".
         limits: Changes to the guards on size.
@@ -84,6 +90,7 @@ def open(
         index_dir: Where `dl-convert --index` has stored the sources' indexes, if not beside them.
         split: Of a folder that has several, such as "train".
         dtype: Opens files of raw numbers, such as tokens, as the field `value`: one number a sample.
+        boxes, keypoints, per_box, masks: Roles, as for a `Loader`, that the dataset is to have.
     """
     sources = [source] if isinstance(source, str | bytes | os.PathLike) else source
     try:
@@ -106,6 +113,7 @@ def open(
         "index_dir": _without_secrets(index_dir),
         "split": None if split is None else str(split),
         "dtype": None if dtype is None else _raw_dtype(dtype),
+        "roles": checked_roles(boxes, keypoints, per_box, masks),
     }
     return open_in(storage, [_core.without_secrets(each) for each in patterns], options, filesystem is None)
 
@@ -221,6 +229,8 @@ def native_options(options: Mapping[str, Any], storage: Storage | None) -> _core
         native.set_kind(name, kind)
     if options.get("dtype") is not None:
         native.set_dtype(options["dtype"])
+    if "roles" in options:
+        native.roles = native_roles(options["roles"])
     native.set_limits(options["limits"])
     for name in ("cache_dir", "cache_size", "seek_memory", "root", "index_dir", "quoting", "split"):
         if options.get(name) is not None:

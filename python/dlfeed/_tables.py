@@ -7,6 +7,7 @@ from . import _core
 from ._columns import table_of
 from ._dataset import Dataset, Path
 from ._open import checked_options, native_options, root_and_storage
+from ._roles import checked_roles
 from .errors import ArgumentError
 
 
@@ -21,6 +22,10 @@ def from_table(
     limits: Mapping[str, int] | None = None,
     seek_memory: int | str = "1GiB",
     storage_options: Mapping[str, Any] | None = None,
+    boxes: Mapping[str, str] | None = None,
+    keypoints: Sequence[str] | None = None,
+    per_box: Sequence[str] | None = None,
+    masks: Sequence[str] | None = None,
 ) -> Dataset:
     """A dataset of a pandas or Polars frame, an Arrow table, a Hugging Face dataset, or a dict of lists and arrays.
 
@@ -32,7 +37,7 @@ def from_table(
     options = checked_options(
         fields, classes=classes, kinds=kinds, suffix=suffix, limits=limits, seek_memory=seek_memory, root=root
     )
-    return _dataset_of(table, options, storage)
+    return _dataset_of(table, options | {"roles": checked_roles(boxes, keypoints, per_box, masks)}, storage)
 
 
 def is_table(value: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from . import _arguments, _core
 from ._dataset import Path
 from ._open import open
+from ._roles import checked_roles, native_roles
 from ._samples import named_fields, plain_fields
 from .errors import ArgumentError, Error, _warn
 
@@ -26,6 +27,7 @@ class Writer:
         fields: The names of a tuple's values. By default they are `image` or `value`, then `label`, `field2` and so on.
         kinds: "bytes" or "image" for a field of bytes, or "array" to store a Pillow image's pixels.
         seek_index: Whether each JPEG gets one, for the fastest decoding.
+        boxes, keypoints, per_box, masks: Roles, as for a `Loader`, which the dataset remembers.
     """
 
     _native: _core.Writer | None = None
@@ -42,6 +44,10 @@ class Writer:
         seek_index: bool = True,
         append: bool = False,
         fields: Sequence[str] | None = None,
+        boxes: Mapping[str, str] | None = None,
+        keypoints: Sequence[str] | None = None,
+        per_box: Sequence[str] | None = None,
+        masks: Sequence[str] | None = None,
     ) -> None:
         self._path = os.fspath(_arguments.path("path", path))
         if isinstance(classes, str | bytes):
@@ -56,7 +62,8 @@ class Writer:
         method = _arguments.one_of("compress", compress or "none", ("none", "zstd", "gzip"))
         names = [os.fsencode(str(name)) for name in classes]
         changes = _arguments.limit_changes(limits)
-        self._native = _core.Writer(self._path, bool(overwrite), method, names, changes, bool(seek_index), bool(append))
+        roles = native_roles(checked_roles(boxes, keypoints, per_box, masks))
+        self._native = _core.Writer(self._path, bool(overwrite), method, names, changes, bool(seek_index), bool(append), roles)
         if append and os.path.exists(self._path):
             self._kinds |= {name: field.kind for name, field in open(self._path, limits=limits).fields.items()}
 

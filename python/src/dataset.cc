@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <nanobind/stl/map.h>
 
 #include "core/fail.h"
 #include "core/fields.h"
@@ -18,6 +19,7 @@
 #include "python/src/gil.h"
 #include "python/src/limits_argument.h"
 #include "python/src/values.h"
+#include "core/roles.h"
 
 namespace dlfeed::python {
 namespace {
@@ -58,6 +60,7 @@ void bind_open_options(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("layout", &OpenOptions::layout)
       .def_rw("split", &OpenOptions::split)
+      .def_rw("roles", &OpenOptions::roles)
       .def_rw("cache_dir", &OpenOptions::cache_dir)
       .def_rw("cache_size", &OpenOptions::cache_size, nb::for_setter(nb::arg("value").none()))
       .def_rw("seek_memory", &OpenOptions::seek_memory)
@@ -92,6 +95,20 @@ void bind_open_options(nb::module_& module) {
       .def(
           "set_limits", [](OpenOptions& self, const LimitsArgument& limits) { self.limits = limits_from(limits); },
           "limits"_a);
+}
+
+void bind_roles(nb::module_& module) {
+  nb::enum_<BoxFormat>(module, "BoxFormat")
+      .value("xyxy", BoxFormat::kXyxy)
+      .value("xywh", BoxFormat::kXywh)
+      .value("cxcywh", BoxFormat::kCxcywh);
+  using Names = std::vector<std::string>;
+  nb::class_<Roles>(module, "Roles")
+      .def(nb::init<decltype(Roles::boxes), Names, Names, Names>(), "boxes"_a, "keypoints"_a, "per_box"_a, "masks"_a)
+      .def_ro("boxes", &Roles::boxes)
+      .def_ro("keypoints", &Roles::keypoints)
+      .def_ro("per_box", &Roles::per_box)
+      .def_ro("masks", &Roles::masks);
 }
 
 DatasetHandle open_listed(const std::filesystem::path& folder, const nb::list& names,
@@ -154,10 +171,12 @@ nb::list string_column(const DatasetHandle& self, std::string_view name) {
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
+  bind_roles(module);
   nb::class_<DatasetHandle>(module, "Dataset")
       .def("size", [](const DatasetHandle& self) { return self.dataset->size(); })
       .def("fields", fields_of)
       .def("classes", classes_of)
+      .def("roles", [](const DatasetHandle& self, const Roles& more) { return roles_of(with_roles(self.dataset->schema(), more)); }, "more"_a)
       .def("has_field_order",
            [](const DatasetHandle& self) {
              const std::vector<StoredPart> parts = self.dataset->stored_parts();
@@ -190,6 +209,7 @@ void bind_dataset(nb::module_& module) {
           "indices"_a);
   module.def("open_files", open_listed, "folder"_a, "names"_a, "labels"_a,
              nb::sig("def open_files(folder: str, names: list[bytes], labels: list[int]) -> Dataset"));
+  module.def("open_coco_text", [](std::string_view json, const OpenOptions& options) { return DatasetHandle{open_coco_text(json, options)}; }, "json"_a, "options"_a, nb::call_guard<NoGil>());
   module.def(
       "empty_samples", [](std::uint64_t size) { return DatasetHandle{std::make_shared<EmptySamples>(size)}; },
       "size"_a);

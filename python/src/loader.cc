@@ -61,7 +61,15 @@ void bind_options(nb::module_& module) {
       .def_rw("batch_size", &LoaderOptions::batch_size)
       .def_rw("shuffle", &LoaderOptions::shuffle)
       .def_rw("seed", &LoaderOptions::seed)
-      .def_rw("masks", &LoaderOptions::masks)
+      .def(
+          "set_roles",
+          [](LoaderOptions& self, const Roles& roles) {
+            self.boxes = roles.boxes;
+            self.keypoints = roles.keypoints;
+            self.per_box = roles.per_box;
+            self.masks = roles.masks;
+          },
+          "roles"_a)
       .def_rw("channels_first", &LoaderOptions::channels_first)
       .def_rw("pad_values", &LoaderOptions::pad_values)
       .def_rw("indexes", &LoaderOptions::indexes)

@@ -89,8 +89,8 @@ void bind_geometry(nb::module_& module) {
   bind_with_options<Pad, Padding, Fill, PaddingMode>(module, "pad");
   bind_with_options<RandomCrop, Size, Padding, bool, Fill, PaddingMode>(module, "random_crop");
   bind_with_options<RandomResizedCrop, Size, Range, Range, Interpolation>(module, "random_resized_crop");
-  bind_step<RandomHorizontalFlip, double>(module, "random_horizontal_flip");
-  bind_step<RandomVerticalFlip, double>(module, "random_vertical_flip");
+  bind_with_options<RandomHorizontalFlip, double, std::vector<KeypointPair>>(module, "random_horizontal_flip");
+  bind_with_options<RandomVerticalFlip, double, std::vector<KeypointPair>>(module, "random_vertical_flip");
   bind_with_options<RandomRotation, Range, Interpolation, bool, Center, Fill>(
       module, "random_rotation", "degrees"_a, "interpolation"_a, "expand"_a, "center"_a.none(), "fill"_a);
   bind_with_options<RandomAffine, Range, Range, Range, Range, Range, Interpolation, Fill, Center>(
@@ -98,7 +98,20 @@ void bind_geometry(nb::module_& module) {
       "fill"_a, "center"_a.none());
 }
 
+void bind_detection(nb::module_& module) {
+  bind_of_options<RandomIoUCrop, Range, Range, Numbers, int>(module, "random_iou_crop");
+  bind_of_options<RandomZoomOut, Fill, Range, double>(module, "random_zoom_out");
+  bind_with_options<ScaleJitter, Size, Range, Interpolation>(module, "scale_jitter");
+  bind_with_options<RandomShortestSize, std::vector<int>, std::optional<int>, Interpolation>(
+      module, "random_shortest_size", "min_sizes"_a, "max_size"_a.none(), "interpolation"_a);
+  bind_with_options<Letterbox, Size, Fill, Interpolation, bool, bool>(module, "letterbox");
+  bind_of_options<SanitizeBoundingBoxes, double, double>(module, "sanitize_bounding_boxes");
+  bind_step<ClampBoundingBoxes>(module, "clamp_bounding_boxes");
+  bind_step<PadToLargest, int>(module, "pad_to_largest");
+}
+
 void bind_colors(nb::module_& module) {
+  bind_of_options<RandomPhotometricDistort, Range, Range, Range, Range, double>(module, "random_photometric_distort");
   bind_of_options<ColorJitter, Range, Range, Range, Range>(module, "color_jitter");
   bind_step<Grayscale, int>(module, "grayscale");
   bind_step<RandomGrayscale, double>(module, "random_grayscale");
@@ -159,6 +172,7 @@ void bind_transforms(nb::module_& module) {
   module.def("python_step", python_step, "adapter"_a);
   bind_arguments(module);
   bind_geometry(module);
+  bind_detection(module);
   bind_colors(module);
   bind_values(module);
   bind_arrays(module);

@@ -21,7 +21,7 @@ using namespace nb::literals;
 using Entry = std::tuple<std::string, nb::object, bool>;
 
 void construct(Writer* self, const std::filesystem::path& path, bool overwrite, const std::string& compress,
-               const std::vector<nb::bytes>& classes, const LimitsArgument& limits, bool seek_index, bool append) {
+               const std::vector<nb::bytes>& classes, const LimitsArgument& limits, bool seek_index, bool append, const Roles& roles) {
   WriterOptions options = {.overwrite = overwrite,
                            .compress = io::compression_named(compress),
                            .limits = limits_from(limits),
@@ -29,7 +29,8 @@ void construct(Writer* self, const std::filesystem::path& path, bool overwrite, 
                            .append = append,
                            .progress = [](const Progress& now) {
                              if (now.done % 256 == 0) check_signals();
-                           }};
+                           },
+                           .roles = roles};
   for (const nb::bytes& name : classes) options.classes.emplace_back(view_of(name).as_text());
   const NoGil released;
   new (self) Writer(path, options);
@@ -51,7 +52,7 @@ void write(Writer& self, const std::vector<Entry>& entries, const std::optional<
 void bind_writer(nb::module_& module) {
   nb::class_<Writer>(module, "Writer")
       .def("__init__", construct, "path"_a, "overwrite"_a, "compress"_a, "classes"_a, "limits"_a, "seek_index"_a,
-           "append"_a)
+           "append"_a, "roles"_a)
       .def("write", write, "entries"_a, "key"_a.none())
       .def("commit", &Writer::commit, nb::call_guard<NoGil>());
   module.def(

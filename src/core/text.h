@@ -9,6 +9,8 @@
 
 namespace dlfeed {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 bool is_utf8(std::string_view text);
 
 /// Writes control characters, except the newline, and bytes that are not UTF-8 as `\xNN`, so that a file's name cannot

@@ -93,9 +93,10 @@ class RenumberedView final : public ViewOfOne {
   }
 
  private:
-  /// False for a vector that has an element for each of the new classes already.
+  /// False for a field whose values stay, such as a vector that has an element for each of the new classes already.
   bool retype(Field& field) const {
     const Shape one_each = {std::ssize(schema_.classes)};
+    if (field.annotation.is_per_box && new_labels_.empty()) return false;  // Its numbers only get names.
     if (is_whole_number(field)) {
       field.dtype = DType::kInt64;
     } else if (is_multi_hot(field, std::ssize(new_labels_))) {
@@ -158,6 +159,7 @@ DatasetPtr with_classes(DatasetPtr dataset, const std::vector<std::size_t>& posi
 std::vector<std::string> possible_class_fields(const Schema& schema) {
   if (schema.classes.empty()) return {};
   if (schema.find("label")) return {"label"};
+  if (const auto labels = schema.find("labels"); labels && schema.fields[*labels].annotation.is_per_box) return {"labels"};
   std::vector<std::string> names;
   for (const Field& field : schema.fields) {
     if (is_whole_number(field) || is_multi_hot(field, std::ssize(schema.classes))) names.push_back(field.name);

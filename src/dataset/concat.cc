@@ -5,6 +5,7 @@
 #include "core/fields.h"
 #include "dataset/field_view.h"
 #include "dataset/view.h"
+#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -18,6 +19,16 @@ bool same_fields(const Schema& a, const Schema& b) {
            const auto position = b.find(field.name);
            return position && same_type(field, b.fields[*position]);
          });
+}
+
+void check_same_role(const Field& earlier, const Field& field, const std::string& dataset) {
+  const auto role_of = [](const Field& each) {
+    const std::string role = each.follows_exif ? "turned by its EXIF" : description_of(each.annotation);
+    return role.empty() ? "has no role" : "is " + role;
+  };
+  if (earlier.annotation == field.annotation && earlier.follows_exif == field.follows_exif) return;
+  fail<ArgumentError>("In {}, '{}' {}, and in the datasets before it, it {}. Open them with the same roles and layout.",
+                      dataset, field.name, role_of(field), role_of(earlier));
 }
 
 class Concatenation final : public ViewOfSeveral {
@@ -64,7 +75,10 @@ class Concatenation final : public ViewOfSeveral {
           "Open them with the same `classes`.",
           name, label);
     }
-    for (std::size_t i = 0; i < schema.fields.size(); ++i) widen(schema_.fields[i], schema.fields[i].shape);
+    for (std::size_t i = 0; i < schema.fields.size(); ++i) {
+      check_same_role(schema_.fields[i], schema.fields[i], name);
+      widen(schema_.fields[i], schema.fields[i].shape);
+    }
     ends_.push_back(size() + part->size());
     add_part(std::move(part));
   }

@@ -14,6 +14,7 @@
 #include "dataset/split.h"
 #include "dataset/spool.h"
 #include "samplers/permutation.h"
+#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -30,13 +31,23 @@ void check_options(const Dataset& source, const ConvertOptions& options) {
   if (options.raw && options.quality) fail<ArgumentError>("Raw pixels have no quality. Ask for one or the other.");
 }
 
+void warn_of_annotations(const Schema& schema, const ConvertOptions& options) {
+  if (const std::vector<std::string> names = possible_boxes(schema); options.max_side && !names.empty()) {
+    warn(fmt::format(
+        R"(The images shrink, and {0} stays as it is, though it may hold boxes. If those are in pixels, give the role: --boxes {1}=xyxy, or boxes={{"{1}": "xyxy"}} in Python, with xywh or cxcywh if that is their format.)",
+        quoted_list(names, std::identity()), names[0]));
+  }
+  if (options.compress == Compression::kNone && std::ranges::any_of(schema.fields, is_instance_masks, &Field::annotation))
+    warn(R"(Each object's mask takes a byte for each pixel of its image. --compress zstd, or compress="zstd", saves nearly all of that.)");
+}
+
 /// Shards belong together only if they come from the same samples by the same options.
 std::optional<formats::ShardMark> shard_mark(const Dataset& source, const ConvertOptions& options) {
   if (!options.shard) return std::nullopt;
   const std::string settings = fmt::format(
       "{} {} {} {} {} {} {} {}", options.shard->count, static_cast<int>(options.on_error), options.max_side.value_or(0),
       options.quality.value_or(0), options.raw, options.shuffle.has_value(), options.shuffle.value_or(0),
-      quoted_list(source.schema().fields, [](const Field& field) { return field.name; }));
+      quoted_list(source.schema().fields, [](const Field& field) { return field.name + description_of(field.annotation); }));
   return formats::ShardMark{options.shard->index, options.shard->count,
                             checksum(bytes_of(settings), source.fingerprint())};
 }
@@ -82,7 +93,7 @@ class Conversion {
         report_progress();
       });
     }
-    destination_.finish(source_.schema(), shard_mark(source_, options_));
+    destination_.finish(recoded_schema(source_.schema(), options_), shard_mark(source_, options_));
   }
 
   ConvertSummary publish() {
@@ -125,12 +136,7 @@ class Conversion {
     try {
       const std::span<Value> values = scratch.allocate<Value>(fields_.size());
       sample.bytes_read = read_checked(source_, {index, fields_, values, scratch});
-      for (Value& value : values) {
-        if (value.kind() != Kind::kImage) continue;
-        const Bytes file = value.data();
-        value = check_and_recode(file, options_, limits_, scratch);
-        sample.recoded += value.data().data() != file.data() ? 1U : 0U;
-      }
+      sample.recoded = check_and_recode(source_.schema(), values, options_, limits_, scratch);
       const std::span<std::byte> packed = destination_.writer().pack(values, source_.key(index), scratch);
       sample.packed.assign(packed.begin(), packed.end());
     } catch (...) {
@@ -196,6 +202,7 @@ std::filesystem::path path_to_write(const std::filesystem::path& destination, co
 
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
   check_options(source, options);
+  warn_of_annotations(source.schema(), options);
   const Pipeline pipeline(options.jobs, source);
   Conversion conversion(source, path_to_write(destination, options), options);
   conversion.write(pipeline);
@@ -206,6 +213,7 @@ std::vector<ConvertSummary> convert_splits(const DatasetPtr& source, const std::
                                            const std::vector<Split>& splits, std::uint64_t seed,
                                            const ConvertOptions& options) {
   check_options(*source, options);
+  warn_of_annotations(source->schema(), options);
   check_splits(splits);
   const Pipeline pipeline(options.jobs, *source);
   const std::vector<std::vector<std::uint64_t>> indices = split_indices(*source, splits, seed);

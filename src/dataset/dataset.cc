@@ -37,9 +37,9 @@ Sample Dataset::at(std::uint64_t index, Scratch& scratch) const try {
   read_checked(*this, {index, all_fields(schema()), values, scratch});
   const Limits decode_limits = limits();
   detail::StepLog log;
-  detail::Plan plan(decode_limits, scratch, log);
   Sample sample;
   for (std::size_t i = 0; i < fields.size(); ++i) {
+    detail::Plan plan(decode_limits, scratch, log, fields[i].name, {.follows_exif = fields[i].follows_exif});
     plan.start(values[i]);
     sample.set(fields[i].name, plan.value());
   }

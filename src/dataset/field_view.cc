@@ -4,6 +4,7 @@
 
 #include "core/fields.h"
 #include "dataset/view.h"
+#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -61,7 +62,21 @@ class FieldView final : public ViewOfOne {
   std::vector<std::size_t> positions_;  // In the whole's schema.
 };
 
+class RolesView final : public ViewOfOne {
+ public:
+  RolesView(DatasetPtr whole, const Roles& roles) : ViewOfOne(std::move(whole)), schema_(with_roles(whole_->schema(), roles)) {}
+
+  const Schema& schema() const override { return schema_; }
+
+ private:
+  Schema schema_;
+};
+
 }  // namespace
+
+DatasetPtr with_roles(DatasetPtr dataset, const Roles& roles) {
+  return roles == Roles() ? dataset : std::make_shared<RolesView>(std::move(dataset), roles);
+}
 
 DatasetPtr choose_fields(DatasetPtr dataset, const std::vector<FieldChoice>& choices) {
   const auto is_same = [](const FieldChoice& choice, const Field& field) {

@@ -15,6 +15,7 @@
 #include "formats/parquet/format.h"
 #include "formats/tokens/format.h"
 #include "formats/zarr/format.h"
+#include "formats/detection/format.h"
 
 namespace dlfeed {
 namespace {
@@ -24,9 +25,9 @@ namespace {
 // block.
 const std::array kFormats = {
     &formats::tokens::kRawFormat, &formats::tokens::kMegatronFormat, &formats::lmdb::kFormat,
-    &formats::zarr::kFormat,      &formats::folder::kFormat,         &formats::numpy::kFormat,
+    &formats::zarr::kFormat, &formats::detection::kYoloFormat, &formats::folder::kFormat, &formats::numpy::kFormat,
     &formats::archive::kFormat,   &formats::parquet::kFormat,        &formats::arrow::kFormat,
-    &formats::hdf5::kFormat,      &formats::json_lines::kFormat,     &formats::manifest::kFormat};
+    &formats::hdf5::kFormat, &formats::detection::kCocoFormat, &formats::json_lines::kFormat,     &formats::manifest::kFormat};
 
 }  // namespace
 

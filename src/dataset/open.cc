@@ -15,6 +15,8 @@
 #include "dlfeed/from_table.h"
 #include "formats/folder/image_list.h"
 #include "image/decode.h"
+#include "formats/detection/format.h"
+#include "dataset/field_view.h"
 
 namespace dlfeed {
 namespace {
@@ -37,6 +39,7 @@ PartSettings settings_of(const std::vector<fs::path>& sources, const OpenOptions
                      .split = options.split,
                      .dtype = options.dtype,
                      .is_image = image::is_image,
+.image_size = size_in_header,
                      .is_our_dataset = is_our_dataset},
           .cache_space = options.cache_dir.empty()
                              ? nullptr
@@ -129,7 +132,7 @@ Opened join_opened(const Opening& opening, const OpenOptions& options) {
     warnings.push_back(&opened.part.dataset->warnings());
     if (!opened.index_problem.empty()) index_problems.push_back(opened.index_problem);
   }
-  Opened joined = {join_parts(parts, options, opening.settings.source.is_read_whole), parts, options.fields,
+  Opened joined = {with_roles(join_parts(parts, options, opening.settings.source.is_read_whole), options.roles), parts, options.fields,
                    formats::WarningSummary(warnings)};
   std::vector<std::string>& content = joined.warnings.content;
   if (!opening.sources.warning.empty()) content.push_back(opening.sources.warning);
@@ -148,6 +151,11 @@ DatasetPtr join_and_warn(const Opening& opening, const OpenOptions& options) {
 }
 
 }  // namespace
+
+formats::ImageSize size_in_header(Bytes file, bool follows_exif, const Limits& limits) {
+  const auto [height, width] = image::Encoded(file, limits).shown_size(follows_exif);
+  return {height, width};
+}
 
 DatasetPtr open(const fs::path& source, const OpenOptions& options) { return open(std::vector{source}, options); }
 
@@ -177,6 +185,16 @@ DatasetPtr open_files(const fs::path& folder, StringList names, std::vector<std:
   const formats::Source source = {.path = fs::absolute(folder), .name = folder.string(), .format = "a list of images"};
   return with_seek_memory(formats::folder::open_image_list(source, {std::move(names), std::move(labels)}),
                           OpenOptions().seek_memory, nullptr);
+}
+
+DatasetPtr open_coco_text(std::string_view json, const OpenOptions& options) {
+  Opening opening = {settings_of({}, options)};
+  formats::Source source = opening.settings.source;
+  source.name = "CocoDetection";
+  source.path = fs::current_path() / "annotations.json";
+  source.is_read_whole = true;  // A missing file is an error only when it is read.
+  opening.parts.push_back({{source.name, formats::detection::open_coco_text(source, json)}});
+  return with_seek_memory(join_and_warn(opening, options), options.seek_memory, nullptr);
 }
 
 DatasetPtr open_in_memory(formats::arrow::MemoryTable table, const OpenOptions& options) try {

@@ -39,4 +39,10 @@ DatasetPtr open_in_memory(formats::arrow::MemoryTable table, const OpenOptions& 
 /// Images and their labels, as PyTorch's ImageFolder has listed them. Each name is absolute, or relative to `folder`.
 DatasetPtr open_files(const std::filesystem::path& folder, StringList names, std::vector<std::int64_t> labels);
 
+/// What a format gets as `Source::image_size`.
+formats::ImageSize size_in_header(Bytes file, bool follows_exif, const Limits& limits);
+
+/// COCO's JSON from memory, with its images in `options.root`.
+DatasetPtr open_coco_text(std::string_view json, const OpenOptions& options);
+
 }  // namespace dlfeed

@@ -12,6 +12,8 @@
 #include "dlfeed/text_list.h"
 #include "image/decode.h"
 #include "io/backoff.h"
+#include "core/roles.h"
+#include "transforms/coordinates.h"
 
 namespace dlfeed {
 namespace {
@@ -44,6 +46,40 @@ void check_value(const Field& field, const Value& value, const Limits& limits, b
                pixels.dtype);
 }
 
+/// `image` is empty where the sample has no image file.
+void check_boxes(const Field& field, const Value& value, std::optional<image::Size> image, Scratch& scratch) {
+  // Tools round a box's corner and its size apart.
+  constexpr double kTolerance = 0.5;
+  const geometry::Boxes boxes(value, field.annotation.box_format, field.name, scratch);
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    const geometry::Corners box = boxes[i];
+    const double shorter_side = std::min(box.width(), box.height());
+    const bool is_outside =
+        image && std::min({box.left, box.top, image->width - box.right, image->height - box.bottom}) < -kTolerance;
+    if (shorter_side > 0 && !is_outside) continue;
+    fail<SampleError>("Box {} of '{}', from ({:g}, {:g}) to ({:g}, {:g}), {}.", i, field.name, box.left, box.top, box.right, box.bottom,
+                      shorter_side < 0    ? "is reversed"
+                      : shorter_side > 0 ? fmt::format("reaches outside its image of {}x{} pixels", image->width, image->height)
+                                          : "is empty");
+  }
+}
+
+void check_annotations(const Schema& schema, std::span<const Value> values, const Limits& limits, Scratch& scratch) {
+  if (std::ranges::none_of(schema.fields, describes_objects, &Field::annotation)) return;
+  check_box_counts(schema, values);
+  std::optional<image::Size> size;
+  if (const std::optional<std::size_t> image = annotated_image(schema))
+    size = image::Encoded(values[*image].data(), limits).shown_size(schema.fields[*image].follows_exif);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Field& field = schema.fields[i];
+    if (field.annotation.role == Role::kBoxes) check_boxes(field, values[i], size, scratch);
+    const Shape& shape = values[i].shape();
+    if (size && is_instance_masks(field.annotation) && !values[i].data().empty() && (shape[1] != size->height || shape[2] != size->width)) {
+      fail<SampleError>("The masks '{}' have {}x{} pixels, and their image {}x{}.", field.name, shape[2], shape[1], size->width, size->height);
+    }
+  }
+}
+
 /// A few unreadable files are a finding, but on a dead mount each sample would wait out all its retries.
 constexpr int kMostFaultsInARow = 8;
 
@@ -68,6 +104,7 @@ std::optional<Problem> problem_of(const Dataset& dataset, std::span<const std::s
     faults_in_a_row = 0;
     for (const std::size_t field : fields)
       check_value(dataset.schema().fields[field], values[field], dataset.limits(), allows_nan, scratch);
+    check_annotations(dataset.schema(), values, dataset.limits(), scratch);
   });
   attempt([&] { problem.key = dataset.read_key(index, {.may_retry = problem.message.empty()}); });
   if (problem.message.empty()) return std::nullopt;

@@ -12,6 +12,7 @@
 #include "dataset/window_grid.h"
 #include "dlfeed/text_list.h"
 #include "transforms/plan.h"
+#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -47,8 +48,14 @@ class WindowRows {
 };
 
 Field field_of_window(const Field& field, std::int64_t rows) {
-  if (field.kind == Kind::kArray) return {field.name, Kind::kArray, field.dtype, with_first_axis(rows, field.shape)};
-  if (field.kind == Kind::kImage) return {field.name, Kind::kArray, DType::kUInt8, {rows, kVaries, kVaries, 3}};
+  if (is_instance_masks(field.annotation) || field.follows_exif) {
+    fail<ArgumentError>("Windows cannot be made of '{}', which holds {}.", field.name,
+                        field.follows_exif ? "images that their EXIF turns" : "instance masks");
+  }
+  // A window's rows are its samples, and no longer the boxes.
+  const Annotation annotation = {field.annotation.role, field.annotation.box_format};
+  if (field.kind == Kind::kArray) return {field.name, Kind::kArray, field.dtype, with_first_axis(rows, field.shape), annotation};
+  if (field.kind == Kind::kImage) return {field.name, Kind::kArray, DType::kUInt8, {rows, kVaries, kVaries, 3}, annotation};
   if (field.kind == Kind::kText) return {field.name, Kind::kTextList};
   fail<ArgumentError>(
       "The field '{}' is {}, of which windows cannot be made. Leave it out with `fields`, or change it with `kinds`.",

@@ -14,6 +14,7 @@
 #include "dlfeed/text_list.h"
 #include "image/decode.h"
 #include "image/jpeg/decoder.h"
+#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -75,7 +76,7 @@ struct Writer::State {
     destination = std::make_unique<Destination>(to, options);
     path = std::filesystem::absolute(to);
     if (!extended) return;
-    schema.fields = extended->schema().fields;
+    schema.fields = with_roles(extended->schema(), options.roles).fields;
     if (schema.classes.empty()) schema.classes = extended->schema().classes;
     copy_samples(*extended);
   }
@@ -83,7 +84,7 @@ struct Writer::State {
   /// Sets `values`, and returns the fields that they fit. Those differ from the schema's where one has held only empty
   /// lists so far.
   std::vector<Field> take_values(const Sample& sample) {
-    std::vector<Field> fields = written == 0 ? fields_of(sample, options.limits) : schema.fields;
+    std::vector<Field> fields = written == 0 ? with_roles({fields_of(sample, options.limits)}, options.roles).fields : schema.fields;
     values.clear();
     scratch.reset();
     for (Field& field : fields) {
@@ -93,10 +94,14 @@ struct Writer::State {
                             quoted_list(sample, [](const Sample::Entry& entry) { return entry.name; }),
                             quoted_list(fields, [](const Field& each) { return each.name; }));
       }
-      if (is_untyped(field) && is_list(*value) && !same_type(field, field_of("", *value)))
+      if (is_untyped(field) && is_list(*value) && !same_type(field, field_of("", *value))) {
+        const Annotation annotation = field.annotation;
         field = field_of(field.name, *value);
+        field.annotation = annotation;
+      }
       check_value(field, values.emplace_back(coerced(*value, field, scratch)), options.limits);
     }
+    if (std::ranges::any_of(fields, describes_objects, &Field::annotation)) check_box_counts(with_roles({fields}, {}), values);
     return fields;
   }
 

@@ -4,6 +4,7 @@
 #include "dlfeed/limits.h"
 #include "image/codec.h"
 #include "image/pixels.h"
+#include "image/orientation.h"
 
 namespace dlfeed::image {
 
@@ -20,6 +21,9 @@ class Encoded {
   bool can_seek() const { return !aids_.stored_index.empty(); }
   /// The EXIF orientation, from 1 to 8.
   int orientation() const { return codec_->orientation != nullptr ? codec_->orientation(file_) : 1; }
+
+  /// Its size once it has been turned by its EXIF, if it `follows_exif`.
+  Size shown_size(bool follows_exif) const { return follows_exif ? upright_size(size_, orientation()) : size_; }
 
   /// The pixels of a region are those of the whole image at that place. They may point into the file.
   Pixels decode(DecodeMode mode, const Rect& region, Scratch& scratch) const;

@@ -56,4 +56,19 @@ Pixels pad(const Pixels& pixels, const transforms::Padding& padding, PaddingMode
   return padded;
 }
 
+Planes pad(const Planes& planes, const transforms::Padding& padding, const std::uint8_t* fill, Scratch& scratch) {
+  const Planes padded({planes.height + padding.top + padding.bottom, planes.width + padding.left + padding.right},
+                      planes, scratch);
+  for (int c = 0; c < planes.channels; ++c) {
+    std::uint8_t* done = padded.plane(c);
+    for (int y = 0; y < planes.height; ++y) {
+      std::uint8_t* const row = padded.plane(c, padding.top + y) + padding.left;
+      std::fill(done, row, fill[c]);
+      done = std::copy_n(planes.plane(c, y), planes.width, row);
+    }
+    std::fill(done, padded.plane(c) + padded.area(), fill[c]);
+  }
+  return padded;
+}
+
 }  // namespace dlfeed::image

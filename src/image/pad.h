@@ -3,6 +3,7 @@
 #include <span>
 
 #include "image/pixels.h"
+#include "image/planes.h"
 
 namespace dlfeed::image {
 
@@ -19,5 +20,8 @@ void repeat_pixel(std::span<const std::uint8_t> pixel, std::span<std::byte> run)
 /// As NumPy's `pad`. `fill` is one pixel.
 Pixels pad(const Pixels& pixels, const transforms::Padding& padding, transforms::PaddingMode mode,
            const std::uint8_t* fill, Scratch& scratch);
+
+/// Pads planes with one pixel, `fill`.
+Planes pad(const Planes& planes, const transforms::Padding& padding, const std::uint8_t* fill, Scratch& scratch);
 
 }  // namespace dlfeed::image

@@ -39,14 +39,14 @@ class Assembly {
     if (name == kValidField) return add_numbers<bool>(name, [&](std::size_t row) { return rows_[row].valid; });
     if (Column* column = find(name)) return add_column(*column);
     if (add_views(name)) return;
-    if (name.ends_with(kLengthSuffix)) {
-      if (const Column* column = find(name.substr(0, name.size() - kLengthSuffix.size()))) return add_lengths(*column);
-    }
+    if (name.ends_with(kLengthSuffix) && add_about(name, kLengthSuffix, &Assembly::lengths_of)) return;
+    if (name.ends_with(kSizeSuffix) && add_about(name, kSizeSuffix, &Assembly::sizes_of)) return;
     if (name.ends_with(kOffsetsSuffix)) {
       const Column* column = find(name.substr(0, name.size() - kOffsetsSuffix.size()));
       if (column != nullptr && column->is_joined()) return add_offsets(*column);
     }
-    fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.", name);
+    fail<ArgumentError>("`fields` asks for '{}', but the map does not give it.{}", name,
+                        name.ends_with(kSizeSuffix) ? " A field has sizes if it is delivered after PadToLargest." : "");
   }
 
   void add_all() {
@@ -65,6 +65,8 @@ class Assembly {
   }
 
  private:
+  using NumbersOf = Tensor (Assembly::*)(const Column&);
+
   Column* find(const std::string& name) const {
     const auto column = std::ranges::find(columns_, name, &Column::name);
     return column == columns_.end() ? nullptr : &*column;
@@ -80,31 +82,61 @@ class Assembly {
     } else {
       entries_.push_back({.name = column.name(), .kind = form.kind, .strings = column.strings()});
     }
-    if (!column.has_lengths()) return;
-    const std::string name = column.name() + std::string(kLengthSuffix);
-    if (find(name) == nullptr && std::ranges::count(fields_, name) == 0) add_lengths(column);
+    add_unasked(column, column.has_lengths());
   }
 
   /// Adds the views of the field `name`, and returns whether it has any.
   bool add_views(const std::string& name) {
     Batch::Entry entry = {.name = name};
+    const Column* view = nullptr;
     for (Column& column : columns_) {
       if (field_of_view(column.name()) != name) continue;
-      if (column.outcome().form.kind != Kind::kArray || column.outcome().ragged) {
+      const bool may_vary = column.lists_objects() || column.has_sizes();
+      if (column.outcome().form.kind != Kind::kArray || (column.outcome().ragged && !may_vary)) {
         fail<ArgumentError>("Each of the Views of '{}' must be an array with one shape for all samples.", name);
       }
-      const std::shared_ptr<Lease> lease = column.take_lease();
-      entry.views.push_back(tensor_of(lease, stacked(column.outcome().form, rows_.size())));
-      leases_.push_back(lease);
+      entry.views.push_back(keep(column.take_lease(), stacked(column.outcome().form, rows_.size())));
+      if (view == nullptr || column.has_lengths() || column.has_sizes()) view = &column;
     }
-    if (entry.views.empty()) return false;
+    if (view == nullptr) return false;
+    entries_.push_back(std::move(entry));
+    add_unasked(*view, view->lists_objects() && view->has_lengths());
+    return true;
+  }
+
+  /// Adds a field's lengths and sizes, unless `fields` gives them another place, or the samples have such names.
+  void add_unasked(const Column& column, bool has_lengths) {
+    const auto add_if_free = [&](std::string_view suffix, NumbersOf numbers_of) {
+      const std::string name = std::string(field_of_view(column.name())).append(suffix);
+      if (find(name) == nullptr && std::ranges::count(fields_, name) == 0) add_about(name, suffix, numbers_of);
+    };
+    if (has_lengths) add_if_free(kLengthSuffix, &Assembly::lengths_of);
+    if (column.has_sizes()) add_if_free(kSizeSuffix, &Assembly::sizes_of);
+  }
+
+  /// Adds numbers about the field that `name` stands for without its suffix, or a list of them for its views. Returns
+  /// whether there is such a field.
+  bool add_about(const std::string& name, std::string_view suffix, NumbersOf numbers_of) {
+    const std::string field = name.substr(0, name.size() - suffix.size());
+    Batch::Entry entry = {.name = name};
+    for (const Column& column : columns_) {
+      if (field_of_view(column.name()) != field || (suffix == kSizeSuffix && !column.has_sizes())) continue;
+      Tensor numbers = (this->*numbers_of)(column);
+      column.name() == field ? void(entry.tensor = std::move(numbers)) : entry.views.push_back(std::move(numbers));
+    }
+    if (!entry.tensor && entry.views.empty()) return false;
     entries_.push_back(std::move(entry));
     return true;
   }
 
-  void add_lengths(const Column& column) {
-    add_numbers<std::int64_t>(column.name() + std::string(kLengthSuffix),
-                              [&](std::size_t row) { return column.length(row); });
+  Tensor lengths_of(const Column& column) {
+    return numbers<std::int64_t>(column.name() + std::string(kLengthSuffix), {std::ssize(rows_)},
+                                 [&](std::size_t row) { return column.length(row); });
+  }
+
+  Tensor sizes_of(const Column& column) {
+    return numbers<std::int64_t>(column.name() + std::string(kSizeSuffix), {std::ssize(rows_), 2},
+                                 [&](std::size_t element) { return column.size(element / 2)[element % 2]; });
   }
 
   void add_offsets(const Column& column) {
@@ -116,16 +148,27 @@ class Assembly {
   }
 
   template <typename T, typename NumberOfRow>
-  void add_numbers(const std::string& name, NumberOfRow number_of, std::size_t extra_rows = 0) {
-    const Form form = stacked({.dtype = dtype_of<T>()}, rows_.size() + extra_rows);
-    add_tensor(name, pool_.lease(name, form.bytes()), form);
-    const std::span<T> numbers = entries_.back().tensor->as<T>();
-    for (std::size_t row = 0; row < numbers.size(); ++row) numbers[row] = static_cast<T>(number_of(row));
+  void add_numbers(const std::string& name, NumberOfRow number_of, std::int64_t extra_rows = 0) {
+    entries_.push_back({.name = name, .tensor = numbers<T>(name, {std::ssize(rows_) + extra_rows}, number_of)});
+  }
+
+  template <typename T, typename NumberAt>
+  Tensor numbers(const std::string& name, const Shape& shape, NumberAt number_at) {
+    const Form form = {.dtype = dtype_of<T>(), .shape = shape};
+    Tensor tensor = keep(pool_.lease(name, form.bytes()), form);
+    const std::span<T> elements = tensor.as<T>();
+    for (std::size_t i = 0; i < elements.size(); ++i) elements[i] = static_cast<T>(number_at(i));
+    return tensor;
   }
 
   void add_tensor(const std::string& name, const std::shared_ptr<Lease>& lease, const Form& form) {
-    entries_.push_back({.name = name, .tensor = tensor_of(lease, form)});
+    entries_.push_back({.name = name, .tensor = keep(lease, form)});
+  }
+
+  /// A tensor on memory that the batch then counts as its own.
+  Tensor keep(const std::shared_ptr<Lease>& lease, const Form& form) {
     leases_.push_back(lease);
+    return tensor_of(lease, form);
   }
 
   std::span<const samplers::Row> rows_;

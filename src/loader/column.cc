@@ -21,6 +21,22 @@ bool same_type(const Form& a, const Form& b) {
 
 bool same_after_first_axis(const Shape& a, const Shape& b) { return std::equal(a.begin() + 1, a.end(), b.begin() + 1); }
 
+std::size_t height_axis_of(const Plan& plan, const Form& form) {
+  const std::size_t rank = form.shape.size();
+  if (form.kind != Kind::kArray || rank < 2)
+    fail<ArgumentError>("PadToLargest needs an image, but '{}' is {}.", plan.field(), type_of(form));
+  const bool ends_in_width = form.is_tensor || plan.annotation().is_per_box || rank == (plan.has_frames() ? 3 : 2);
+  return rank - (ends_in_width ? 2 : 3);
+}
+
+/// The shape with its axes in the order that they have in memory.
+Shape shape_in_memory(const Form& form) {
+  Shape shape = form.shape;
+  const std::size_t rank = shape.size();
+  for (std::size_t axis = rank - 3; form.channels_last && axis + 1 < rank; ++axis) std::swap(shape[axis], shape[axis + 1]);
+  return shape;
+}
+
 }  // namespace
 
 std::size_t Joining::axis_in(const Shape& shape, std::string_view field) const {
@@ -53,7 +69,13 @@ void Column::write(std::size_t row, Plan& plan, bool expected_to_vary, bool prov
   cell.length = padded ? padded->length_before : form.shape.empty() ? 1 : form.shape[0];
   cell.padding = padded ? padded->value : plan.pad_value();
   if (cell.padding != 0) check_fits("`pad_values`", name_, {&cell.padding, 1}, form.dtype);
-  cell.in_place = provided && expected_ == form;
+  cell.lists_objects = describes_objects(plan.annotation());
+  cell.size_multiple = plan.size_multiple();
+  if (cell.size_multiple != 0) {
+    cell.height_axis = height_axis_of(plan, form);
+    cell.wants_length = cell.wants_length && cell.lists_objects;
+  }
+  cell.in_place = provided && expected_ == form && cell.size_multiple == 0;
   if (cell.in_place) return plan.write(lease_->data() + row * expected_bytes_);
   cell.form = form;
   if (cell.buffer.size() < form.bytes()) cell.buffer = CountedBuffer(form.bytes(), set_aside);
@@ -83,21 +105,60 @@ ExpectedShape Column::agree(const DescribeRow& describe) const {
   return all;
 }
 
+std::array<std::int64_t, 2> Column::size(std::size_t row) const {
+  const Cell& cell = cells_[row];
+  return {cell.form.shape[cell.height_axis], cell.form.shape[cell.height_axis + 1]};
+}
+
+ExpectedShape Column::largest_shape(const DescribeRow& describe) const {
+  const Cell& first = cells_[0];
+  ExpectedShape all = {name_, first.form, /*ragged=*/true};
+  for (std::size_t row = 0; row < cells_.size(); ++row) {
+    const Form& form = cells_[row].form;
+    bool agrees = same_type(form, first.form) && cells_[row].size_multiple == first.size_multiple;
+    for (std::size_t axis = 0; agrees && axis < form.shape.size(); ++axis) {
+      const bool is_side = axis == first.height_axis || axis == first.height_axis + 1;
+      std::int64_t& length = all.form.shape[axis];
+      agrees = is_side || (axis == 0 && first.lists_objects) || form.shape[axis] == length;
+      length = round_up<std::int64_t>(std::max(length, form.shape[axis]), is_side ? first.size_multiple : 1);
+    }
+    if (agrees) continue;
+    fail("PadToLargest pads only the height and the width of '{}', but\n  {} has {}, and\n  {} has {}.", name_,
+         describe(0), type_of(first.form), describe(row), type_of(form));
+  }
+  return all;
+}
+
+void Column::gather_images(const Form& form, std::byte* to) const {
+  const std::size_t element_bytes = size_of(form.dtype);
+  const Shape strides = strides_of(shape_in_memory(form), element_bytes);
+  for (const Cell& cell : cells_) {
+    if (cell.form != form) fill_elements({to, form.bytes()}, form.dtype, cell.padding);
+    const Shape own = shape_in_memory(cell.form);
+    if (own.elements() != 0) StridedCopy(element_bytes, own, strides_of(own, element_bytes), strides)(cell.bytes().data(), to);
+    to += form.bytes();
+  }
+}
+
 bool Column::finalize(const DescribeRow& describe, Pool* pool) {
   if (outcome_) return true;
-  ExpectedShape all = is_joined() ? join_shapes(describe) : agree(describe);
+  ExpectedShape all = is_joined() ? join_shapes(describe) : has_sizes() ? largest_shape(describe) : agree(describe);
   all.batch_bytes = (is_joined() ? 1 : cells_.size()) * all.form.bytes();
-  has_lengths_ = !is_joined() && (all.ragged || std::ranges::any_of(cells_, &Cell::wants_length));
+  has_lengths_ = !is_joined() && ((all.ragged && !has_sizes()) || std::ranges::any_of(cells_, &Cell::wants_length));
   if (all.form.kind == Kind::kArray && !std::ranges::all_of(cells_, &Cell::in_place)) {
     const std::size_t bytes = all.batch_bytes;
     const bool rows_stay_put = expected_ == all.form || std::ranges::none_of(cells_, &Cell::in_place);
     const bool has_room = lease_ && rows_stay_put && lease_->capacity() >= bytes;
     if (!has_room && pool == nullptr) return false;
     std::shared_ptr<Lease> lease = has_room ? lease_ : pool->lease(name_, bytes);
-    is_joined() ? join(all.form, lease->data()) : gather(all.form, lease->data());
+    if (is_joined()) {
+      join(all.form, lease->data());
+    } else {
+      has_sizes() ? gather_images(all.form, lease->data()) : gather(all.form, lease->data());
+    }
     lease_ = std::move(lease);
     // Rows that do not vary will be written in place from now on, so their buffers would only hold memory.
-    if (!has_lengths_ && !is_joined()) std::ranges::for_each(cells_, [](Cell& cell) { cell.buffer = {}; });
+    if (!has_lengths_ && !all.ragged) std::ranges::for_each(cells_, [](Cell& cell) { cell.buffer = {}; });
   }
   outcome_ = std::move(all);
   return true;
@@ -128,6 +189,7 @@ ExpectedShape Column::join_shapes(const DescribeRow& describe) {
   ExpectedShape all = {name_, cells_[0].form, /*ragged=*/true};
   if (all.form.kind != Kind::kArray || all.form.channels_last)
     fail<ArgumentError>("`ragged` is for arrays in row-major order, and '{}' is {}.", name_, type_of(all.form));
+  if (has_sizes()) fail<ArgumentError>("'{}' is ragged, so PadToLargest cannot pad it.", name_);
   joined_axis_ = axis_to_join();
   std::int64_t& length = all.form.shape[joined_axis_];
   offsets_ = {0};

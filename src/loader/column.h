@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <array>
 
 #include "loader/counted_buffer.h"
 #include "loader/pool.h"
@@ -78,9 +79,15 @@ class Column {
   /// Calls `visit` with each run of the batch's memory that holds elements of one row, and no padding.
   void for_each_run(const std::function<void(std::size_t row, std::span<std::byte>)>& visit) const;
   /// Whether its rows differ in length though nothing has said that they may.
-  bool varies_unexpectedly() const { return outcome_->ragged && !is_joined() && !cells_[0].wants_length; }
+  bool varies_unexpectedly() const { return outcome_->ragged && !is_joined() && !has_sizes() && !cells_[0].wants_length; }
   bool has_lengths() const { return has_lengths_; }
   std::int64_t length(std::size_t row) const { return cells_[row].length; }
+  /// Whether its rows are images that are padded to the largest.
+  bool has_sizes() const { return cells_[0].size_multiple != 0; }
+  /// A row's height and width before that padding.
+  std::array<std::int64_t, 2> size(std::size_t row) const;
+  /// Whether its rows are the objects in an image.
+  bool lists_objects() const { return cells_[0].lists_objects; }
   std::vector<std::string> strings() const;
   std::shared_ptr<Lease> take_lease() { return std::move(lease_); }
 
@@ -91,6 +98,10 @@ class Column {
     bool wants_length = false;
     std::int64_t length = 0;
     double padding = 0;
+    bool lists_objects = false;
+    /// As in Plan. The width's axis follows the height's.
+    int size_multiple = 0;
+    std::size_t height_axis = 0;
     /// `form` and `buffer` are set only where the row is not in place.
     Form form;
     CountedBuffer buffer;
@@ -101,6 +112,8 @@ class Column {
   const Form& form_of(const Cell& cell) const { return cell.in_place ? *expected_ : cell.form; }
   ExpectedShape agree(const DescribeRow& describe) const;
   void gather(const Form& form, std::byte* to);
+  ExpectedShape largest_shape(const DescribeRow& describe) const;
+  void gather_images(const Form& form, std::byte* to) const;
   std::size_t axis_to_join() const;
   ExpectedShape join_shapes(const DescribeRow& describe);
   void join(const Form& form, std::byte* to) const;

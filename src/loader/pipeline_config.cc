@@ -7,6 +7,7 @@
 #include "dataset/reading.h"
 #include "dlfeed/open.h"
 #include "transforms/fill.h"
+#include "core/roles.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -16,7 +17,10 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
     if (std::ranges::count(options.fields, name) > 1) fail<ArgumentError>("The field '{}' is asked for twice.", name);
     // What a map gives is known only when it runs.
     if (options.map || name == kIndexField || name == kValidField) continue;
-    if (name.ends_with(kLengthSuffix) && schema.find(name.substr(0, name.size() - kLengthSuffix.size()))) continue;
+    const auto is_field_and = [&](std::string_view suffix) {
+      return name.ends_with(suffix) && schema.find(name.substr(0, name.size() - suffix.size()));
+    };
+    if (is_field_and(kLengthSuffix) || (is_field_and(kSizeSuffix) && !options.transforms.empty())) continue;
     const auto gives_it = [&](const RaggedField& field) { return field.name + std::string(kOffsetsSuffix) == name; };
     if (std::ranges::none_of(options.ragged, gives_it)) schema.position_of(name);
   }
@@ -25,12 +29,12 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
 
 Program program_for(const Dataset& dataset, const LoaderOptions& options,
                     const std::function<bool(std::string_view)>& is_needed) {
-  Program program(schema_of_frames(dataset), options.transforms, options.masks, options.channels_first, is_needed);
+  Program program(with_roles(schema_of_frames(dataset), roles_in(options)), options.transforms, options.channels_first, is_needed);
   for (const auto& [name, value] : options.pad_values) {
     if (!options.map) dataset.schema().position_of(name);
   }
   for (Program::Slot& slot : program.slots) {
-    slot.has_frames = traits_at(dataset, slot.position, 0).frame.has_value();
+    slot.has_frames = traits_at(dataset, slot.position, 0).frame && !describes_objects(slot.type.annotation());
     const auto padding = options.pad_values.find(slot.type.name);
     if (padding == options.pad_values.end()) continue;
     slot.pad_value = padding->second;

@@ -20,6 +20,7 @@ inline constexpr std::string_view kIndexField = "_index";
 inline constexpr std::string_view kValidField = "_valid";
 inline constexpr std::string_view kLengthSuffix = "_length";
 inline constexpr std::string_view kOffsetsSuffix = "_offsets";
+inline constexpr std::string_view kSizeSuffix = "_size";
 
 /// Keys for the random draws of the map, the collate function and the batch transforms. A field's key is the checksum
 /// of its name, which equals one of these by a chance of 2^-62.
@@ -34,6 +35,10 @@ struct InternalOptions {
   /// What `Stats` are measured with.
   const Clock* clock = &kRealClock;
 };
+
+inline Roles roles_in(const LoaderOptions& options) {
+  return {options.boxes, options.keypoints, options.per_box, options.masks};
+}
 
 /// How a loader turns an index into a row. It never changes, and is shared by the workers.
 struct PipelineConfig {

@@ -46,7 +46,8 @@ Ragged::Ragged(const LoaderOptions& options, const Schema& schema, const Program
   for (const auto& [name, axis] : options.ragged) {
     const Program::Slot* const slot = slot_of("ragged", name);
     Joining joining = {axis, indexes_.contains(name)};
-    if (!axis && slot != nullptr)
+    if (!axis && slot != nullptr && slot->type.is_per_box) joining.axis = 0;
+    if (!joining.axis && slot != nullptr)
       joining.axis = axis_in_schema(schema.fields[slot->position], slot->has_steps || options.map);
     if (!joinings_.emplace(name, joining).second) fail<ArgumentError>("`ragged` has '{}' twice.", name);
     if (options.pad_values.contains(name))

@@ -29,7 +29,7 @@ Schema schema_of_frames(const Dataset& dataset) {
     const std::optional<Field> frame = traits_at(dataset, position, 0).frame;
     if (frame)
       field = {field.name, frame->kind, frame->dtype,
-               frame->kind == Kind::kArray ? without_first_axis(field.shape) : Shape()};
+               frame->kind == Kind::kArray ? without_first_axis(field.shape) : Shape(), field.annotation};
   }
   return schema;
 }
@@ -46,6 +46,8 @@ SampleReader::SampleReader(const Dataset& dataset, const Program& program) : dat
     for (const std::size_t slot : stage.trunk.slots) only_patched_.erase(program.slots[slot].position);
     if (std::ranges::all_of(stage.trunk.slots, is_as_stored)) add_if_first_patch(stage, program);
     have_had_steps.insert(stage.trunk.slots.begin(), stage.trunk.slots.end());
+    for (const std::size_t slot : stage.trunk.followers) only_patched_.erase(program.slots[slot].position);
+    have_had_steps.insert(stage.trunk.followers.begin(), stage.trunk.followers.end());
   }
 }
 

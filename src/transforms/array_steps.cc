@@ -60,7 +60,10 @@ void RandomFlip::apply(TransformContext& context) const {
   }
 }
 
-void RandomFlip::check_types(detail::TypeChecker& checker) const { expect_arrays(checker, name()); }
+void RandomFlip::check_types(detail::TypeChecker& checker) const {
+  checker.refuse_annotations(name(), "Use RandomHorizontalFlip or RandomVerticalFlip.");
+  expect_arrays(checker, name());
+}
 
 Truncate::Truncate(std::int64_t length, int axis) : BuiltIn("Truncate"), length_(length), axis_(axis) {
   if (length < 1) fail<ArgumentError>("Truncate needs a length of at least 1, but got {}.", length);
@@ -78,6 +81,7 @@ void Truncate::apply(TransformContext& context) const {
 }
 
 void Truncate::check_types(detail::TypeChecker& checker) const {
+  checker.refuse_annotations(name(), "Give it to each field under a key of its own.");
   expect_arrays(checker, name());
   if (axis_ == 0) checker.note_change_of_length();
 }

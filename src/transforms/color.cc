@@ -17,6 +17,20 @@ namespace {
 // 255 times as much still fits the kernels' integers.
 constexpr Bounds kFactor = {"from 0 to a million", 0, 1e6};
 
+struct ColorChange {
+  Operation operation;
+  double amount;
+};
+
+template <typename Options>
+Options checked_color_ranges(std::string_view step, const Options& options) {
+  checked_range(step, "brightness", options.brightness, kFactor);
+  checked_range(step, "contrast", options.contrast, kFactor);
+  checked_range(step, "saturation", options.saturation, kFactor);
+  checked_range(step, "hue", options.hue, {"from -0.5 to 0.5", -0.5, 0.5});
+  return options;
+}
+
 void recolor_by_chance(TransformContext& context, std::string_view step, double p, Operation operation,
                        double amount = 0) {
   recolor_all(context, step, context.rng.chance(p),
@@ -31,28 +45,46 @@ void make_grey(detail::LazyImage& image, int channels) {
 }  // namespace
 
 ColorJitter::ColorJitter(const ColorJitterOptions& options)
-    : BuiltIn("ColorJitter", Effect::kColor), options_(options) {
-  checked_range(name(), "brightness", options.brightness, kFactor);
-  checked_range(name(), "contrast", options.contrast, kFactor);
-  checked_range(name(), "saturation", options.saturation, kFactor);
-  checked_range(name(), "hue", options.hue, {"from -0.5 to 0.5", -0.5, 0.5});
-}
+    : BuiltIn("ColorJitter", Effect::kColor), options_(checked_color_ranges(name(), options)) {}
 
 void ColorJitter::apply(TransformContext& context) const {
-  struct Change {
-    Operation operation;
-    double amount;
-  };
   Rng& rng = context.rng;
   // Even no turn of the hue rounds the colours.
   const bool turns = options_.hue != Range{0, 0};
-  std::array<Change, 4> changes = {{{Operation::kBrightness, draw_within(options_.brightness, rng)},
+  std::array<ColorChange, 4> changes = {{{Operation::kBrightness, draw_within(options_.brightness, rng)},
                                     {Operation::kContrast, draw_within(options_.contrast, rng)},
                                     {Operation::kSaturation, draw_within(options_.saturation, rng)},
                                     {turns ? Operation::kHue : Operation::kIdentity, draw_within(options_.hue, rng)}}};
   for (int last = 3; last > 0; --last) std::swap(changes[last], changes[draw_up_to(last, rng)]);
   recolor_all(context, name(), true, [&](detail::LazyImage& image) {
-    for (const Change& change : changes) recolor(image, change.operation, change.amount);
+    for (const ColorChange& change : changes) recolor(image, change.operation, change.amount);
+  });
+}
+
+RandomPhotometricDistort::RandomPhotometricDistort(const RandomPhotometricDistortOptions& options)
+    : BuiltIn("RandomPhotometricDistort", Effect::kColor), options_(checked_color_ranges(name(), options)) {
+  checked_probability(name(), options.p);
+}
+
+void RandomPhotometricDistort::apply(TransformContext& context) const {
+  Rng& rng = context.rng;
+  const auto draw = [&](Operation operation, const Range& range) {
+    return rng.chance(options_.p) ? ColorChange{operation, draw_within(range, rng)} : ColorChange{Operation::kIdentity, 0};
+  };
+  std::array changes = {draw(Operation::kBrightness, options_.brightness), draw(Operation::kContrast, options_.contrast),
+                        draw(Operation::kSaturation, options_.saturation), draw(Operation::kHue, options_.hue)};
+  const bool has_contrast_last = rng.chance(0.5);
+  if (has_contrast_last) std::rotate(changes.begin() + 1, changes.begin() + 2, changes.end());
+  // The channel that each one changes places with, in a Fisher-Yates shuffle.
+  std::array partners = {0, 1, 2};
+  if (rng.chance(options_.p)) partners = {0, draw_up_to(1, rng), draw_up_to(2, rng)};
+  recolor_all(context, name(), true, [&](detail::LazyImage& image) {
+    for (const ColorChange& change : changes) recolor(image, change.operation, change.amount);
+    for (int c = image.channels() - 1; c > 0; --c) {
+      if (partners[c] == c) continue;
+      const image::Planes& planes = image.planes();
+      std::swap_ranges(planes.plane(c), planes.plane(c) + planes.area(), planes.plane(partners[c]));
+    }
   });
 }
 

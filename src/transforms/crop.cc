@@ -24,6 +24,11 @@ void extend_all(const TransformContext& context, std::string_view step, const Pa
   if (most_of(padding) != 0) geometry::apply(geometry::Extend{padding, mode}, context, step);
 }
 
+void check_padding(const detail::TypeChecker& checker, std::string_view step, PaddingMode mode, const Fill& fill) {
+  if (mode == PaddingMode::kConstant) return checker.expect_fill(step, fill);
+  checker.refuse_annotations(step, R"(Its padding would show objects again. Use padding_mode="constant".)");
+}
+
 /// Where a crop starts. Like torchvision's, it rounds halves to even within the image, and pads the far side more.
 int centred(int margin) { return margin < 0 ? margin / 2 : static_cast<int>(std::nearbyint(margin / 2.0)); }
 
@@ -65,7 +70,7 @@ void Pad::apply(TransformContext& context) const {
 
 void Pad::check_types(detail::TypeChecker& checker) const {
   BuiltIn::check_types(checker);
-  if (options_.padding_mode == PaddingMode::kConstant) checker.expect_fill(name(), options_.fill);
+  check_padding(checker, name(), options_.padding_mode, options_.fill);
 }
 
 RandomCrop::RandomCrop(Size size, RandomCropOptions options)
@@ -102,7 +107,7 @@ void RandomCrop::apply(TransformContext& context) const {
 void RandomCrop::check_types(detail::TypeChecker& checker) const {
   const bool pads = options_.pad_if_needed || most_of(options_.padding) > 0;
   checker.expect(name(), pads ? Effect::kGeometry : effect());
-  if (pads && options_.padding_mode == PaddingMode::kConstant) checker.expect_fill(name(), options_.fill);
+  if (pads) check_padding(checker, name(), options_.padding_mode, options_.fill);
 }
 
 }  // namespace dlfeed::transforms

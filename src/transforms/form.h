@@ -9,17 +9,19 @@
 namespace dlfeed::detail {
 
 /// Whether a field of this role labels an image. It then moves with the image, and steps that change values skip it.
-inline bool is_annotation(Role role) { return role == Role::kMask; }
+inline bool is_annotation(Role role) { return role != Role::kPlain && role != Role::kImage; }
 
 /// What the options of a loader say of a field.
 struct FieldOptions {
-  Role role = Role::kPlain;
+  Annotation annotation{};
   /// Its arrays are CHW.
   bool is_channels_first = false;
   /// The first axis of its arrays counts frames, which steps for images take one by one.
   bool has_frames = false;
   /// What it is padded with.
   double pad_value = 0;
+  /// As in Field.
+  bool follows_exif = false;
 };
 
 /// The type, shape and layout of one sample's field after its steps. They are known before its pixels are.

@@ -1,10 +1,12 @@
 #include "transforms/lazy_image.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "image/render.h"
 #include "image/tone.h"
 #include "image/warp.h"
+#include "image/pad.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -32,13 +34,53 @@ LazyImage::LazyImage(const image::Pixels& pixels, Scratch& scratch)
 LazyImage::LazyImage(const image::Planes& planes, Scratch& scratch)
     : source_(planes), own_(planes), geometry_(planes.size()), scratch_(&scratch) {}
 
+image::Size LazyImage::size() const {
+  return {border_.top + geometry_.y.length() + border_.bottom, border_.left + geometry_.x.length() + border_.right};
+}
+
 void LazyImage::crop(const image::Rect& rect) {
-  geometry_.x.crop(rect.left, rect.width);
-  geometry_.y.crop(rect.top, rect.height);
+  const int left = std::max(rect.left, border_.left);
+  const int top = std::max(rect.top, border_.top);
+  const int right = std::min(rect.left + rect.width, border_.left + geometry_.x.length());
+  const int bottom = std::min(rect.top + rect.height, border_.top + geometry_.y.length());
+  if (fill_ != nullptr && (left >= right || top >= bottom)) {
+    paint_border();
+    return crop(rect);
+  }
+  geometry_.x.crop(left - border_.left, right - left);
+  geometry_.y.crop(top - border_.top, bottom - top);
+  border_ = {left - rect.left, top - rect.top, rect.left + rect.width - right, rect.top + rect.height - bottom};
+  if (size() == geometry_.size()) fill_ = nullptr;
+}
+
+void LazyImage::flip_horizontally() {
+  geometry_.x.flip();
+  std::swap(border_.left, border_.right);
+}
+
+void LazyImage::flip_vertically() {
+  geometry_.y.flip();
+  std::swap(border_.top, border_.bottom);
+}
+
+void LazyImage::pad(const transforms::Padding& border, const std::uint8_t* fill) {
+  paint_border();
+  border_ = border;
+  fill_ = fill;
+}
+
+void LazyImage::paint_border() {
+  if (fill_ == nullptr) return;
+  const transforms::Padding border = std::exchange(border_, {});
+  const std::uint8_t* const fill = std::exchange(fill_, nullptr);
+  *this = dtype() == DType::kUInt8 && channels() == 3
+              ? LazyImage(image::pad(planes(), border, fill, *scratch_), *scratch_)
+              : LazyImage(image::pad(pixels(), border, transforms::PaddingMode::kConstant, fill, *scratch_), *scratch_);
 }
 
 void LazyImage::resize(image::Size to, image::Interpolation interpolation) {
   if (to == size()) return;
+  paint_border();
   if (tables_) planes();
   // Two resizes are not one: the first rounds to whole levels.
   if (geometry_.is_resized()) pixels();
@@ -60,6 +102,7 @@ void LazyImage::map(const image::Table& table) {
 }
 
 void LazyImage::map(int channel, const image::Table& table) {
+  paint_border();
   if (!tables_) tables_.emplace().fill(image::identity_table());
   for (std::uint8_t& level : (*tables_)[channel]) level = table[level];
 }
@@ -73,6 +116,7 @@ image::Histogram LazyImage::histogram(int channel) {
 }
 
 const image::Planes& LazyImage::own_planes() {
+  paint_border();
   if (own_ && geometry_.keeps(own_->size())) return *own_;
   const image::Planes planes(size(), source_, *scratch_);
   render(planes.target());
@@ -92,6 +136,7 @@ const image::Planes& LazyImage::planes() {
 }
 
 image::Pixels LazyImage::pixels() {
+  paint_border();
   const bool only_crops = !geometry_.is_resized() && !geometry_.x.reach().mirrored && !geometry_.y.reach().mirrored;
   if (!only_crops || tables_ || source_.plane_stride != 0) {
     *this = LazyImage(image::Pixels(copy()), *scratch_);
@@ -110,6 +155,12 @@ image::Canvas LazyImage::copy() const {
 }
 
 void LazyImage::write(image::Target target) const {
+  if (fill_ != nullptr) {
+    LazyImage padded = *this;
+    padded.own_.reset();  // The tables must not be applied to planes that this image still refers to.
+    padded.paint_border();
+    return padded.write(target);
+  }
   if (tables_) target.tables = *tables_;
   render(target);
 }

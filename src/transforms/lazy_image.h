@@ -12,7 +12,7 @@
 
 namespace dlfeed::detail {
 
-/// An image with work that has been asked for but not yet done. Crops, flips, one resize and any number of tables cost
+/// An image with work that has been asked for but not yet done. Crops, flips, one resize, any number of tables and a border cost
 /// nothing until the pixels are needed; then only the region that shows is decoded.
 class LazyImage {
  public:
@@ -22,7 +22,7 @@ class LazyImage {
   /// Takes ownership of the planes, which it may change in place.
   LazyImage(const image::Planes& planes, Scratch& scratch);
 
-  image::Size size() const { return geometry_.size(); }
+  image::Size size() const;
   /// The image's channels, dtype and colour. The other members of the result mean nothing.
   const image::Pixels& type() const { return source_; }
   int channels() const { return source_.channels; }
@@ -32,8 +32,10 @@ class LazyImage {
   /// `rect` lies within `size`.
   void crop(const image::Rect& rect);
   void resize(image::Size to, image::Interpolation interpolation);
-  void flip_horizontally() { geometry_.x.flip(); }
-  void flip_vertically() { geometry_.y.flip(); }
+  void flip_horizontally();
+  void flip_vertically();
+  /// Adds a border. `fill` is one pixel, which must last as long as the image.
+  void pad(const transforms::Padding& border, const std::uint8_t* fill);
   /// Warps the image at once. `fill` is one pixel.
   void warp(const image::Affine& affine, image::Interpolation interpolation, const std::uint8_t* fill);
 
@@ -62,6 +64,8 @@ class LazyImage {
   image::Interpolation usable(image::Interpolation wanted) const;
   image::Band source_in(const image::Rect& region) const;
   void render(const image::Target& target) const;
+  /// Does the work so far if there is a border, and makes that a part of the source.
+  void paint_border();
   /// Does the geometry, and leaves the tables waiting.
   const image::Planes& own_planes();
 
@@ -75,6 +79,9 @@ class LazyImage {
   image::Geometry geometry_;
   /// The look-up tables that are pending for each channel. They apply after the geometry.
   std::optional<std::array<image::Table, 3>> tables_;
+  /// The border comes after the tables. There is none while `fill_` is null.
+  transforms::Padding border_;
+  const std::uint8_t* fill_ = nullptr;
   Scratch* scratch_;
 };
 

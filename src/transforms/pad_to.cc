@@ -5,6 +5,8 @@
 #include "transforms/fill.h"
 #include "transforms/plan.h"
 #include "transforms/type_checker.h"
+#include "dlfeed/transforms/detection.h"
+#include "transforms/arguments.h"
 
 namespace dlfeed::transforms {
 
@@ -58,12 +60,28 @@ void PadTo::apply(TransformContext& context) const {
 
 void PadTo::check_types(detail::TypeChecker& checker) const {
   BuiltIn::check_types(checker);
+  checker.refuse_annotations(name(), "Give it to each field under a key of its own, or use Pad or PadToLargest.");
   if (options_.axis == 0) checker.note_change_of_length();
   for (detail::FieldType& field : checker.fields) {
     if (field.dtype) detail::check_fits(name(), field.name, {&options_.value, 1}, *field.dtype);
     field.channels.reset();
     field.is_scaled = !field.tensor_since.empty();
   }
+}
+
+PadToLargest::PadToLargest(int multiple) : BuiltIn("PadToLargest"), multiple_(multiple) {
+  checked_number(name(), "multiple", multiple, {"from 1 to 4096", 1, 4096});
+}
+
+void PadToLargest::apply(TransformContext& context) const {
+  for (detail::Plan* plan : context.plans) {
+    if (!describes_objects(plan->annotation()) || plan->role() == Role::kMask) plan->pad_to_largest(multiple_);
+  }
+}
+
+void PadToLargest::check_types(detail::TypeChecker& checker) const {
+  checker.expect_images(name());
+  if (checker.choice_depth > 0) fail<ArgumentError>("PadToLargest is for all rows of a batch, so it cannot be drawn.");
 }
 
 }  // namespace dlfeed::transforms

@@ -67,6 +67,9 @@ void Patch::apply(TransformContext& context) const {
   }
 }
 
-void Patch::check_types(TypeChecker& checker) const { transforms::expect_arrays(checker, name()); }
+void Patch::check_types(TypeChecker& checker) const {
+  checker.refuse_annotations(name(), "Use RandomCrop or CenterCrop.");
+  transforms::expect_arrays(checker, name());
+}
 
 }  // namespace dlfeed::detail

@@ -88,6 +88,7 @@ void Plan::start(const Value& stored) {
   scaling_.reset();
   erasures_.clear();
   padded_.reset();
+  size_multiple_ = 0;
   is_image_ = stored.kind() == Kind::kImage;
   is_tensor_ = channels_last_ = keeps_channel_axis_ = are_frames_current_ = false;
   frames_.clear();
@@ -97,7 +98,7 @@ void Plan::start(const Value& stored) {
 void Plan::start_from(Plan& trunk) {
   if (trunk.is_tensor_) trunk.value();
   // A mask decodes whole and at once, so do it once for all views.
-  if (trunk.role_ == Role::kMask) trunk.decode_if_encoded();
+  if (trunk.role() == Role::kMask) trunk.decode_if_encoded();
   if (trunk.image_) trunk.image_ = trunk.image_->fork();
   *this = trunk;
   if (!are_frames_current_) return;
@@ -149,13 +150,13 @@ void Plan::decode_if_encoded() {
 }
 
 void Plan::decode(const transforms::DecodeOptions& options) {
-  const image::DecodeMode mode = role_ == Role::kMask ? image::DecodeMode::kUnchanged : options.mode;
+  const image::DecodeMode mode = role() == Role::kMask ? image::DecodeMode::kUnchanged : options.mode;
   if (image_ || (value_.kind() != Kind::kImage && value_.kind() != Kind::kBytes)) {
-    if (options.exif && is_image_) fail_on_late_exif(field_);
+    if (options.exif && is_image_ && !follows_exif_) fail_on_late_exif(field_);
     image_ = LazyImage(image::convert(unscaled_image("Decode").pixels(), mode, *scratch_), *scratch_);
   } else {
     const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_), &log_->jpeg);
-    const int orientation = options.exif ? encoded.orientation() : 1;
+    const int orientation = options.exif || follows_exif_ ? encoded.orientation() : 1;
     if (orientation == 1 && mode != image::DecodeMode::kUnchanged) {
       image_.emplace(encoded, mode, *scratch_);
     } else {
@@ -196,7 +197,7 @@ LazyImage& Plan::levels(std::string_view step) {
 
 const std::uint8_t* Plan::fill(std::string_view step, const transforms::Fill& fill) {
   const image::Pixels& type = unscaled_image(step).type();
-  const std::span<const double> values = fill_for(fill, field_, role_);
+  const std::span<const double> values = fill_for(fill, field_, role());
   check_for_channels(step, field_, values.size(), type.channels);
   check_fits(step, field_, values, type.dtype);
   return image::pixel_of(values, type, *scratch_);

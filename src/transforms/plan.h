@@ -12,6 +12,7 @@
 #include "transforms/erasure.h"
 #include "transforms/form.h"
 #include "transforms/lazy_image.h"
+#include "core/roles.h"
 
 namespace dlfeed::detail {
 
@@ -38,9 +39,10 @@ class Plan {
         scratch_(&scratch),
         log_(&log),
         field_(field),
-        role_(options.role),
+        annotation_(options.annotation),
+follows_exif_(options.follows_exif),
         is_channels_first_(options.is_channels_first),
-        may_have_frames_(options.has_frames),
+        may_have_frames_(options.has_frames || is_instance_masks(options.annotation)),
         pad_value_(options.pad_value) {}
 
   /// Begins again, with a value from the dataset.
@@ -53,7 +55,7 @@ class Plan {
   const Value& value();
   void set(const Value& value);
 
-  /// Whether the value's first axis counts frames.
+  /// Whether the value's first axis counts frames, or instance masks, and there is at least one.
   bool has_frames() const {
     return are_frames_current_ ||
            (may_have_frames_ && value_.shape().size() == rank_of_frames_ && value_.shape()[0] != 0);
@@ -89,13 +91,20 @@ class Plan {
   void note_padding(const Padded& padded) { padded_ = padded; }
   /// For a step after which the rows before the padding are no longer just the first ones.
   void forget_padding() { padded_.reset(); }
+  void pad_to_largest(int multiple) { size_multiple_ = multiple; }
+  /// `kept` has an entry for each row of the array.
+  void keep_rows(std::span<const bool> kept);
 
   std::string_view field() const { return field_; }
-  Role role() const { return role_; }
+  Role role() const { return annotation_.role; }
+  const Annotation& annotation() const { return annotation_; }
+  Scratch& scratch() const { return *scratch_; }
   double pad_value() const { return pad_value_; }
   void set_pad_value(double value) { pad_value_ = value; }
-  /// Whether it is, or once was, an image.
-  bool is_image() const { return is_image_; }
+  /// Whether it is, or once was, an image. A stack of instance masks is none.
+  bool is_image() const { return is_image_ && !annotation_.is_per_box; }
+  /// Unless it is 0, the batch pads the field's height and width to the largest, rounded up to a multiple of this.
+  int size_multiple() const { return size_multiple_; }
   const std::optional<Padded>& padded() const { return padded_; }
 
   Form form();
@@ -126,7 +135,8 @@ class Plan {
   Scratch* scratch_;
   StepLog* log_;
   std::string_view field_;
-  Role role_;
+  Annotation annotation_;
+  bool follows_exif_;
   bool is_channels_first_;
   bool may_have_frames_;
   double pad_value_;
@@ -135,6 +145,7 @@ class Plan {
   std::optional<Scaling> scaling_;
   std::vector<Erasure> erasures_;
   std::optional<Padded> padded_;
+  int size_multiple_ = 0;
   bool is_image_ = false;
   bool keeps_channel_axis_ = false;  // Also with one channel.
   bool is_tensor_ = false;           // ToTensor has been called, so the value is CHW.

@@ -1,4 +1,4 @@
-// The part of Plan that deals with the frames of a window.
+// The part of Plan that deals with the first axis: the frames of a window, instance masks, and rows.
 
 #include <algorithm>
 #include <utility>
@@ -7,11 +7,12 @@
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "transforms/plan.h"
+#include "transforms/annotations.h"
 
 namespace dlfeed::detail {
 
 void Plan::set_frame_count(std::size_t count) {
-  frames_.assign(count, Plan(*limits_, *scratch_, *log_, field_, {role_, is_channels_first_}));
+  frames_.assign(count, Plan(*limits_, *scratch_, *log_, field_, {{role()}, is_channels_first_}));
   is_image_ = true;
 }
 
@@ -61,14 +62,33 @@ void Plan::stack_frames() {
   are_frames_current_ = false;
 }
 
+void Plan::keep_rows(std::span<const bool> kept) {
+  const auto count = std::ranges::count(kept, true);
+  if (are_frames_current_ && count != 0) {
+    for (std::size_t row = kept.size(); row-- > 0;) {
+      if (!kept[row]) frames_.erase(frames_.begin() + static_cast<std::ptrdiff_t>(row));
+    }
+    return;
+  }
+  Form rest = form();
+  const std::size_t row_bytes = rest.bytes() / kept.size();
+  rest.shape[0] = count;
+  const std::span<std::byte> rows = scratch_->allocate(rest.bytes());
+  for (std::size_t row = 0, at = 0; row < kept.size(); ++row) {
+    if (kept[row]) copy_bytes(value().data().subspan(row * row_bytes, row_bytes), rows.data() + row_bytes * at++);
+  }
+  set(Value::array(rest.dtype, rest.shape, rows));
+}
+
 void apply_step(const Step& step, TransformContext& context) {
   const Transform& transform = step.transform();
-  if (std::ranges::none_of(context.plans, &Plan::has_frames) || !transform.structure().takes_frames)
-    return transform.apply(context);
+  const bool is_plain = context.annotations == nullptr && std::ranges::none_of(context.plans, &Plan::has_frames);
+  if (is_plain || !transform.structure().takes_frames) return transform.apply(context);
+  const std::span<Plan* const> images = context.annotations != nullptr ? context.annotations->images() : context.plans;
   std::size_t count = 0;
-  for (Plan* plan : context.plans) count += plan->has_frames() ? plan->frames().size() : 1;
+  for (Plan* plan : images) count += plan->has_frames() ? plan->frames().size() : 1;
   const std::span<Plan*> plans = context.scratch.allocate<Plan*>(count);
-  for (auto next = plans.begin(); Plan * plan : context.plans) {
+  for (auto next = plans.begin(); Plan * plan : images) {
     for (Plan& each : plan->has_frames() ? plan->frames() : std::span(plan, 1)) *next++ = &each;
   }
   TransformContext of_frames = context;

@@ -44,6 +44,8 @@ class Program {
     /// Seeds the random draws. It is a hash of the fields' names, so that draws do not depend on which other fields are
     /// read.
     std::uint64_t draw_key;
+    /// The slots outside the key that have a row for each of its boxes.
+    std::vector<std::size_t> followers{};
   };
 
   /// The views, if there are any, start from the trunk's slots once its steps are done.
@@ -58,8 +60,7 @@ class Program {
   };
 
   /// It leaves out the steps that no field that `is_needed` depends on. Throws ArgumentError.
-  Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& masks,
-          const std::vector<std::string>& channels_first, const std::function<bool(std::string_view)>& is_needed);
+  Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& channels_first, const std::function<bool(std::string_view)>& is_needed);
 
   /// The first slots are those of the fields that are read, whose schema positions are in `positions`.
   std::vector<Slot> slots;
@@ -74,9 +75,10 @@ class Program {
 
  private:
   void add(const Transforms::Entry& entry, const Schema& schema);
-  void add_views(const std::vector<Steps>& views, const Steps& after, const std::vector<std::size_t>& fields);
+  void add_views(const std::vector<Steps>& views, const Steps& after);
+  std::vector<std::size_t> followers_of(const std::vector<std::size_t>& fields, const Schema& schema) const;
   void follow(const Run& run);
-  void check_masks_follow(const Schema& schema, const Transforms& transforms) const;
+  void check_annotations_follow(const Schema& schema, const Transforms& transforms) const;
 
   /// For each field of the schema: its own slot, or those of its views.
   std::vector<std::vector<std::size_t>> slots_of_;

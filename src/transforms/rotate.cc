@@ -28,7 +28,8 @@ void RandomRotation::apply(TransformContext& context) const {
   const double degrees = draw_within(degrees_, context.rng);
   const image::Affine rotation =
       image::rotation_of(degrees, options_.center, options_.expand, common_size(context, name()));
-  geometry::apply(geometry::Warp{rotation, options_.interpolation, options_.fill}, context, name());
+  const bool fits_corners = options_.expand && !options_.center;
+  geometry::apply(geometry::Warp{rotation, options_.interpolation, options_.fill, fits_corners}, context, name());
 }
 
 void RandomRotation::check_types(detail::TypeChecker& checker) const {

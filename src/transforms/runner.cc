@@ -8,7 +8,7 @@ Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch, S
     : program_(program), scratch_(scratch) {
   for (const Program::Slot& slot : program.slots) {
     plans_.emplace_back(limits, scratch, log, slot.type.name,
-                        FieldOptions{slot.type.role, slot.type.is_channels_first, slot.has_frames, slot.pad_value});
+                        FieldOptions{slot.type.annotation(), slot.type.is_channels_first, slot.has_frames, slot.pad_value, slot.type.follows_exif});
   }
   for (const Program::Stage& stage : program.stages) {
     add_active_run(stage.trunk);
@@ -18,10 +18,15 @@ Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch, S
 
 void Runner::add_active_run(const Program::Run& run) {
   const auto needs_pixels = [](const Step& step) { return step.transform().structure().needs_pixels; };
-  ActiveRun active = {
-      &run, {}, static_cast<std::size_t>(std::ranges::find_if(run.steps, needs_pixels) - run.steps.begin())};
-  for (const std::size_t slot : run.slots) active.plans.push_back(&plans_[slot]);
-  active_runs_.push_back(std::move(active));
+  const auto plans_of = [&](const std::vector<std::size_t>& slots) {
+    std::vector<Plan*> plans(slots.size());
+    std::ranges::transform(slots, plans.begin(), [&](std::size_t slot) { return &plans_[slot]; });
+    return plans;
+  };
+  const std::vector<Plan*> plans = plans_of(run.slots);
+  const std::vector<Plan*> followers = plans_of(run.followers);
+  active_runs_.push_back({&run, plans, followers, Annotations(plans, followers),
+                          static_cast<std::size_t>(std::ranges::find_if(run.steps, needs_pixels) - run.steps.begin())});
 }
 
 void Runner::run(std::span<const Value> values, std::span<const std::span<const Value>> frames,
@@ -41,12 +46,18 @@ void Runner::run(std::span<const Value> values, std::span<const std::span<const 
 
 void Runner::advance(ActiveRun& active, std::size_t begin, std::size_t end, const SampleContext& sample) {
   TransformContext context = {active.rng, scratch_, active.plans, sample.index, nullptr, sample.stopwatch};
+  if (active.annotations.are_present()) {
+    context.annotations = &active.annotations;
+    if (begin == 0) active.annotations.convert_to_floats();
+  }
   for (std::size_t i = begin; i < end; ++i) apply_step(active.run->steps[i], context);
+  if (context.annotations != nullptr) active.annotations.check_box_counts();
 }
 
 void Runner::run_views(const ActiveRun& trunk, std::span<ActiveRun> views, const SampleContext& sample) {
   for (ActiveRun& view : views) {
     for (std::size_t i = 0; i < view.plans.size(); ++i) view.plans[i]->start_from(*trunk.plans[i]);
+    for (std::size_t i = 0; i < view.followers.size(); ++i) view.followers[i]->start_from(*trunk.followers[i]);
     advance(view, 0, view.lazy_steps, sample);
   }
   for (std::size_t i = 0; i < trunk.plans.size(); ++i) {

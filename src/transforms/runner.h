@@ -6,6 +6,7 @@
 
 #include "transforms/plan.h"
 #include "transforms/program.h"
+#include "transforms/annotations.h"
 
 namespace dlfeed::detail {
 
@@ -36,6 +37,8 @@ class Runner {
   struct ActiveRun {
     const Program::Run* run;
     std::vector<Plan*> plans;
+    std::vector<Plan*> followers;
+    Annotations annotations;
     /// The number of its first steps, which only record what it will need of an image.
     std::size_t lazy_steps;
     Rng rng{0};

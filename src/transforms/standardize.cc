@@ -48,7 +48,7 @@ Standardize::Standardize(std::vector<double> mean, std::vector<double> std, int 
 
 void Standardize::apply(TransformContext& context) const {
   for (detail::Plan* plan : context.plans) {
-    if (detail::is_annotation(plan->role())) continue;
+    if (detail::is_annotation(plan->role()) || plan->annotation().is_per_box) continue;
     const Value value = array_of(*plan, name());
     const DType dtype = standardized_dtype(value.dtype(), plan->field());
     std::size_t run = value.shape().elements();

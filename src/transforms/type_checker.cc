@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "transforms/fill.h"
+#include "core/roles.h"
 
 namespace dlfeed::detail {
 
@@ -19,14 +20,28 @@ bool looks_channels_first(const Shape& shape) {
          (shape[2] == kVaries || shape[2] > kMostChannels);
 }
 
-FieldType::FieldType(const Field& field, FieldOptions options)
-    : name(field.name), role(options.role), is_channels_first(options.is_channels_first) {
+void fail_without_boxes(std::string_view step) {
+  fail<ArgumentError>(
+      R"({} needs an image and one field of boxes, under a key such as ("image", "boxes"). The loader's `boxes` says which field holds them.)",
+      step);
+}
+
+FieldType::FieldType(const Field& field, bool has_channels_first)
+    : name(field.name),
+      role(field.annotation.role),
+      box_format(field.annotation.box_format),
+      is_per_box(field.annotation.is_per_box),
+      follows_exif(field.follows_exif),
+      is_channels_first(has_channels_first) {
   const std::size_t axes = field.shape.size();
+  const bool has_image_axes =
+      field.kind == Kind::kArray && (axes == 2 || axes == 3) && !describes_objects(field.annotation);
+  if (role == Role::kPlain && (field.kind == Kind::kImage || has_image_axes)) role = Role::kImage;
   if (field.kind == Kind::kImage) {
     if (role == Role::kMask) return;
     dtype = DType::kUInt8;
     channels = 3;
-  } else if (field.kind == Kind::kArray && (axes == 2 || axes == 3)) {
+  } else if (has_image_axes) {
     dtype = field.dtype;
     const std::int64_t count = axes == 2 ? 1 : field.shape[is_channels_first ? 0 : 2];
     if (count != kVaries) channels = static_cast<int>(count);
@@ -43,8 +58,8 @@ void BuiltIn::infer_types(TypeChecker& checker) const {
   check_types(checker);
   if (motion_ == Motion::kRandom || (motion_ != Motion::kNone && checker.choice_depth > 0)) {
     checker.moves.push_back({name_, checker.draw_key});
-  } else if (motion_ == Motion::kMirror) {
-    checker.moves.push_back({name_, std::nullopt});
+  } else if (motion_ != Motion::kNone) {
+    checker.moves.push_back({name_, std::nullopt, motion_ == Motion::kFixed});
   }
   for (FieldType& field : checker.fields) field.is_decoded = !field.instead;
 }
@@ -76,6 +91,14 @@ void TypeChecker::follow_one_of(std::string_view step, const std::vector<Steps>&
   --choice_depth;
 }
 
+void TypeChecker::expect_boxes(std::string_view step) const {
+  if (std::ranges::count(annotations, Role::kBoxes, &FieldType::role) != 1) fail_without_boxes(step);
+}
+
+void TypeChecker::refuse_annotations(std::string_view step, std::string_view advice) const {
+  if (!annotations.empty()) fail<ArgumentError>("'{}' cannot follow {}. {}", annotations[0].name, step, advice);
+}
+
 void TypeChecker::note_change_of_length() {
   for (FieldType& field : fields) field.has_uneven_length = field.has_uneven_length || choice_depth > 0;
 }
@@ -87,6 +110,10 @@ void TypeChecker::expect_images(std::string_view step) {
       warnings.push_back(fmt::format(
           R"({0} takes '{1}' for HWC, though its shape {2} looks like CHW. If it is, set channels_first=["{1}"].)",
           step, field.name, to_string(*shape)));
+    }
+    if (describes_objects(field.annotation())) {
+      fail<ArgumentError>(R"({0} needs the image that '{1}' belongs to. Put both under one key, such as ("image", "{1}").)",
+                          step, field.name);
     }
     if (!field.instead) continue;
     fail<ArgumentError>(
@@ -125,6 +152,8 @@ void TypeChecker::expect_for_channels(std::string_view step, const FieldType& fi
 void TypeChecker::expect_fill(std::string_view step, const transforms::Fill& fill) const {
   for (const auto& [name, values] : fill.fields) {
     if (std::ranges::count(fields, name, &FieldType::name) != 0) continue;
+    if (std::ranges::count(annotations, name, &FieldType::name) != 0)
+      fail<ArgumentError>("{}'s fill names '{}', which takes none. Instance masks are filled with 0.", step, name);
     fail<ArgumentError>("{}'s fill names '{}', but the step is for {}.", step, name,
                         quoted_list(fields, [](const FieldType& field) { return field.name; }));
   }

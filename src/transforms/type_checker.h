@@ -17,12 +17,20 @@ bool are_repeatable(const Steps& steps);
 /// Whether an array of this shape is more likely CHW than HWC: it has at most 4 planes, of longer rows.
 bool looks_channels_first(const Shape& shape);
 
+[[noreturn]] void fail_without_boxes(std::string_view step);
+
 /// What is known of a field's type at some point in its transforms, before any sample is read.
 struct FieldType {
-  FieldType(const Field& field, FieldOptions options);
+  FieldType(const Field& field, bool has_channels_first);
+
+  /// The stored annotation, with the role that steps see.
+  Annotation annotation() const { return {role, box_format, is_per_box}; }
 
   std::string name;
   Role role;
+  BoxFormat box_format;
+  bool is_per_box;
+  bool follows_exif;
   bool is_channels_first;
   /// The shape of its arrays, while they are taken for HWC but look like CHW.
   std::optional<Shape> doubtful_shape;
@@ -42,11 +50,13 @@ struct FieldType {
   bool has_uneven_length = false;
 };
 
-/// A step that moves pixels, in a way that a mask must follow.
+/// A step that moves pixels, in a way that annotations must follow.
 struct Move {
   std::string_view step;
   /// What its draws are keyed by. Empty if it moves all samples alike.
   std::optional<std::uint64_t> draw_key;
+  /// It resizes, crops or pads all samples alike. A mask may have a size of its own, and so need not follow.
+  bool is_fixed = false;
 
   friend bool operator==(const Move&, const Move&) = default;
 };
@@ -69,11 +79,20 @@ class TypeChecker {
   static void expect_for_channels(std::string_view step, const FieldType& field, std::size_t values);
   void expect_fill(std::string_view step, const transforms::Fill& fill) const;
 
+  /// Checks that the key has an image and one field of boxes.
+  void expect_boxes(std::string_view step) const;
+  /// For a step that boxes, keypoints and instance masks cannot follow. `advice` is a sentence.
+  void refuse_annotations(std::string_view step, std::string_view advice) const;
+
   /// For a step that pads or cuts the first axis.
   void note_change_of_length();
 
   /// The fields being transformed. Empty for `batch_transforms`.
   std::vector<FieldType> fields;
+  /// Where a key has an image, its fields that describe objects are here, and not in `fields`.
+  std::vector<FieldType> annotations{};
+  /// Whether a step may remove boxes.
+  bool removes_boxes = false;
 
   /// The options of the batch steps so far.
   std::vector<std::pair<std::string_view, transforms::MixOptions>> mixes{};

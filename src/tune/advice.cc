@@ -53,8 +53,8 @@ class Adviser {
     const double by_cpu = shrinking.less_work * (is_storage() ? rate_with(seconds_.busy() - seconds_.storage) : rate_);
     add("max-side", is_storage() ? std::min(by_cpu, rate_ * shrinking.fewer_bytes) : by_cpu,
         fmt::format("Store smaller images, with dl-convert --max-side {}. They have {:.0f}% of the bytes, and small "
-                    "crops lose detail. Timed on a few samples:",
-                    shrinking.max_side, 100 / shrinking.fewer_bytes));
+                    "crops lose detail.{} Timed on a few samples:",
+                    shrinking.max_side, 100 / shrinking.fewer_bytes, shrinking.caveat));
   }
 
   void on_chunks(const Blocks& blocks) {

@@ -7,6 +7,9 @@
 #include "dataset/reading.h"
 #include "dataset/recode.h"
 #include "dlfeed/samplers.h"
+#include "core/roles.h"
+#include "loader/pipeline_config.h"
+#include "core/fail.h"
 
 namespace dlfeed::tuning {
 namespace {
@@ -16,7 +19,7 @@ constexpr Seconds kMostTime{0.7};
 
 class InMemory final : public Dataset {
  public:
-  explicit InMemory(const Dataset& like) : schema_(like.schema()), limits_(like.limits()) {}
+  InMemory(Schema schema, const Limits& limits) : schema_(std::move(schema)), limits_(limits) {}
 
   std::uint64_t size() const override { return samples_.size(); }
   const Schema& schema() const override { return schema_; }
@@ -42,6 +45,17 @@ class InMemory final : public Dataset {
   std::vector<std::vector<Value>> samples_;
 };
 
+std::string caveat_on_roles(const Schema& stored, const Schema& in_loader) {
+  std::vector<std::string> names = possible_boxes(in_loader);
+  for (std::size_t i = 0; i < stored.fields.size(); ++i) {
+    const Field& field = in_loader.fields[i];
+    if (field.kind == Kind::kArray && field.annotation.role != stored.fields[i].annotation.role) names.push_back(field.name);
+  }
+  if (names.empty()) return "";
+  return fmt::format(" If {} is in pixels, it would no longer fit: also give its role, with --boxes, --keypoints or --masks.",
+                     quoted_list(names, std::identity()));
+}
+
 }  // namespace
 
 std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader, std::int64_t side_in_batch,
@@ -49,7 +63,9 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
   if (side_in_batch == 0) return std::nullopt;
   // This leaves a photo of the usual shape a shorter side of 8/7 of the batch's, as evaluation wants.
   const int max_side = static_cast<int>(round_up<std::int64_t>(side_in_batch * 3 / 2, 32));
-  const std::array versions = {std::make_shared<InMemory>(dataset), std::make_shared<InMemory>(dataset)};
+  const Schema schema = with_roles(dataset.schema(), detail::roles_in(loader));
+  const std::array versions = {std::make_shared<InMemory>(schema, dataset.limits()),
+                               std::make_shared<InMemory>(recoded_schema(schema, {.max_side = max_side}), dataset.limits())};
   std::vector<Value> values(dataset.schema().fields.size());
   Scratch scratch;
   const detail::TimePoint start = clock.now();
@@ -60,9 +76,7 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
     // Both get seek indices, so that the gain is that of the size alone.
     for (const bool shrinks : {false, true}) {
       const ConvertOptions options = {.max_side = shrinks ? std::optional(max_side) : std::nullopt};
-      for (Value& value : values) {
-        if (value.kind() == Kind::kImage) value = check_and_recode(value.data(), options, dataset.limits(), scratch);
-      }
+      check_and_recode(schema, values, options, dataset.limits(), scratch);
       versions[shrinks ? 1 : 0]->add(values);
     }
   }
@@ -76,14 +90,13 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
                                       .map = loader.map,
                                       .fields = loader.fields,
                                       .num_workers = 0,
-                                      .masks = loader.masks,
                                       .channels_first = loader.channels_first});
     const detail::TimePoint begin = clock.now();
     for (Iteration iteration = trial.iterate(); iteration.next();) {
     }
     least[turn % 2] = std::min<Seconds>(least[turn % 2], clock.now() - begin);
   }
-  return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes};
+  return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes, caveat_on_roles(dataset.schema(), schema)};
 } catch (const Error&) {
   // A bad sample, or steps that need the images as large as they are.
   return std::nullopt;

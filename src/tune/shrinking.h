@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/clock.h"
 #include "dlfeed/loader.h"
@@ -13,6 +14,8 @@ struct Shrinking {
   /// Factors: by which the CPU's work falls, and the stored bytes.
   double less_work;
   double fewer_bytes;
+  /// A sentence, after a space, on fields that may have to shrink too but would not. Otherwise empty.
+  std::string caveat{};
 };
 
 /// Empty where there are no images, or they are not much larger than `side_in_batch` needs.

@@ -23,6 +23,8 @@ case $target in
   arrow) longest=5000 parsers=(formats/arrow/{format,layout}.cc src/tables/arrow_*.cc formats/table_columns.cc) ;;
   json_lines) longest=600 parsers=(formats/json_lines/*.cc) ;;
   zarr) longest=1500 parsers=(formats/zarr/{array,chunk_store,codecs,fill_value,layout}.cc) ;;
+  coco) longest=700 parsers=(formats/detection/{coco,coco_contents,masks}.cc) ;;
+  yolo) longest=200 parsers=(formats/detection/yolo_labels.cc) ;;
   megatron) longest=300 parsers=(formats/tokens/megatron_index.cc) ;;
   *) echo "There is no target '$target'." >&2 && exit 2 ;;
 esac

@@ -37,6 +37,8 @@ bool arrow(Bytes input);
 bool json_lines(Bytes input);
 bool zarr(Bytes input);
 bool megatron(Bytes input);
+bool coco(Bytes input);
+bool yolo(Bytes input);
 
 /// Under these, one request for more than `kMostMemory` is a find.
 inline constexpr Limits kLimits = {

@@ -24,6 +24,26 @@ class ColorJitter final : public detail::BuiltIn {
   ColorJitterOptions options_;
 };
 
+struct RandomPhotometricDistortOptions {
+  /// As those of ColorJitter.
+  Range brightness{0.875, 1.125};
+  Range contrast{0.5, 1.5};
+  Range saturation{0.5, 1.5};
+  Range hue{-0.05, 0.05};
+  /// The chance of each change.
+  double p = 0.5;
+};
+
+/// SSD's colours: ColorJitter's four changes, each by chance, and then by chance another order of the channels.
+class RandomPhotometricDistort final : public detail::BuiltIn {
+ public:
+  explicit RandomPhotometricDistort(const RandomPhotometricDistortOptions& options = {});
+  void apply(TransformContext& context) const override;
+
+ private:
+  RandomPhotometricDistortOptions options_;
+};
+
 class Grayscale final : public detail::BuiltIn {
  public:
   /// `num_output_channels` is 1 or 3.

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <optional>
+#include <cstddef>
+#include <vector>
 
 #include "dlfeed/transforms/built_in.h"
 
@@ -117,22 +119,31 @@ class RandomResizedCrop final : public detail::BuiltIn {
   RandomResizedCropOptions options_;
 };
 
+/// Two keypoints of an object that a mirror image exchanges, such as the left eye and the right.
+using KeypointPair = std::array<std::size_t, 2>;
+
+struct FlipOptions {
+  std::vector<KeypointPair> keypoint_pairs{};
+};
+
 class RandomHorizontalFlip final : public detail::BuiltIn {
  public:
-  explicit RandomHorizontalFlip(double p = 0.5);
+  explicit RandomHorizontalFlip(double p = 0.5, FlipOptions options = {});
   void apply(TransformContext& context) const override;
 
  private:
   double p_;
+  FlipOptions options_;
 };
 
 class RandomVerticalFlip final : public detail::BuiltIn {
  public:
-  explicit RandomVerticalFlip(double p = 0.5);
+  explicit RandomVerticalFlip(double p = 0.5, FlipOptions options = {});
   void apply(TransformContext& context) const override;
 
  private:
   double p_;
+  FlipOptions options_;
 };
 
 struct RandomRotationOptions {

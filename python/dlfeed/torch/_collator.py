@@ -9,6 +9,7 @@ from torch.utils.data._utils.pin_memory import pin_memory
 
 from .._callables import call_with_draws, checked_sample, join_views
 from ..errors import ArgumentError, _from_callable
+from ._coco import as_image_and_target
 from ._transform_plan import TransformPlan
 
 # Each value, and whether it holds the bits of bfloat16.
@@ -28,6 +29,8 @@ def samples_of_ours(plan: TransformPlan, fields: Sequence[str] | None, as_dict: 
                 value = torch.as_tensor(value).view(torch.bfloat16) if is_bfloat16 else torch.from_numpy(value)
             sample[name] = value
         sample = plan.to_python(join_views(sample), index)
+        if plan.unwrapped.target_keys is not None and not as_dict:
+            return as_image_and_target(sample)
         if plan.late_map is not None:
             sample = _mapped(plan.late_map, sample)
         if fields is not None:

@@ -37,6 +37,9 @@ _NATIVE_ONLY = dict.fromkeys(
         "pad_values",
         "ragged",
         "indexes",
+        "boxes",
+        "keypoints",
+        "per_box",
     )
 ) | {"as_dict": False}
 
@@ -44,8 +47,8 @@ _NATIVE_ONLY = dict.fromkeys(
 class DataLoader(torch.utils.data.DataLoader[Sample]):
     """PyTorch's DataLoader, with the options of `dlfeed.Loader`, checkpoints and stats. It has two paths.
 
-    The native one is for a dlfeed dataset, an `ImageFolder`, and any `Subset` or `ConcatDataset` of those. dlfeed's
-    threads read them, and batches are lists of tensors, in field order.
+    The native one is for a dlfeed dataset, an `ImageFolder`, a `CocoDetection` that is wrapped for v2, and any
+    `Subset` or `ConcatDataset` of those. dlfeed's threads read them, and batches are lists of tensors, in field order.
 
     The exact one is for every other dataset. Its own code runs in worker processes, on deferred images, and the batches
     are PyTorch's, bit for bit.
@@ -110,6 +113,9 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
         pad_values: Mapping[str, float] | None = None,
         ragged: Sequence[str] | Mapping[str, int | None] | None = None,
         indexes: Mapping[str, str] | None = None,
+        boxes: Mapping[str, str] | None = None,
+        keypoints: Sequence[str] | None = None,
+        per_box: Sequence[str] | None = None,
     ) -> None:
         self.device = None if device is None else torch.device(device)
         is_cuda = self.device is not None and self.device.type == "cuda"
@@ -132,6 +138,9 @@ class DataLoader(torch.utils.data.DataLoader[Sample]):
             "pad_values": pad_values,
             "ragged": ragged,
             "indexes": indexes,
+            "boxes": boxes,
+            "keypoints": keypoints,
+            "per_box": per_box,
             "batch_transforms": batch_transforms,
             "thread_safe": thread_safe,
             "per_sample_seeds": per_sample_seeds,

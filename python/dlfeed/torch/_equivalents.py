@@ -18,14 +18,17 @@ _CROPS_AND_RESIZES = {
     "RandomResizedCrop",
     "RandomHorizontalFlip",
     "RandomVerticalFlip",
+    "RandomIoUCrop",
+    "ScaleJitter",
+    "RandomShortestSize",
 }
-_PADDING = {"Pad", "RandomCrop"}
+_PADDING = {"Pad", "RandomCrop", "RandomZoomOut"}
 _NEED_UINT8 = {
     *("ColorJitter", "GaussianBlur", "Grayscale", "RandomAdjustSharpness", "RandomAutocontrast", "RandomEqualize"),
-    *("RandomGrayscale", "RandomInvert", "RandomPosterize", "RandomSolarize"),
+    *("RandomGrayscale", "RandomInvert", "RandomPhotometricDistort", "RandomPosterize", "RandomSolarize"),
     *("RandomAffine", "RandomRotation", "AutoAugment", "RandAugment", "TrivialAugmentWide"),
 }
-_OURS = _CROPS_AND_RESIZES | _PADDING | _NEED_UINT8 | {"RandomErasing"}
+_OURS = _CROPS_AND_RESIZES | _PADDING | _NEED_UINT8 | {"RandomErasing", "ClampBoundingBoxes", "SanitizeBoundingBoxes"}
 _CHOICES = {"RandomApply", "RandomChoice"}
 
 # These give the kind of image that they get, so our steps can go on after them.
@@ -61,7 +64,7 @@ def equivalent(step: Any, image_type: ImageType | None) -> T.Transform:
     if image_type is None or name not in _OURS:
         raise UnsupportedError(f"{type(step).__name__} among its steps")
     ours: type[Any] = getattr(T, name)
-    arguments = {field.name: getattr(step, field.name) for field in dataclasses.fields(ours)}
+    arguments = {field.name: getattr(step, field.name) for field in dataclasses.fields(ours) if hasattr(step, field.name)}
     result: T.Transform = ours(**arguments | _adapted_arguments(name, step, image_type))
     return result
 
@@ -72,6 +75,10 @@ def _adapted_arguments(name: str, step: Any, image_type: ImageType) -> dict[str,
         if (image_type.kind == "pillow" and not is_v2(step)) or (is_noise and image_type.kind != "floats"):
             raise UnsupportedError("this value on this kind of image")
         return {"value": "random" if is_noise else step.value}
+    if name == "RandomIoUCrop":
+        return {"sampler_options": step.options}
+    if name == "ClampBoundingBoxes" and getattr(step, "clamping_mode", "auto") is None:
+        raise UnsupportedError("clamping_mode=None")
     if name in _NEED_UINT8 and image_type.kind == "floats":
         raise UnsupportedError("floats. Put it before the step that makes them")
     if name == "Resize" and step.size is None:

@@ -16,7 +16,7 @@ from ..errors import ArgumentError, _warn
 from ._folder_workers import FolderWorkers
 from ._generators import draw_seed
 from ._native_options import native_options, signature_of
-from ._sources import NotNativeError, Source, Unwrapped, empty_samples, unwrap
+from ._sources import NotNativeError, Source, Unwrapped, check_options, empty_samples, unwrap
 from ._steps import StepReport
 from ._tensor_loader import TensorLoader, TorchOptions
 from ._transform_plan import TransformPlan
@@ -143,6 +143,7 @@ class NativeEngine:
         is_thread_safe = self._ours["thread_safe"]
         try:
             unwrapped = unwrap(theirs)
+            check_options(unwrapped, torch_options.options)
             if self._opened is None or self._opened[0] != unwrapped.source:
                 self._opened = (unwrapped.source, unwrapped.source.open())
             return unwrapped, self._opened[1], True
@@ -151,7 +152,7 @@ class NativeEngine:
                 raise ArgumentError(f"The dataset has been changed, and now {reason}. Make a new DataLoader.") from None
             if not (is_thread_safe and isinstance(theirs, Sized)):
                 raise
-        needs_fields = ("transforms", "masks", "channels_first", "map", "fields")
+        needs_fields = ("transforms", "masks", "boxes", "keypoints", "per_box", "channels_first", "map", "fields")
         if any(torch_options.options.get(name) is not None for name in needs_fields) or torch_options.as_dict:
             raise ArgumentError(f"{', '.join(needs_fields)} and as_dict need a dataset that dlfeed reads itself.")
         return unwrap(placeholder := empty_samples(len(theirs))), placeholder, False
@@ -159,7 +160,7 @@ class NativeEngine:
     def _update(self, loader: Loader) -> TensorLoader:
         torch_options = native_options(loader, self._ours)
         unwrapped, dataset, is_native = self._open(loader.dataset, torch_options)
-        collates = not is_native or torch_options.collate is not torch.utils.data.default_collate
+        collates = not is_native or unwrapped.target_keys is not None or torch_options.collate is not torch.utils.data.default_collate
         # A daemon, such as a worker of a `multiprocessing.Pool`, may have no children.
         may_fork = not self._ours["thread_safe"] and not multiprocessing.current_process().daemon
         plan = TransformPlan(
@@ -209,7 +210,7 @@ def _with_sampler(torch_options: TorchOptions, dataset: Dataset, seed: int) -> T
 
 def _warning_of_truncated_files(plan: TransformPlan) -> str | None:
     is_lenient = getattr(sys.modules.get("PIL.ImageFile"), "LOAD_TRUNCATED_IMAGES", False)
-    if not is_lenient or plan.has_folder_steps or not any(leaf.is_image_folder for leaf in plan.unwrapped.leaves):
+    if not is_lenient or plan.has_folder_steps or not any(leaf.is_image_folder or leaf.target_keys for leaf in plan.unwrapped.leaves):
         return None
     return (
         'dlfeed does not follow Pillow\'s LOAD_TRUNCATED_IMAGES: a truncated file is an error, unless on_error="skip".'

@@ -16,6 +16,7 @@ _OF_LOADER = (
     *("map", "fields", "prefetch", "io_depth", "on_error", "trace"),
     *("transforms", "masks", "channels_first", "batch_transforms"),
     *("pad_values", "ragged", "indexes"),
+    *("boxes", "keypoints", "per_box"),
 )
 
 
@@ -46,7 +47,7 @@ def _sampling(loader: Any, last_batch: str | None) -> tuple[dict[str, Any], Any]
 def native_options(loader: Any, ours: Mapping[str, Any]) -> TorchOptions:
     """`ours` has the DataLoader's arguments that are not PyTorch's."""
     options, batch_sampler = _sampling(loader, ours["last_batch"])
-    options |= {name: ours[name] for name in _OF_LOADER}
+    options |= {name: ours.get(name) for name in _OF_LOADER}
     options |= {"num_workers": loader.num_workers, "timeout": loader.timeout}
     # Where the default has more, it stays the default, which alone is bounded in bytes.
     default = _core.default_prefetch(loader.num_workers, options.get("batch_size", 1))

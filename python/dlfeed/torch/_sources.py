@@ -8,6 +8,7 @@ import dataclasses
 import numbers
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from torch.utils.data import ConcatDataset, Subset
 
 from .. import _arguments, _core
 from .._dataset import Dataset, concat
+from ..errors import Error
+from . import _coco
 
 
 class NotNativeError(Exception):
@@ -30,6 +33,8 @@ class Leaf:
     transform: Any = None
     target_transform: Any = None
     num_classes: int = 0
+    # Set for a CocoDetection, whose `transform` is for the image and the target together.
+    target_keys: tuple[str, ...] | None = None
 
 
 @dataclasses.dataclass
@@ -75,7 +80,18 @@ class _Concat:
         return concat(part.open() for part in self.parts)
 
 
-Source = _Native | _Files | _Subset | _Concat
+@dataclasses.dataclass
+class _Coco:
+    source: _coco.CocoSource
+
+    def open(self) -> Dataset:
+        try:
+            return self.source.open()
+        except (Error, KeyError, TypeError) as error:
+            raise NotNativeError(f"dlfeed cannot read its annotations: {error}") from None
+
+
+Source = _Native | _Files | _Subset | _Concat | _Coco
 
 
 @dataclasses.dataclass(eq=False)
@@ -84,6 +100,10 @@ class Unwrapped:
     leaves: list[Leaf]
     # For each sample, the number of its leaf. None where there is one.
     leaf_of: NDArray[np.uint32] | None = None
+
+    @property
+    def target_keys(self) -> tuple[str, ...] | None:
+        return self.leaves[0].target_keys
 
     def leaf_number(self, index: int) -> int:
         return 0 if self.leaf_of is None else int(self.leaf_of[index])
@@ -100,6 +120,11 @@ def unwrap(dataset: Any) -> Unwrapped:
         return Unwrapped(_Subset(whole.source, indices.tobytes()), whole.leaves, leaf_of)
     if type(dataset) is ConcatDataset:
         return _join([(unwrap(part), len(part)) for part in dataset.datasets])  # type: ignore[arg-type]
+    if _coco.is_wrapped_coco(dataset):
+        if (reason := _coco.why_not_native(dataset)) is not None:
+            raise NotNativeError(reason)
+        source = _coco.CocoSource.of(dataset)
+        return Unwrapped(_Coco(source), [Leaf(transform=dataset.transforms, target_keys=source.target_keys)])
     # Whoever has an ImageFolder has imported torchvision.
     folders = sys.modules.get("torchvision.datasets.folder")
     if folders is None or type(dataset) is not folders.ImageFolder:
@@ -123,10 +148,19 @@ def _join(parts: list[tuple[Unwrapped, int]]) -> Unwrapped:
     for part, size in parts:
         leaf_of.append(len(leaves) + (np.zeros(size, np.uint32) if part.leaf_of is None else part.leaf_of))
         leaves += part.leaves
+    if len({leaf.target_keys for leaf in leaves}) > 1:
+        raise NotNativeError("its parts have different kinds of targets")
     source = _Concat([part.source for part, _ in parts])
     if len({(leaf.is_image_folder, id(leaf.transform), id(leaf.target_transform)) for leaf in leaves}) == 1:
         return Unwrapped(source, [max(leaves, key=lambda leaf: leaf.num_classes)])
     return Unwrapped(source, leaves, np.concatenate(leaf_of).astype(np.uint32))
+
+
+def check_options(unwrapped: Unwrapped, options: Mapping[str, Any]) -> None:
+    """Raises NotNativeError for an option on fields, where the samples are an image and a target."""
+    on_fields = ("transforms", "masks", "boxes", "keypoints", "per_box", "channels_first", "map", "fields")
+    if unwrapped.target_keys is not None and any(options.get(name) is not None for name in on_fields):
+        raise NotNativeError("a CocoDetection has no fields. Open its annotations with dlfeed.open")
 
 
 def empty_samples(size: int) -> Dataset:

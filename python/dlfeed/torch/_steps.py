@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from .. import _torchvision_steps
 from .. import transforms as T
 from .._loader import Key
 from ..errors import ArgumentError
 from ..transforms._containers import Container, Step, check_step, listed
 from . import _equivalents, _torchvision
-from ._image_type import ImageType, KeyField, tv_tensors
+from ._image_type import ImageType, KeyField, check_can_follow, tv_tensors
 from ._torchvision import UnsupportedError
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
@@ -44,8 +45,9 @@ class _InPython:
     fields: tuple[KeyField, ...]
 
     def __call__(self, *arrays: Any) -> Any:
-        given = map(self.image_type.to_torchvision, map(torch.from_numpy, arrays), self.fields)
-        results = [*map(np.asarray, map(self.image_type.to_ours, call_on_all(self.step, list(given)), self.fields))]
+        given = self.image_type.all_to_torchvision([*map(torch.from_numpy, arrays)], self.fields)
+        check_can_follow(self.step, given, self.fields)
+        results = [*map(np.asarray, map(self.image_type.to_ours, call_on_all(self.step, given), self.fields))]
         return results[0] if len(arrays) == 1 else results
 
     def __repr__(self) -> str:
@@ -65,7 +67,7 @@ class Chain:
     ) -> None:
         self.key = key
         self.fields = fields
-        self._has_masks = any(field.role == "mask" for field in fields)
+        self._has_masks = any(field.role in ("mask", "box masks") for field in fields)
         self.steps: list[Step] = []
         self.rest: list[Callable[..., Any]] = []
         self.views: list[Chain] = []
@@ -97,8 +99,10 @@ class Chain:
         return [*self.steps, *([T.ToTensor("uint8")] if as_chw and self.image_type.kind == "uint8" else [])]
 
     def finish(self, ours: list[torch.Tensor]) -> list[Any]:
-        values = [*map(self.image_type.to_torchvision, ours, self.fields)]
+        values = self.image_type.all_to_torchvision(ours, self.fields)
         for step in self.rest:
+            if _torchvision_steps.moves_at_random(step):
+                check_can_follow(step, values, self.fields)
             values = call_on_all(step, values)
         return values
 
@@ -200,7 +204,10 @@ class Chain:
                 self.image_type, kind="uint8" if kind == "pillow" else kind, is_tv_image=True
             )
         elif name == "ToPureTensor":
-            self.image_type = dataclasses.replace(self.image_type, is_tv_image=False)
+            self.image_type = dataclasses.replace(self.image_type, is_tv_image=False, has_pure_annotations=True)
+        elif name == "ConvertBoundingBoxFormat":
+            wanted = str(getattr(step.format, "value", step.format)).lower()
+            return all(field.box_format == wanted for field in self.fields if field.role == "boxes")
         elif name in ("ToDtype", "ConvertImageDtype") and kind != "pillow":
             self._to_dtype(step.dtype, scales=name == "ConvertImageDtype" or step.scale)
         elif name == "Normalize" and kind == "floats":
@@ -211,7 +218,11 @@ class Chain:
         return True
 
     def _add_equivalent(self, step: Any) -> None:
+        if self.image_type.has_pure_annotations and any(field.role not in ("image", "mask") for field in self.fields):
+            raise UnsupportedError("annotations after ToPureTensor")
         ours = _equivalents.equivalent(step, self.image_type)
+        if isinstance(ours, T.SanitizeBoundingBoxes | T.ClampBoundingBoxes):  # They leave the image as it is.
+            return self.steps.append(ours)
         erases = [_torchvision.plain_name(leaf) == "RandomErasing" for leaf in _equivalents.leaves(step)]
         if all(erases):
             self._flush()

@@ -55,10 +55,10 @@ class TensorLoader(Loader):
             self._make_sample = read or samples_of_ours(plan, self._requested, torch_options.as_dict)
         self._padded = set(_arguments.by_field("pad_values", options.get("pad_values"), '{"labels": -100}'))
         if self._make_sample is not None:
-            if any(options.get(name) for name in ("pad_values", "ragged", "indexes")):
+            if any(options.get(name) for name in ("pad_values", "ragged", "indexes")) or plan.pads_to_largest():
                 raise ArgumentError(
-                    "pad_values, ragged and indexes are for batches that dlfeed makes. These are collated in Python, "
-                    "because of a collate_fn, or a dataset or a step that gives other objects than arrays."
+                    "PadToLargest, pad_values, ragged and indexes are for batches that dlfeed makes. These are collated "
+                    "in Python, because of a collate_fn, or a dataset or a step that gives other objects than arrays."
                 )
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
             options["fields"] = ["_valid"] if "_valid" in (self._requested or ()) else None
@@ -156,6 +156,7 @@ class TensorLoader(Loader):
         if is_padded and self._torch_options.as_dict:
             return
         lengths = batch.pop(name)
+        lengths = torch.cat(lengths) if isinstance(lengths, list) else lengths  # Those of views.
         if not is_padded and (shortest := int(lengths.min())) != (longest := int(lengths.max())):
             raise Error(
                 f"stack expects each tensor to be equal size, but {field!r} has {shortest} rows in one sample and "

@@ -9,11 +9,13 @@ import torch
 from .. import _core, _torchvision_steps
 from .. import transforms as T
 from .._dataset import Dataset
-from .._loader import Key, by_key, field_names
+from .._loader import Key, by_key
+from .._roles import Roles, checked_roles, field_names, roles_of
 from ..errors import ArgumentError
 from ..transforms._containers import Step, all_within
 from . import _equivalents, _torchvision
 from ._batch_steps import BatchSteps
+from ._coco import chain_of_coco
 from ._folder_step import chain_of_folder, runs_in_workers
 from ._folder_workers import FolderWorkers
 from ._image_type import ImageType, KeyField
@@ -29,6 +31,12 @@ def _image_field(dataset: Dataset, masks: list[str]) -> str:
             "dict from a field's name to its steps."
         )
     return "image" if "image" in dataset.fields else images[0]
+
+
+def _image_key(dataset: Dataset, roles: Roles) -> Key:
+    """The image, with the annotations of objects that follow it."""
+    instance_masks = [name for name in roles["masks"] if name in roles["per_box"]]
+    return _image_field(dataset, roles["masks"]), *roles["boxes"], *roles["keypoints"], *instance_masks
 
 
 def _chw_to_torchvision(dataset: Dataset, keyed: Mapping[Key, Any]) -> list[str]:
@@ -79,21 +87,27 @@ class TransformPlan:
         self.unwrapped = unwrapped
         self.chains: dict[Key, list[Chain]] = {}
         self.plain: dict[Key, list[Step]] = {}
-        self.masks = field_names("masks", options["masks"])
+        roles = roles_of(dataset._native, checked_roles(*map(options.get, ("boxes", "keypoints", "per_box", "masks"))))
+        self.masks = roles["masks"]
+        self._describe_objects = {*roles["boxes"], *roles["keypoints"], *roles["per_box"]}
         transforms = options["transforms"]
         if not isinstance(transforms, Mapping):
-            transforms = {} if transforms is None else {_image_field(dataset, self.masks): transforms}
+            transforms = {} if transforms is None else {_image_key(dataset, roles): transforms}
         has_folder = any(leaf.is_image_folder for leaf in unwrapped.leaves)
         keyed = ({("image",): None} if has_folder else {}) | by_key(transforms)
         self.keys = list(keyed)
-        self.channels_first = field_names("channels_first", options.get("channels_first")) + _chw_to_torchvision(
-            dataset, keyed
-        )
+        self.channels_first = field_names("channels_first", options.get("channels_first")) + [
+            name for name in _chw_to_torchvision(dataset, keyed) if name not in self._describe_objects
+        ]
+        if unwrapped.target_keys is not None:
+            chains = [chain_of_coco(leaf.transform, unwrapped.target_keys) for leaf in unwrapped.leaves]
+            self.keys.append(chains[0].key)
+            self.chains[chains[0].key] = chains
         for key, given in keyed.items():
             self._check_can_go_on(key)
             steps = list(_torchvision.flatten(given))
             fields = tuple(
-                KeyField("mask" if name in self.masks else "image", name in self.channels_first) for name in key
+                KeyField.named(name, roles, name in self.channels_first) for name in key
             )
             if key == ("image",) and has_folder:
                 self.chains[key] = [
@@ -167,6 +181,9 @@ class TransformPlan:
         """Whether a step pads the first axis."""
         return any(isinstance(step, T.PadTo) and step.axis == 0 for step in self._steps_of(field))
 
+    def pads_to_largest(self) -> bool:
+        return any(isinstance(step, T.PadToLargest) for key in self.keys for step in self._steps_of(key[0]))
+
     def mask_dtype(self, key: Key) -> Any:
         dtypes = {end.mask_dtype for chain in self.chains.get(key, ()) for end in chain.ends()}
         if len(dtypes) > 1 and set(key) & set(self.masks):
@@ -184,6 +201,7 @@ class TransformPlan:
         """A sample, after its native steps, as PyTorch's dataset would give it."""
         leaf = self.unwrapped.leaf_number(index)
         is_folder = self.unwrapped.leaves[leaf].is_image_folder
+        is_torchvisions = is_folder or self.unwrapped.target_keys is not None
         if is_folder and isinstance(sample.get("label"), np.generic):
             sample["label"] = self.target(sample["label"].item(), index)
         for key, chains in self.chains.items():
@@ -194,7 +212,7 @@ class TransformPlan:
                 finished = [_finished(view, list(each), keeps_pillow=False) for view, each in views]
                 sample.update(zip(key, map(list, zip(*finished, strict=True)), strict=True))
             else:
-                sample.update(zip(key, _finished(chain, values, is_folder and not _has_ours(chain)), strict=True))
+                sample.update(zip(key, _finished(chain, values, is_torchvisions and not _has_ours(chain)), strict=True))
         return sample
 
     def _ends(self) -> list[tuple[Chain, bool]]:
@@ -210,7 +228,7 @@ class TransformPlan:
         for chain, _ in self._ends():
             for name in set(key) & set(chain.key):
                 if chain.rest or (
-                    chain.image_type.kind != "pillow" and not chain.image_type.is_stored and name not in self.masks
+                    chain.image_type.kind != "pillow" and not chain.image_type.is_stored and name not in {*self.masks, *self._describe_objects}
                 ):
                     raise ArgumentError(
                         f"{name!r} has more steps after torchvision's have made it a tensor, or an object. Put the "

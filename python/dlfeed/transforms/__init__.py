@@ -17,10 +17,12 @@ from ._color import (
     RandomEqualize,
     RandomGrayscale,
     RandomInvert,
+    RandomPhotometricDistort,
     RandomPosterize,
     RandomSolarize,
 )
 from ._containers import Compose, RandomApply, RandomChoice, Views
+from ._detection import ClampBoundingBoxes, Letterbox, PadToLargest, RandomIoUCrop, RandomShortestSize, RandomZoomOut, SanitizeBoundingBoxes, ScaleJitter
 from ._geometry import (
     CenterCrop,
     Pad,
@@ -82,4 +84,13 @@ __all__ = [
     "TrivialAugmentWide",
     "Truncate",
     "Views",
+    "ClampBoundingBoxes",
+    "Letterbox",
+    "PadToLargest",
+    "RandomIoUCrop",
+    "RandomShortestSize",
+    "RandomZoomOut",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
+    "RandomPhotometricDistort",
 ]

@@ -27,6 +27,26 @@ class ColorJitter(Transform):
 
 
 @dataclasses.dataclass(eq=False)
+class RandomPhotometricDistort(Transform):
+    """SSD's colours: ColorJitter's four changes and another order of the channels, each with the chance `p`."""
+
+    brightness: Sequence[float] = (0.875, 1.125)
+    contrast: Sequence[float] = (0.5, 1.5)
+    saturation: Sequence[float] = (0.5, 1.5)
+    hue: Sequence[float] = (-0.05, 0.05)
+    p: float = 0.5
+
+    def _make(self) -> _core.Step:
+        return _core.random_photometric_distort(
+            _parsing.pair("brightness", self.brightness),
+            _parsing.pair("contrast", self.contrast),
+            _parsing.pair("saturation", self.saturation),
+            _parsing.pair("hue", self.hue),
+            _arguments.real("p", self.p),
+        )
+
+
+@dataclasses.dataclass(eq=False)
 class Grayscale(Transform):
     num_output_channels: int = 1
 

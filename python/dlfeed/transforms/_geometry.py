@@ -101,18 +101,24 @@ class RandomResizedCrop(Transform):
 
 @dataclasses.dataclass(eq=False)
 class RandomHorizontalFlip(Transform):
+    """`keypoint_pairs` are the points that change places in a mirror, such as the left eye and the right."""
+
     p: float = 0.5
+    keypoint_pairs: Sequence[Sequence[int]] = dataclasses.field(default=(), kw_only=True)
 
     def _make(self) -> _core.Step:
-        return _core.random_horizontal_flip(_arguments.real("p", self.p))
+        return _core.random_horizontal_flip(_arguments.real("p", self.p), _parsing.index_pairs(self.keypoint_pairs))
 
 
 @dataclasses.dataclass(eq=False)
 class RandomVerticalFlip(Transform):
+    """`keypoint_pairs` are the points that change places in a mirror, such as the left eye and the right."""
+
     p: float = 0.5
+    keypoint_pairs: Sequence[Sequence[int]] = dataclasses.field(default=(), kw_only=True)
 
     def _make(self) -> _core.Step:
-        return _core.random_vertical_flip(_arguments.real("p", self.p))
+        return _core.random_vertical_flip(_arguments.real("p", self.p), _parsing.index_pairs(self.keypoint_pairs))
 
 
 @dataclasses.dataclass(eq=False)

@@ -60,6 +60,12 @@ def pair(name: str, value: Any) -> list[float]:
     return ends
 
 
+def index_pairs(value: Any) -> list[list[int]]:
+    if not isinstance(value, Sequence | np.ndarray) or not all(np.ndim(each) == 1 for each in value):
+        raise ArgumentError(f"keypoint_pairs must be pairs of numbers, such as [(1, 2), (3, 4)], not {value!r}.")
+    return [sides("A pair of keypoint_pairs", each, (2,), 0) for each in value]
+
+
 def spread(name: str, value: Any, middle: float = 0) -> list[float]:
     """A range, or one number for that far on both sides."""
     if np.ndim(value) > 0:

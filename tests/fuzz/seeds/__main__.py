@@ -6,6 +6,7 @@ python tests/fuzz/seeds FOLDER
 import sys
 from pathlib import Path
 
+import detection_files
 import files
 import hdf5_parts
 import images
@@ -31,6 +32,8 @@ SEEDS = {
     "json_lines": table_files.json_lines,
     "zarr": sequence_files.zarr_arrays,
     "megatron": sequence_files.megatron,
+    "coco": detection_files.coco,
+    "yolo": detection_files.yolo,
 }
 
 for target, make in SEEDS.items():
