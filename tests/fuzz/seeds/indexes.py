@@ -37,7 +37,7 @@ def index() -> Iterator[bytes]:
         folder = message((1, b"/cat"), (2, 3), (3, b"fa.pgm\0dinner\0"))
         yield b"dlfeed index v1\n" + bytes(8) + b"-" + message((1, 0), (2, file), (3, folder)) + b"<|>" + tar
 
-    lines = b'{"x": [1, 2], "y": "a"}\n{"x": [3, 4]}\n'
+    lines = b'{"x": [1, 2], "y": "a"}\n{"x": [3, 4], "y": "b"}\n'
     scan = b'[["x","int64",[2],["x",null],""],["y","text",[],["y"],""]]\n' + struct.pack("<3Q", 0, 24, len(lines))
     file = message((1, b""), (2, len(lines)), (7, scan))
     yield b"dlfeed index v1\n" + bytes(8) + b"-" + message((1, 0), (2, file)) + b"<|>" + lines
