@@ -6,7 +6,7 @@ namespace dlfeed::fuzz {
 // An index, and the tar or other file that it is for. It is taken to be checked, as a forgery's would be.
 bool source_index(Bytes input) {
   const auto parts = parts_of(input, 2);
-  const std::filesystem::path path = put_file("indexed.tar", parts[1]);
+  const std::filesystem::path path = put_file("indexed", parts[1]);
   const BlindChecksums blind;
   std::optional<io::SourceIndex> stored = io::SourceIndex::unpack(parts[0], kLimits);
   if (!stored) return false;
