@@ -39,6 +39,7 @@ SECTIONS = {
     ],
     "Colour": [
         "ColorJitter(0.5, 0.5, 0.8, 0.2)",
+        "RandomPhotometricDistort()",
         "Grayscale()",
         "RandomGrayscale(0.5)",
         "GaussianBlur(15, (0.1, 4))",
@@ -56,6 +57,13 @@ SECTIONS = {
         "RandomErasing(1)",
         "RandomApply([Grayscale(3), RandomInvert(1)])",
         "RandomChoice([Grayscale(3), RandomInvert(1), RandomPosterize(1, 1)])",
+    ],
+    "Detection": [
+        "RandomIoUCrop()",
+        "RandomZoomOut(128, (1, 1.5), p=1)",
+        "ScaleJitter(100, (0.5, 1.5))",
+        "RandomShortestSize([48, 72, 96])",
+        "Letterbox(120, fill=114)",
     ],
     "Views": ["Views(*[RandomResizedCrop(108, (0.4, 1))] * 2, *[RandomResizedCrop(48, (0.05, 0.4))] * 3)"],
     "An image and its mask": ["RandomAffine(30, scale=(0.7, 1.5), interpolation='bilinear', fill={'mask': 255})"],
@@ -101,12 +109,14 @@ def results_of(code: str, dataset: dlfeed.Dataset) -> list[list[Any]]:
     if isinstance(step, dlfeed.transforms.MixUp | dlfeed.transforms.CutMix):
         mixed = dlfeed.Loader(dataset, 2, sampler=[0, 1] * DRAWS, batch_transforms=step, seed=1)
         return [[batch["image"][0] for batch in mixed]]
-    key, masks = (("image", "mask"), ["mask"]) if "mask" in code else ("image", [])
-    batches = list(dlfeed.Loader(dataset, sampler=[0] * DRAWS, transforms={key: step}, masks=masks, seed=1))
+    masks = ["mask"] if "mask" in code else []
+    key = ("image", *masks, *(["house"] if "IoU" in code else []))
+    boxes = {name: "xyxy" for name in key if name == "house"}
+    batches = list(dlfeed.Loader(dataset, sampler=[0] * DRAWS, transforms={key: step}, masks=masks, boxes=boxes, seed=1))
     if isinstance(step, dlfeed.transforms.Views):
         return [[view[0] for view in batches[0]["image"]]]
     images = [batch["image"][0] for batch in batches]
-    if key == "image":
+    if not masks:
         return [images if "Random" in code or len({image.tobytes() for image in images}) > 1 else images[:1]]
     colours = np.array([MASK_COLOURS.get(kind, (0, 0, 0)) for kind in range(256)], np.uint8)
     return [images, [colours[batch["mask"][0]] for batch in batches]]

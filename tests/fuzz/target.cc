@@ -17,7 +17,7 @@
 namespace dlfeed::fuzz {
 namespace {
 
-constexpr std::array<Target, 16> kTargets = {{{"jpeg", jpeg},
+constexpr std::array<Target, 18> kTargets = {{{"jpeg", jpeg},
                                               {"seek_index", seek_index},
                                               {"images", images},
                                               {"lmdb", lmdb},

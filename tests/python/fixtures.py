@@ -169,6 +169,10 @@ STEPS = {
     "RandomRotation": [T.RandomRotation(90, "bilinear")],
     "RandomAffine": [T.RandomAffine(30, (0.2, 0.2), (0.7, 1.3), (-9, 9, -5, 5), "bilinear")],
     "ColorJitter": [T.ColorJitter(0.4, 0.4, 0.4, 0.2)],
+    "RandomPhotometricDistort": [T.RandomPhotometricDistort()],
+    "RandomZoomOut": [T.RandomZoomOut(), T.Resize((12, 12))],
+    "ScaleJitter": [T.ScaleJitter(20), T.CenterCrop(12)],
+    "RandomShortestSize": [T.RandomShortestSize([6, 12, 30]), T.CenterCrop(12)],
     "GaussianBlur": [T.GaussianBlur(7)],
     "RandomGrayscale": [T.RandomGrayscale(0.5)],
     "RandomSolarize": [T.RandomSolarize(100)],
@@ -190,6 +194,7 @@ STEPS = {
 }
 RECIPES = {name: {"transforms": {"image": steps}} for name, steps in STEPS.items()} | {
     "a pair": {"transforms": {("image", "mask"): [T.RandomCrop(12), T.RandomHorizontalFlip()]}, "masks": ["mask"]},
+    "RandomIoUCrop": {"transforms": {("image", "box"): [T.RandomIoUCrop(), T.Resize((12, 12))]}, "boxes": {"box": "xyxy"}, "fields": ["image"]},
     "a map": {"map": lambda sample: {"image": raw_draws(sample["image"][:2, :2])}},
     "MixUp": {"batch_transforms": [T.MixUp(num_classes=2)]},
     "CutMix": {"batch_transforms": [T.CutMix(num_classes=2)]},
@@ -201,7 +206,7 @@ def patterns_in(work):
     y, x = np.mgrid[:16, :20]
     image = np.stack([40 + 9 * x, 30 + 11 * y, 60 + 90 * ((x // 4 + y // 4) % 2)], axis=-1).astype(np.uint8)
     samples = ({"image": ~image if i % 4 > 1 else image, "mask": image[..., 0], "label": i % 2} for i in range(12))
-    return write(work / "patterns.lmdb", samples)
+    return write(work / "patterns.lmdb", (sample | {"box": [[2, 3, 15, 12]]} for sample in samples))
 
 
 def draws_of(name, patterns, seed=3):

@@ -110,7 +110,7 @@ def test_the_gallery_is_what_its_script_makes_and_has_every_step_that_shows(tmp_
     assert {path.stem for path in (tmp_path / "gallery").iterdir()} == shown
     steps = {name for name, step in vars(T).items() if isinstance(step, type) and issubclass(step, T.Transform)}
     for_arrays = {"RandomPatch", "CenterPatch", "RandomFlip", "Standardize", "Truncate"}
-    assert steps - shown == for_arrays | {"Transform", "Compose", "Decode", "ToTensor", "Normalize", "Cast", "PadTo"}
+    assert steps - shown == for_arrays | {"ClampBoundingBoxes", "SanitizeBoundingBoxes", "PadToLargest"} | {"Transform", "Compose", "Decode", "ToTensor", "Normalize", "Cast", "PadTo"}
 
 
 # Lightning would start PyTorch's TCP store, which listens on every interface, unless the ranks have met already.
@@ -141,7 +141,7 @@ def test_lightning_shares_each_epoch_between_two_ranks_and_overfits(photo_folder
     assert state["version"] == 1
 
 
-@pytest.mark.parametrize("name", ["language_model", "imitation", "volumes", "graphs"])
+@pytest.mark.parametrize("name", ["language_model", "imitation", "volumes", "graphs", "detection"])
 def test_the_examples_that_make_up_their_data_learn(name, capsys):
     torch.manual_seed(0)
     runpy.run_path(ROOT / f"examples/{name}.py", run_name="__main__")

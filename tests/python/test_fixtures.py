@@ -122,6 +122,7 @@ def test_draws_are_those_of_the_first_release(patterns, draws, name):
 def test_every_step_that_draws_and_every_sampler_is_on_record(draws):
     never_draw = "AutoAugmentPolicy Cast CenterCrop Compose Decode Grayscale InterpolationMode Normalize Pad PadTo"
     never_draw += " Resize ToTensor Transform CenterPatch Standardize Truncate"
+    never_draw += " ClampBoundingBoxes Letterbox PadToLargest SanitizeBoundingBoxes"
     assert set(T.__all__) - set(never_draw.split()) <= {name.partition(",")[0] for name in draws}
     assert set(draws) == set(fixtures.RECIPES)
     recorded = {type(make(**fixtures.RANKS)) for make in fixtures.SAMPLERS.values()}
