@@ -7,9 +7,9 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
+#include "core/roles.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
-#include "core/roles.h"
 
 namespace dlfeed::formats {
 namespace {
@@ -121,7 +121,8 @@ Field field_from_json(const Json& json) {
       field.shape.push_back(length.is_null() ? kVaries : length.get<std::int64_t>());
     }
   }
-  field.annotation = {role_named(json.value("role", "plain")), box_format_named(json.value("box_format", "xyxy")), json.value("per_box", false)};
+  field.annotation = {role_named(json.value("role", "plain")), box_format_named(json.value("box_format", "xyxy")),
+                      json.value("per_box", false)};
   field.follows_exif = json.value("follows_exif", false);
   return field;
 }

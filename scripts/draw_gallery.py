@@ -112,7 +112,9 @@ def results_of(code: str, dataset: dlfeed.Dataset) -> list[list[Any]]:
     masks = ["mask"] if "mask" in code else []
     key = ("image", *masks, *(["house"] if "IoU" in code else []))
     boxes = {name: "xyxy" for name in key if name == "house"}
-    batches = list(dlfeed.Loader(dataset, sampler=[0] * DRAWS, transforms={key: step}, masks=masks, boxes=boxes, seed=1))
+    batches = list(
+        dlfeed.Loader(dataset, sampler=[0] * DRAWS, transforms={key: step}, masks=masks, boxes=boxes, seed=1)
+    )
     if isinstance(step, dlfeed.transforms.Views):
         return [[view[0] for view in batches[0]["image"]]]
     images = [batch["image"][0] for batch in batches]
@@ -139,7 +141,7 @@ def main(docs: Path) -> None:
         with dlfeed.Writer(Path(folder, "scenes.lmdb")) as writer:
             for label in (0, 1):
                 picture, mask = draw_scene(is_night=bool(label))
-                writer.write({"image": as_png(picture), "mask": as_png(mask), "label": label})
+                writer.write({"image": as_png(picture), "mask": as_png(mask), "house": [[17, 26, 77, 90]], "label": label})
         dataset = dlfeed.open(Path(folder, "scenes.lmdb"))
         save_side_by_side([[dataset[0]["image"]]], docs / "gallery/picture.webp")
         for title, codes in SECTIONS.items():

@@ -17,14 +17,17 @@ function(dlfeed_tests name)
   # Optimising the tests themselves would take longer than it saves.
   target_compile_options(${name}-tests PRIVATE -O0)
   target_link_libraries(${name}-tests PRIVATE dlfeed::dlfeed test-main ${DLFEED_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name}-tests)
+  add_test(NAME ${name} COMMAND ${name}-tests ${${name}_selection})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT no_proxy=127.0.0.1)
 endfunction()
 
 dlfeed_tests(core core/*.cc samplers/*.cc)
 dlfeed_tests(image image/*_test.cc transforms/*.cc)
 dlfeed_tests(dataset formats/*.cc dataset/*.cc)
+# The loader's tests take longest, so their two halves run side by side.
+set(loader_selection --filenames-as-tags "~[#batches_test]~[#ranks_test]")
 dlfeed_tests(loader loader/*.cc tune/*.cc)
+add_test(NAME loader-orders COMMAND loader-tests --filenames-as-tags "[#batches_test],[#ranks_test]")
 add_library(faults SHARED support/faults.cc)
 dlfeed_own_code(faults)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})

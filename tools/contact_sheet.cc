@@ -11,10 +11,10 @@
 #include "core/index.h"
 #include "dataset/reading.h"
 #include "image/encode.h"
+#include "image/orientation.h"
+#include "tools/overlay.h"
 #include "tools/survey.h"
 #include "transforms/lazy_image.h"
-#include "tools/overlay.h"
-#include "image/orientation.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -70,12 +70,14 @@ Pixels pixels_of_file(const Value& file, bool follows_exif, const Limits& limits
   return follows_exif ? image::turn_upright(stored, encoded.orientation(), scratch) : stored;
 }
 
-void draw_picture(const Dataset& dataset, std::span<const Value> values, std::size_t field, const Canvas& sheet, int left, int top, Scratch& scratch) {
+void draw_picture(const Dataset& dataset, std::span<const Value> values, std::size_t field, const Canvas& sheet,
+                  int left, int top, Scratch& scratch) {
   const Value& value = values[field];
-  detail::LazyImage picture(value.kind() == Kind::kImage
-                                ? pixels_of_file(value, dataset.schema().fields[field].follows_exif, dataset.limits(), scratch)
-                                : pixels_of_array(value, scratch),
-                            scratch);
+  detail::LazyImage picture(
+      value.kind() == Kind::kImage
+          ? pixels_of_file(value, dataset.schema().fields[field].follows_exif, dataset.limits(), scratch)
+          : pixels_of_array(value, scratch),
+      scratch);
   const image::Size size = picture.size();
   const double scale = static_cast<double>(kSide) / std::max(size.width, size.height);
   const auto scaled = [&](int side) { return std::clamp(static_cast<int>(std::lround(side * scale)), 1, kSide); };

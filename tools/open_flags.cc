@@ -55,11 +55,13 @@ void add_kinds(OpenOptions& options, std::string_view text) {
 }
 
 void add_role_flags(CLI::App& app, Roles& roles) {
-  add_flag(app, "--boxes", "FIELD=FORMAT", "It holds boxes in pixels, as xyxy, xywh or\ncxcywh", [&roles](const std::string& text) {
-    const auto [name, format] = split_assignment(text);
-    if (name == text) fail<ArgumentError>("--boxes takes a field and a format, as in bbox=xywh, but got '{}'.", text);
-    roles.boxes[name] = box_format_named(format);
-  });
+  add_flag(app, "--boxes", "FIELD=FORMAT", "It holds boxes in pixels, as xyxy, xywh or\ncxcywh",
+           [&roles](const std::string& text) {
+             const auto [name, format] = split_assignment(text);
+             if (name == text)
+               fail<ArgumentError>("--boxes takes a field and a format, as in bbox=xywh, but got '{}'.", text);
+             roles.boxes[name] = box_format_named(format);
+           });
   const auto add_list = [&](const char* flag, const char* help, std::vector<std::string>& names) {
     add_flag(app, flag, "FIELD,...", help, [&names](const std::string& text) {
       for (const std::string_view name : split(text, ",")) names.emplace_back(name);
@@ -104,7 +106,8 @@ void add_open_flags(CLI::App& app, OpenOptions& options) {
     for (const std::string_view name : split(text, ",")) options.classes.emplace_back(name);
   });
   app.add_option("--layout", options.layout,
-                 "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content].\nFor YOLO: segment or pose. For COCO: upright")
+                 "For LMDB that others wrote: caffe, ocr,\nstylegan, images or bytes [by the content].\nFor YOLO: "
+                 "segment or pose. For COCO: upright")
       ->option_text("NAME");
   add_flag(app, "--limit", "NAME=VALUE", "Set pixels, sample_bytes, scans, fields, depth\nor line_bytes",
            [&options](const std::string& text) { set_limit(options.limits, text); });

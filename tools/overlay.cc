@@ -71,7 +71,8 @@ void draw_annotations(const Dataset& dataset, std::span<const Value> values, ima
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Field& field = dataset.schema().fields[i];
       if (field.annotation.role != role) continue;
-      const Value value = detail::resize_annotation(field, values[i], annotated, picture.size(), dataset.limits(), scratch);
+      const Value value =
+          detail::resize_annotation(field, values[i], annotated, picture.size(), dataset.limits(), scratch);
       if (role == Role::kMask) draw_masks(value, field.annotation.is_per_box, picture, scratch);
       if (role == Role::kBoxes) draw_boxes({value, field.annotation.box_format, field.name, scratch}, picture);
       if (role == Role::kKeypoints) draw_keypoints({value, field.name, scratch}, picture);

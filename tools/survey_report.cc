@@ -8,9 +8,9 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/roles.h"
 #include "core/terminal.h"
 #include "core/text.h"
-#include "core/roles.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -61,7 +61,8 @@ std::string field_text(const FieldSurvey& each, std::size_t columns) {
   std::string lines = wrapped(fmt::format("{}: {}", one_line(each.field.name),
                                           each.field.kind == Kind::kImage ? "image files" : type_of(each.field)),
                               columns, "  ");
-  if (const std::string role = description_of(each.field.annotation); !role.empty()) lines += wrapped(role, columns, "      ");
+  if (const std::string role = description_of(each.field.annotation); !role.empty())
+    lines += wrapped(role, columns, "      ");
   if (each.width)
     lines +=
         wrapped(fmt::format("width {}, height {}", range_text(*each.width, number), range_text(*each.height, number)),

@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/roles.h"
 #include "core/terminal.h"
 #include "dlfeed/transforms.h"
 #include "tools/program.h"
 #include "tools/progress.h"
-#include "core/roles.h"
 
 namespace dlfeed::tools {
 namespace {
@@ -82,7 +82,8 @@ LoaderOptions loader_for(const Schema& schema, const Arguments& arguments) {
   for (const Field& field : schema.fields) {
     const bool is_pixels =
         field.kind == Kind::kArray && field.dtype == DType::kUInt8 && field.shape.size() == 3 && field.shape[2] == 3;
-    if (field.annotation != Annotation() || !(field.kind == Kind::kImage || (is_pixels && !arguments.preset.empty()))) continue;
+    if (field.annotation != Annotation() || !(field.kind == Kind::kImage || (is_pixels && !arguments.preset.empty())))
+      continue;
     std::vector<std::string> key = std::exchange(annotations, {});
     key.insert(key.begin(), field.name);
     loader.transforms[key] = steps_of(arguments.preset, arguments.size);

@@ -34,7 +34,13 @@ def prepare_annotations() -> None:
 
 
 def contenders_of(recipe: str) -> list[Contender]:
-    def contender(name: str, module: str, variants: list[Settings], data: Path = recipes.ANNOTATIONS, requirements: str | None = None) -> Contender:
+    def contender(
+        name: str,
+        module: str,
+        variants: list[Settings],
+        data: Path = recipes.ANNOTATIONS,
+        requirements: str | None = None,
+    ) -> Contender:
         settings: list[Settings] = [{"recipe": recipe, **each} for each in variants]
         return Contender(name, f"bench.detection.{module}", data, requirements=requirements, variants=settings)
 

@@ -17,7 +17,11 @@ from bench.shared.serve import Batches, serve
 
 def read_sample() -> tuple[Any, Any, Any]:
     files, boxes, labels = fn.readers.coco(
-        file_root=str(IMAGES), annotations_file=str(recipes.ANNOTATIONS), ratio=True, ltrb=True, shuffle_after_epoch=True
+        file_root=str(IMAGES),
+        annotations_file=str(recipes.ANNOTATIONS),
+        ratio=True,
+        ltrb=True,
+        shuffle_after_epoch=True,
     )
     return fn.decoders.image(files), boxes, labels
 
@@ -28,7 +32,13 @@ def ssd() -> tuple[Any, Any]:
     zoom, x, y = 1 + fn.random.coin_flip() * between(0, 3), between(0, 1), between(0, 1)
     boxes = fn.bbox_paste(boxes, ltrb=True, ratio=zoom, paste_x=x, paste_y=y)
     corner, shape, boxes, _ = fn.random_bbox_crop(
-        boxes, labels, aspect_ratio=[0.5, 2], thresholds=[0, 0.1, 0.3, 0.5, 0.7, 0.9], scaling=[0.3, 1], bbox_layout="xyXY", num_attempts=40,
+        boxes,
+        labels,
+        aspect_ratio=[0.5, 2],
+        thresholds=[0, 0.1, 0.3, 0.5, 0.7, 0.9],
+        scaling=[0.3, 1],
+        bbox_layout="xyXY",
+        num_attempts=40,
     )
     corner = corner * zoom - fn.stack(x, y) * (zoom - 1)
     images = fn.slice(images, corner, shape * zoom, out_of_bounds_policy="pad", fill_values=recipes.FILL)
@@ -43,8 +53,15 @@ def lsj() -> tuple[Any, Any]:
     images, boxes, _ = read_sample()
     size, mirror = recipes.SIZES["lsj"], fn.random.coin_flip()
     images = fn.resize(images, resize_longer=size * between(0.1, 2))
-    window = {"crop": [size] * 2, "crop_pos_x": between(0, 1), "crop_pos_y": between(0, 1), "out_of_bounds_policy": "pad"}
-    return fn.crop_mirror_normalize(images, mirror=mirror, **window, **NORMALIZE), fn.bb_flip(boxes, ltrb=True, horizontal=mirror)
+    window = {
+        "crop": [size] * 2,
+        "crop_pos_x": between(0, 1),
+        "crop_pos_y": between(0, 1),
+        "out_of_bounds_policy": "pad",
+    }
+    return fn.crop_mirror_normalize(images, mirror=mirror, **window, **NORMALIZE), fn.bb_flip(
+        boxes, ltrb=True, horizontal=mirror
+    )
 
 
 def load(_: Path, workers: int, recipe: str, extra_workers: int, dynamic_executor: bool) -> Batches:

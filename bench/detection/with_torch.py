@@ -42,13 +42,17 @@ def as_columns(samples: list[Any]) -> tuple[Any, ...]:
 def as_few_tensors(samples: list[Any]) -> tuple[Any, Any]:
     """Each tensor that a worker sends costs a file of shared memory, so the targets go as NumPy arrays."""
     images, targets = as_columns(samples)
-    return torch.utils.data.default_collate(list(images)), [(each["boxes"].numpy(), each["labels"].numpy()) for each in targets]
+    return torch.utils.data.default_collate(list(images)), [
+        (each["boxes"].numpy(), each["labels"].numpy()) for each in targets
+    ]
 
 
 def usual_script(data: Path, workers: int, recipe: str, loader_class: Any) -> Batches:
     steps = [*steps_of(recipe), v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
     dataset = wrap_dataset_for_transforms_v2(CocoDetection(IMAGES, data, transforms=v2.Compose(steps)))
-    loader = loader_class(dataset, recipes.BATCH_SIZES[recipe], True, num_workers=workers, collate_fn=as_columns, drop_last=True)
+    loader = loader_class(
+        dataset, recipes.BATCH_SIZES[recipe], True, num_workers=workers, collate_fn=as_columns, drop_last=True
+    )
     while True:
         yield from loader
 
@@ -64,7 +68,9 @@ def load(data: Path, workers: int, recipe: str, way: str, extra_workers: int = 0
     sampler = RandomSampler(dataset, num_samples=2**40)
     rows, size = recipes.BATCH_SIZES[recipe], recipes.SIZES[recipe]
     floats = torch.empty(rows, 3, size, size)
-    for images, targets in DataLoader(dataset, rows, sampler=sampler, num_workers=workers + extra_workers, collate_fn=as_few_tensors):
+    for images, targets in DataLoader(
+        dataset, rows, sampler=sampler, num_workers=workers + extra_workers, collate_fn=as_few_tensors
+    ):
         for row, image in zip(floats, images, strict=True):
             normalize_into(row, image)
         yield floats, targets

@@ -36,7 +36,8 @@ class CocoReader final : public ObjectsDataset {
  public:
   CocoReader(const Source& from, CocoContents contents) : ObjectsDataset(from), contents_(std::move(contents)) {
     std::ranges::stable_sort(contents_.images, {}, &Image::id);
-    if (const auto twice = std::ranges::adjacent_find(contents_.images, {}, &Image::id); twice != contents_.images.end())
+    if (const auto twice = std::ranges::adjacent_find(contents_.images, {}, &Image::id);
+        twice != contents_.images.end())
       fail<SampleError>("Two of its images have the id {}.", twice->id);
     group_objects();
     set_fields(is_upright(from), points_of_objects());
@@ -47,7 +48,8 @@ class CocoReader final : public ObjectsDataset {
     StringList names;
     for (const Image& image : contents_.images) names.push_back(contents_.file_names[image.name]);
     contents_.file_names = {};
-    files_.emplace(FileColumn::Listed{names, "image", FieldKind::kImage, FileSearch(source()).location_of(names)}, source());
+    files_.emplace(FileColumn::Listed{names, "image", FieldKind::kImage, FileSearch(source()).location_of(names)},
+                   source());
   }
 
   std::uint64_t size() const override { return contents_.images.size(); }
@@ -65,7 +67,8 @@ class CocoReader final : public ObjectsDataset {
     const Image& image = contents_.images[context.index];
     ImageSize size = image.size;
     if (reads_file(context)) size = checked_size(image, (context.values[0] = files_->read(context)).data());
-    const std::span numbers = std::span(by_image_).subspan(starts_[context.index], starts_[context.index + 1] - starts_[context.index]);
+    const std::span numbers =
+        std::span(by_image_).subspan(starts_[context.index], starts_[context.index + 1] - starts_[context.index]);
     const Objects objects = allocate_objects(numbers.size(), image.id, size, context);
     for (std::size_t i = 0; i < numbers.size(); ++i) {
       const Object& object = contents_.objects[numbers[i]];
@@ -73,7 +76,8 @@ class CocoReader final : public ObjectsDataset {
       objects.boxes[i] = {left, top, left + width, top + height};
       objects.labels[i] = object.category;
       objects.is_crowd[i] = object.is_crowd ? 1 : 0;
-      if (!objects.keypoints.empty()) copy_stretch(contents_.keypoints, object.keypoints, &objects.keypoints[i * points() * 3]);
+      if (!objects.keypoints.empty())
+        copy_stretch(contents_.keypoints, object.keypoints, &objects.keypoints[i * points() * 3]);
       const std::size_t pixels = objects.masks.size() / numbers.size();
       if (pixels != 0) draw_mask(object, {objects.masks.subspan(i * pixels, pixels), size}, size, context.scratch);
     }
@@ -101,7 +105,8 @@ class CocoReader final : public ObjectsDataset {
     starts_.assign(images.size() + 2, 0);
     for (const Object& object : contents_.objects) {
       const auto image = std::ranges::lower_bound(images, object.image_id, {}, &Image::id);
-      image_of.push_back(image != images.end() && image->id == object.image_id ? image - images.begin() : images.size());
+      image_of.push_back(image != images.end() && image->id == object.image_id ? image - images.begin()
+                                                                               : images.size());
       ++starts_[image_of.back()];
     }
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
@@ -135,9 +140,10 @@ class CocoReader final : public ObjectsDataset {
     const ImageSize size = source().image_size(file, follows_exif, limits());
     if (size == image.size || !is_stated(image.size)) return size;
     const bool is_turned = source().image_size(file, !follows_exif, limits()) == image.size;
-    fail<SampleError>("The image has {}x{} pixels, and was annotated at {}x{}.{}", size.width, size.height,
-                      image.size.width, image.size.height,
-                      is_turned && !follows_exif ? R"( Its EXIF turns it so. To follow that, open it with layout="upright".)" : "");
+    fail<SampleError>(
+        "The image has {}x{} pixels, and was annotated at {}x{}.{}", size.width, size.height, image.size.width,
+        image.size.height,
+        is_turned && !follows_exif ? R"( Its EXIF turns it so. To follow that, open it with layout="upright".)" : "");
   }
 
   void draw_mask(const Object& object, const MaskCanvas& canvas, ImageSize size, Scratch& scratch) const {
@@ -146,7 +152,8 @@ class CocoReader final : public ObjectsDataset {
     if (object.has_runs) {
       const ImageSize own = {shape.last(2)[0], shape.back()};
       if (is_stated(own) && own != size) {
-        fail<SampleError>("A mask has {}x{} pixels, and its image {}x{}.", own.width, own.height, size.width, size.height);
+        fail<SampleError>("A mask has {}x{} pixels, and its image {}x{}.", own.width, own.height, size.width,
+                          size.height);
       }
       return canvas.draw_runs(shape.first(shape.size() - 2));
     }

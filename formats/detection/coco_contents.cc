@@ -52,15 +52,31 @@ class PieceStream {
 
 /// The lists at the top of the file, the members of their entries, and those of run lengths.
 enum class Name : std::uint8_t {
-  kImages, kAnnotations, kCategories, kId, kFileName, kCocoUrl, kWidth, kHeight, kName, kImageId, kCategoryId, kBbox,
-  kIsCrowd, kSegmentation, kKeypoints, kCounts, kSize, kOther,
+  kImages,
+  kAnnotations,
+  kCategories,
+  kId,
+  kFileName,
+  kCocoUrl,
+  kWidth,
+  kHeight,
+  kName,
+  kImageId,
+  kCategoryId,
+  kBbox,
+  kIsCrowd,
+  kSegmentation,
+  kKeypoints,
+  kCounts,
+  kSize,
+  kOther,
 };
 
 constexpr std::array<std::string_view, 17> kNames = {
-    "images", "annotations", "categories", "id", "file_name", "coco_url", "width", "height", "name", "image_id",
-    "category_id", "bbox", "iscrowd", "segmentation", "keypoints", "counts", "size"};
+    "images",   "annotations", "categories", "id",      "file_name",    "coco_url",  "width",  "height", "name",
+    "image_id", "category_id", "bbox",       "iscrowd", "segmentation", "keypoints", "counts", "size"};
 
-std::string_view text_of(Name name) { return kNames.at(static_cast<std::size_t>(name)); }
+std::string_view key_of(Name name) { return kNames.at(static_cast<std::size_t>(name)); }
 
 /// Takes RapidJSON's events. The file's object is at depth 1, its lists at 2, and their entries at 3.
 class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoHandler> {
@@ -113,7 +129,7 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
 
   bool StartObject() {
     enter();
-    if (depth_ == kEntryDepth - 1 && list_ != Name::kOther) fail<SampleError>("Its '{}' is no list.", text_of(list_));
+    if (depth_ == kEntryDepth - 1 && list_ != Name::kOther) fail<SampleError>("Its '{}' is no list.", key_of(list_));
     if (depth_ == kEntryDepth) begin_entry();
     if (depth_ == kEntryDepth + 1 && is_in_shape()) object_.has_runs = true;
     return true;
@@ -163,18 +179,18 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
   }
 
   [[noreturn]] void fail_in_entry(std::string_view fault) const {
-    fail<SampleError>("Entry {} of its '{}' {}.", entries_, text_of(list_), fault);
+    fail<SampleError>("Entry {} of its '{}' {}.", entries_, key_of(list_), fault);
   }
 
   std::int64_t whole(std::optional<std::int64_t> value, std::int64_t least = INT64_MIN,
                      std::int64_t most = INT64_MAX) const {
     if (!value || *value < least || *value > most)
-      fail_in_entry(fmt::format("needs a whole number within its range for '{}'", text_of(member_)));
+      fail_in_entry(fmt::format("needs a whole number within its range for '{}'", key_of(member_)));
     return *value;
   }
 
   float finite(double value) const {
-    if (!(std::abs(value) < 1e30)) fail_in_entry(fmt::format("needs finite numbers for '{}'", text_of(member_)));
+    if (!(std::abs(value) < 1e30)) fail_in_entry(fmt::format("needs finite numbers for '{}'", key_of(member_)));
     return static_cast<float>(value);
   }
 
@@ -220,7 +236,7 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
   }
 
   void require(Name member) const {
-    if (!has(member)) fail_in_entry(fmt::format("has no '{}'", text_of(member)));
+    if (!has(member)) fail_in_entry(fmt::format("has no '{}'", key_of(member)));
   }
 
   void end_entry() {
@@ -244,7 +260,8 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
     if (object_.has_runs) contents.shapes.insert(contents.shapes.end(), {size_.height, size_.width});
     object_.shape.end = contents.shapes.size();
     object_.keypoints.end = contents.keypoints.size();
-    if ((object_.keypoints.end - object_.keypoints.begin) % 3 != 0) fail_in_entry("needs three numbers for each of its 'keypoints'");
+    if ((object_.keypoints.end - object_.keypoints.begin) % 3 != 0)
+      fail_in_entry("needs three numbers for each of its 'keypoints'");
     contents.objects.push_back(object_);
   }
 

@@ -85,7 +85,8 @@ void MaskCanvas::draw_polygon(std::span<const std::int32_t> outline) const {
     const std::int64_t column = left / kGridSteps;
     if (from.x == to.x || left % kGridSteps != kGridSteps / 2 || column >= size_.width) return;
     const double row = (static_cast<double>(std::min(from.y, to.y)) + 0.5) / kGridSteps - 0.5;
-    crossings.push_back(column * size_.height + static_cast<std::int64_t>(std::ceil(std::clamp<double>(row, 0, size_.height))));
+    crossings.push_back(column * size_.height +
+                        static_cast<std::int64_t>(std::ceil(std::clamp<double>(row, 0, size_.height))));
   };
   const std::size_t vertices = outline.size() / 2;
   const auto vertex = [&](std::size_t i) { return GridPoint{outline[2 * i], outline[2 * i + 1]}; };

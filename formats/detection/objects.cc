@@ -33,7 +33,8 @@ void ObjectsDataset::set_fields(bool follows_exif, std::size_t points) {
   };
   points_ = points;
   masks_ = add_if_asked("masks", DType::kUInt8, {kVaries, kVaries, kVaries}, Role::kMask);
-  keypoints_ = add_if_asked("keypoints", DType::kFloat32, {kVaries, static_cast<std::int64_t>(points), 3}, Role::kKeypoints);
+  keypoints_ =
+      add_if_asked("keypoints", DType::kFloat32, {kVaries, static_cast<std::int64_t>(points), 3}, Role::kKeypoints);
   traits_.class_field = "labels";
   traits_.has_file_per_sample = true;
 }
@@ -45,15 +46,19 @@ bool ObjectsDataset::wants(const ReadContext& context, std::optional<std::size_t
 bool ObjectsDataset::wants_image(const ReadContext& context) { return wants(context, kImageField); }
 
 bool ObjectsDataset::wants_objects(const ReadContext& context) {
-  return std::ranges::any_of(context.wanted, [](std::size_t field) { return field != kImageField && field != kIdField; });
+  return std::ranges::any_of(context.wanted,
+                             [](std::size_t field) { return field != kImageField && field != kIdField; });
 }
 
 ObjectsDataset::Objects ObjectsDataset::allocate_objects(std::size_t count, std::int64_t image_id, ImageSize size,
                                                          ReadContext& context) const {
   Scratch& scratch = context.scratch;
   const auto rows = static_cast<std::int64_t>(count);
-  Objects objects = {zeros<std::array<float, 4>>(count, scratch), zeros<std::int64_t>(count, scratch),
-                     zeros<std::int64_t>(count, scratch), {}, {}};
+  Objects objects = {zeros<std::array<float, 4>>(count, scratch),
+                     zeros<std::int64_t>(count, scratch),
+                     zeros<std::int64_t>(count, scratch),
+                     {},
+                     {}};
   context.values[kBoxesField] = Value::array(DType::kFloat32, {rows, 4}, std::as_bytes(objects.boxes));
   context.values[kLabelsField] = Value::array(objects.labels, {rows});
   context.values[kCrowdField] = Value::array(objects.is_crowd, {rows});

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <array>
+#include <optional>
 
 #include "formats/format.h"
 

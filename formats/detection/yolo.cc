@@ -49,7 +49,9 @@ bool holds_labels(const FileSystem& store, const fs::path& folder, bool looks_in
     if (is_image_name(name) || (name.ends_with(".txt") && name != kClassList)) found = !is_image_name(name);
     return !found;
   });
-  return found ? *found : looks_inside && std::ranges::any_of(inner, [&](const fs::path& each) { return holds_labels(store, each, false); });
+  return found ? *found : looks_inside && std::ranges::any_of(inner, [&](const fs::path& each) {
+                            return holds_labels(store, each, false);
+                          });
 }
 
 bool is_yolo_folder(const Source& source) {
@@ -66,15 +68,19 @@ class YoloReader final : public ObjectsDataset {
   explicit YoloReader(const Source& from) : ObjectsDataset(from), layout_(yolo_layout_named(from.layout)) {
     check_split();
     pair_files();
-    if (from.asks_for("masks") && layout_ != YoloLayout::kSegment) fail<ArgumentError>(R"(Masks need layout="segment".)");
-    if (from.asks_for("keypoints") && layout_ != YoloLayout::kPose) fail<ArgumentError>(R"(Keypoints need layout="pose".)");
+    if (from.asks_for("masks") && layout_ != YoloLayout::kSegment)
+      fail<ArgumentError>(R"(Masks need layout="segment".)");
+    if (from.asks_for("keypoints") && layout_ != YoloLayout::kPose)
+      fail<ArgumentError>(R"(Keypoints need layout="pose".)");
     // Ultralytics and the tools that write this format turn images by their EXIF.
     set_fields(/*follows_exif=*/true, layout_ == YoloLayout::kPose ? points_of_first_object() : 0);
     read_class_names();
   }
 
   std::uint64_t size() const override { return images_->names().size(); }
-  std::uint64_t fingerprint() const override { return checksum(bytes_of(images_->names().text), StoredDataset::fingerprint()); }
+  std::uint64_t fingerprint() const override {
+    return checksum(bytes_of(images_->names().text), StoredDataset::fingerprint());
+  }
 
   void read(ReadContext& context) const override {
     std::vector<YoloObject> found;
@@ -87,15 +93,19 @@ class YoloReader final : public ObjectsDataset {
       if (wants_objects(context)) size = source().image_size(file, /*follows_exif=*/true, limits());
     }
     const Objects objects = allocate_objects(found.size(), static_cast<std::int64_t>(context.index), size, context);
-    const auto in_pixels = [&](double share, std::size_t axis) { return share * (axis == 0 ? size.width : axis == 1 ? size.height : 1); };
+    const auto in_pixels = [&](double share, std::size_t axis) {
+      return share * (axis == 0 ? size.width : axis == 1 ? size.height : 1);
+    };
     for (std::size_t i = 0; i < found.size(); ++i) {
       const auto& [label, box, places] = found[i];
       objects.labels[i] = label;
-      for (std::size_t k = 0; k < box.size(); ++k) objects.boxes[i].at(k) = static_cast<float>(in_pixels(box.at(k), k % 2));
+      for (std::size_t k = 0; k < box.size(); ++k)
+        objects.boxes[i].at(k) = static_cast<float>(in_pixels(box.at(k), k % 2));
       if (!objects.keypoints.empty()) {
         if (places.size() != 3 * points())
           fail<SampleError>("An object has {} keypoints, and the dataset's first has {}.", places.size() / 3, points());
-        for (std::size_t k = 0; k < places.size(); ++k) objects.keypoints[i * places.size() + k] = static_cast<float>(in_pixels(places[k], k % 3));
+        for (std::size_t k = 0; k < places.size(); ++k)
+          objects.keypoints[i * places.size() + k] = static_cast<float>(in_pixels(places[k], k % 3));
       }
       if (const std::size_t pixels = objects.masks.size() / found.size(); pixels != 0) {
         std::vector<std::int32_t> outline(places.size());
@@ -111,7 +121,9 @@ class YoloReader final : public ObjectsDataset {
   }
 
  private:
-  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override { return std::string(images_->names()[index]); }
+  std::string key_at(std::uint64_t index, const IoContext& /*io*/) const override {
+    return std::string(images_->names()[index]);
+  }
 
   bool has_labels(std::uint64_t index) const { return !labels_->names()[index].empty(); }
 
@@ -126,7 +138,9 @@ class YoloReader final : public ObjectsDataset {
       if (type == FileType::kFolder && !is_clutter_folder(name)) folders.emplace(name);
       return true;
     });
-    const auto is_split = [](const std::string& name) { return name.starts_with("train") || name.starts_with("val") || name.starts_with("test"); };
+    const auto is_split = [](const std::string& name) {
+      return name.starts_with("train") || name.starts_with("val") || name.starts_with("test");
+    };
     const std::string& split = source().split;
     if (split.empty() ? std::ranges::count_if(folders, is_split) < 2 : folders.contains(split)) return;
     fail<ArgumentError>("{} has the splits {}. Choose one with `split`.", source().name,
@@ -160,13 +174,16 @@ class YoloReader final : public ObjectsDataset {
     labels_.emplace(source(), label_folder, std::move(labels));
   }
 
-  void warn_of_files(const std::vector<std::string>& unknown, const std::map<std::string, bool>& unpaired, bool has_no_labels) {
+  void warn_of_files(const std::vector<std::string>& unknown, const std::map<std::string, bool>& unpaired,
+                     bool has_no_labels) {
     const std::string& name = source().name;
     if (!unknown.empty())
-      warnings_.add("{} has {} file(s) among its images that cannot be decoded and are left out, such as '{}'.", name, unknown.size(), unknown[0]);
+      warnings_.add("{} has {} file(s) among its images that cannot be decoded and are left out, such as '{}'.", name,
+                    unknown.size(), unknown[0]);
     if (!unpaired.empty()) {
-      warnings_.add(Warnings::Topic::kCorruption, "{} has {} label file(s) with no image, which are left out, such as '{}'.", name,
-                    unpaired.size(), unpaired.begin()->first);
+      warnings_.add(Warnings::Topic::kCorruption,
+                    "{} has {} label file(s) with no image, which are left out, such as '{}'.", name, unpaired.size(),
+                    unpaired.begin()->first);
     }
     if (has_no_labels) warnings_.add("No image of {} has a label file, so none has objects.", name);
   }
@@ -174,13 +191,15 @@ class YoloReader final : public ObjectsDataset {
   std::size_t points_of_first_object() const {
     Scratch scratch;
     for (std::uint64_t index = 0; index < size(); ++index, scratch.reset()) {
-      if (const std::vector<YoloObject> found = objects_of(index, scratch, {}); !found.empty()) return found[0].points.size() / 3;
+      if (const std::vector<YoloObject> found = objects_of(index, scratch, {}); !found.empty())
+        return found[0].points.size() / 3;
     }
     return 0;
   }
 
   void read_class_names() {
-    for (const fs::path& folder : {source().path, source().path / "labels", source().path / "labels" / source().split}) {
+    for (const fs::path& folder :
+         {source().path, source().path / "labels", source().path / "labels" / source().split}) {
       if (io::type_or_missing(*source().file_system, folder / kClassList) != FileType::kFile) continue;
       const FilePtr file = source().file_system->open(folder / kClassList);
       check_opening_bytes("Its list of classes", file->size(), limits());

@@ -41,16 +41,20 @@ YoloObject object_of(const std::vector<double>& numbers, YoloLayout layout) {
   }
   if (numbers[0] < 0 || numbers[0] > 1e15 || numbers[0] != std::floor(numbers[0]))
     fail<SampleError>("Its class is {}.", numbers[0]);
-  const double largest = std::abs(*std::ranges::max_element(numbers.begin() + 1, numbers.end(), {}, [](double number) { return std::abs(number); }));
+  const double largest = std::abs(*std::ranges::max_element(numbers.begin() + 1, numbers.end(), {},
+                                                            [](double number) { return std::abs(number); }));
   if (largest > kLargestShare) fail<SampleError>("It has {}, but places must be shares of the image's sides.", largest);
 
-  YoloObject object = {static_cast<std::int64_t>(numbers[0]), {}, {numbers.begin() + (is_polygon ? 1 : 5), numbers.end()}};
+  YoloObject object = {
+      static_cast<std::int64_t>(numbers[0]), {}, {numbers.begin() + (is_polygon ? 1 : 5), numbers.end()}};
   const double half_width = numbers[3] / 2;
   const double half_height = numbers[4] / 2;
   object.box = is_polygon ? box_around(object.points)
-                          : std::array{numbers[1] - half_width, numbers[2] - half_height, numbers[1] + half_width, numbers[2] + half_height};
+                          : std::array{numbers[1] - half_width, numbers[2] - half_height, numbers[1] + half_width,
+                                       numbers[2] + half_height};
   const auto [left, top, right, bottom] = object.box;
-  if (layout == YoloLayout::kSegment && !is_polygon) object.points = {left, top, right, top, right, bottom, left, bottom};
+  if (layout == YoloLayout::kSegment && !is_polygon)
+    object.points = {left, top, right, top, right, bottom, left, bottom};
   return object;
 }
 
@@ -68,7 +72,8 @@ std::vector<YoloObject> parse_yolo_labels(std::string_view text, YoloLayout layo
   std::vector<YoloObject> objects;
   for (std::size_t line = 1; const std::string_view each : split(text, "\n")) {
     try {
-      if (const std::vector<double> numbers = numbers_in(each); !numbers.empty()) objects.push_back(object_of(numbers, layout));
+      if (const std::vector<double> numbers = numbers_in(each); !numbers.empty())
+        objects.push_back(object_of(numbers, layout));
     } catch (const SampleError& error) {
       fail<SampleError>("Line {} of its labels is wrong. {}", line, error.what());
     }

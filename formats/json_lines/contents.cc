@@ -5,8 +5,8 @@
 #include "core/fail.h"
 #include "core/index.h"
 #include "core/limit_checks.h"
-#include "formats/json_lines/inference.h"
 #include "core/text.h"
+#include "formats/json_lines/inference.h"
 
 namespace dlfeed::formats::json_lines {
 namespace {

@@ -58,8 +58,8 @@ struct ConvertSummary {
   std::vector<Problem> skipped{};
 };
 
-/// Copies `source` with its keys, classes and roles, and checks that each image decodes. `destination` appears whole or not at
-/// all. No option stores a palette or grey PNG, which may be a mask, lossily.
+/// Copies `source` with its keys, classes and roles, and checks that each image decodes. `destination` appears whole or
+/// not at all. No option stores a palette or grey PNG, which may be a mask, lossily.
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination,
                        const ConvertOptions& options = {});
 

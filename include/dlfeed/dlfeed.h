@@ -12,6 +12,7 @@
 #include "dlfeed/loader.h"
 #include "dlfeed/open.h"
 #include "dlfeed/remote.h"
+#include "dlfeed/roles.h"
 #include "dlfeed/samplers.h"
 #include "dlfeed/sequences.h"
 #include "dlfeed/text_list.h"
@@ -20,4 +21,3 @@
 #include "dlfeed/verify.h"
 #include "dlfeed/version.h"
 #include "dlfeed/writer.h"
-#include "dlfeed/roles.h"

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "dlfeed/dtype.h"
-#include "dlfeed/shape.h"
 #include "dlfeed/roles.h"
+#include "dlfeed/shape.h"
 
 namespace dlfeed {
 

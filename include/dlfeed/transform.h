@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "dlfeed/random.h"
+#include "dlfeed/roles.h"
 #include "dlfeed/sample.h"
 #include "dlfeed/scratch.h"
 #include "dlfeed/value.h"
-#include "dlfeed/roles.h"
 
 namespace dlfeed {
 

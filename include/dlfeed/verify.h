@@ -27,8 +27,9 @@ struct VerifyOptions {
 };
 
 /// Reads every sample and decodes all of each image. Returns, in order, the samples that cannot be read, have a wrong
-/// checksum or a bad image, hold a box that is empty, reversed or outside its image, or hold infinity, or NaN outside a table or a manifest; and then the files that may have
-/// lost samples. It throws IoError where the storage goes on failing.
+/// checksum or a bad image, hold a box that is empty, reversed or outside its image, or hold infinity, or NaN outside a
+/// table or a manifest; and then the files that may have lost samples. It throws IoError where the storage goes on
+/// failing.
 std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options = {});
 
 }  // namespace dlfeed

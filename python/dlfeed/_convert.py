@@ -138,7 +138,9 @@ def _native_source(dataset: Any, fields: Any, classes: Any, kinds: Any, roles: R
     if not isinstance(dataset, Dataset):
         return None
     if fields is not None or classes is not None or kinds is not None or any(roles.values()):
-        raise ArgumentError("Give roles, fields, classes and kinds to dlfeed.open, for a dataset that comes from there.")
+        raise ArgumentError(
+            "Give roles, fields, classes and kinds to dlfeed.open, for a dataset that comes from there."
+        )
     return dataset
 
 

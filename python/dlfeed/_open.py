@@ -13,8 +13,8 @@ import numpy as np
 
 from . import _arguments, _core
 from ._dataset import Dataset, Path, _reopen
-from ._storage import Storage
 from ._roles import checked_roles, native_roles
+from ._storage import Storage
 from .errors import ArgumentError
 from .transforms._parsing import dtype_name
 

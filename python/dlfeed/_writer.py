@@ -63,7 +63,9 @@ class Writer:
         names = [os.fsencode(str(name)) for name in classes]
         changes = _arguments.limit_changes(limits)
         roles = native_roles(checked_roles(boxes, keypoints, per_box, masks))
-        self._native = _core.Writer(self._path, bool(overwrite), method, names, changes, bool(seek_index), bool(append), roles)
+        self._native = _core.Writer(
+            self._path, bool(overwrite), method, names, changes, bool(seek_index), bool(append), roles
+        )
         if append and os.path.exists(self._path):
             self._kinds |= {name: field.kind for name, field in open(self._path, limits=limits).fields.items()}
 

@@ -1,14 +1,15 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
-#include <nanobind/stl/map.h>
 
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/roles.h"
 #include "core/threads.h"
 #include "dataset/open.h"
 #include "dataset/source_version.h"
@@ -19,7 +20,6 @@
 #include "python/src/gil.h"
 #include "python/src/limits_argument.h"
 #include "python/src/values.h"
-#include "core/roles.h"
 
 namespace dlfeed::python {
 namespace {
@@ -176,7 +176,12 @@ void bind_dataset(nb::module_& module) {
       .def("size", [](const DatasetHandle& self) { return self.dataset->size(); })
       .def("fields", fields_of)
       .def("classes", classes_of)
-      .def("roles", [](const DatasetHandle& self, const Roles& more) { return roles_of(with_roles(self.dataset->schema(), more)); }, "more"_a)
+      .def(
+          "roles",
+          [](const DatasetHandle& self, const Roles& more) {
+            return roles_of(with_roles(self.dataset->schema(), more));
+          },
+          "more"_a)
       .def("has_field_order",
            [](const DatasetHandle& self) {
              const std::vector<StoredPart> parts = self.dataset->stored_parts();
@@ -209,7 +214,10 @@ void bind_dataset(nb::module_& module) {
           "indices"_a);
   module.def("open_files", open_listed, "folder"_a, "names"_a, "labels"_a,
              nb::sig("def open_files(folder: str, names: list[bytes], labels: list[int]) -> Dataset"));
-  module.def("open_coco_text", [](std::string_view json, const OpenOptions& options) { return DatasetHandle{open_coco_text(json, options)}; }, "json"_a, "options"_a, nb::call_guard<NoGil>());
+  module.def(
+      "open_coco_text",
+      [](std::string_view json, const OpenOptions& options) { return DatasetHandle{open_coco_text(json, options)}; },
+      "json"_a, "options"_a, nb::call_guard<NoGil>());
   module.def(
       "empty_samples", [](std::uint64_t size) { return DatasetHandle{std::make_shared<EmptySamples>(size)}; },
       "size"_a);

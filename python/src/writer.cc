@@ -21,15 +21,17 @@ using namespace nb::literals;
 using Entry = std::tuple<std::string, nb::object, bool>;
 
 void construct(Writer* self, const std::filesystem::path& path, bool overwrite, const std::string& compress,
-               const std::vector<nb::bytes>& classes, const LimitsArgument& limits, bool seek_index, bool append, const Roles& roles) {
+               const std::vector<nb::bytes>& classes, const LimitsArgument& limits, bool seek_index, bool append,
+               const Roles& roles) {
   WriterOptions options = {.overwrite = overwrite,
                            .compress = io::compression_named(compress),
                            .limits = limits_from(limits),
                            .seek_index = seek_index,
                            .append = append,
-                           .progress = [](const Progress& now) {
-                             if (now.done % 256 == 0) check_signals();
-                           },
+                           .progress =
+                               [](const Progress& now) {
+                                 if (now.done % 256 == 0) check_signals();
+                               },
                            .roles = roles};
   for (const nb::bytes& name : classes) options.classes.emplace_back(view_of(name).as_text());
   const NoGil released;

@@ -159,7 +159,8 @@ DatasetPtr with_classes(DatasetPtr dataset, const std::vector<std::size_t>& posi
 std::vector<std::string> possible_class_fields(const Schema& schema) {
   if (schema.classes.empty()) return {};
   if (schema.find("label")) return {"label"};
-  if (const auto labels = schema.find("labels"); labels && schema.fields[*labels].annotation.is_per_box) return {"labels"};
+  if (const auto labels = schema.find("labels"); labels && schema.fields[*labels].annotation.is_per_box)
+    return {"labels"};
   std::vector<std::string> names;
   for (const Field& field : schema.fields) {
     if (is_whole_number(field) || is_multi_hot(field, std::ssize(schema.classes))) names.push_back(field.name);

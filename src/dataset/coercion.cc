@@ -27,7 +27,9 @@ bool is_real(DType dtype) { return !is_whole(dtype) && dtype < DType::kComplex64
 
 }  // namespace
 
-bool is_untyped(const Field& field) { return field.kind == Kind::kArray && field.dtype == DType::kFloat64 && field.shape == Shape{0}; }
+bool is_untyped(const Field& field) {
+  return field.kind == Kind::kArray && field.dtype == DType::kFloat64 && field.shape == Shape{0};
+}
 
 bool is_list(const Value& value) {
   return value.kind() == Kind::kTextList || (value.kind() == Kind::kArray && !value.shape().empty());

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fields.h"
+#include "core/roles.h"
 #include "dataset/field_view.h"
 #include "dataset/view.h"
-#include "core/roles.h"
 
 namespace dlfeed {
 namespace {

@@ -6,6 +6,7 @@
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/fields.h"
+#include "core/roles.h"
 #include "dataset/destination.h"
 #include "dataset/pipeline.h"
 #include "dataset/reading.h"
@@ -14,7 +15,6 @@
 #include "dataset/split.h"
 #include "dataset/spool.h"
 #include "samplers/permutation.h"
-#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -37,8 +37,10 @@ void warn_of_annotations(const Schema& schema, const ConvertOptions& options) {
         R"(The images shrink, and {0} stays as it is, though it may hold boxes. If those are in pixels, give the role: --boxes {1}=xyxy, or boxes={{"{1}": "xyxy"}} in Python, with xywh or cxcywh if that is their format.)",
         quoted_list(names, std::identity()), names[0]));
   }
-  if (options.compress == Compression::kNone && std::ranges::any_of(schema.fields, is_instance_masks, &Field::annotation))
-    warn(R"(Each object's mask takes a byte for each pixel of its image. --compress zstd, or compress="zstd", saves nearly all of that.)");
+  if (options.compress == Compression::kNone &&
+      std::ranges::any_of(schema.fields, is_instance_masks, &Field::annotation))
+    warn(
+        R"(Each object's mask takes a byte for each pixel of its image. --compress zstd, or compress="zstd", saves nearly all of that.)");
 }
 
 /// Shards belong together only if they come from the same samples by the same options.
@@ -47,7 +49,8 @@ std::optional<formats::ShardMark> shard_mark(const Dataset& source, const Conver
   const std::string settings = fmt::format(
       "{} {} {} {} {} {} {} {}", options.shard->count, static_cast<int>(options.on_error), options.max_side.value_or(0),
       options.quality.value_or(0), options.raw, options.shuffle.has_value(), options.shuffle.value_or(0),
-      quoted_list(source.schema().fields, [](const Field& field) { return field.name + description_of(field.annotation); }));
+      quoted_list(source.schema().fields,
+                  [](const Field& field) { return field.name + description_of(field.annotation); }));
   return formats::ShardMark{options.shard->index, options.shard->count,
                             checksum(bytes_of(settings), source.fingerprint())};
 }

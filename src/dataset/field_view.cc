@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/fields.h"
-#include "dataset/view.h"
 #include "core/roles.h"
+#include "dataset/view.h"
 
 namespace dlfeed {
 namespace {
@@ -64,7 +64,8 @@ class FieldView final : public ViewOfOne {
 
 class RolesView final : public ViewOfOne {
  public:
-  RolesView(DatasetPtr whole, const Roles& roles) : ViewOfOne(std::move(whole)), schema_(with_roles(whole_->schema(), roles)) {}
+  RolesView(DatasetPtr whole, const Roles& roles)
+      : ViewOfOne(std::move(whole)), schema_(with_roles(whole_->schema(), roles)) {}
 
   const Schema& schema() const override { return schema_; }
 

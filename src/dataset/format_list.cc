@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "formats/archive/format.h"
 #include "formats/arrow/format.h"
+#include "formats/detection/format.h"
 #include "formats/folder/format.h"
 #include "formats/hdf5/format.h"
 #include "formats/json_lines/format.h"
@@ -15,7 +16,6 @@
 #include "formats/parquet/format.h"
 #include "formats/tokens/format.h"
 #include "formats/zarr/format.h"
-#include "formats/detection/format.h"
 
 namespace dlfeed {
 namespace {
@@ -24,10 +24,11 @@ namespace {
 // any text for a manifest; `.npz` is a zip file, and a tar can have an HDF5 file just where one would follow a user
 // block.
 const std::array kFormats = {
-    &formats::tokens::kRawFormat, &formats::tokens::kMegatronFormat, &formats::lmdb::kFormat,
-    &formats::zarr::kFormat, &formats::detection::kYoloFormat, &formats::folder::kFormat, &formats::numpy::kFormat,
-    &formats::archive::kFormat,   &formats::parquet::kFormat,        &formats::arrow::kFormat,
-    &formats::hdf5::kFormat, &formats::detection::kCocoFormat, &formats::json_lines::kFormat,     &formats::manifest::kFormat};
+    &formats::tokens::kRawFormat,  &formats::tokens::kMegatronFormat, &formats::lmdb::kFormat,
+    &formats::zarr::kFormat,       &formats::detection::kYoloFormat,  &formats::folder::kFormat,
+    &formats::numpy::kFormat,      &formats::archive::kFormat,        &formats::parquet::kFormat,
+    &formats::arrow::kFormat,      &formats::hdf5::kFormat,           &formats::detection::kCocoFormat,
+    &formats::json_lines::kFormat, &formats::manifest::kFormat};
 
 }  // namespace
 

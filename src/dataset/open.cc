@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "dataset/classes.h"
+#include "dataset/field_view.h"
 #include "dataset/format_list.h"
 #include "dataset/index_files.h"
 #include "dataset/join.h"
@@ -13,10 +14,9 @@
 #include "dataset/shards.h"
 #include "dataset/sources.h"
 #include "dlfeed/from_table.h"
+#include "formats/detection/format.h"
 #include "formats/folder/image_list.h"
 #include "image/decode.h"
-#include "formats/detection/format.h"
-#include "dataset/field_view.h"
 
 namespace dlfeed {
 namespace {
@@ -39,7 +39,7 @@ PartSettings settings_of(const std::vector<fs::path>& sources, const OpenOptions
                      .split = options.split,
                      .dtype = options.dtype,
                      .is_image = image::is_image,
-.image_size = size_in_header,
+                     .image_size = size_in_header,
                      .is_our_dataset = is_our_dataset},
           .cache_space = options.cache_dir.empty()
                              ? nullptr
@@ -132,8 +132,8 @@ Opened join_opened(const Opening& opening, const OpenOptions& options) {
     warnings.push_back(&opened.part.dataset->warnings());
     if (!opened.index_problem.empty()) index_problems.push_back(opened.index_problem);
   }
-  Opened joined = {with_roles(join_parts(parts, options, opening.settings.source.is_read_whole), options.roles), parts, options.fields,
-                   formats::WarningSummary(warnings)};
+  Opened joined = {with_roles(join_parts(parts, options, opening.settings.source.is_read_whole), options.roles), parts,
+                   options.fields, formats::WarningSummary(warnings)};
   std::vector<std::string>& content = joined.warnings.content;
   if (!opening.sources.warning.empty()) content.push_back(opening.sources.warning);
   if (!index_problems.empty()) content.push_back(index_problems[0]);

@@ -50,7 +50,8 @@ formats::StoredPtr open_in_its_format(formats::Source source) {
   source.start = start;
   const formats::Format& format = format_of(source);
   if (!source.layout.empty() && !format.takes_layout)
-    fail<ArgumentError>("A layout is for LMDB that others wrote, COCO and YOLO, and {} is {}.", source.name, format.name);
+    fail<ArgumentError>("A layout is for LMDB that others wrote, COCO and YOLO, and {} is {}.", source.name,
+                        format.name);
   const formats::ManifestOptions& given = source.manifest;
   const formats::ManifestOptions taken =
       format.takes_root ? formats::ManifestOptions{given.root, given.suffix} : formats::ManifestOptions();

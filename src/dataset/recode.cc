@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/roles.h"
 #include "image/color.h"
 #include "image/decode.h"
 #include "image/encode.h"
 #include "image/jpeg/decoder.h"
-#include "transforms/lazy_image.h"
-#include "core/roles.h"
 #include "transforms/annotations.h"
+#include "transforms/lazy_image.h"
 
 namespace dlfeed {
 namespace {
@@ -47,7 +47,8 @@ Pixels shrink(const Pixels& pixels, int max_side, image::Interpolation interpola
   return image.pixels();
 }
 
-Bytes recode(const Field& field, Bytes file, const image::Encoded& encoded, bool shrinks, const ConvertOptions& options, Scratch& scratch) {
+Bytes recode(const Field& field, Bytes file, const image::Encoded& encoded, bool shrinks, const ConvertOptions& options,
+             Scratch& scratch) {
   Pixels pixels = encoded.decode(image::DecodeMode::kUnchanged, scratch);
   const bool is_mask = field.annotation.role == Role::kMask || may_be_mask(encoded, pixels);
   if (pixels.color == Color::kCmyk || pixels.color == Color::kLab)
@@ -73,7 +74,8 @@ Bytes recode(const Field& field, Bytes file, const image::Encoded& encoded, bool
   return image::encode_png(pixels, orientation, scratch);
 }
 
-Value check_and_recode_image(const Field& field, Bytes file, const ConvertOptions& options, const Limits& limits, Scratch& scratch) {
+Value check_and_recode_image(const Field& field, Bytes file, const ConvertOptions& options, const Limits& limits,
+                             Scratch& scratch) {
   const image::Encoded encoded(file, limits);
   const bool shrinks = options.max_side && std::max(encoded.size().width, encoded.size().height) > *options.max_side;
   const bool recodes = shrinks || options.raw || options.quality;
@@ -86,7 +88,9 @@ Value check_and_recode_image(const Field& field, Bytes file, const ConvertOption
   return stored;
 }
 
-bool is_annotating_array(const Field& field) { return field.kind == Kind::kArray && field.annotation.role != Role::kPlain; }
+bool is_annotating_array(const Field& field) {
+  return field.kind == Kind::kArray && field.annotation.role != Role::kPlain;
+}
 
 /// The size of a sample's images, as its annotations see them.
 image::Size annotated_size(const Schema& schema, std::span<const Value> values, const Limits& limits) {
@@ -102,7 +106,8 @@ image::Size annotated_size(const Schema& schema, std::span<const Value> values, 
   return common.value();
 }
 
-void shrink_annotations(const Schema& schema, std::span<Value> values, int max_side, const Limits& limits, Scratch& scratch) {
+void shrink_annotations(const Schema& schema, std::span<Value> values, int max_side, const Limits& limits,
+                        Scratch& scratch) {
   const image::Size from = annotated_size(schema, values, limits);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Field& field = schema.fields[i];

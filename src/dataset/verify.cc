@@ -7,12 +7,12 @@
 
 #include "core/cast.h"
 #include "core/fail.h"
+#include "core/roles.h"
 #include "dataset/pipeline.h"
 #include "dataset/reading.h"
 #include "dlfeed/text_list.h"
 #include "image/decode.h"
 #include "io/backoff.h"
-#include "core/roles.h"
 #include "transforms/coordinates.h"
 
 namespace dlfeed {
@@ -57,10 +57,12 @@ void check_boxes(const Field& field, const Value& value, std::optional<image::Si
     const bool is_outside =
         image && std::min({box.left, box.top, image->width - box.right, image->height - box.bottom}) < -kTolerance;
     if (shorter_side > 0 && !is_outside) continue;
-    fail<SampleError>("Box {} of '{}', from ({:g}, {:g}) to ({:g}, {:g}), {}.", i, field.name, box.left, box.top, box.right, box.bottom,
-                      shorter_side < 0    ? "is reversed"
-                      : shorter_side > 0 ? fmt::format("reaches outside its image of {}x{} pixels", image->width, image->height)
-                                          : "is empty");
+    fail<SampleError>("Box {} of '{}', from ({:g}, {:g}) to ({:g}, {:g}), {}.", i, field.name, box.left, box.top,
+                      box.right, box.bottom,
+                      shorter_side < 0 ? "is reversed"
+                      : shorter_side > 0
+                          ? fmt::format("reaches outside its image of {}x{} pixels", image->width, image->height)
+                          : "is empty");
   }
 }
 
@@ -74,8 +76,10 @@ void check_annotations(const Schema& schema, std::span<const Value> values, cons
     const Field& field = schema.fields[i];
     if (field.annotation.role == Role::kBoxes) check_boxes(field, values[i], size, scratch);
     const Shape& shape = values[i].shape();
-    if (size && is_instance_masks(field.annotation) && !values[i].data().empty() && (shape[1] != size->height || shape[2] != size->width)) {
-      fail<SampleError>("The masks '{}' have {}x{} pixels, and their image {}x{}.", field.name, shape[2], shape[1], size->width, size->height);
+    if (size && is_instance_masks(field.annotation) && !values[i].data().empty() &&
+        (shape[1] != size->height || shape[2] != size->width)) {
+      fail<SampleError>("The masks '{}' have {}x{} pixels, and their image {}x{}.", field.name, shape[2], shape[1],
+                        size->width, size->height);
     }
   }
 }

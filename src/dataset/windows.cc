@@ -6,13 +6,13 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
+#include "core/roles.h"
 #include "dataset/field_reading.h"
 #include "dataset/reading.h"
 #include "dataset/view.h"
 #include "dataset/window_grid.h"
 #include "dlfeed/text_list.h"
 #include "transforms/plan.h"
-#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -54,8 +54,10 @@ Field field_of_window(const Field& field, std::int64_t rows) {
   }
   // A window's rows are its samples, and no longer the boxes.
   const Annotation annotation = {field.annotation.role, field.annotation.box_format};
-  if (field.kind == Kind::kArray) return {field.name, Kind::kArray, field.dtype, with_first_axis(rows, field.shape), annotation};
-  if (field.kind == Kind::kImage) return {field.name, Kind::kArray, DType::kUInt8, {rows, kVaries, kVaries, 3}, annotation};
+  if (field.kind == Kind::kArray)
+    return {field.name, Kind::kArray, field.dtype, with_first_axis(rows, field.shape), annotation};
+  if (field.kind == Kind::kImage)
+    return {field.name, Kind::kArray, DType::kUInt8, {rows, kVaries, kVaries, 3}, annotation};
   if (field.kind == Kind::kText) return {field.name, Kind::kTextList};
   fail<ArgumentError>(
       "The field '{}' is {}, of which windows cannot be made. Leave it out with `fields`, or change it with `kinds`.",

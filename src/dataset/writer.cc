@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/fields.h"
 #include "core/limit_checks.h"
+#include "core/roles.h"
 #include "core/text.h"
 #include "dataset/coercion.h"
 #include "dataset/destination.h"
@@ -14,7 +15,6 @@
 #include "dlfeed/text_list.h"
 #include "image/decode.h"
 #include "image/jpeg/decoder.h"
-#include "core/roles.h"
 
 namespace dlfeed {
 namespace {
@@ -84,7 +84,8 @@ struct Writer::State {
   /// Sets `values`, and returns the fields that they fit. Those differ from the schema's where one has held only empty
   /// lists so far.
   std::vector<Field> take_values(const Sample& sample) {
-    std::vector<Field> fields = written == 0 ? with_roles({fields_of(sample, options.limits)}, options.roles).fields : schema.fields;
+    std::vector<Field> fields =
+        written == 0 ? with_roles({fields_of(sample, options.limits)}, options.roles).fields : schema.fields;
     values.clear();
     scratch.reset();
     for (Field& field : fields) {
@@ -101,7 +102,8 @@ struct Writer::State {
       }
       check_value(field, values.emplace_back(coerced(*value, field, scratch)), options.limits);
     }
-    if (std::ranges::any_of(fields, describes_objects, &Field::annotation)) check_box_counts(with_roles({fields}, {}), values);
+    if (std::ranges::any_of(fields, describes_objects, &Field::annotation))
+      check_box_counts(with_roles({fields}, {}), values);
     return fields;
   }
 

@@ -3,8 +3,8 @@
 #include "core/bytes.h"
 #include "dlfeed/limits.h"
 #include "image/codec.h"
-#include "image/pixels.h"
 #include "image/orientation.h"
+#include "image/pixels.h"
 
 namespace dlfeed::image {
 

@@ -33,7 +33,8 @@ std::size_t height_axis_of(const Plan& plan, const Form& form) {
 Shape shape_in_memory(const Form& form) {
   Shape shape = form.shape;
   const std::size_t rank = shape.size();
-  for (std::size_t axis = rank - 3; form.channels_last && axis + 1 < rank; ++axis) std::swap(shape[axis], shape[axis + 1]);
+  for (std::size_t axis = rank - 3; form.channels_last && axis + 1 < rank; ++axis)
+    std::swap(shape[axis], shape[axis + 1]);
   return shape;
 }
 
@@ -135,7 +136,8 @@ void Column::gather_images(const Form& form, std::byte* to) const {
   for (const Cell& cell : cells_) {
     if (cell.form != form) fill_elements({to, form.bytes()}, form.dtype, cell.padding);
     const Shape own = shape_in_memory(cell.form);
-    if (own.elements() != 0) StridedCopy(element_bytes, own, strides_of(own, element_bytes), strides)(cell.bytes().data(), to);
+    if (own.elements() != 0)
+      StridedCopy(element_bytes, own, strides_of(own, element_bytes), strides)(cell.bytes().data(), to);
     to += form.bytes();
   }
 }

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-#include <array>
 
 #include "loader/counted_buffer.h"
 #include "loader/pool.h"
@@ -79,7 +79,9 @@ class Column {
   /// Calls `visit` with each run of the batch's memory that holds elements of one row, and no padding.
   void for_each_run(const std::function<void(std::size_t row, std::span<std::byte>)>& visit) const;
   /// Whether its rows differ in length though nothing has said that they may.
-  bool varies_unexpectedly() const { return outcome_->ragged && !is_joined() && !has_sizes() && !cells_[0].wants_length; }
+  bool varies_unexpectedly() const {
+    return outcome_->ragged && !is_joined() && !has_sizes() && !cells_[0].wants_length;
+  }
   bool has_lengths() const { return has_lengths_; }
   std::int64_t length(std::size_t row) const { return cells_[row].length; }
   /// Whether its rows are images that are padded to the largest.

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/roles.h"
 #include "dataset/field_reading.h"
 #include "dataset/reading.h"
 #include "dlfeed/open.h"
 #include "transforms/fill.h"
-#include "core/roles.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -29,7 +29,8 @@ std::vector<std::string> checked_fields(const LoaderOptions& options, const Sche
 
 Program program_for(const Dataset& dataset, const LoaderOptions& options,
                     const std::function<bool(std::string_view)>& is_needed) {
-  Program program(with_roles(schema_of_frames(dataset), roles_in(options)), options.transforms, options.channels_first, is_needed);
+  Program program(with_roles(schema_of_frames(dataset), roles_in(options)), options.transforms, options.channels_first,
+                  is_needed);
   for (const auto& [name, value] : options.pad_values) {
     if (!options.map) dataset.schema().position_of(name);
   }

@@ -192,7 +192,8 @@ void SampleProcessor::write_outputs(const Task& task, std::size_t row) {
       // One sample of a field that varies says little about the others.
       const bool is_padded = output.expected_to_vary && !output.plan->is_image() && !output.plan->padded();
       expected_shapes.push_back(
-          {std::string(output.name), form, is_padded || output.plan->size_multiple() != 0 || config_.ragged.joining_of(output.name) != nullptr});
+          {std::string(output.name), form,
+           is_padded || output.plan->size_multiple() != 0 || config_.ragged.joining_of(output.name) != nullptr});
     }
     if (!queue_.report_shapes(*task.pending, std::move(expected_shapes))) return;
   }

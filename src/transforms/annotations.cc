@@ -41,7 +41,8 @@ Plan& Annotations::boxes_in(const TransformContext& context, std::string_view st
   if (context.annotations == nullptr || context.annotations->boxes_.size() != 1) fail_without_boxes(step);
   Plan& boxes = *context.annotations->boxes_[0];
   if (const Shape shape = boxes.form().shape; !box_count(shape))
-    fail<ArgumentError>("{} needs a box in each row, but '{}' has the shape {}.", step, boxes.field(), to_string(shape));
+    fail<ArgumentError>("{} needs a box in each row, but '{}' has the shape {}.", step, boxes.field(),
+                        to_string(shape));
   return boxes;
 }
 

@@ -103,7 +103,8 @@ void SanitizeBoundingBoxes::apply(TransformContext& context) const {
   const std::span<bool> kept = context.scratch.allocate<bool>(boxes.size());
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     const Corners box = boxes[i];
-    const bool is_inside = std::min({box.left, box.top, image.width - box.right, image.height - box.bottom}) >= -kRounding;
+    const bool is_inside =
+        std::min({box.left, box.top, image.width - box.right, image.height - box.bottom}) >= -kRounding;
     kept[i] = is_inside && box.width() >= options_.min_size && box.height() >= options_.min_size &&
               box.width() * box.height() >= options_.min_area;
   }

@@ -51,10 +51,11 @@ void ColorJitter::apply(TransformContext& context) const {
   Rng& rng = context.rng;
   // Even no turn of the hue rounds the colours.
   const bool turns = options_.hue != Range{0, 0};
-  std::array<ColorChange, 4> changes = {{{Operation::kBrightness, draw_within(options_.brightness, rng)},
-                                    {Operation::kContrast, draw_within(options_.contrast, rng)},
-                                    {Operation::kSaturation, draw_within(options_.saturation, rng)},
-                                    {turns ? Operation::kHue : Operation::kIdentity, draw_within(options_.hue, rng)}}};
+  std::array<ColorChange, 4> changes = {
+      {{Operation::kBrightness, draw_within(options_.brightness, rng)},
+       {Operation::kContrast, draw_within(options_.contrast, rng)},
+       {Operation::kSaturation, draw_within(options_.saturation, rng)},
+       {turns ? Operation::kHue : Operation::kIdentity, draw_within(options_.hue, rng)}}};
   for (int last = 3; last > 0; --last) std::swap(changes[last], changes[draw_up_to(last, rng)]);
   recolor_all(context, name(), true, [&](detail::LazyImage& image) {
     for (const ColorChange& change : changes) recolor(image, change.operation, change.amount);
@@ -69,9 +70,11 @@ RandomPhotometricDistort::RandomPhotometricDistort(const RandomPhotometricDistor
 void RandomPhotometricDistort::apply(TransformContext& context) const {
   Rng& rng = context.rng;
   const auto draw = [&](Operation operation, const Range& range) {
-    return rng.chance(options_.p) ? ColorChange{operation, draw_within(range, rng)} : ColorChange{Operation::kIdentity, 0};
+    return rng.chance(options_.p) ? ColorChange{operation, draw_within(range, rng)}
+                                  : ColorChange{Operation::kIdentity, 0};
   };
-  std::array changes = {draw(Operation::kBrightness, options_.brightness), draw(Operation::kContrast, options_.contrast),
+  std::array changes = {draw(Operation::kBrightness, options_.brightness),
+                        draw(Operation::kContrast, options_.contrast),
                         draw(Operation::kSaturation, options_.saturation), draw(Operation::kHue, options_.hue)};
   const bool has_contrast_last = rng.chance(0.5);
   if (has_contrast_last) std::rotate(changes.begin() + 1, changes.begin() + 2, changes.end());

@@ -31,7 +31,8 @@ struct ForwardMap {
   }
 
   Affine operator()(const Resize& resize) const {
-    return {{1.0 * resize.size.width / image.width, 0, 0}, {0, 1.0 * resize.size.height / image.height, 0}, resize.size};
+    return {
+        {1.0 * resize.size.width / image.width, 0, 0}, {0, 1.0 * resize.size.height / image.height, 0}, resize.size};
   }
 
   Affine operator()(const Flip& flip) const {
@@ -48,9 +49,8 @@ struct ForwardMap {
   Affine operator()(const Warp& warp) const {
     const auto& [x, y, size] = warp.affine;
     const double determinant = x.per_x * y.per_y - x.per_y * y.per_x;
-    Affine map = {{y.per_y / determinant, -x.per_y / determinant, 0},
-                  {-y.per_x / determinant, x.per_x / determinant, 0},
-                  size};
+    Affine map = {
+        {y.per_y / determinant, -x.per_y / determinant, 0}, {-y.per_x / determinant, x.per_x / determinant, 0}, size};
     for (Affine::Axis* axis : {&map.x, &map.y}) {
       // torchvision puts the outermost corner on the edge, where Pillow centres the image: up to a pixel apart.
       axis->offset = warp.fits_corners

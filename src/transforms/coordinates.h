@@ -6,7 +6,8 @@
 #include "dlfeed/value.h"
 #include "transforms/geometry.h"
 
-/// Boxes and keypoints as numbers, and what each change of their image does to them. That is what torchvision's v2 does.
+/// Boxes and keypoints as numbers, and what each change of their image does to them. That is what torchvision's v2
+/// does.
 namespace dlfeed::geometry {
 
 struct Corners {

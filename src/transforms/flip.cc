@@ -17,7 +17,8 @@ FlipOptions checked_pairs(std::string_view step, FlipOptions options) {
   return options;
 }
 
-void flip_all(TransformContext& context, std::string_view step, double p, const FlipOptions& options, bool is_vertical) {
+void flip_all(TransformContext& context, std::string_view step, double p, const FlipOptions& options,
+              bool is_vertical) {
   common_size(context, step);
   geometry::apply(geometry::Flip{is_vertical, context.rng.chance(p), options.keypoint_pairs}, context, step);
 }
@@ -25,15 +26,21 @@ void flip_all(TransformContext& context, std::string_view step, double p, const 
 }  // namespace
 
 RandomHorizontalFlip::RandomHorizontalFlip(double p, FlipOptions options)
-    : BuiltIn("RandomHorizontalFlip", Effect::kLazyGeometry, motion_of_flip(p)), p_(checked_probability(name(), p)), options_(checked_pairs(name(), std::move(options))) {}
+    : BuiltIn("RandomHorizontalFlip", Effect::kLazyGeometry, motion_of_flip(p)),
+      p_(checked_probability(name(), p)),
+      options_(checked_pairs(name(), std::move(options))) {}
 
 void RandomHorizontalFlip::apply(TransformContext& context) const {
   flip_all(context, name(), p_, options_, /*is_vertical=*/false);
 }
 
 RandomVerticalFlip::RandomVerticalFlip(double p, FlipOptions options)
-    : BuiltIn("RandomVerticalFlip", Effect::kLazyGeometry, motion_of_flip(p)), p_(checked_probability(name(), p)), options_(checked_pairs(name(), std::move(options))) {}
+    : BuiltIn("RandomVerticalFlip", Effect::kLazyGeometry, motion_of_flip(p)),
+      p_(checked_probability(name(), p)),
+      options_(checked_pairs(name(), std::move(options))) {}
 
-void RandomVerticalFlip::apply(TransformContext& context) const { flip_all(context, name(), p_, options_, /*is_vertical=*/true); }
+void RandomVerticalFlip::apply(TransformContext& context) const {
+  flip_all(context, name(), p_, options_, /*is_vertical=*/true);
+}
 
 }  // namespace dlfeed::transforms

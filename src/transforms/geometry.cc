@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "core/fail.h"
+#include "core/fields.h"
 #include "image/pad.h"
 #include "transforms/annotations.h"
 #include "transforms/coordinates.h"
-#include "core/fail.h"
-#include "core/fields.h"
 
 namespace dlfeed::geometry {
 namespace {

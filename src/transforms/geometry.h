@@ -3,9 +3,9 @@
 #include <string_view>
 #include <variant>
 
+#include "dlfeed/transforms/geometry.h"
 #include "image/affine.h"
 #include "transforms/plan.h"
-#include "dlfeed/transforms/geometry.h"
 
 /// A geometric step draws its parameters, and describes the result as a `Change`. Each field of its key then applies
 /// that in the way of its role, so a new step works for all roles and a new role for all steps.

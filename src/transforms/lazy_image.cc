@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "image/pad.h"
 #include "image/render.h"
 #include "image/tone.h"
 #include "image/warp.h"
-#include "image/pad.h"
 
 namespace dlfeed::detail {
 namespace {

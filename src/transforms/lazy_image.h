@@ -12,8 +12,8 @@
 
 namespace dlfeed::detail {
 
-/// An image with work that has been asked for but not yet done. Crops, flips, one resize, any number of tables and a border cost
-/// nothing until the pixels are needed; then only the region that shows is decoded.
+/// An image with work that has been asked for but not yet done. Crops, flips, one resize, any number of tables and a
+/// border cost nothing until the pixels are needed; then only the region that shows is decoded.
 class LazyImage {
  public:
   /// `mode` is RGB or grey.

@@ -1,12 +1,12 @@
 #include "core/cast.h"
 #include "core/fail.h"
 #include "core/fields.h"
+#include "dlfeed/transforms/detection.h"
 #include "dlfeed/transforms/values.h"
+#include "transforms/arguments.h"
 #include "transforms/fill.h"
 #include "transforms/plan.h"
 #include "transforms/type_checker.h"
-#include "dlfeed/transforms/detection.h"
-#include "transforms/arguments.h"
 
 namespace dlfeed::transforms {
 

@@ -7,12 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "core/roles.h"
 #include "dlfeed/stats.h"
 #include "dlfeed/transforms/values.h"
 #include "transforms/erasure.h"
 #include "transforms/form.h"
 #include "transforms/lazy_image.h"
-#include "core/roles.h"
 
 namespace dlfeed::detail {
 
@@ -40,7 +40,7 @@ class Plan {
         log_(&log),
         field_(field),
         annotation_(options.annotation),
-follows_exif_(options.follows_exif),
+        follows_exif_(options.follows_exif),
         is_channels_first_(options.is_channels_first),
         may_have_frames_(options.has_frames || is_instance_masks(options.annotation)),
         pad_value_(options.pad_value) {}

@@ -6,8 +6,8 @@
 #include "core/boxes.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
-#include "transforms/plan.h"
 #include "transforms/annotations.h"
+#include "transforms/plan.h"
 
 namespace dlfeed::detail {
 

@@ -1,14 +1,14 @@
 #include "transforms/program.h"
 
 #include <algorithm>
-#include <set>
 #include <functional>
+#include <set>
 
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/fields.h"
-#include "core/text.h"
 #include "core/roles.h"
+#include "core/text.h"
 
 namespace dlfeed::detail {
 namespace {

@@ -60,7 +60,8 @@ class Program {
   };
 
   /// It leaves out the steps that no field that `is_needed` depends on. Throws ArgumentError.
-  Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& channels_first, const std::function<bool(std::string_view)>& is_needed);
+  Program(const Schema& schema, const Transforms& transforms, const std::vector<std::string>& channels_first,
+          const std::function<bool(std::string_view)>& is_needed);
 
   /// The first slots are those of the fields that are read, whose schema positions are in `positions`.
   std::vector<Slot> slots;

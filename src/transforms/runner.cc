@@ -8,7 +8,8 @@ Runner::Runner(const Program& program, const Limits& limits, Scratch& scratch, S
     : program_(program), scratch_(scratch) {
   for (const Program::Slot& slot : program.slots) {
     plans_.emplace_back(limits, scratch, log, slot.type.name,
-                        FieldOptions{slot.type.annotation(), slot.type.is_channels_first, slot.has_frames, slot.pad_value, slot.type.follows_exif});
+                        FieldOptions{slot.type.annotation(), slot.type.is_channels_first, slot.has_frames,
+                                     slot.pad_value, slot.type.follows_exif});
   }
   for (const Program::Stage& stage : program.stages) {
     add_active_run(stage.trunk);

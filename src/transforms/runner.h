@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "transforms/annotations.h"
 #include "transforms/plan.h"
 #include "transforms/program.h"
-#include "transforms/annotations.h"
 
 namespace dlfeed::detail {
 

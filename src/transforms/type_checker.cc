@@ -5,8 +5,8 @@
 
 #include "core/fail.h"
 #include "core/fields.h"
-#include "transforms/fill.h"
 #include "core/roles.h"
+#include "transforms/fill.h"
 
 namespace dlfeed::detail {
 
@@ -112,8 +112,9 @@ void TypeChecker::expect_images(std::string_view step) {
           step, field.name, to_string(*shape)));
     }
     if (describes_objects(field.annotation())) {
-      fail<ArgumentError>(R"({0} needs the image that '{1}' belongs to. Put both under one key, such as ("image", "{1}").)",
-                          step, field.name);
+      fail<ArgumentError>(
+          R"({0} needs the image that '{1}' belongs to. Put both under one key, such as ("image", "{1}").)", step,
+          field.name);
     }
     if (!field.instead) continue;
     fail<ArgumentError>(

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "core/fail.h"
 #include "core/index.h"
+#include "core/roles.h"
 #include "core/seek_aids.h"
 #include "dataset/reading.h"
 #include "dataset/recode.h"
 #include "dlfeed/samplers.h"
-#include "core/roles.h"
 #include "loader/pipeline_config.h"
-#include "core/fail.h"
 
 namespace dlfeed::tuning {
 namespace {
@@ -49,11 +49,13 @@ std::string caveat_on_roles(const Schema& stored, const Schema& in_loader) {
   std::vector<std::string> names = possible_boxes(in_loader);
   for (std::size_t i = 0; i < stored.fields.size(); ++i) {
     const Field& field = in_loader.fields[i];
-    if (field.kind == Kind::kArray && field.annotation.role != stored.fields[i].annotation.role) names.push_back(field.name);
+    if (field.kind == Kind::kArray && field.annotation.role != stored.fields[i].annotation.role)
+      names.push_back(field.name);
   }
   if (names.empty()) return "";
-  return fmt::format(" If {} is in pixels, it would no longer fit: also give its role, with --boxes, --keypoints or --masks.",
-                     quoted_list(names, std::identity()));
+  return fmt::format(
+      " If {} is in pixels, it would no longer fit: also give its role, with --boxes, --keypoints or --masks.",
+      quoted_list(names, std::identity()));
 }
 
 }  // namespace
@@ -64,8 +66,9 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
   // This leaves a photo of the usual shape a shorter side of 8/7 of the batch's, as evaluation wants.
   const int max_side = static_cast<int>(round_up<std::int64_t>(side_in_batch * 3 / 2, 32));
   const Schema schema = with_roles(dataset.schema(), detail::roles_in(loader));
-  const std::array versions = {std::make_shared<InMemory>(schema, dataset.limits()),
-                               std::make_shared<InMemory>(recoded_schema(schema, {.max_side = max_side}), dataset.limits())};
+  const std::array versions = {
+      std::make_shared<InMemory>(schema, dataset.limits()),
+      std::make_shared<InMemory>(recoded_schema(schema, {.max_side = max_side}), dataset.limits())};
   std::vector<Value> values(dataset.schema().fields.size());
   Scratch scratch;
   const detail::TimePoint start = clock.now();
@@ -96,7 +99,8 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
     }
     least[turn % 2] = std::min<Seconds>(least[turn % 2], clock.now() - begin);
   }
-  return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes, caveat_on_roles(dataset.schema(), schema)};
+  return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes,
+                   caveat_on_roles(dataset.schema(), schema)};
 } catch (const Error&) {
   // A bad sample, or steps that need the images as large as they are.
   return std::nullopt;

@@ -7,12 +7,12 @@
 #include "dataset/field_reading.h"
 #include "dataset/field_view.h"
 #include "dataset/format_list.h"
+#include "dataset/open.h"
 #include "dataset/reading.h"
 #include "image/decode.h"
 #include "io/caching.h"
 #include "io/planned_reads.h"
 #include "tests/support/files.h"
-#include "dataset/open.h"
 
 namespace dlfeed::fuzz {
 namespace {
@@ -33,8 +33,8 @@ constexpr std::array<Target, 18> kTargets = {{{"jpeg", jpeg},
                                               {"json_lines", json_lines},
                                               {"zarr", zarr},
                                               {"megatron", megatron},
-{"coco", coco},
-{"yolo", yolo}}};
+                                              {"coco", coco},
+                                              {"yolo", yolo}}};
 
 void read_choices(std::string_view choices, formats::Source& source) {
   std::istringstream lines{std::string(choices)};
@@ -108,7 +108,8 @@ std::filesystem::path put_file(std::string_view name, Bytes content) {
 // This is `open` without its threads, which would take most of the time.
 bool reads_whole(const std::filesystem::path& path, std::string_view choices,
                  const std::shared_ptr<const io::Cache>& cache, const std::shared_ptr<const io::IndexedSource>& index) {
-  formats::Source source = {.path = path, .name = "input", .limits = kLimits, .is_image = image::is_image, .image_size = size_in_header};
+  formats::Source source = {
+      .path = path, .name = "input", .limits = kLimits, .is_image = image::is_image, .image_size = size_in_header};
   if (cache) source.file_system = io::caching_file_system(source.file_system, cache, kLimits.sample_bytes);
   if (index) source.file_system = source.index = index;
   read_choices(choices, source);

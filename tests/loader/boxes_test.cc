@@ -1,8 +1,11 @@
-#include <catch2/catch.hpp>
+#include <algorithm>
+#include <array>
 
 #include "dlfeed/dlfeed.h"
+#include "tests/support/catch.h"
 
-namespace dlfeed {
+using namespace dlfeed;
+
 namespace {
 
 /// Black images of 40 by 20 pixels. Sample i has i boxes of 8 by 10 in a row, each with a mask that is all its label.
@@ -38,6 +41,8 @@ class BoxesInARow final : public Dataset {
                      {"masks", Kind::kArray, DType::kUInt8, {kVaries, 20, 40}}}};
 };
 
+}  // namespace
+
 TEST_CASE("boxes follow their image, and one that is cut off takes its label and its mask") {
   const Steps steps = {transforms::Pad({-20, 0, 0, 3}), transforms::RandomHorizontalFlip(1),
                        transforms::SanitizeBoundingBoxes(), transforms::PadToLargest(16)};
@@ -57,6 +62,3 @@ TEST_CASE("boxes follow their image, and one that is cut off takes its label and
   CHECK(std::ranges::count(batch["masks"].as<std::uint8_t>(), 3) == 2 * 20 * 20);
   CHECK(std::ranges::count(batch["masks"].as<std::uint8_t>(), 4) == 20 * 20);
 }
-
-}  // namespace
-}  // namespace dlfeed

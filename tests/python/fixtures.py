@@ -194,7 +194,11 @@ STEPS = {
 }
 RECIPES = {name: {"transforms": {"image": steps}} for name, steps in STEPS.items()} | {
     "a pair": {"transforms": {("image", "mask"): [T.RandomCrop(12), T.RandomHorizontalFlip()]}, "masks": ["mask"]},
-    "RandomIoUCrop": {"transforms": {("image", "box"): [T.RandomIoUCrop(), T.Resize((12, 12))]}, "boxes": {"box": "xyxy"}, "fields": ["image"]},
+    "RandomIoUCrop": {
+        "transforms": {("image", "box"): [T.RandomIoUCrop(), T.Resize((12, 12))]},
+        "boxes": {"box": "xyxy"},
+        "fields": ["image"],
+    },
     "a map": {"map": lambda sample: {"image": raw_draws(sample["image"][:2, :2])}},
     "MixUp": {"batch_transforms": [T.MixUp(num_classes=2)]},
     "CutMix": {"batch_transforms": [T.CutMix(num_classes=2)]},

@@ -51,6 +51,8 @@ def coco_contents(seed=0, count=8, least_objects=0):
 
 def write_coco(folder, contents, **dump):
     images = coco_contents(count=16)["images"]
-    folder_of(folder / "images", {each["file_name"]: encode(photo(each["width"], each["height"]), "JPEG") for each in images})
+    folder_of(
+        folder / "images", {each["file_name"]: encode(photo(each["width"], each["height"]), "JPEG") for each in images}
+    )
     (folder / "instances.json").write_text(json.dumps(contents, **dump))
     return folder / "instances.json"

@@ -115,7 +115,9 @@ def test_for_the_same_draws_random_steps_give_torchvisions_boxes(tmp_path, step)
     before = tv_tensors.BoundingBoxes(sample["boxes"].astype(np.float32), format="XYXY", canvas_size=SIZE)
     for ours in run(dataset, step, KEY[:3], 30, fields=KEY[:3]):
         scale = (ours["points"][1] - ours["points"][0]) / SIZE[::-1]
-        left, top, width, height = np.round([*-ours["points"][0] / scale, *ours["image"].shape[1::-1] / scale]).astype(int).tolist()
+        left, top, width, height = (
+            np.round([*-ours["points"][0] / scale, *ours["image"].shape[1::-1] / scale]).astype(int).tolist()
+        )
         if isinstance(step, T.Letterbox):
             theirs = F.pad(F.resize(before, [38, 50]), [0, 16, 0, 16])
         else:
@@ -167,9 +169,13 @@ def test_photometric_distortion_is_one_of_torchvisions_results_and_each_comes_up
     torch.manual_seed(0)
     theirs = {v2.RandomPhotometricDistort(**ranges)(image).tobytes() for _ in range(150)}
     dataset = write(tmp_path / "a.lmdb", [{"image": image}])
-    assert {each["image"].tobytes() for each in run(dataset, T.RandomPhotometricDistort(**ranges), "image", 150)} == theirs
+    assert {
+        each["image"].tobytes() for each in run(dataset, T.RandomPhotometricDistort(**ranges), "image", 150)
+    } == theirs
     assert len(theirs) == 2 * 6
-    unchanged = [each["image"].tobytes() == image.tobytes() for each in run(dataset, T.RandomPhotometricDistort(), "image", 2000)]
+    unchanged = [
+        each["image"].tobytes() == image.tobytes() for each in run(dataset, T.RandomPhotometricDistort(), "image", 2000)
+    ]
     assert np.mean(unchanged) == pytest.approx(0.5**4 * (0.5 + 0.5 / 6), abs=0.015)
 
 
@@ -196,7 +202,10 @@ def test_a_batch_pads_or_joins_its_objects_also_where_an_image_has_none(scenes):
     [padded] = dlfeed.Loader(scenes, 3, transforms=steps, pad_values={"labels": -1})
     assert padded["labels"].tolist() == [[0, 1, 2], [-1, -1, -1], [0, -1, -1]]
     assert padded["boxes_length"].tolist() == padded["masks_length"].tolist() == [3, 0, 1]
-    assert (padded["masks"].shape, padded["boxes"][2].tolist()) == ((3, 3, 30, 40), [[15, 10, 22.5, 25], [0] * 4, [0] * 4])
+    assert (padded["masks"].shape, padded["boxes"][2].tolist()) == (
+        (3, 3, 30, 40),
+        [[15, 10, 22.5, 25], [0] * 4, [0] * 4],
+    )
     [joined] = dlfeed.Loader(scenes, 3, transforms=steps, ragged=["boxes", "masks"])
     assert (joined["masks"].shape, joined["boxes_offsets"].tolist()) == ((4, 30, 40), [0, 3, 3, 4])
 
@@ -242,9 +251,17 @@ def test_images_and_masks_are_padded_to_the_largest_with_their_sizes(tmp_path, l
 
 
 def test_batches_are_the_same_for_any_number_of_workers(scenes):
-    steps = [T.RandomPhotometricDistort(), T.RandomZoomOut(), T.RandomIoUCrop(), T.SanitizeBoundingBoxes(), T.PadToLargest()]
+    steps = [
+        T.RandomPhotometricDistort(),
+        T.RandomZoomOut(),
+        T.RandomIoUCrop(),
+        T.SanitizeBoundingBoxes(),
+        T.PadToLargest(),
+    ]
     options = {"sampler": [0, 1, 2, 0] * 6, "transforms": {KEY: steps}}
-    assert contents(dlfeed.Loader(scenes, 4, num_workers=0, **options)) == contents(dlfeed.Loader(scenes, 4, num_workers=3, **options))
+    assert contents(dlfeed.Loader(scenes, 4, num_workers=0, **options)) == contents(
+        dlfeed.Loader(scenes, 4, num_workers=3, **options)
+    )
 
 
 def test_a_step_of_ones_own_gets_the_boxes_and_must_keep_the_labels_in_step(scenes):

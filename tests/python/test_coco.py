@@ -38,8 +38,12 @@ def test_samples_are_pycocotools(tmp_path, seed):
 
 def test_thousands_of_polygons_have_pycocotools_pixels(tmp_path):
     rng, contents = np.random.default_rng(0), coco_contents(count=1)
-    polygons = [(rng.uniform(-9, 69, 2 * rng.integers(3, 7)) / rng.integers(1, 4)).round(i % 3).tolist() for i in range(3000)]
-    contents["annotations"] = [{"image_id": 0, "category_id": 1, "bbox": [0, 0, 1, 1], "segmentation": [each]} for each in polygons]
+    polygons = [
+        (rng.uniform(-9, 69, 2 * rng.integers(3, 7)) / rng.integers(1, 4)).round(i % 3).tolist() for i in range(3000)
+    ]
+    contents["annotations"] = [
+        {"image_id": 0, "category_id": 1, "bbox": [0, 0, 1, 1], "segmentation": [each]} for each in polygons
+    ]
     ours = dlfeed.open(write_coco(tmp_path, contents), ["masks"])[0]["masks"]
     assert_array_equal(ours, rle.decode(rle.frPyObjects(polygons, 60, 30)).transpose(2, 0, 1))
 
@@ -56,7 +60,10 @@ def test_it_has_the_usual_fields_with_their_roles_and_finds_its_images(tmp_path)
 def test_it_is_read_from_s3(server):
     local = dlfeed.open(write_coco(server.bucket, coco_contents()))
     steps = {("image", "boxes"): T.Resize((8, 8))}
-    [[ours], [expected]] = [dlfeed.Loader(each, 8, transforms=steps) for each in (dlfeed.open("s3://bucket/instances.json", root="images"), local)]
+    [[ours], [expected]] = [
+        dlfeed.Loader(each, 8, transforms=steps)
+        for each in (dlfeed.open("s3://bucket/instances.json", root="images"), local)
+    ]
     np.testing.assert_equal(ours, expected)
 
 
@@ -64,7 +71,9 @@ def test_what_other_tools_write_opens(tmp_path):
     write_coco(tmp_path, {})
     image = {"id": "5", "coco_url": "http://example.org/images/0.jpg", "extra": {"id": [1, {"width": "x"}]}}
     annotation = {"id": "a-b", "image_id": 5.0, "category_id": "2", "bbox": ["1", 2, 3.5, 4], "iscrowd": False}
-    text = json.dumps({"licenses": [], "annotations": [annotation | {"area": float("nan"), "segmentation": None}], "images": [image]})
+    text = json.dumps(
+        {"licenses": [], "annotations": [annotation | {"area": float("nan"), "segmentation": None}], "images": [image]}
+    )
     (tmp_path / "a.json").write_text(text, "utf-8-sig")
     sample = dlfeed.open(tmp_path / "a.json")[0]
     assert (sample["boxes"].tolist(), sample["labels"].tolist(), sample["image_id"]) == ([[1, 2, 4.5, 6]], [2], 5)
@@ -126,7 +135,9 @@ def test_images_that_were_annotated_upright_need_that_layout(tmp_path):
 
 def yolo_folder(root, **labels):
     images = {f"images/{name}.jpg": encode(photo(40, 20), "JPEG") for name in labels}
-    return folder_of(root, images | {f"labels/{name}.txt": text.encode() for name, text in labels.items() if text is not None})
+    return folder_of(
+        root, images | {f"labels/{name}.txt": text.encode() for name, text in labels.items() if text is not None}
+    )
 
 
 def test_a_yolo_folder_gives_boxes_in_pixels(tmp_path):
@@ -161,7 +172,7 @@ def test_yolos_images_are_upright_also_after_converting(tmp_path):
 
 def test_a_yolo_folder_with_splits_needs_one_to_be_chosen(tmp_path):
     root = yolo_folder(tmp_path / "a", **{"train/a": "0 .5 .5 .1 .1", "val/b": "1 .5 .5 .1 .1"})
-    with pytest.raises(dlfeed.ArgumentError, match="has the splits 'train'.*'val'"):
+    with pytest.raises(dlfeed.ArgumentError, match=r"has the splits 'train'.*'val'"):
         dlfeed.open(root)
     yolo_folder(tmp_path / "b/val", b="1 .5 .5 .1 .1")
     for folder in (root, tmp_path / "b"):
@@ -170,7 +181,12 @@ def test_a_yolo_folder_with_splits_needs_one_to_be_chosen(tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("0 .1 .1 .2 .2 .3 .3", 'layout="segment"'), ("0 10 10 5 5", "shares"), ("cat .5 .5 .1 .1", "no number"), ("-1 .5 .5 .1 .1", "class is -1")],
+    [
+        ("0 .1 .1 .2 .2 .3 .3", 'layout="segment"'),
+        ("0 10 10 5 5", "shares"),
+        ("cat .5 .5 .1 .1", "no number"),
+        ("-1 .5 .5 .1 .1", "class is -1"),
+    ],
 )
 def test_a_wrong_line_of_yolos_is_an_error_that_names_it(tmp_path, line, message):
     with pytest.raises(dlfeed.SampleError, match=rf"a\.jpg.*Line 2 .*{message}"):

@@ -110,7 +110,15 @@ def test_the_gallery_is_what_its_script_makes_and_has_every_step_that_shows(tmp_
     assert {path.stem for path in (tmp_path / "gallery").iterdir()} == shown
     steps = {name for name, step in vars(T).items() if isinstance(step, type) and issubclass(step, T.Transform)}
     for_arrays = {"RandomPatch", "CenterPatch", "RandomFlip", "Standardize", "Truncate"}
-    assert steps - shown == for_arrays | {"ClampBoundingBoxes", "SanitizeBoundingBoxes", "PadToLargest"} | {"Transform", "Compose", "Decode", "ToTensor", "Normalize", "Cast", "PadTo"}
+    assert steps - shown == for_arrays | {"ClampBoundingBoxes", "SanitizeBoundingBoxes", "PadToLargest"} | {
+        "Transform",
+        "Compose",
+        "Decode",
+        "ToTensor",
+        "Normalize",
+        "Cast",
+        "PadTo",
+    }
 
 
 # Lightning would start PyTorch's TCP store, which listens on every interface, unless the ranks have met already.

@@ -21,7 +21,10 @@ def jpeg(width, height):
 @pytest.mark.parametrize("name", ["a.lmdb", "a.h5"])
 def test_a_writer_stores_roles_also_where_the_first_image_is_empty_and_when_it_appends(tmp_path, name):
     roles = NO_ROLES | {"boxes": {"b": "cxcywh"}, "per_box": ["labels"]}
-    samples = [{"image": jpeg(8, 8), "b": [], "labels": []}, {"image": jpeg(8, 8), "b": [[4.0, 4, 2, 2]], "labels": [3]}]
+    samples = [
+        {"image": jpeg(8, 8), "b": [], "labels": []},
+        {"image": jpeg(8, 8), "b": [[4.0, 4, 2, 2]], "labels": [3]},
+    ]
     assert write(tmp_path / name, samples, **roles).roles == roles
     appended = write(tmp_path / name, samples, append=True)
     assert (appended.roles, [sample["b"].shape for sample in appended]) == (roles, [(0, 4), (1, 4)] * 2)
@@ -32,7 +35,7 @@ def test_a_writer_stores_roles_also_where_the_first_image_is_empty_and_when_it_a
 def test_datasets_with_other_roles_are_not_joined(tmp_path):
     write(tmp_path / "a.lmdb", [{"b": [[1, 2, 3, 4]]}])
     parts = [dlfeed.open(tmp_path / "a.lmdb", boxes={"b": box_format}) for box_format in ("xyxy", "xywh")]
-    with pytest.raises(dlfeed.ArgumentError, match="is boxes as xywh.*is boxes as xyxy"):
+    with pytest.raises(dlfeed.ArgumentError, match=r"is boxes as xywh.*is boxes as xyxy"):
         dlfeed.concat(parts)
 
 
@@ -79,8 +82,16 @@ def test_verify_reports_each_kind_of_wrong_annotation(tmp_path):
     boxes = {7: [5, 5, 0, 9], 14: [20, 5, -9, 9], 21: [40, 5, 9, 9], 99: [1, 1, 2, 2]}
     contents["annotations"] += [{"image_id": key, "category_id": 1, "bbox": box} for key, box in boxes.items()]
     next(image for image in contents["images"] if image["id"] == 28)["height"] = 480
-    report = json.loads(run_program("dl-inspect", "--verify", "--json", write_coco(tmp_path, contents), status=1).stdout)
-    faults = ["is empty", "is reversed", "outside its image of 45x51", "annotated at 50x480", "1 annotation(s) with no image"]
+    report = json.loads(
+        run_program("dl-inspect", "--verify", "--json", write_coco(tmp_path, contents), status=1).stdout
+    )
+    faults = [
+        "is empty",
+        "is reversed",
+        "outside its image of 45x51",
+        "annotated at 50x480",
+        "1 annotation(s) with no image",
+    ]
     assert [fault in each["message"] for fault, each in zip(faults, report["problems"], strict=True)] == [True] * 5
     assert report["fields"]["boxes"]["role"] == "boxes as xyxy"
     convert(write_coco(tmp_path, coco_contents()), tmp_path / "a.lmdb")
@@ -95,7 +106,12 @@ def test_verify_reports_a_label_file_with_no_image(tmp_path):
 def test_the_preview_draws_boxes_keypoints_and_masks(tmp_path):
     masks = np.zeros((1, 400, 400), np.uint8)
     masks[:, 300:, 300:] = 1
-    sample = {"image": Image.new("RGB", (400, 400)), "b": [[40, 80, 100, 120]], "p": [[200, 20, 1], [240, 20, 0]], "m": masks}
+    sample = {
+        "image": Image.new("RGB", (400, 400)),
+        "b": [[40, 80, 100, 120]],
+        "p": [[200, 20, 1], [240, 20, 0]],
+        "m": masks,
+    }
     write(tmp_path / "a.lmdb", [sample], boxes={"b": "xywh"}, keypoints=["p"], masks=["m"], per_box=["m"])
     run_program("dl-inspect", tmp_path / "a.lmdb", "--preview", tmp_path / "a.png")
     with Image.open(tmp_path / "a.png") as sheet:

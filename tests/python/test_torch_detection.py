@@ -54,8 +54,12 @@ def test_fixed_steps_give_pytorchs_images_and_targets(coco, steps, target_keys):
     for batch, expected in zip(ours, data.DataLoader(dataset, 5, collate_fn=as_columns), strict=True):
         for image, target, their_image, their_target in zip(*batch, *expected, strict=True):
             assert isinstance(image, Image.Image if steps is None else type(their_image))
-            assert_close(np.array(image) if steps is None else image, np.array(their_image) if steps is None else their_image)
-            assert [(name, type(value)) for name, value in target.items()] == [(name, type(value)) for name, value in their_target.items()]
+            assert_close(
+                np.array(image) if steps is None else image, np.array(their_image) if steps is None else their_image
+            )
+            assert [(name, type(value)) for name, value in target.items()] == [
+                (name, type(value)) for name, value in their_target.items()
+            ]
             assert_close(target, their_target)
             assert getattr(target["boxes"], "canvas_size", 0) == getattr(their_target["boxes"], "canvas_size", 0)
 
@@ -69,7 +73,9 @@ RECIPES = {
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_recipes_run_natively_and_an_image_with_no_object_has_an_empty_target(coco, recipe):
-    dataset = coco([v2.ToImage(), *RECIPES[recipe], v2.SanitizeBoundingBoxes(), TO_FLOATS[1]], WITH_MASKS, least_objects=0)
+    dataset = coco(
+        [v2.ToImage(), *RECIPES[recipe], v2.SanitizeBoundingBoxes(), TO_FLOATS[1]], WITH_MASKS, least_objects=0
+    )
     loader = DataLoader(dataset, 8, collate_fn=as_columns)
     assert loader.native
     assert [report.native for report in loader.steps] == [True] * (len(RECIPES[recipe]) + 3)
@@ -99,12 +105,20 @@ def test_on_our_dataset_v2s_steps_move_the_objects_also_in_python(tmp_path):
     dataset = dlfeed.open(write_coco(tmp_path, coco_contents()), ["image", "boxes", "labels", "masks"]).subset([2])
 
     def target_after(*steps):
-        [batch] = DataLoader(dataset, transforms=[*steps, v2.CenterCrop(20), v2.SanitizeBoundingBoxes(9), *TO_FLOATS], as_dict=True)
+        [batch] = DataLoader(
+            dataset, transforms=[*steps, v2.CenterCrop(20), v2.SanitizeBoundingBoxes(9), *TO_FLOATS], as_dict=True
+        )
         return {name: batch[name] for name in ("boxes", "labels", "masks")}
 
     boxes = tv_tensors.BoundingBoxes(dataset[0]["boxes"], format="XYXY", canvas_size=(54, 40))
-    target = {"boxes": boxes, "labels": torch.tensor(dataset[0]["labels"]), "masks": tv_tensors.Mask(dataset[0]["masks"])}
-    expected = v2.Compose([v2.Resize((27, 20)), v2.CenterCrop(20), v2.SanitizeBoundingBoxes(9)])(Image.new("RGB", (40, 54)), target)[1]
+    target = {
+        "boxes": boxes,
+        "labels": torch.tensor(dataset[0]["labels"]),
+        "masks": tv_tensors.Mask(dataset[0]["masks"]),
+    }
+    expected = v2.Compose([v2.Resize((27, 20)), v2.CenterCrop(20), v2.SanitizeBoundingBoxes(9)])(
+        Image.new("RGB", (40, 54)), target
+    )[1]
     with pytest.warns(dlfeed.Warning, match="run in Python"):
         in_python = target_after(v2.Resize((27, 20), v2.InterpolationMode.LANCZOS))
     assert_close(in_python, {name: value[None] for name, value in expected.items()}, check_stride=False)
@@ -115,6 +129,11 @@ def test_images_are_padded_to_the_largest_but_not_with_a_collate_fn(tmp_path):
     dataset = dlfeed.open(write_coco(tmp_path, coco_contents()))
     options = {"transforms": [*TO_FLOATS, T.PadToLargest(32)], "fields": ["image", "image_size", "boxes"]}
     images, sizes, boxes, offsets = next(iter(DataLoader(dataset, 2, ragged=["boxes"], **options)))
-    assert (images.shape, sizes.tolist(), boxes.shape, offsets.tolist()) == ((2, 3, 64, 64), [[60, 30], [57, 35]], (2, 4), [0, 0, 2])
+    assert (images.shape, sizes.tolist(), boxes.shape, offsets.tolist()) == (
+        (2, 3, 64, 64),
+        [[60, 30], [57, 35]],
+        (2, 4),
+        [0, 0, 2],
+    )
     with pytest.raises(dlfeed.ArgumentError, match="PadToLargest"):
         DataLoader(dataset, 2, collate_fn=list, **options)

@@ -24,11 +24,16 @@ class SimulatedClock final : public dlfeed::detail::Clock {
   ~SimulatedClock() {
     is_stopping_ = true;
     ticker_.join();
+    note_use();
   }
   SimulatedClock(const SimulatedClock&) = delete;
   SimulatedClock& operator=(const SimulatedClock&) = delete;
 
-  TimePoint now() const override { return now_; }
+  TimePoint now() const override {
+    const TimePoint time = now_;
+    note_use();
+    return time;
+  }
 
   void sleep_for(std::chrono::duration<double> length) const override {
     if (length.count() <= 0) return;
@@ -38,12 +43,25 @@ class SimulatedClock final : public dlfeed::detail::Clock {
     const TimePoint end = now() + std::chrono::ceil<TimePoint::duration>(length);
     sleepers_.emplace(end, &woken);
     woken.wait(lock, [&] { return now() >= end; });
+    lock.unlock();
+    note_use();
   }
 
-  long times_blocked() const override { return sleeps_of_thread(); }
-  std::chrono::nanoseconds cpu_time() const override { return {}; }
+  long times_blocked() const override {
+    note_use();
+    return sleeps_of_thread();
+  }
+
+  std::chrono::nanoseconds cpu_time() const override {
+    note_use();
+    return {};
+  }
 
  private:
+  /// On a busy machine a loader may detach a thread that sleeps here. The destructor waits for that thread, and this
+  /// shows ThreadSanitizer that its calls came first.
+  void note_use() const { ++uses_; }
+
   static long& sleeps_of_thread() {
     thread_local long sleeps = 0;
     return sleeps;
@@ -93,6 +111,7 @@ class SimulatedClock final : public dlfeed::detail::Clock {
 
   std::atomic<TimePoint> now_ = TimePoint(std::chrono::hours(1));
   std::atomic<bool> is_stopping_ = false;
+  mutable std::atomic<unsigned> uses_ = 0;
   mutable std::mutex mutex_;  // Guards `sleepers_`, and changes of `now_`.
   mutable std::multimap<TimePoint, std::condition_variable*> sleepers_;
   std::thread ticker_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "dlfeed/transforms/built_in.h"

@@ -54,7 +54,9 @@ def why_not_native(wrapper: Any) -> str | None:
             and (dtypes.get("others") or dtypes.get(tv_tensors().BoundingBoxes))
         ):
             return f"its step {name_of(step)} has arguments of its own for the target"
-    slow = [report for report in chain_of_coco(wrapper.transforms, target_keys_of(wrapper)).reports if not report.native]
+    slow = [
+        report for report in chain_of_coco(wrapper.transforms, target_keys_of(wrapper)).reports if not report.native
+    ]
     return f"its step {name_of(slow[0].step)} would run in Python: {slow[0].reason}" if slow else None
 
 

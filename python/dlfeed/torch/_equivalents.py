@@ -64,7 +64,9 @@ def equivalent(step: Any, image_type: ImageType | None) -> T.Transform:
     if image_type is None or name not in _OURS:
         raise UnsupportedError(f"{type(step).__name__} among its steps")
     ours: type[Any] = getattr(T, name)
-    arguments = {field.name: getattr(step, field.name) for field in dataclasses.fields(ours) if hasattr(step, field.name)}
+    arguments = {
+        field.name: getattr(step, field.name) for field in dataclasses.fields(ours) if hasattr(step, field.name)
+    }
     result: T.Transform = ours(**arguments | _adapted_arguments(name, step, image_type))
     return result
 

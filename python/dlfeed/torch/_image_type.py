@@ -60,7 +60,9 @@ class ImageType:
             self.to_torchvision(value, field) if field.role in ("image", "mask") else value
             for value, field in zip(ours, fields, strict=True)
         ]
-        image = next((each for each, field in zip(values, fields, strict=True) if field.role in ("image", "mask")), None)
+        image = next(
+            (each for each, field in zip(values, fields, strict=True) if field.role in ("image", "mask")), None
+        )
         if image is None or self.has_pure_annotations:
             return values
         canvas = tuple(image.shape[-2:]) if isinstance(image, torch.Tensor) else (image.height, image.width)

@@ -160,7 +160,11 @@ class NativeEngine:
     def _update(self, loader: Loader) -> TensorLoader:
         torch_options = native_options(loader, self._ours)
         unwrapped, dataset, is_native = self._open(loader.dataset, torch_options)
-        collates = not is_native or unwrapped.target_keys is not None or torch_options.collate is not torch.utils.data.default_collate
+        collates = (
+            not is_native
+            or unwrapped.target_keys is not None
+            or torch_options.collate is not torch.utils.data.default_collate
+        )
         # A daemon, such as a worker of a `multiprocessing.Pool`, may have no children.
         may_fork = not self._ours["thread_safe"] and not multiprocessing.current_process().daemon
         plan = TransformPlan(
@@ -210,7 +214,11 @@ def _with_sampler(torch_options: TorchOptions, dataset: Dataset, seed: int) -> T
 
 def _warning_of_truncated_files(plan: TransformPlan) -> str | None:
     is_lenient = getattr(sys.modules.get("PIL.ImageFile"), "LOAD_TRUNCATED_IMAGES", False)
-    if not is_lenient or plan.has_folder_steps or not any(leaf.is_image_folder or leaf.target_keys for leaf in plan.unwrapped.leaves):
+    if (
+        not is_lenient
+        or plan.has_folder_steps
+        or not any(leaf.is_image_folder or leaf.target_keys for leaf in plan.unwrapped.leaves)
+    ):
         return None
     return (
         'dlfeed does not follow Pillow\'s LOAD_TRUNCATED_IMAGES: a truncated file is an error, unless on_error="skip".'

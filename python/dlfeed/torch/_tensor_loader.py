@@ -57,8 +57,9 @@ class TensorLoader(Loader):
         if self._make_sample is not None:
             if any(options.get(name) for name in ("pad_values", "ragged", "indexes")) or plan.pads_to_largest():
                 raise ArgumentError(
-                    "PadToLargest, pad_values, ragged and indexes are for batches that dlfeed makes. These are collated "
-                    "in Python, because of a collate_fn, or a dataset or a step that gives other objects than arrays."
+                    "PadToLargest, pad_values, ragged and indexes are for batches that dlfeed makes. These are "
+                    "collated in Python, because of a collate_fn, or a dataset or a step that gives other objects "
+                    "than arrays."
                 )
             # The samples have their fields already. Asking for `_valid` still says that fillers are dealt with.
             options["fields"] = ["_valid"] if "_valid" in (self._requested or ()) else None

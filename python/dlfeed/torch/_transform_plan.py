@@ -106,9 +106,7 @@ class TransformPlan:
         for key, given in keyed.items():
             self._check_can_go_on(key)
             steps = list(_torchvision.flatten(given))
-            fields = tuple(
-                KeyField.named(name, roles, name in self.channels_first) for name in key
-            )
+            fields = tuple(KeyField.named(name, roles, name in self.channels_first) for name in key)
             if key == ("image",) and has_folder:
                 self.chains[key] = [
                     chain_of_folder(fields, leaf.transform, steps, folder_workers) for leaf in unwrapped.leaves
@@ -228,7 +226,9 @@ class TransformPlan:
         for chain, _ in self._ends():
             for name in set(key) & set(chain.key):
                 if chain.rest or (
-                    chain.image_type.kind != "pillow" and not chain.image_type.is_stored and name not in {*self.masks, *self._describe_objects}
+                    chain.image_type.kind != "pillow"
+                    and not chain.image_type.is_stored
+                    and name not in {*self.masks, *self._describe_objects}
                 ):
                     raise ArgumentError(
                         f"{name!r} has more steps after torchvision's have made it a tensor, or an object. Put the "

@@ -91,7 +91,9 @@ class Letterbox(Transform):
 
     def _make(self) -> _core.Step:
         how = _parsing.interpolation(self.interpolation)
-        return _core.letterbox(_parsing.size(self.size), _parsing.fill(self.fill), how, bool(self.center), bool(self.scale_up))
+        return _core.letterbox(
+            _parsing.size(self.size), _parsing.fill(self.fill), how, bool(self.center), bool(self.scale_up)
+        )
 
 
 @dataclasses.dataclass(eq=False)
@@ -102,7 +104,9 @@ class SanitizeBoundingBoxes(Transform):
     min_area: float = 1.0
 
     def _make(self) -> _core.Step:
-        return _core.sanitize_bounding_boxes(_arguments.real("min_size", self.min_size), _arguments.real("min_area", self.min_area))
+        return _core.sanitize_bounding_boxes(
+            _arguments.real("min_size", self.min_size), _arguments.real("min_area", self.min_area)
+        )
 
 
 @dataclasses.dataclass(eq=False)
