@@ -113,7 +113,7 @@ def open(
         "index_dir": _without_secrets(index_dir),
         "split": None if split is None else str(split),
         "dtype": None if dtype is None else _raw_dtype(dtype),
-        "roles": checked_roles(boxes, keypoints, per_box, masks),
+        **checked_roles(boxes, keypoints, per_box, masks),
     }
     return open_in(storage, [_core.without_secrets(each) for each in patterns], options, filesystem is None)
 
@@ -229,8 +229,8 @@ def native_options(options: Mapping[str, Any], storage: Storage | None) -> _core
         native.set_kind(name, kind)
     if options.get("dtype") is not None:
         native.set_dtype(options["dtype"])
-    if "roles" in options:
-        native.roles = native_roles(options["roles"])
+    if "boxes" in options:  # Older pickles have no roles.
+        native.roles = native_roles(options)
     native.set_limits(options["limits"])
     for name in ("cache_dir", "cache_size", "seek_memory", "root", "index_dir", "quoting", "split"):
         if options.get(name) is not None:

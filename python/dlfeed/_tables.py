@@ -37,7 +37,7 @@ def from_table(
     options = checked_options(
         fields, classes=classes, kinds=kinds, suffix=suffix, limits=limits, seek_memory=seek_memory, root=root
     )
-    return _dataset_of(table, options | {"roles": checked_roles(boxes, keypoints, per_box, masks)}, storage)
+    return _dataset_of(table, options | dict(checked_roles(boxes, keypoints, per_box, masks)), storage)
 
 
 def is_table(value: Any) -> bool:

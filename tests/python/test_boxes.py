@@ -90,6 +90,8 @@ def test_seeded_chains_give_torchvisions_boxes_and_keypoints(tmp_path, box_forma
         for _ in range(rng.integers(1, 6)):
             name, arguments = draw_fixed_step(rng, theirs[0].size[::-1])
             theirs = getattr(v2, name)(**arguments)(*theirs)
+            # After an expanding rotation, torchvision's canvas can be a pixel off that of Pillow's image.
+            theirs[1].canvas_size = theirs[2].canvas_size = theirs[0].size[::-1]
             steps.append(getattr(T, name)(**arguments))
         [ours] = run(dataset, steps, KEY[:3], boxes={"boxes": box_format}, keypoints=["points"])
         assert_same(ours, *theirs)
