@@ -141,7 +141,9 @@ def main(docs: Path) -> None:
         with dlfeed.Writer(Path(folder, "scenes.lmdb")) as writer:
             for label in (0, 1):
                 picture, mask = draw_scene(is_night=bool(label))
-                writer.write({"image": as_png(picture), "mask": as_png(mask), "house": [[17, 26, 77, 90]], "label": label})
+                writer.write(
+                    {"image": as_png(picture), "mask": as_png(mask), "house": [[17, 26, 77, 90]], "label": label}
+                )
         dataset = dlfeed.open(Path(folder, "scenes.lmdb"))
         save_side_by_side([[dataset[0]["image"]]], docs / "gallery/picture.webp")
         for title, codes in SECTIONS.items():

@@ -19,10 +19,12 @@ import transformers
 import zarr
 from accelerate import Accelerator
 from making import convert, encode, folder_of, photo, red, write
+from objects import coco_contents, write_coco
 from sequences import write_episodes, write_megatron
 from test_frameworks_alone import Recorder, Regression, trainer_arguments
 from torchvision import transforms as tv
-from torchvision.datasets import ImageFolder
+from torchvision.datasets import CocoDetection, ImageFolder, wrap_dataset_for_transforms_v2
+from torchvision.transforms import v2
 
 import dlfeed
 from dlfeed import transforms as T
@@ -131,6 +133,20 @@ def test_the_guide_to_volumes_trains(run):
         ((1, 64, 64, 64), 2),
         ((1, 64, 64, 64), 1),
     ]
+
+
+def test_the_guide_to_detection_trains(run):
+    page, step = "docs/guides/detection.md", Mock()
+    write_coco(Path(), coco_contents())
+    of_torchvision = {"CocoDetection": CocoDetection, "wrap_dataset_for_transforms_v2": wrap_dataset_for_transforms_v2}
+    run(page, "CocoDetection", step=step, v2=v2, torch=torch, **of_torchvision)
+    assert {tuple(target) for target in step.call_args.args[1]} == {("image_id", "boxes", "labels")}
+    run(page, "PadToLargest", step=step)
+    images, sizes, *_, masks = step.call_args.args
+    assert images.shape[2:] == masks.shape[2:] == tuple(-(-sizes.max(0) // 32) * 32)
+    samples = [(photo(40, 30), [[5, 5, 20, 20]], [1], [[[15, 15, 2], [10, 9, 2], [20, 9, 2]]])]
+    [batch] = run(page, "people.lmdb", my_samples=samples)["loader"]
+    assert (batch["image"].shape, batch["joints"].shape) == ((1, 256, 256, 3), (1, 1, 3, 3))
 
 
 def test_the_guide_to_graphs_trains(run):

@@ -46,6 +46,10 @@ def keeps_the_kind(step: Any) -> bool:
     return all(plain_name(leaf) in _KEEP_THE_KIND for leaf in leaves(step))
 
 
+def needs_boxes(step: Any) -> bool:
+    return plain_name(step) in ("RandomIoUCrop", "ClampBoundingBoxes", "SanitizeBoundingBoxes")
+
+
 def has_equivalent(step: Any) -> bool:
     return plain_name(step) in _OURS | _CHOICES
 

@@ -221,6 +221,9 @@ class Chain:
         if self.image_type.has_pure_annotations and any(field.role not in ("image", "mask") for field in self.fields):
             raise UnsupportedError("annotations after ToPureTensor")
         ours = _equivalents.equivalent(step, self.image_type)
+        needs_boxes = any(map(_equivalents.needs_boxes, _equivalents.leaves(step)))
+        if needs_boxes and [field.role for field in self.fields].count("boxes") != 1:
+            raise UnsupportedError("a key without one field of boxes")
         if isinstance(ours, T.SanitizeBoundingBoxes | T.ClampBoundingBoxes):  # They leave the image as it is.
             return self.steps.append(ours)
         erases = [_torchvision.plain_name(leaf) == "RandomErasing" for leaf in _equivalents.leaves(step)]
