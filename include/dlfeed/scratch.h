@@ -43,6 +43,7 @@ class Scratch {
   std::size_t used_ = 0;
   std::size_t most_used_ = 0;
   std::size_t next_block_bytes_ = 0;
+  int small_samples_in_a_row_ = 0;
 };
 
 }  // namespace dlfeed
