@@ -1,10 +1,10 @@
 """torchvision's Faster R-CNN overfits one batch of made-up COCO data, on the CPU: python detection.py"""
 
 import json
+import random
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import torch
 from PIL import Image, ImageDraw
 from torch import nn
@@ -20,10 +20,11 @@ from dlfeed.torch import DataLoader
 
 def write_made_up_coco(folder: Path) -> None:
     """Each image has a red or a green rectangle."""
-    rng = np.random.default_rng(0)
+    rng = random.Random(0)
     images, annotations = [], []
     for number in range(4):
-        left, top, width, height = [*rng.integers(0, 30, 2).tolist(), *rng.integers(20, 34, 2).tolist()]
+        left, top = rng.randrange(30), rng.randrange(30)
+        width, height = rng.randrange(20, 34), rng.randrange(20, 34)
         image = Image.new("RGB", (64, 64), "grey")
         ImageDraw.Draw(image).rectangle((left, top, left + width - 1, top + height - 1), ["red", "lime"][number % 2])
         image.save(folder / f"{number}.jpg")
@@ -59,7 +60,7 @@ def main(folder: Path) -> None:
     model = small_detector()
     optimizer = torch.optim.Adam(model.parameters(), 3e-3)
     for step in range(81):
-        loss = sum(model(images, targets).values())
+        loss = torch.stack(list(model(images, targets).values())).sum()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

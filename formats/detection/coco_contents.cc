@@ -98,13 +98,11 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
 
   bool String(const char* letters, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view text(letters, length);
-    if (depth_ == kEntryDepth && is_read(Name::kFileName, Name::kImages)) {
+    if (depth_ == kEntryDepth && (is_read(Name::kFileName, Name::kImages) || is_read(Name::kName, Name::kCategories))) {
       name_ = text;
     } else if (depth_ == kEntryDepth && is_read(Name::kCocoUrl, Name::kImages)) {
       // LVIS has only this, which ends in the folder and the file.
       if (!has(Name::kFileName)) name_ = text.substr(text.substr(0, text.rfind('/')).rfind('/') + 1);
-    } else if (depth_ == kEntryDepth && is_read(Name::kName, Name::kCategories)) {
-      name_ = text;
     } else if (is_in_shape() && inner_ == Name::kCounts) {
       std::ranges::copy(run_lengths_in(text), std::back_inserter(contents.shapes));
     } else {

@@ -48,6 +48,7 @@ class Reader final : public TableDataset {
       fail<SampleError>("Its footer is corrupt: it counts {} rows, and its row groups hold {}.", footer.rows, size());
 
     std::vector<tables::ColumnType> types;
+    types.reserve(leaves.columns.size());
     for (const Leaf& leaf : leaves.columns) types.push_back(leaf.type);
     for (const std::size_t position : choose_columns(types, leaves.features))
       columns_.emplace_back(source(), leaves.columns[position], footer.row_groups, position);

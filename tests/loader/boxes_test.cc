@@ -59,6 +59,6 @@ TEST_CASE("boxes follow their image, and one that is cut off takes its label and
   CHECK(batch["image"].shape() == Shape{5, 32, 32, 3});
   CHECK(std::ranges::equal(batch["image_size"].as<std::int64_t>().first(2), std::array{23, 20}));
   CHECK(batch["masks"].shape() == Shape{5, 2, 32, 32});
-  CHECK(std::ranges::count(batch["masks"].as<std::uint8_t>(), 3) == 2 * 20 * 20);
-  CHECK(std::ranges::count(batch["masks"].as<std::uint8_t>(), 4) == 20 * 20);
+  CHECK(std::ranges::count(batch["masks"].as<std::uint8_t>(), 3) == 800);
+  CHECK(std::ranges::count(batch["masks"].as<std::uint8_t>(), 4) == 400);
 }
