@@ -18,7 +18,9 @@ namespace {
 using Json = nlohmann::json;
 using OrderedJson = nlohmann::ordered_json;
 
-constexpr std::uint64_t kFormatVersion = 1;
+// A dataset has the oldest version that can hold it.
+constexpr std::uint64_t kFormatVersion = 2;
+constexpr std::uint64_t kVersionWithoutTiles = 1;
 
 // The most memory that a byte of text takes once it is parsed, as in a list of empty objects.
 constexpr std::uint64_t kParsedBytes = 32;
@@ -151,7 +153,7 @@ std::string ConvertedDataset::key_at(std::uint64_t index, const IoContext& io) c
 }
 
 std::string to_json(const Metadata& metadata) {
-  OrderedJson json = {{"version", kFormatVersion},
+  OrderedJson json = {{"version", metadata.has_tiles ? kFormatVersion : kVersionWithoutTiles},
                       {"samples", metadata.samples},
                       {"content", fmt::format("{:016x}", metadata.content)},
                       {"fields", OrderedJson::array()},

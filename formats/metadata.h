@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/checksum.h"
+#include "core/repacked_images.h"
 #include "formats/format.h"
 
 namespace dlfeed::formats {
@@ -13,12 +14,14 @@ namespace dlfeed::formats {
 struct Metadata {
   std::uint64_t samples = 0;
   Schema schema{};
-  /// The chain of the samples' checksums, each of which is the chain of `checksum_of` its values. A loader's state
+  /// The chain of the samples' checksums, each of which is the chain of `identity_of` its values. A loader's state
   /// knows its dataset by this, so it must not depend on the container, the compression or an aid to speed.
   std::uint64_t content = 0;
   /// For LMDB, the chain of the records' seals, which depends on how they are stored.
   std::uint64_t seals = 0;
   std::optional<ShardMark> shard{};
+  /// For writing. Readers of the first version of the format cannot decode tiles.
+  bool has_tiles = false;
 };
 
 /// The base of the readers of our own datasets.
@@ -46,6 +49,14 @@ inline std::uint64_t checksum_of(const Value& value) {
   const std::size_t rank = value.kind() == Kind::kArray ? value.shape().size() : 0;
   return checksum(value.data(), checksum(std::as_bytes(std::span(value.shape().begin(), rank))));
 }
+
+/// The value's checksum, or for a repacked image that of its original.
+inline std::uint64_t identity_of(const Value& value) {
+  const auto original = value.kind() == Kind::kImage ? original_checksum_of(value.data()) : std::nullopt;
+  return original ? *original : checksum_of(value);
+}
+
+inline bool is_tiled_image(const Value& value) { return value.kind() == Kind::kImage && is_tiled(value.data()); }
 
 std::string to_json(const Metadata& metadata);
 

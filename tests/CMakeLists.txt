@@ -35,13 +35,13 @@ target_include_directories(core-tests SYSTEM PRIVATE ${DLFEED_DLPACK_DIR})
 
 find_path(DLFEED_SIMDE_DIR simde/x86/avx512.h)
 dlfeed_require(DLFEED_SIMDE_DIR "SIMDe" libsimde-dev)
-add_library(emulated-avx512 OBJECT image/emulated_avx512.cc)
-dlfeed_own_code(emulated-avx512)
-target_include_directories(emulated-avx512 SYSTEM PRIVATE ${DLFEED_SIMDE_DIR})
-target_link_libraries(emulated-avx512 PRIVATE dlfeed::dlfeed)
+add_library(emulated-simd OBJECT image/emulated_avx512.cc image/emulated_neon.cc)
+dlfeed_own_code(emulated-simd)
+target_include_directories(emulated-simd SYSTEM PRIVATE ${DLFEED_SIMDE_DIR})
+target_link_libraries(emulated-simd PRIVATE dlfeed::dlfeed)
 # The instructions wrap around, and SIMDe writes them as signed arithmetic.
-target_compile_options(emulated-avx512 PRIVATE -Og -Wno-psabi -fwrapv)
-target_link_libraries(image-tests PRIVATE emulated-avx512)
+target_compile_options(emulated-simd PRIVATE -Og -Wno-psabi -fwrapv)
+target_link_libraries(image-tests PRIVATE emulated-simd)
 
 # The double is named like the driver, so `dlopen` finds it in any program that links it.
 add_library(fake-driver SHARED cuda/fake_driver.cc)

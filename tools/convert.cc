@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 constexpr const char* kExamples =
     "  dl-convert photos/train train.lmdb\n"
     "  dl-convert photos/train small.lmdb --max-side 512 --quality 90\n"
+    "  dl-convert pngs/train fast.lmdb --repack\n"
     "  dl-convert scraped/ clean.lmdb --on-error skip --json > report.json\n"
     "  dl-convert 'part-*.lmdb' all.lmdb --shuffle 0\n"
     "  dl-convert 'shards/*.tar' train.lmdb\n"
@@ -65,6 +66,7 @@ void declare(CLI::App& app, Arguments& arguments) {
                       ->option_text("Q")
                       ->check(CLI::Range(1, 100));
   app.add_flag("--raw", options.raw, "Store decoded pixels")->option_text(" ")->excludes(quality);
+  app.add_flag("--repack", options.repack, "Store the same pixels in the form that loads\nfastest");
   app.add_option("--compress", arguments.compress, "For arrays, text and raw pixels [none]")
       ->option_text("none|zstd|gzip")
       ->check(CLI::IsMember({"none", "zstd", "gzip"}));
@@ -85,7 +87,8 @@ void declare(CLI::App& app, Arguments& arguments) {
       app.add_flag("--index", arguments.indexes,
                    "Convert nothing, and take no DEST: store each\nSOURCE's index, with which it opens quickly");
   index->option_text(" ");
-  for (const char* name : {"--max-side", "--quality", "--raw", "--compress", "--no-seek-index", "--shuffle", "--shard"})
+  for (const char* name :
+       {"--max-side", "--quality", "--raw", "--repack", "--compress", "--no-seek-index", "--shuffle", "--shard"})
     index->excludes(app.get_option(name));
 }
 

@@ -221,8 +221,11 @@ class Hdf5Writer final : public FormatWriter {
         const Bytes value = take(header.size);
         const Bytes compressed = take(header.packed_size);
         append_value(field, header, value, compressed, take(header.index_size));
+        const bool is_image = header.kind == Kind::kImage;
         const bool is_key = has_key && rest.empty();
-        if (!is_key) sample_checksum = chain_checksum(sample_checksum, header.checksum);
+        const auto original = is_image ? original_checksum_of(value) : std::nullopt;
+        if (!is_key) sample_checksum = chain_checksum(sample_checksum, original.value_or(header.checksum));
+        metadata_.has_tiles = metadata_.has_tiles || (is_image && is_tiled(value));
       }
       if (!has_key) {
         const std::string index = std::to_string(metadata_.samples);

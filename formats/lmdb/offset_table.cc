@@ -5,6 +5,7 @@
 
 #include "core/checksum.h"
 #include "core/fail.h"
+#include "core/memory_share.h"
 #include "formats/lmdb/layout.h"
 #include "io/output_file.h"
 
@@ -15,9 +16,16 @@ constexpr std::size_t kEntriesInPage = 255;
 constexpr std::uint64_t kPagesInRead = 64;
 constexpr std::uint64_t kMissesBeforeAll = 3;
 
-// 32 MB, or two million samples, for all tables of the process. Other pages are read again at each use: under
-// shuffling, replacing kept pages would gain nothing.
-constexpr std::size_t kMostPagesKept = 8192;
+// 32 MB, or two million samples.
+constexpr std::size_t kPagesAlwaysKept = 8192;
+
+/// For all tables of the process. Other pages are read again at each use: under shuffling, replacing kept pages would
+/// gain nothing.
+std::size_t most_pages_kept() {
+  constexpr std::size_t kPageBytes = 4096;
+  return std::max(kPagesAlwaysKept, room_for_tables() / kPageBytes);
+}
+
 std::atomic<std::size_t> pages_kept = 0;
 
 std::uint64_t stamp_of(const Tree& tree, std::uint64_t all_seals) { return chain_checksum(tree.stamp(), all_seals); }
@@ -79,7 +87,7 @@ std::unique_ptr<OffsetTable> OffsetTable::open(const FileSystem& file_system, co
 }
 
 OffsetTable::OffsetTable(FilePtr file, std::uint64_t stamp)
-    : file_(std::move(file)), stamp_(stamp), kept_(std::min(file_->size() / sizeof(Page), kMostPagesKept)) {}
+    : file_(std::move(file)), stamp_(stamp), kept_(std::min(file_->size() / sizeof(Page), most_pages_kept())) {}
 
 OffsetTable::~OffsetTable() {
   for (const auto& slot : kept_) {
@@ -98,7 +106,7 @@ bool OffsetTable::is_sound(std::uint64_t number, const Page& page) const {
 }
 
 void OffsetTable::keep(std::uint64_t number, const Page& page) const {
-  if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= kMostPagesKept) return;
+  if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= most_pages_kept()) return;
   const Page* copy = new Page(page);
   const Page* none = nullptr;
   if (kept_[number].compare_exchange_strong(none, copy)) {
@@ -109,7 +117,7 @@ void OffsetTable::keep(std::uint64_t number, const Page& page) const {
 }
 
 void OffsetTable::keep_pages_around(std::uint64_t number, const IoContext& io) const {
-  if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= kMostPagesKept) return;
+  if (number >= kept_.size() || pages_kept.load(std::memory_order_relaxed) >= most_pages_kept()) return;
   const std::uint64_t first = number / kPagesInRead * kPagesInRead;
   std::vector<Page> pages(std::min(kPagesInRead, kept_.size() - first));
   file_->read(first * sizeof(Page), std::as_writable_bytes(std::span(pages)), io);
@@ -119,7 +127,7 @@ void OffsetTable::keep_pages_around(std::uint64_t number, const IoContext& io) c
 }
 
 void OffsetTable::prefetch_kept_pages() const {
-  const std::size_t room = kMostPagesKept - std::min(pages_kept.load(), kMostPagesKept);
+  const std::size_t room = kPagesAlwaysKept - std::min(pages_kept.load(), kPagesAlwaysKept);
   for (std::uint64_t first = 0; first < std::min(kept_.size(), room); first += kPagesInRead) {
     if (kept_[first] == nullptr) file_->prefetch({first * sizeof(Page), kPagesInRead * sizeof(Page)});
   }

@@ -98,7 +98,7 @@ std::span<std::byte> pack_record(std::span<const Value> values, std::optional<st
   std::size_t count = 0;
   std::uint64_t sample_checksum = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    sample_checksum = chain_checksum(sample_checksum, checksum_of(values[i]));
+    sample_checksum = chain_checksum(sample_checksum, identity_of(values[i]));
     parts[count++] = pack_value(values[i], i, compress, scratch);
     const Bytes index = detail::SeekAids::of(values[i]).stored_index;
     if (!index.empty()) parts[count++] = {tag_of(kSeekIndex, i), index};

@@ -1,5 +1,8 @@
 #include "formats/lmdb/writer.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "core/checksum.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
@@ -37,6 +40,7 @@ class LmdbWriter final : public FormatWriter {
     }
     const std::span<std::byte> record = pack_record(values, key, compress_, scratch);
     check_sample_bytes(record.size(), limits_);
+    if (std::ranges::any_of(values, is_tiled_image)) has_tiles_ = true;
     return record;
   }
 
@@ -50,6 +54,7 @@ class LmdbWriter final : public FormatWriter {
   void finish(const Schema& schema, const std::optional<ShardMark>& shard) override {
     metadata_.schema = schema;
     metadata_.shard = shard;
+    metadata_.has_tiles = has_tiles_;
     const std::string json = to_json(metadata_);
     data_.append(bytes_of(kMetadataKey), bytes_of(json));
     data_.append(bytes_of(kMetadataChecksumKey), bytes_of(checksum_text(json)));
@@ -69,6 +74,7 @@ class LmdbWriter final : public FormatWriter {
   Appender data_;
   io::OutputFile seals_;
   Metadata metadata_;
+  mutable std::atomic<bool> has_tiles_ = false;
 };
 
 }  // namespace

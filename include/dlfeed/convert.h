@@ -44,6 +44,9 @@ struct ConvertOptions {
   std::optional<Shard> shard{};
   /// Stores a seek index beside each JPEG: up to 3% more bytes, for the fastest decoding.
   bool seek_index = true;
+  /// Stores each image in the form that loads fastest with the same pixels: JPEGs as plain baseline files, and others
+  /// as tiles unless they would grow too much. Loader states take the result for the dataset without this option.
+  bool repack = false;
 };
 
 struct ConvertSummary {

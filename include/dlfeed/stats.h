@@ -83,6 +83,17 @@ struct JpegStats {
   }
 };
 
+/// Images of the kinds that `dl-convert --repack` makes several times as fast: progressive and arithmetic JPEGs, PNG,
+/// WebP, AVIF, TIFF and GIF.
+struct SlowImageStats {
+  std::uint64_t count = 0;
+  /// The time in their decoders, and that as a share of the workers' busy time.
+  double seconds = 0;
+  double share = 0;
+  /// By about what factor the workers would be faster if those images took a third of the time. `dl-tune` measures it.
+  double repack_gain = 1;
+};
+
 /// This rank's GPU, sampled four times a second. Use is the share of the time, from 0 to 1, for which a kernel ran. It
 /// is NaN for a MIG instance, for which NVML does not report it.
 struct GpuStats {
@@ -141,6 +152,7 @@ struct Stats {
   std::size_t active_workers = 0;
   /// Empty until a request has gone to a remote store.
   std::optional<RequestStats> requests{};
+  SlowImageStats slow_images{};
 };
 
 }  // namespace dlfeed

@@ -39,7 +39,7 @@ struct Measurement {
 };
 
 struct Advice {
-  /// "cache", "blocks", "max-side", "chunks", "python", "cores", "workers" or "trainer".
+  /// "cache", "blocks", "max-side", "repack", "chunks", "python", "cores", "workers" or "trainer".
   std::string kind{};
   std::string text{};
   /// By about what factor it would raise the rate.

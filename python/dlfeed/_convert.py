@@ -69,6 +69,7 @@ def convert(
     max_side: int | None = None,
     quality: int | None = None,
     raw: bool = False,
+    repack: bool = False,
     compress: str | None = None,
     shuffle: int | None = None,
     split: Mapping[str, float] | None = None,
@@ -91,6 +92,7 @@ def convert(
         boxes, keypoints, per_box, masks: Roles, which the result remembers, and which `max_side` follows.
         jobs: Threads, or forked processes for a Python map-style dataset. By default one for each CPU.
         on_error: "skip" leaves out bad samples, and those for which a Python dataset raises.
+        repack: Whether to store the same pixels in the form that loads fastest.
         shuffle: The seed of a random order to store them in.
         split: Shares such as {"train": 0.9, "val": 0.1}, which are kept within each class. Each split's name takes the
             place of `{split}` in `dest`, or else comes before its extension.
@@ -104,6 +106,7 @@ def convert(
     options.quality = None if quality is None else _arguments.whole("quality", quality, 1, 100)
     options.shuffle = None if shuffle is None else _arguments.whole("shuffle", shuffle, 0, 2**64 - 1)
     options.overwrite, options.raw, options.seek_index = bool(overwrite), bool(raw), bool(seek_index)
+    options.repack = bool(repack)
     options.set_compression(str(compress or "none"))
     skips = _arguments.one_of("on_error", on_error, ("raise", "fail", "skip")) == "skip"
     if skips:
@@ -164,7 +167,8 @@ class _Job(NamedTuple):
     def write(self, dataset: Any, preparer: _sample_jobs.Preparer, classes: Any, compress: str | None) -> Conversion:
         """Options that a Writer lacks take a second pass, over a copy beside the destination."""
         options = self.options
-        if not (options.max_side or options.quality or options.raw or self.shares or options.shuffle is not None):
+        recodes = options.max_side or options.quality or options.raw or options.repack
+        if not (recodes or self.shares or options.shuffle is not None):
             settings: dict[str, Any] = {
                 "overwrite": options.overwrite,
                 "compress": compress,

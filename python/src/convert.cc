@@ -83,6 +83,7 @@ void bind_convert(nb::module_& module) {
       .def_rw("max_side", &ConvertOptions::max_side, or_none)
       .def_rw("quality", &ConvertOptions::quality, or_none)
       .def_rw("raw", &ConvertOptions::raw)
+      .def_rw("repack", &ConvertOptions::repack)
       .def_rw("shuffle", &ConvertOptions::shuffle, or_none)
       .def_rw("seek_index", &ConvertOptions::seek_index)
       .def("skip_bad_samples", [](ConvertOptions& self) { self.on_error = OnError::kSkip; })

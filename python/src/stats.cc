@@ -50,6 +50,15 @@ nb::dict dict_of(const JpegStats& jpeg) {
   return result;
 }
 
+nb::dict dict_of(const SlowImageStats& slow) {
+  nb::dict result;
+  result["count"] = slow.count;
+  result["seconds"] = slow.seconds;
+  result["share"] = slow.share;
+  result["repack_gain"] = slow.repack_gain;
+  return result;
+}
+
 nb::dict dict_of(const MemoryStats& memory) {
   nb::dict result;
   result["batch_bytes"] = memory.batch_bytes;
@@ -92,6 +101,7 @@ nb::dict to_python(const Stats& stats) {
   result["cache"] = stats.cache ? nb::object(dict_of(*stats.cache)) : nb::none();
   result["requests"] = stats.requests ? nb::object(dict_of(*stats.requests)) : nb::none();
   result["jpeg"] = dict_of(stats.jpeg);
+  result["slow_images"] = dict_of(stats.slow_images);
   result["gpu"] = stats.gpu ? nb::object(dict_of(*stats.gpu)) : nb::none();
   return result;
 }

@@ -69,10 +69,7 @@ class LruCache {
     bytes_ += bytes;
   }
 
-  std::uint64_t bytes() {
-    const std::lock_guard lock(mutex_);
-    return bytes_;
-  }
+  std::uint64_t bytes() const { return bytes_; }
 
   bool has(const Key& key) {
     if (blocks_.last_use(key)) return true;
@@ -136,7 +133,8 @@ class LruCache {
   std::set<Key> loading_;
   Entries entries_;
   std::set<std::pair<std::uint64_t, Key>> queue_;
-  std::uint64_t bytes_ = 0;
+  /// It is also read without the lock.
+  std::atomic<std::uint64_t> bytes_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/control_groups.h"
 #include "core/environment.h"
@@ -10,6 +11,11 @@
 #include "core/ranks.h"
 
 namespace dlfeed {
+namespace {
+
+std::atomic<std::uint64_t> table_bytes = 0;
+
+}  // namespace
 
 std::uint64_t job_memory(const std::filesystem::path& root) {
   auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
@@ -33,5 +39,9 @@ std::optional<std::uint64_t> megabytes_in(const char* variable) {
   if (!megabytes || *megabytes >> 40 != 0) fail<ArgumentError>("{} must be a whole number, not '{}'.", variable, *text);
   return *megabytes << 20;
 }
+
+std::uint64_t room_for_tables() { return table_bytes.load(std::memory_order_relaxed); }
+
+void fit_tables_to_memory() { table_bytes = share_of_memory() / 32; }
 
 }  // namespace dlfeed

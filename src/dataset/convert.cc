@@ -46,11 +46,13 @@ void warn_of_annotations(const Schema& schema, const ConvertOptions& options) {
 /// Shards belong together only if they come from the same samples by the same options.
 std::optional<formats::ShardMark> shard_mark(const Dataset& source, const ConvertOptions& options) {
   if (!options.shard) return std::nullopt;
-  const std::string settings = fmt::format(
-      "{} {} {} {} {} {} {} {}", options.shard->count, static_cast<int>(options.on_error), options.max_side.value_or(0),
-      options.quality.value_or(0), options.raw, options.shuffle.has_value(), options.shuffle.value_or(0),
-      quoted_list(source.schema().fields,
-                  [](const Field& field) { return field.name + description_of(field.annotation); }));
+  const std::string settings =
+      fmt::format("{} {} {} {} {} {} {} {}{}", options.shard->count, static_cast<int>(options.on_error),
+                  options.max_side.value_or(0), options.quality.value_or(0), options.raw, options.shuffle.has_value(),
+                  options.shuffle.value_or(0),
+                  quoted_list(source.schema().fields,
+                              [](const Field& field) { return field.name + description_of(field.annotation); }),
+                  options.repack ? " repack" : "");
   return formats::ShardMark{options.shard->index, options.shard->count,
                             checksum(bytes_of(settings), source.fingerprint())};
 }

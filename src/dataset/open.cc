@@ -2,6 +2,7 @@
 
 #include "chunks/cached_blocks.h"
 #include "core/fail.h"
+#include "core/memory_share.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "dataset/classes.h"
@@ -106,6 +107,7 @@ struct Opening {
 
 std::shared_ptr<const Opening> open_parts(const PartSettings& settings, const OpenOptions& options) {
   chunks::BlockCache::fit_to_memory();
+  fit_tables_to_memory();
   auto opening = std::make_shared<Opening>(Opening{settings});
   formats::Scan& scan = *settings.source.scan;
   try {

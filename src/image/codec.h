@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/bytes.h"
+#include "core/checksum.h"
 #include "core/seek_aids.h"
 #include "dlfeed/limits.h"
 #include "dlfeed/stats.h"
@@ -32,7 +33,11 @@ struct DecodeJob {
   detail::SeekAids aids{};
   /// Where the JPEG codec counts the way in which it decoded the file, or null.
   JpegStats* stats = nullptr;
+
+  std::uint64_t file_checksum() const { return aids.file_checksum ? *aids.file_checksum : checksum(file); }
 };
+
+inline bool never(Bytes /*file*/) { return false; }
 
 /// An image format. `decode.cc` lists them. Each function throws SampleError for a bad file, and whether it does must
 /// not depend on the region.
@@ -44,6 +49,8 @@ struct Codec {
   Pixels (*decode)(const DecodeJob& job);
   /// The EXIF orientation, from 1 to 8. Null where the format has none to apply.
   int (*orientation)(Bytes file) = nullptr;
+  /// Whether the file is of a kind that takes several times as long to decode as its repacked form.
+  bool (*is_slow)(Bytes file) = [](Bytes /*file*/) { return true; };
 };
 
 extern const Codec kJpeg;
@@ -54,6 +61,7 @@ extern const Codec kTiff;
 extern const Codec kGif;
 extern const Codec kBmp;
 extern const Codec kPnm;
+extern const Codec kTiles;
 
 /// The fallback of kJpeg, for a file that our own decoder declines.
 Pixels decode_with_libjpeg(const DecodeJob& job);

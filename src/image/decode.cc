@@ -9,7 +9,7 @@
 namespace dlfeed::image {
 namespace {
 
-const std::array kCodecs = {&kJpeg, &kPng, &kWebp, &kAvif, &kTiff, &kGif, &kBmp, &kPnm};
+const std::array kCodecs = {&kJpeg, &kPng, &kWebp, &kAvif, &kTiff, &kGif, &kBmp, &kPnm, &kTiles};
 
 // Leaves room in an int for padding and for several channels.
 constexpr std::int64_t kLongestSide = std::int64_t{1} << 28;
@@ -50,7 +50,7 @@ constexpr std::array<Signature, 10> kUndecodable = {{{"HEIC", 4, "ftyphei"},
 
 }  // namespace
 
-Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids, JpegStats* stats)
+Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids, DecodeStats* stats)
     : file_(file), limits_(&limits), aids_(aids), stats_(stats), codec_(find_codec(file)) {
   if (file.empty()) fail<SampleError>("The image is empty: it has no bytes.");
   if (codec_ == nullptr) fail_on_unknown_format(file);
@@ -66,13 +66,23 @@ Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids,
   size_ = {static_cast<int>(height), static_cast<int>(width)};
 }
 
+Pixels Encoded::run_codec(DecodeMode mode, const Rect& region, RowSink* sink, Scratch& scratch) const {
+  const DecodeJob job = {
+      file_, size_, region, mode, *limits_, scratch, sink, aids_, stats_ != nullptr ? &stats_->jpeg : nullptr};
+  if (stats_ == nullptr || !codec_->is_slow(file_)) return codec_->decode(job);
+  const detail::TimePoint start = detail::kRealClock.now();
+  const Pixels pixels = codec_->decode(job);
+  ++stats_->slow_images;
+  stats_->slow_time += detail::kRealClock.now() - start;
+  return pixels;
+}
+
 Pixels Encoded::decode(DecodeMode mode, const Rect& region, Scratch& scratch) const {
-  return convert(codec_->decode({file_, size_, region, mode, *limits_, scratch, nullptr, aids_, stats_}), mode,
-                 scratch);
+  return convert(run_codec(mode, region, nullptr, scratch), mode, scratch);
 }
 
 void Encoded::decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch& scratch) const {
-  const Pixels pixels = codec_->decode({file_, size_, region, mode, *limits_, scratch, &sink, aids_, stats_});
+  const Pixels pixels = run_codec(mode, region, &sink, scratch);
   if (pixels.data != nullptr) sink.take({convert(pixels, mode, scratch)}, 0);
 }
 

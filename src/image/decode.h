@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bytes.h"
+#include "core/clock.h"
 #include "dlfeed/limits.h"
 #include "image/codec.h"
 #include "image/orientation.h"
@@ -8,17 +9,32 @@
 
 namespace dlfeed::image {
 
+/// What a thread's decoding adds to `Stats`.
+struct DecodeStats {
+  JpegStats jpeg{};
+  std::uint64_t slow_images = 0;
+  Seconds slow_time{};
+
+  DecodeStats& operator+=(const DecodeStats& more) {
+    jpeg += more.jpeg;
+    slow_images += more.slow_images;
+    slow_time += more.slow_time;
+    return *this;
+  }
+};
+
 /// An image file whose format is known, and whose size is within the limits. Every fault is a SampleError.
 class Encoded {
  public:
   /// Tells the format from the content, and reads only the header. The file, the limits and `stats` must outlive this
   /// object.
-  Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids = {}, JpegStats* stats = nullptr);
+  Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids = {}, DecodeStats* stats = nullptr);
 
+  Bytes file() const { return file_; }
   const Codec& codec() const { return *codec_; }
   Size size() const { return size_; }
   /// Whether a region is likely to cost no more than its share of the whole.
-  bool can_seek() const { return !aids_.stored_index.empty(); }
+  bool can_seek() const { return codec_ == &kTiles || (!aids_.stored_index.empty() && !codec_->is_slow(file_)); }
   /// The EXIF orientation, from 1 to 8.
   int orientation() const { return codec_->orientation != nullptr ? codec_->orientation(file_) : 1; }
 
@@ -35,10 +51,12 @@ class Encoded {
   void decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch& scratch) const;
 
  private:
+  Pixels run_codec(DecodeMode mode, const Rect& region, RowSink* sink, Scratch& scratch) const;
+
   Bytes file_;
   const Limits* limits_;
   detail::SeekAids aids_;
-  JpegStats* stats_;
+  DecodeStats* stats_;
   const Codec* codec_;
   Size size_ = 0;
 };

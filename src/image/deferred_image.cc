@@ -107,11 +107,11 @@ void DeferredImage::write(const Target& target, Scratch& scratch) const {
 void DeferredImage::write_untransposed(const Target& target, Scratch& scratch) const {
   const Renderer renderer(geometry_, scratch);
   if (const Jpeg* const jpeg = std::get_if<Jpeg>(&source_)) {
-    JpegStats paths;
-    const Encoded encoded(jpeg->file, kDefaultLimits, {*jpeg->seek_index, jpeg->checksum}, &paths);
+    DecodeStats stats;
+    const Encoded encoded(jpeg->file, kDefaultLimits, {*jpeg->seek_index, jpeg->checksum}, &stats);
     renderer.render(encoded, channels_ == 3 ? DecodeMode::kRgb : DecodeMode::kGrey, target);
     // Builds of libjpeg differ on the files that our decoder declines.
-    if (paths.libjpeg != 0) throw SampleError("Its coefficients are out of range.");
+    if (stats.jpeg.libjpeg != 0) throw SampleError("Its coefficients are out of range.");
     return;
   }
   const Planes* const planes = std::get_if<Planes>(&source_);

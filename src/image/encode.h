@@ -16,4 +16,12 @@ Bytes encode_png(const Pixels& pixels, int orientation, Scratch& scratch);
 /// Takes uint8 grey or RGB. The result is a short header, and then the raw pixels.
 Bytes encode_pnm(const Pixels& pixels, int orientation, Scratch& scratch);
 
+/// Makes the tiles that decode fastest within `most_bytes`. Empty if there are none, or the pixels are not uint8 or
+/// uint16 of a usual colour.
+Bytes encode_tiles(const Pixels& pixels, int orientation, std::size_t most_bytes, Scratch& scratch);
+
+/// Writes a JPEG's coefficients and metadata again, as one sequential scan with no restart markers. Empty if libjpeg
+/// cannot.
+Bytes transcode_jpeg(Bytes file, Scratch& scratch);
+
 }  // namespace dlfeed::image

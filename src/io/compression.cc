@@ -23,14 +23,6 @@ auto* made(const Context& context) {
   return context.get();
 }
 
-std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination) {
-  thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
-  const std::size_t size = ZSTD_compressCCtx(made(context), destination.data(), destination.size(), bytes.data(),
-                                             bytes.size(), ZSTD_CLEVEL_DEFAULT);
-  if (ZSTD_isError(size) != 0) fail("zstd cannot compress: {}.", ZSTD_getErrorName(size));
-  return size;
-}
-
 /// 0 if it does not fit.
 std::size_t pack_zlib(Bytes bytes, std::span<std::byte> destination) {
   thread_local const Handle<libdeflate_compressor, libdeflate_free_compressor> context(
@@ -61,11 +53,20 @@ Compression compression_named(std::string_view name) {
   return Compression::kNone;
 }
 
+std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination, int level) {
+  thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
+  const std::size_t size =
+      ZSTD_compressCCtx(made(context), destination.data(), destination.size(), bytes.data(), bytes.size(), level);
+  if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return 0;
+  if (ZSTD_isError(size) != 0) fail("zstd cannot compress: {}.", ZSTD_getErrorName(size));
+  return size;
+}
+
 std::optional<Bytes> compress(Bytes bytes, Compression compression, Scratch& scratch) {
   if (compression == Compression::kNone || bytes.empty()) return std::nullopt;
   const std::span<std::byte> destination = scratch.allocate(ZSTD_compressBound(bytes.size()));
-  const std::size_t size =
-      compression == Compression::kZstd ? pack_zstd(bytes, destination) : pack_zlib(bytes, destination);
+  const std::size_t size = compression == Compression::kZstd ? pack_zstd(bytes, destination, ZSTD_CLEVEL_DEFAULT)
+                                                             : pack_zlib(bytes, destination);
   if (size == 0 || size * 10 > bytes.size() * 9) return std::nullopt;
   return destination.first(size);
 }

@@ -3,11 +3,15 @@
 #include <bit>
 #include <memory>
 
+#include "core/memory_share.h"
+
 namespace dlfeed::io {
 namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
-constexpr std::size_t kMostBytesKept = std::size_t{256} << 20;
+constexpr std::uint64_t kLeastRoom = std::uint64_t{256} << 20;
+
+std::uint64_t most_bytes_kept() { return std::max(kLeastRoom, room_for_tables()); }
 
 std::atomic<std::size_t> bytes_kept = 0;
 
@@ -15,7 +19,7 @@ std::atomic<std::size_t> bytes_kept = 0;
 
 bool ResidentRows::is_worth_keeping(std::uint64_t rows, std::uint64_t row_bytes) {
   // Wider rows would soon take all the room, for little gain unless all of them fit.
-  return row_bytes != 0 && (row_bytes <= 64 || (row_bytes <= 512 && rows <= kMostBytesKept / row_bytes));
+  return row_bytes != 0 && (row_bytes <= 64 || (row_bytes <= 512 && rows <= kLeastRoom / row_bytes));
 }
 
 ResidentRows::ResidentRows(std::uint64_t rows, std::size_t row_bytes)
@@ -23,7 +27,7 @@ ResidentRows::ResidentRows(std::uint64_t rows, std::size_t row_bytes)
       row_bytes_(row_bytes),
       piece_shift_(
           static_cast<unsigned>(std::countr_zero(std::bit_ceil(kPieceBytes / std::max<std::size_t>(row_bytes, 1))))),
-      pieces_(std::min(divide_up(rows_, std::uint64_t{1} << piece_shift_), kMostBytesKept / kPieceBytes)) {}
+      pieces_(std::min(divide_up(rows_, std::uint64_t{1} << piece_shift_), most_bytes_kept() / kPieceBytes)) {}
 
 ResidentRows::~ResidentRows() {
   for (const auto& slot : pieces_) {
@@ -31,7 +35,7 @@ ResidentRows::~ResidentRows() {
   }
 }
 
-bool ResidentRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < kMostBytesKept; }
+bool ResidentRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < most_bytes_kept(); }
 
 const ResidentRows::Piece* ResidentRows::keep(std::uint64_t number, Piece piece, const IoContext& io) const {
   check_files(io);

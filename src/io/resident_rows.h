@@ -14,8 +14,8 @@
 namespace dlfeed::io {
 
 /// A table of narrow rows, such as labels or offsets, which is read in large pieces and stays in memory. All tables of
-/// the process keep up to 256 MB. Rows beyond that are read at each use: under shuffling, replacing kept ones would
-/// gain nothing. It has no lock, and so stays usable in a forked child.
+/// the process keep up to 256 MB, or `room_for_tables`. Rows beyond that are read at each use: under shuffling,
+/// replacing kept ones would gain nothing. It has no lock, and so stays usable in a forked child.
 class ResidentRows {
  public:
   /// Whether the rows are so narrow that a read of its own for each would be most of the work.

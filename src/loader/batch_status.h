@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/fail.h"
-#include "dlfeed/stats.h"
+#include "image/decode.h"
 
 namespace dlfeed::detail {
 
@@ -32,7 +32,7 @@ struct BatchStatus {
   /// Merges `other` into this. Of two errors, the one that is not kept is left in `other`.
   void add(BatchStatus& other) {
     bytes_read += other.bytes_read;
-    jpeg += other.jpeg;
+    decoding += other.decoding;
     skipped.merge(other.skipped);
     for (const auto& [message, row] : other.warnings) {
       std::size_t& first_row = warnings.try_emplace(message, row).first->second;
@@ -42,7 +42,7 @@ struct BatchStatus {
   }
 
   std::uint64_t bytes_read = 0;
-  JpegStats jpeg;
+  image::DecodeStats decoding;
   /// The scratch memory of the worker that made the rows. `add` does not sum it.
   std::size_t scratch_bytes = 0;
   /// Each warning of the steps, and the first row that gave it.

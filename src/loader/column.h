@@ -24,7 +24,8 @@ struct ExpectedShape {
   /// row does.
   std::size_t batch_bytes = 0;
 
-  std::size_t bytes_for(std::size_t rows) const { return ragged ? batch_bytes : rows * form.bytes(); }
+  /// A batch that outgrows its memory is copied together on the trainer's thread, so rows that vary get room to spare.
+  std::size_t bytes_for(std::size_t rows) const { return ragged ? batch_bytes + batch_bytes / 4 : rows * form.bytes(); }
 };
 
 /// How the rows of a ragged field are joined.

@@ -35,8 +35,8 @@ class SampleProcessor {
   /// Makes one row of the task's batch. Errors go into `status`.
   void make_row(const Task& task, std::size_t row, const IoContext& io, BatchStatus& status);
 
-  /// How the JPEGs since the last call were decoded.
-  JpegStats take_jpeg_stats() { return std::exchange(log_.jpeg, {}); }
+  /// How the images since the last call were decoded.
+  image::DecodeStats take_decode_stats() { return std::exchange(log_.decoding, {}); }
 
   /// The worker's scratch memory, which others may use between rows.
   Scratch& scratch() { return scratch_; }

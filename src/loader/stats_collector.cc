@@ -9,6 +9,21 @@ std::string_view name_of(Bottleneck bottleneck) {
 }
 
 namespace detail {
+namespace {
+
+void estimate_repacking(Stats& stats) {
+  // As measured for PNG photos, progressive JPEGs and lossless WebP, repacked images take under this share of the time.
+  constexpr double kRepackedShare = 1.0 / 3;
+  SlowImageStats& slow = stats.slow_images;
+  if (slow.count == 0 || stats.seconds.busy() <= 0) return;
+  // The workers' time also covers rows that are still prefetched.
+  const double busy =
+      stats.seconds.busy() * static_cast<double>(stats.samples) / static_cast<double>(stats.samples_made);
+  slow.share = std::min(slow.seconds / busy, 1.0);
+  slow.repack_gain = 1 / (1 - slow.share * (1 - kRepackedShare));
+}
+
+}  // namespace
 
 Bottleneck bottleneck_of(double wait_fraction, const StageSeconds& seconds) {
   if (wait_fraction < 0.1) return Bottleneck::kTrainer;
@@ -37,7 +52,9 @@ void StatsCollector::count_delivered(std::uint64_t rows, const BatchStatus& stat
   delivered_.batches += 1;
   delivered_.skipped += status.skipped.size();
   delivered_.bytes_read += status.bytes_read;
-  delivered_.jpeg += status.jpeg;
+  delivered_.jpeg += status.decoding.jpeg;
+  delivered_.slow_images.count += status.decoding.slow_images;
+  delivered_.slow_images.seconds += status.decoding.slow_time.count();
 }
 
 Stats StatsCollector::read() const {
@@ -58,6 +75,7 @@ Stats StatsCollector::read() const {
   }
   stats.seconds = {sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]};
   stats.bottleneck = bottleneck_of(stats.wait_fraction, stats.seconds);
+  estimate_repacking(stats);
   stats.memory.batch_bytes = *set_aside_;
   stats.samples_fetched = rows_fetched_;
   if (hit_bytes_ + missed_bytes_ != 0) stats.cache = {hit_bytes_, missed_bytes_};

@@ -32,7 +32,9 @@ void WorkQueue::update_allowance() {
   // A row that has no memory yet takes twice as much.
   if (!expected_shapes_ && (!scratch_bytes_ || scratch > MemoryBudget::kSmallScratch))
     allowance_.workers = std::min(allowance_.workers, MemoryBudget::kFewestWorkers);
-  if (allowance_.workers > before.workers) work_came_.notify_all();
+  if (allowance_.workers > before.workers) allowance_grew_.notify_all();
+  // Those who may no longer work must not use up the wake-ups of the others.
+  if (allowance_.workers < before.workers) work_came_.notify_all();
   if (allowance_.batches > before.batches) front_changed_.notify_all();
 }
 
@@ -57,20 +59,33 @@ bool WorkQueue::may_keep_scratch(std::size_t worker, std::size_t bytes) const {
   return worker < budget_.workers(bytes, allowance_.batches * rows_in_batch_);
 }
 
-std::optional<Task> WorkQueue::take_task(std::size_t worker, std::size_t most_rows, bool wait) {
-  const auto has_work_left = [](const auto& pending) {
-    return pending->has_rows_left() || pending->has_stripes_left();
-  };
+PendingBatch* WorkQueue::oldest_with_work() const {
+  const auto oldest = std::ranges::find_if(
+      batches_, [](const auto& pending) { return pending->has_rows_left() || pending->has_stripes_left(); });
+  if (oldest == batches_.end()) return nullptr;
+  const bool lacks_memory = expected_shapes_ && (*oldest)->has_rows_left() && !(*oldest)->has_memory();
+  return lacks_memory ? nullptr : oldest->get();
+}
+
+void WorkQueue::wake_workers() {
+  work_came_.notify_one();
+  work_came_.notify_one();
+}
+
+std::optional<Task> WorkQueue::take_task(std::size_t worker, TaskSize size, bool wait) {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const auto oldest = worker < allowance_.workers ? std::ranges::find_if(batches_, has_work_left) : batches_.end();
-    if (oldest != batches_.end()) {
-      PendingBatch& pending = **oldest;
-      if (pending.has_memory() || !expected_shapes_ || !pending.has_rows_left())
-        return pending.take_task(std::min(most_rows, divide_up(pending.size(), allowance_.workers)));
+    const bool is_allowed = worker < allowance_.workers;
+    if (PendingBatch* const pending = is_allowed ? oldest_with_work() : nullptr) {
+      const std::size_t share = divide_up(pending->size(), allowance_.workers);
+      Task task = pending->take_task(std::min(std::max(share, size.fewest_rows), size.most_rows));
+      const bool is_work_left = oldest_with_work() != nullptr;
+      lock.unlock();
+      if (is_work_left) wake_workers();
+      return task;
     }
     if (!wait) break;
-    work_came_.wait(lock);
+    (is_allowed ? work_came_ : allowance_grew_).wait(lock);
   }
   return std::nullopt;
 }
@@ -99,7 +114,7 @@ void WorkQueue::offer_stripes(PendingBatch& pending, std::size_t count) {
   pending.offer_stripes(count);
   lock.unlock();
   // The caller takes one itself.
-  if (count > 1) work_came_.notify_all();
+  if (count > 1) wake_workers();
 }
 
 void WorkQueue::complete(PendingBatch& pending) {
@@ -118,7 +133,7 @@ void WorkQueue::push(std::shared_ptr<PendingBatch> pending) {
     update_allowance();
   }
   batches_.push_back(std::move(pending));
-  if (!expected_shapes_) work_came_.notify_all();
+  if (!expected_shapes_) wake_workers();
 }
 
 WorkQueue::Front WorkQueue::wait_for_front(TimePoint deadline) {
@@ -174,7 +189,7 @@ void WorkQueue::provide(Pool& pool) {
     if (first_without_memory() != pending) continue;  // It has failed in the meantime, or the loader has stopped.
     pending->give_memory(*expected_shapes_, leases);
     lock.unlock();
-    work_came_.notify_all();
+    wake_workers();
   }
 }
 
@@ -205,6 +220,7 @@ void WorkQueue::stop() {
   for (const auto& pending : batches_) pending->cancel();
   dropped.swap(batches_);
   work_came_.notify_all();
+  allowance_grew_.notify_all();
   front_changed_.notify_all();
 }
 

@@ -19,6 +19,9 @@ namespace dlfeed::detail {
 /// At first no batch has memory, because no shape is known. Each worker takes one row, and the first to learn the
 /// shapes reports them. No more rows go out until the trainer's thread has allocated for those shapes.
 ///
+/// New work wakes two workers, and each that takes a task wakes two more while work is left. So tiny samples wake only
+/// the few workers that they need, however many there are.
+///
 /// Where samples are large, the MemoryBudget limits how many batches get memory, and how many workers get tasks.
 class WorkQueue {
  public:
@@ -30,6 +33,12 @@ class WorkQueue {
     std::size_t workers;
   };
 
+  /// A task has a worker's share of a batch, within these numbers of rows.
+  struct TaskSize {
+    std::size_t fewest_rows = 1;
+    std::size_t most_rows = 1;
+  };
+
   /// With `probes_size`, only two workers start until one has read a sample, and has found it small.
   WorkQueue(const MemoryBudget& budget, bool probes_size);
 
@@ -39,7 +48,7 @@ class WorkQueue {
 
   /// The next task for that worker, which is numbered from 0. Empty once the queue is stopped, and without `wait` also
   /// when there is no work.
-  std::optional<Task> take_task(std::size_t worker, std::size_t most_rows, bool wait);
+  std::optional<Task> take_task(std::size_t worker, TaskSize size, bool wait);
   /// Reports about how much scratch memory a sample is going to take. For a task without memory, once its sample has
   /// been read.
   void expect_scratch(std::size_t bytes);
@@ -77,12 +86,16 @@ class WorkQueue {
  private:
   PendingBatch* first_without_memory() const;
 
+  PendingBatch* oldest_with_work() const;
+  void wake_workers();
   void note_scratch(std::size_t bytes);
   void update_allowance();
 
   // Guards all members, and the bookkeeping of the pending batches. No user's code runs under it.
   mutable std::mutex mutex_;
+  /// Workers within the allowance wait for the first, and the others for the second.
   std::condition_variable work_came_;
+  std::condition_variable allowance_grew_;
   std::condition_variable front_changed_;
   std::deque<std::shared_ptr<PendingBatch>> batches_;
   /// Set by the first call of `report_shapes`. From then on only the trainer's thread changes it, and so may read it

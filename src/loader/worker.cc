@@ -11,6 +11,8 @@ namespace {
 
 // Tiny samples are taken in tasks of about this length, beside which the queue's lock and the clock cost nothing.
 constexpr std::chrono::microseconds kTaskTime{200};
+// Waking another worker for less work than this costs more than it saves.
+constexpr std::chrono::microseconds kShortestTaskTime{25};
 // A smaller stripe is mixed in less time than it takes to wake another worker.
 constexpr std::size_t kLeastStripeBytes = std::size_t{128} << 10;
 
@@ -31,7 +33,7 @@ Seconds Worker::lap() {
 
 bool Worker::work(bool wait) {
   if (wait) counters_.set_idle_since(lap_start_);
-  const std::optional<Task> task = context_.queue->take_task(number_, rows_per_task_, wait);
+  const std::optional<Task> task = context_.queue->take_task(number_, task_size_, wait);
   const Seconds idle = lap();
   counters_.set_idle_since(StatsCollector::Counters::kNotIdle);
   if (wait) counters_.add(Work::kIdle, idle);
@@ -55,8 +57,11 @@ void Worker::work_on_rows(const Task& task) {
   if (!context_.queue->may_keep_scratch(number_, status.scratch_bytes)) release_scratch();
   const std::size_t rows = task.end - task.begin;
   const Seconds length = lap();
-  const double rows_in_task_time = kTaskTime / std::max(length - waited_, Seconds(1e-9)) * static_cast<double>(rows);
-  rows_per_task_ = static_cast<std::size_t>(std::clamp(rows_in_task_time, 1.0, 2.0 * static_cast<double>(rows)));
+  const auto rows_in = [&](Seconds time) {
+    const double tasks = std::min(time / std::max(length - waited_, Seconds(1e-9)), 2.0);
+    return std::max<std::size_t>(static_cast<std::size_t>(tasks * static_cast<double>(rows)), 1);
+  };
+  task_size_ = {rows_in(kShortestTaskTime), rows_in(kTaskTime)};
   // Before the rows are handed in, so that the stats of a delivered batch hold its work.
   account_for(length, static_cast<double>(status.bytes_read) / static_cast<double>(rows));
   counters_.count_rows(rows);
@@ -122,7 +127,7 @@ BatchStatus Worker::make_rows(const Task& task) {
     status.fail_at(task.begin, with_sample_context(*context_.config->dataset, first_index));
   }
   activity_.enter(Activity::Stage::kWriting);
-  status.jpeg = processor_.take_jpeg_stats();
+  status.decoding = processor_.take_decode_stats();
   context_.stats->count_io(counts);
   if (!laps_.empty()) context_.trace->add_work(number_, laps_, first_index, task.end - task.begin);
   return status;

@@ -60,7 +60,7 @@ class Worker {
   const Clock& clock_;
   TimePoint lap_start_;
   StatsCollector::Counters& counters_;
-  std::size_t rows_per_task_ = 1;
+  WorkQueue::TaskSize task_size_;
   SampleProcessor processor_;
   /// Timings of the current task: its one timed row, and its waits for the read-ahead.
   Stopwatch::Result timed_;

@@ -155,7 +155,7 @@ void Plan::decode(const transforms::DecodeOptions& options) {
     if (options.exif && is_image_ && !follows_exif_) fail_on_late_exif(field_);
     image_ = LazyImage(image::convert(unscaled_image("Decode").pixels(), mode, *scratch_), *scratch_);
   } else {
-    const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_), &log_->jpeg);
+    const image::Encoded encoded(value_.data(), *limits_, SeekAids::of(value_), &log_->decoding);
     const int orientation = options.exif || follows_exif_ ? encoded.orientation() : 1;
     if (orientation == 1 && mode != image::DecodeMode::kUnchanged) {
       image_.emplace(encoded, mode, *scratch_);

@@ -20,7 +20,7 @@ namespace dlfeed::detail {
 struct StepLog {
   /// Warnings about transforms that have probably not done what is meant. They name no sample and no value.
   std::vector<std::string> warnings;
-  JpegStats jpeg;
+  image::DecodeStats decoding;
 };
 
 /// One field of one sample, with the work that its steps have asked for. The work is done as late as possible: by

@@ -50,11 +50,18 @@ class Adviser {
   }
 
   void on_shrinking(const Shrinking& shrinking) {
-    const double by_cpu = shrinking.less_work * (is_storage() ? rate_with(seconds_.busy() - seconds_.storage) : rate_);
-    add("max-side", is_storage() ? std::min(by_cpu, rate_ * shrinking.fewer_bytes) : by_cpu,
+    add("max-side", rate_after(shrinking),
         fmt::format("Store smaller images, with dl-convert --max-side {}. They have {:.0f}% of the bytes, and small "
                     "crops lose detail.{} Timed on a few samples:",
                     shrinking.max_side, 100 / shrinking.fewer_bytes, shrinking.caveat));
+  }
+
+  void on_repacking(const Recoding& repacking) {
+    add("repack", rate_after(repacking),
+        fmt::format(
+            "Store the same pixels in a faster form, with dl-convert --repack. Slow kinds of image take {:.0f}% "
+            "of the work now, and repacked ones have {:.0f}% of the bytes. Timed on a few samples:",
+            100 * repacking.slow_share, 100 / repacking.fewer_bytes));
   }
 
   void on_chunks(const Blocks& blocks) {
@@ -122,6 +129,11 @@ class Adviser {
            static_cast<double>(best_.samples) / std::max(work, 1e-9);
   }
 
+  double rate_after(const Recoding& recoding) const {
+    if (!is_storage()) return recoding.less_work * rate_;
+    return std::min(recoding.less_work * rate_with(seconds_.busy() - seconds_.storage), rate_ * recoding.fewer_bytes);
+  }
+
   void add(const char* kind, double rate, const std::string& text) {
     const double gain = std::min(rate, wanted_) / rate_;
     if (gain < kWorthSaying && rate < wanted_) return;
@@ -142,7 +154,8 @@ class Adviser {
 
 }  // namespace
 
-std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const std::optional<Shrinking>& shrinking) {
+std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const std::optional<Shrinking>& shrinking,
+                           const std::optional<Recoding>& repacking) {
   Adviser adviser(result);
   if (result.best->requests) adviser.on_requests(*result.best->requests);
   if (result.bottleneck == Bottleneck::kTrainer) {
@@ -151,6 +164,7 @@ std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const
   }
   if (blocks.most_at_once) adviser.on_chunks(blocks);
   if (shrinking) adviser.on_shrinking(*shrinking);
+  if (repacking) adviser.on_repacking(*repacking);
   if (result.bottleneck == Bottleneck::kStorage) {
     if (!result.best->requests) adviser.on_storage();
   } else {

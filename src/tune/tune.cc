@@ -86,9 +86,10 @@ TuneResult tuning::tune(const DatasetPtr& dataset, const LoaderOptions& loader, 
   if (result.results.empty()) return result;
 
   choose_best(result, chosen);
-  const bool may_shrink = !result.stopped && result.bottleneck != Bottleneck::kTrainer;
-  result.advice = advise(result, dataset->blocks(),
-                         try_shrinking(*dataset, loader, may_shrink ? trials.side_in_batch() : 0, clock));
+  const bool may_recode = !result.stopped && result.bottleneck != Bottleneck::kTrainer;
+  const auto shrinking = try_shrinking(*dataset, loader, may_recode ? trials.side_in_batch() : 0, clock);
+  result.advice =
+      advise(result, dataset->blocks(), shrinking, may_recode ? try_repacking(*dataset, loader, clock) : std::nullopt);
   return result;
 }
 
@@ -108,7 +109,7 @@ TuneResult tuning::tune_pytorch_loader(const RunTrial& run_trial, const TuneOpti
   if (result.results.empty()) return result;
 
   choose_best(result, chosen);
-  result.advice = advise(result, {}, std::nullopt);
+  result.advice = advise(result, {}, std::nullopt, std::nullopt);
   return result;
 }
 

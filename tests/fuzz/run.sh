@@ -8,9 +8,11 @@ work=build/fuzz/runs/$target
 mkdir -p "$work"
 
 case $target in
-  jpeg) longest=20000 parsers=(src/image/jpeg/{decoder,entropy,header,huffman,region,scan,scan_lanes,stuffing}.cc) ;;
+  jpeg) longest=20000 parsers=(src/image/jpeg/{decoder,entropy,header,huffman,point_maker,progressive*,region,scan*,se{gments,quential},stuffing}.cc) ;;
   seek_index) longest=4000 parsers=(src/image/jpeg/{seek_index,region}.cc) ;;
   images) longest=1500 parsers=(src/image/codecs/{bmp,pnm,jpeg_markers}.cc src/image/orientation.cc) ;;
+  png) longest=1500 parsers=(src/image/codecs/png_{rows,filters}.cc) ;;
+  tiles) longest=1500 parsers=(src/image/codecs/tiles.cc) ;;
   lmdb) longest=6000 parsers=(formats/lmdb/{page,tree,offset_table,record,reader,foreign_*}.cc formats/metadata.cc) ;;
   caffe) longest=500 parsers=(formats/lmdb/caffe.cc) ;;
   hdf5) longest=1500 parsers=(src/chunks/filters.cc formats/hdf5/{heap,old_header}.cc) ;;

@@ -17,24 +17,16 @@
 namespace dlfeed::fuzz {
 namespace {
 
-constexpr std::array<Target, 18> kTargets = {{{"jpeg", jpeg},
-                                              {"seek_index", seek_index},
-                                              {"images", images},
-                                              {"lmdb", lmdb},
-                                              {"caffe", caffe},
-                                              {"hdf5", hdf5},
-                                              {"manifest", manifest},
-                                              {"arrays", arrays},
-                                              {"state", state},
-                                              {"cache", cache},
-                                              {"index", source_index},
-                                              {"parquet", parquet},
-                                              {"arrow", arrow},
-                                              {"json_lines", json_lines},
-                                              {"zarr", zarr},
-                                              {"megatron", megatron},
-                                              {"coco", coco},
-                                              {"yolo", yolo}}};
+constexpr std::array<Target, 20> kTargets = {{{"jpeg", jpeg},          {"seek_index", seek_index},
+                                              {"images", images},      {"png", png},
+                                              {"tiles", tiles},        {"lmdb", lmdb},
+                                              {"caffe", caffe},        {"hdf5", hdf5},
+                                              {"manifest", manifest},  {"arrays", arrays},
+                                              {"state", state},        {"cache", cache},
+                                              {"index", source_index}, {"parquet", parquet},
+                                              {"arrow", arrow},        {"json_lines", json_lines},
+                                              {"zarr", zarr},          {"megatron", megatron},
+                                              {"coco", coco},          {"yolo", yolo}}};
 
 void read_choices(std::string_view choices, formats::Source& source) {
   std::istringstream lines{std::string(choices)};

@@ -24,6 +24,8 @@ std::span<const Target> targets();
 bool jpeg(Bytes input);
 bool seek_index(Bytes input);
 bool images(Bytes input);
+bool png(Bytes input);
+bool tiles(Bytes input);
 bool lmdb(Bytes input);
 bool caffe(Bytes input);
 bool hdf5(Bytes input);

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <string>
+#include <vector>
 
 // This needs <cstdio> first.
 #include <jpeglib.h>
@@ -19,6 +20,8 @@ struct JpegStyle {
   bool optimises_tables = false;
   /// Unless it is 0, this gives each component Huffman tables of its own, in which common symbols may have long codes.
   std::uint64_t table_seed = 0;
+  /// Unless it is empty, this takes the place of libjpeg's usual progression.
+  std::vector<jpeg_scan_info> scans{};
 };
 
 inline void shuffle_tables(jpeg_compress_struct& info, dlfeed::Rng rng) {
@@ -57,6 +60,10 @@ inline std::string make_jpeg(const dlfeed::image::Pixels& pixels, const JpegStyl
   info.arith_code = style.arithmetic ? TRUE : FALSE;
   info.restart_interval = style.restart_interval;
   if (style.progressive) jpeg_simple_progression(&info);
+  if (!style.scans.empty()) {
+    info.scan_info = style.scans.data();
+    info.num_scans = static_cast<int>(style.scans.size());
+  }
   jpeg_start_compress(&info, TRUE);
   for (int y = 0; y < pixels.height; ++y) {
     auto* row = const_cast<JSAMPROW>(pixels.row(y));
@@ -65,6 +72,32 @@ inline std::string make_jpeg(const dlfeed::image::Pixels& pixels, const JpegStyl
   jpeg_finish_compress(&info);
   jpeg_destroy_compress(&info);
   return file.substr(0, size);
+}
+
+/// The same coefficients, with the style's progression and restart markers.
+inline std::string transcoded(const std::string& file, const JpegStyle& style) {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct source{};
+  jpeg_compress_struct info{};
+  source.err = info.err = jpeg_std_error(&errors);
+  jpeg_create_decompress(&source);
+  jpeg_create_compress(&info);
+  jpeg_mem_src(&source, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+  jpeg_read_header(&source, TRUE);
+  jvirt_barray_ptr* const coefficients = jpeg_read_coefficients(&source);
+
+  std::string result(3 * file.size() + 65536, '\0');
+  auto* buffer = reinterpret_cast<unsigned char*>(result.data());
+  unsigned long size = result.size();
+  jpeg_mem_dest(&info, &buffer, &size);
+  jpeg_copy_critical_parameters(&source, &info);
+  info.restart_interval = style.restart_interval;
+  if (style.progressive) jpeg_simple_progression(&info);
+  jpeg_write_coefficients(&info, coefficients);
+  jpeg_finish_compress(&info);
+  jpeg_destroy_compress(&info);
+  jpeg_destroy_decompress(&source);
+  return result.substr(0, size);
 }
 
 inline std::string rows_of(const dlfeed::image::Pixels& pixels) {

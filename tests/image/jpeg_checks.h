@@ -12,6 +12,7 @@
 #include "image/color.h"
 #include "image/decode.h"
 #include "image/jpeg/decoder.h"
+#include "image/jpeg/sealed_index.h"
 #include "image/jpeg/seek_index.h"
 #include "image/kernels/kernels.h"
 #include "tests/image/files.h"
@@ -96,6 +97,20 @@ inline void decode_with_false_index(Bytes file, const Header& header, Bytes edit
                rng.chance(0.5), scratch);
 }
 
+/// Decodes a progressive file with its index edited and sealed again, which may give any pixels.
+inline void decode_with_false_starts(Bytes file, const Header& header, Bytes edits, const Kernels& kernels, Rng& rng,
+                                     Scratch& scratch) {
+  const OneFileMemory memory;
+  const Size size = {header.height, header.width};
+  if (!region_by_us(file, size, {0, 0, 1, 1}, {.memory = &memory}, kernels, false, scratch)) return;
+  const Bytes stored = memory.recall(0, scratch).subspan(kIndexHeadBytes);
+  std::vector points(stored.begin(), stored.end());
+  for (std::size_t i = 0; i < edits.size() && !points.empty(); ++i) points[i % points.size()] ^= edits[i];
+  region_by_us(file, size, random_region(size, rng),
+               {seal(IndexVersion::kProgressive, {0, points}, checksum(file), scratch)}, kernels, rng.chance(0.5),
+               scratch);
+}
+
 /// Holds our decoder to its promises on any bytes, and throws std::logic_error with one that it breaks. `edits` are
 /// laid over the file's index. Returns whether the scan accepts the file.
 inline bool check_any_file(Bytes file, Bytes edits, const std::vector<const Kernels*>& versions) {
@@ -106,7 +121,8 @@ inline bool check_any_file(Bytes file, Bytes edits, const std::vector<const Kern
   if (!header || static_cast<std::uint64_t>(header->width) * header->height > limits.pixels) return false;
   const Size size = {header->height, header->width};
   const Kernels& kernels = *versions[rng.below(versions.size())];
-  decode_with_false_index(file, *header, edits, kernels, rng, scratch);
+  if (!header->is_progressive) decode_with_false_index(file, *header, edits, kernels, rng, scratch);
+  if (header->is_progressive) decode_with_false_starts(file, *header, edits, kernels, rng, scratch);
   scratch.reset();
 
   const Survey found = survey(file, scratch);

@@ -10,6 +10,7 @@
 namespace dlfeed::image::jpeg {
 
 extern const Kernels kEmulatedAvx512Kernels;
+extern const Kernels kEmulatedNeonKernels;
 
 namespace {
 
@@ -42,6 +43,27 @@ struct Picture {
   std::string file;
 };
 
+/// DC for random groups of components and then AC in random bands, each first to a random bit and then refined.
+std::vector<jpeg_scan_info> random_progression(int channels, Rng& rng) {
+  std::vector<jpeg_scan_info> scans;
+  for (int c = 0, count = 0; c < channels; c += count) {
+    count = 1 + static_cast<int>(rng.below(channels - c));
+    scans.push_back({count, {c, c + 1, c + 2}, 0, 0, 0, static_cast<int>(rng.below(3))});
+  }
+  for (int c = 0; c < channels; ++c) {
+    for (int first = 1, bands = 1; first < 64; ++bands) {
+      const int last = bands == 3 || rng.chance(0.4) ? 63 : first + static_cast<int>(rng.below(64 - first));
+      scans.push_back({1, {c}, std::exchange(first, last + 1), last, 0, static_cast<int>(rng.below(4))});
+    }
+  }
+  for (std::size_t i = 0; i < scans.size(); ++i) {
+    jpeg_scan_info refining = scans[i];
+    refining.Ah = refining.Al--;
+    if (refining.Ah > 0) scans.push_back(refining);
+  }
+  return scans;
+}
+
 /// Of any kind that our decoder takes.
 Picture random_picture(int longest, Rng& rng, Scratch& scratch) {
   const auto side = [&](int least) { return least + static_cast<int>(rng.below(rng.chance(0.3) ? 20 : longest)); };
@@ -50,7 +72,14 @@ Picture random_picture(int longest, Rng& rng, Scratch& scratch) {
   style.optimises_tables = rng.chance(0.5);
   style.table_seed = rng.chance(0.3) ? rng.next() : 0;
   const Size size = {side(1), side(style.across == 2 ? 5 : 1)};
-  return {size, make_jpeg(patchwork(size, rng.chance(0.85) ? 3 : 1, rng, scratch), style)};
+  const int channels = rng.chance(0.85) ? 3 : 1;
+  if (rng.chance(0.35)) {
+    style.progressive = true;
+    if (rng.chance(0.7)) style.scans = random_progression(channels, rng);
+  } else if (rng.chance(0.5)) {
+    style.restart_interval = 1 + static_cast<unsigned>(rng.below(rng.chance(0.5) ? 4 : 80));
+  }
+  return {size, make_jpeg(patchwork(size, channels, rng, scratch), style)};
 }
 
 void check_every_path(const Picture& picture, const Kernels& kernels, Rng& rng) {
@@ -89,24 +118,27 @@ std::string corrupt(std::string file, Rng& rng) {
 }  // namespace
 
 TEST_CASE("our decoder gives libjpeg's pixels on every path and instruction set") {
-  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
     CAPTURE(seed);
     Rng rng{seed};
     Scratch scratch;
     const Picture picture = random_picture(seed % 4 == 0 ? 300 : 70, rng, scratch);
     for (const Kernels* kernels : usable_kernels()) check_every_path(picture, *kernels, rng);
     if (seed % 16 == 1) check_every_path(picture, kEmulatedAvx512Kernels, rng);
+    if (seed % 16 == 2) check_every_path(picture, kEmulatedNeonKernels, rng);
   }
 }
 
 TEST_CASE("pictures of many bands and of several relays of the scan have libjpeg's pixels") {
-  for (const auto& [across, down] : {std::pair{1, 1}, {2, 2}, {1, 2}}) {
+  // The longer interval needs relays of its own, and the shorter one nearly does.
+  for (JpegStyle style : std::vector<JpegStyle>{
+           {1, 1}, {2, 2}, {1, 2}, {2, 2, true}, {.restart_interval = 2000}, {.restart_interval = 195}}) {
     Rng rng{7};
     Scratch scratch;
     const Size size = {331, 1403};
-    const Picture picture = {size,
-                             make_jpeg(noise(size, 3, rng, scratch), {.across = across, .down = down, .quality = 90})};
-    REQUIRE(picture.file.size() > 400'000);
+    style.quality = 90;
+    const Picture picture = {size, make_jpeg(noise(size, 3, rng, scratch), style)};
+    REQUIRE(picture.file.size() > 350'000);
     check_every_path(picture, *usable_kernels()[0], rng);
   }
 }
@@ -117,7 +149,9 @@ TEST_CASE("a flat picture, in whose stream lanes never fall into step, has libjp
     Scratch scratch;
     const Canvas flat({1100, 1500}, Color::kRgb, DType::kUInt8, scratch);
     std::ranges::fill(flat.bytes, std::byte{90});
-    check_every_path({flat.size(), make_jpeg(flat, {across, across})}, *usable_kernels()[0], rng);
+    for (const JpegStyle& style :
+         std::vector<JpegStyle>{{across, across}, {across, across, true}, {.restart_interval = 9000}})
+      check_every_path({flat.size(), make_jpeg(flat, style)}, *usable_kernels()[0], rng);
   }
 }
 
@@ -135,6 +169,9 @@ TEST_CASE("real photos have libjpeg's pixels in random crops and at each corner"
     if (++photos % kPhotoStep != 0 || !read_header(bytes_of(file))) continue;
     const Pixels whole = whole_by_libjpeg(bytes_of(file), scratch).value();
     const Bytes index = survey(bytes_of(file), scratch).seek_index;
+    JpegStyle style = {.progressive = rng.chance(0.5)};
+    style.restart_interval = style.progressive ? 0 : 1 + static_cast<unsigned>(rng.below(100));
+    check_every_path({whole.size(), transcoded(file, style)}, *usable_kernels()[0], rng);
     for (const Kernels* kernels : usable_kernels()) {
       if (kernels == &kPlainKernels && !rng.chance(0.1)) continue;
       check_every_path({whole.size(), file}, *kernels, rng);
@@ -158,9 +195,11 @@ TEST_CASE("our decoder declines the kinds of JPEG that it does not know") {
   CHECK_FALSE(accepts({30, 4}, 3, {2, 2}));
   CHECK_FALSE(accepts(30, 4, {}));
   CHECK_FALSE(accepts(30, 3, {4, 1}));
-  CHECK_FALSE(accepts(30, 3, {.progressive = true}));
+  CHECK_FALSE(accepts(30, 3, {.progressive = true, .restart_interval = 2}));
+  // The last bit of the AC never comes.
+  CHECK_FALSE(accepts(30, 1, {.scans = {{1, {0}, 0, 0, 0, 0}, {1, {0}, 1, 63, 0, 1}}}));
+  CHECK(accepts(30, 1, {.scans = {{1, {0}, 0, 0, 0, 0}, {1, {0}, 1, 63, 0, 0}}}));
   CHECK_FALSE(accepts(30, 3, {.arithmetic = true}));
-  CHECK_FALSE(accepts(30, 3, {.restart_interval = 100}));
 }
 
 TEST_CASE("a corrupt file or index is declined, or gives libjpeg's pixels") {

@@ -11,12 +11,14 @@
 namespace dlfeed::image::jpeg {
 
 extern const Kernels kEmulatedAvx512Kernels;
+extern const Kernels kEmulatedNeonKernels;
 
 namespace {
 
 std::vector<const Kernels*> simd_versions() {
   std::vector<const Kernels*> versions = usable_kernels();
   versions.back() = &kEmulatedAvx512Kernels;
+  versions.push_back(&kEmulatedNeonKernels);
   return versions;
 }
 
@@ -83,6 +85,11 @@ TEST_CASE("every version of the IDCT gives the samples and the verdict of the pl
     const int bits = 2 + static_cast<int>(rng.below(11));
     for (std::int16_t& value : blocks)
       value = static_cast<std::int16_t>(rng.chance(0.5) ? 0 : static_cast<std::int16_t>(rng.next()) >> (16 - bits));
+    // Some blocks have only their first four rows and columns, or one more coefficient.
+    const std::uint64_t spared = rng.below(128);
+    for (std::size_t i = 0; i < 64 && seed % 3 == 0; ++i) {
+      if ((i / 8 >= 4 || i % 8 >= 4) && i != spared) blocks[kZigzag[i / 8][i % 8]] = 0;
+    }
     for (std::uint16_t& value : quantiser) value = static_cast<std::uint16_t>(rng.below(seed % 10 == 0 ? 65536 : 4));
     const auto transformed = [&](const Kernels& kernels) {
       alignas(64) std::array<std::int16_t, 128> coefficients = blocks;

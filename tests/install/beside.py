@@ -21,8 +21,8 @@ def check_images(folder: Path) -> None:
     paths = [folder / "class" / f"a.{ending}" for ending in ("jpg", "png", "tiff", "webp")]
     paths[0].parent.mkdir(parents=True)
     for path in paths:
-        # dlfeed leaves progressive files to libjpeg.
-        Image.fromarray(rng.integers(0, 256, (40, 56, 3), np.uint8)).save(path, progressive=True)
+        # dlfeed leaves RGB-coded files to libjpeg.
+        Image.fromarray(rng.integers(0, 256, (40, 56, 3), np.uint8)).save(path, keep_rgb=True)
 
     ((images, _),) = DataLoader(dlfeed.open(folder), batch_size=len(paths), num_workers=2)
     expected = np.stack([np.asarray(Image.open(path).convert("RGB")) for path in paths])

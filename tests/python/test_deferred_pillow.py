@@ -72,7 +72,13 @@ def on_older_pillow(paths, chains):
 def test_chains_of_calls_give_pillows_pixels_attributes_and_exceptions(drawn_files):
     counts = compare_files(drawn_files, 120 * CHAINS)
     assert counts.deferred > 1000 * CHAINS
-    assert counts.not_deferred.keys() >= {"PNG", "MPO", "CMYK JPEG", "progressive JPEG", "reduced by draft"}
+    assert counts.not_deferred.keys() >= {
+        "PNG",
+        "MPO",
+        "CMYK JPEG",
+        "a JPEG that dlfeed's decoder declines",
+        "reduced by draft",
+    }
 
 
 def test_chains_give_the_results_of_the_major_version_before_too(drawn_files):

@@ -28,7 +28,7 @@ NONE = {"indexed": 0, "remembered": 0, "scanned": 0, "libjpeg": 0}
 def instruction_sets():
     with open("/proc/cpuinfo") as file:
         flags = set(file.read().split())
-    needs = {"avx512": {"avx512_vbmi2", "avx512_vnni"}, "avx2": {"avx2", "bmi2"}, "plain": set()}
+    needs = {"avx512": {"avx512_vbmi2", "avx512_vnni"}, "avx2": {"avx2", "bmi2"}, "neon": {"asimd"}, "plain": set()}
     return [name for name, wanted in needs.items() if wanted <= flags]
 
 
@@ -97,11 +97,20 @@ def test_convert_and_the_writer_store_an_index_unless_told_not_to(folder, tmp_pa
 @pytest.mark.parametrize("ending", ["lmdb", "h5"])
 def test_images_with_no_index_can_come_before_and_among_those_with_one(tmp_path, ending):
     picture = photo(120, 100)
-    files = [encode(picture, "PNG"), FILES[0], encode(picture, "JPEG", progressive=True), FILES[1]]
+    files = [encode(picture, "PNG"), FILES[0], encode(picture, "JPEG", keep_rgb=True), FILES[1]]
     assert paths_taken(write(tmp_path / f"a.{ending}", [{"image": file} for file in files]), files) == {
         "indexed": 2,
         "libjpeg": 1,
     }
+
+
+@pytest.mark.parametrize("options", [{"progressive": True}, {"restart_marker_rows": 1}, {"restart_marker_blocks": 5}])
+def test_progressive_files_and_those_with_restart_markers_take_each_path(tmp_path, options):
+    files = [encode(photo(400, 150), "JPEG", quality=97, subsampling=i, **options) for i in range(3)]
+    dataset = dlfeed.open(folder_of(tmp_path / "photos", {f"a/{i}.jpg": file for i, file in enumerate(files)}))
+    assert paths_taken(dataset, files) == {"scanned": 3}
+    assert paths_taken(dataset, files) == {"remembered": 3}
+    assert paths_taken(write(tmp_path / "a.lmdb", [{"image": file} for file in files]), files) == {"indexed": 3}
 
 
 @pytest.mark.parametrize("ending", ["lmdb", "h5"])

@@ -115,6 +115,26 @@ TEST_CASE("large photos should be shrunk") {
   CHECK(std::lround(advice.gain) == 400 * 300 / (96 * 72));
 }
 
+TEST_CASE("PNGs should be repacked, and baseline JPEGs not") {
+  const bool is_png = GENERATE(true, false);
+  const TemporaryFolder folder;
+  Scratch scratch;
+  Rng rng{1};
+  const image::Pixels pixels = noise({80, 80}, 3, rng, scratch);
+  write_file(folder / (is_png ? "photo.png" : "photo.jpg"),
+             std::string(
+                 text_of(is_png ? image::encode_png(pixels, 1, scratch) : image::encode_jpeg(pixels, 80, 1, scratch))));
+  const SimulatedClock clock;
+  const auto decode = [&](TransformContext& context) {
+    clock.sleep_for(text_of(context.value().data()).starts_with("dlfeed") ? 1ms : 4ms);
+  };
+  const LoaderOptions loader = {.batch_size = 2, .transforms = {{"image", {decode, transforms::CenterCrop(64)}}}};
+
+  const TuneResult result = tuning::tune(open(folder.path()), loader, {.num_workers = {1}, .time = 1s}, clock);
+  REQUIRE(std::ranges::count(result.advice, "repack", &Advice::kind) == (is_png ? 1 : 0));
+  if (is_png) CHECK(std::lround(advice_of_kind(result, "repack").gain) == 4);
+}
+
 TEST_CASE("chunks that span samples should be rewritten") {
   struct Chunked : Numbers {
     using Numbers::Numbers;

@@ -194,6 +194,7 @@ const Codec kBmp = {
           return Dimensions{header.width, std::abs(header.height)};
         },
     .decode = decode,
+    .is_slow = never,
 };
 
 }  // namespace dlfeed::image

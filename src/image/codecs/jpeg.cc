@@ -209,6 +209,7 @@ const Codec kJpeg = {
         },
     .decode = decode_jpeg,
     .orientation = [](Bytes file) { return orientation_in(read_jpeg_markers(file).exif); },
+    .is_slow = [](Bytes file) { return !read_jpeg_markers(file).is_sequential_huffman; },
 };
 
 }  // namespace dlfeed::image

@@ -27,6 +27,8 @@ struct Destination : jpeg_destination_mgr {
     buffer = larger;
   }
 
+  Bytes written() const { return buffer.first(buffer.size() - free_in_buffer); }
+
   Scratch& scratch;
   Bytes buffer;
 };
@@ -63,7 +65,39 @@ Bytes encode_jpeg(const Pixels& pixels, int quality, int orientation, Scratch& s
     jpeg_finish_compress(&info);
   });
   if (!finished) fail<SampleError>("The image cannot be stored as JPEG: {}.", session.message());
-  return destination.buffer.first(destination.buffer.size() - destination.free_in_buffer);
+  return destination.written();
+}
+
+Bytes transcode_jpeg(Bytes file, Scratch& scratch) {
+  JpegSession<jpeg_decompress_struct> source;
+  jvirt_barray_ptr* coefficients = nullptr;
+  const bool is_read = source.run([&] {
+    constexpr unsigned kWhole = 0xFFFF;
+    jpeg_create_decompress(&source.info);
+    jpeg_mem_src(&source.info, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+    for (int number = 0; number < 16; ++number) jpeg_save_markers(&source.info, JPEG_APP0 + number, kWhole);
+    jpeg_save_markers(&source.info, JPEG_COM, kWhole);
+    jpeg_read_header(&source.info, TRUE);
+    coefficients = jpeg_read_coefficients(&source.info);
+  });
+  if (!is_read) return {};
+
+  Destination destination(scratch);
+  JpegSession<jpeg_compress_struct> session;
+  jpeg_compress_struct& info = session.info;
+  const bool is_written = session.run([&] {
+    jpeg_create_compress(&info);
+    info.dest = &destination;
+    jpeg_copy_critical_parameters(&source.info, &info);
+    info.optimize_coding = TRUE;
+    // The source's own are among its markers.
+    info.write_JFIF_header = info.write_Adobe_marker = FALSE;
+    jpeg_write_coefficients(&info, coefficients);
+    for (jpeg_saved_marker_ptr each = source.info.marker_list; each != nullptr; each = each->next)
+      jpeg_write_marker(&info, each->marker, each->data, each->data_length);
+    jpeg_finish_compress(&info);
+  });
+  return is_written ? destination.written() : Bytes();
 }
 
 }  // namespace dlfeed::image

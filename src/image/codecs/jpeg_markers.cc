@@ -21,6 +21,7 @@ void read_frame(std::uint8_t code, Bytes segment, JpegMarkers& markers) {
   if (const int bits = load<std::uint8_t>(segment); bits != 8) {
     fail<SampleError>("It is a {}-bit JPEG, and only 8 bits are supported. Convert it to PNG.", bits);
   }
+  markers.is_sequential_huffman = code <= 0xC1;
   markers.height = load_big_endian<std::uint16_t>(segment, 1);
   markers.width = load_big_endian<std::uint16_t>(segment, 3);
 }

@@ -11,6 +11,8 @@ namespace dlfeed::image {
 struct JpegMarkers {
   std::int64_t width = 0;
   std::int64_t height = 0;
+  /// Otherwise it is progressive or arithmetic.
+  bool is_sequential_huffman = false;
   Bytes exif{};
   /// The bytes from the first scan to the end of the file.
   Bytes scans{};

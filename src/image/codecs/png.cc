@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "image/codec.h"
+#include "image/codecs/png_rows.h"
 #include "image/encode.h"
 #include "image/orientation.h"
 
@@ -110,35 +111,47 @@ const Palette* read_palette(const Session& session, Scratch& scratch) {
   return &palette;
 }
 
+Pixels read_rows_with_libpng(const Session& session, const Pixels& type, const DecodeJob& job) {
+  png_structp png = session.png;
+  // Like Pillow, pass over the CRCs of the data chunks. zlib's own checksum still covers the pixels.
+  png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_NO_CHANGE);
+  if (type.color == Color::kGrey) png_set_expand_gray_1_2_4_to_8(png);
+  if (type.color == Color::kPalette) png_set_packing(png);
+  if (type.dtype == DType::kUInt16) png_set_swap(png);
+  const int passes = png_set_interlace_handling(png);
+  png_read_update_info(png, session.info);
+
+  const Canvas canvas(job.size, type, job.scratch);
+  if (png_get_rowbytes(png, session.info) != canvas.stride) png_error(png, "its rows have an unexpected length");
+  for (int pass = 0; pass < passes; ++pass) {
+    for (int y = 0; y < canvas.height; ++y) png_read_row(png, canvas.writable_row(y), nullptr);
+  }
+  return canvas.crop(job.region);
+}
+
 Pixels decode(const DecodeJob& job) {
   Session session(true);
   png_structp png = session.png;
   Bytes rest = job.file;
-  Pixels pixels;
   session.run([&] {
     png_set_read_fn(png, &rest, read_from);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // Also skips text and profiles.
     png_read_info(png, session.info);
-    // Like Pillow, pass over the CRCs of the data chunks. zlib's own checksum still covers the pixels.
-    png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_NO_CHANGE);
-
-    const int type = png_get_color_type(png, session.info);
-    const Color color = std::ranges::find(kColorTypes, type, &ColorType::png)->color;
-    const bool wide = png_get_bit_depth(png, session.info) == 16;
-    if (color == Color::kGrey) png_set_expand_gray_1_2_4_to_8(png);
-    if (color == Color::kPalette) png_set_packing(png);
-    if (wide) png_set_swap(png);
-    const int passes = png_set_interlace_handling(png);
-    png_read_update_info(png, session.info);
-
-    const Canvas canvas(job.size, color, wide ? DType::kUInt16 : DType::kUInt8, job.scratch);
-    if (png_get_rowbytes(png, session.info) != canvas.stride) png_error(png, "its rows have an unexpected length");
-    for (int pass = 0; pass < passes; ++pass) {
-      for (int y = 0; y < canvas.height; ++y) png_read_row(png, canvas.writable_row(y), nullptr);
-    }
-    pixels = canvas.crop(job.region);
-    if (color == Color::kPalette) pixels.palette = read_palette(session, job.scratch);
   });
+  const unsigned bits = png_get_bit_depth(png, session.info);
+  const Color color = std::ranges::find(kColorTypes, png_get_color_type(png, session.info), &ColorType::png)->color;
+  const Pixels type = {.channels = channels_of(color),
+                       .dtype = bits == 16 ? DType::kUInt16 : DType::kUInt8,
+                       .color = color,
+                       .palette = color == Color::kPalette ? read_palette(session, job.scratch) : nullptr};
+
+  // libpng has stopped after the length and the name of the first data chunk.
+  const Bytes chunks = job.file.last(rest.size() + 8);
+  if (png_get_interlace_type(png, session.info) == PNG_INTERLACE_NONE) {
+    if (const std::optional<Pixels> pixels = decode_png_rows(job, type, bits, chunks)) return *pixels;
+  }
+  Pixels pixels;
+  session.run([&] { pixels = read_rows_with_libpng(session, type, job); });
   return pixels;
 }
 

@@ -115,6 +115,7 @@ const Codec kPnm = {
     .dimensions = [](Bytes file) { return Parser(file).dimensions(); },
     .decode = [](const DecodeJob& job) { return Parser(job.file).decode(job).crop(job.region); },
     .orientation = orientation,
+    .is_slow = never,
 };
 
 Bytes encode_pnm(const Pixels& pixels, int orientation, Scratch& scratch) {

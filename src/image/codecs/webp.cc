@@ -1,6 +1,8 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/handle.h"
 #include "image/codec.h"
@@ -40,18 +42,46 @@ Pixels first_frame(const DecodeJob& job, Color color) {
   return canvas;
 }
 
+/// Upsampling reads the neighbouring samples of chroma, each of which covers two pixels on each axis.
+Rect with_margin(const Rect& region, Size size) {
+  constexpr int kMargin = 2;
+  const int left = std::max(region.left - kMargin, 0) / 2 * 2;
+  const int top = std::max(region.top - kMargin, 0) / 2 * 2;
+  return {left, top, std::min(region.left + region.width + kMargin, size.width) - left,
+          std::min(region.top + region.height + kMargin, size.height) - top};
+}
+
+Pixels decode_part(const DecodeJob& job, const Rect& part, Color color) {
+  const Canvas canvas({part.height, part.width}, color, DType::kUInt8, job.scratch);
+  WebPDecoderConfig config;
+  WebPInitDecoderConfig(&config);
+  config.options.use_cropping = 1;
+  config.options.crop_left = part.left;
+  config.options.crop_top = part.top;
+  config.options.crop_width = part.width;
+  config.options.crop_height = part.height;
+  config.output.colorspace = color == Color::kRgba ? MODE_RGBA : MODE_RGB;
+  config.output.is_external_memory = 1;
+  config.output.u.RGBA = {canvas.writable_row(0), static_cast<int>(canvas.stride), canvas.bytes.size()};
+  if (WebPDecode(data_of(job.file).bytes, job.file.size(), &config) != VP8_STATUS_OK) fail_to_decode(job.file);
+  return canvas.crop({job.region.left - part.left, job.region.top - part.top, job.region.width, job.region.height});
+}
+
 Pixels decode(const DecodeJob& job) {
   const WebPBitstreamFeatures features = features_of(job.file);
   const Color color = features.has_alpha != 0 && job.mode == DecodeMode::kUnchanged ? Color::kRgba : Color::kRgb;
   if (features.has_animation != 0) return first_frame(job, color).crop(job.region);
 
-  const Canvas canvas(job.size, color, DType::kUInt8, job.scratch);
-  const auto decode_into = color == Color::kRgba ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
-  if (decode_into(data_of(job.file).bytes, job.file.size(), canvas.writable_row(0), canvas.bytes.size(),
-                  static_cast<int>(canvas.stride)) == nullptr) {
-    fail_to_decode(job.file);
-  }
-  return canvas.crop(job.region);
+  // Whether a file is bad must not depend on the region, so it is decoded to its last row until it is known to be
+  // sound.
+  const detail::SeekMemory* const memory = job.aids.memory;
+  const std::uint64_t key = memory != nullptr ? job.file_checksum() : 0;
+  const bool is_known = memory != nullptr && !memory->recall(key, job.scratch).empty();
+  Rect part = with_margin(job.region, job.size);
+  if (!is_known) part.height = job.size.height - part.top;
+  const Pixels pixels = decode_part(job, part, color);
+  if (memory != nullptr && !is_known) memory->remember(key, bytes_of("sound"));
+  return pixels;
 }
 
 int orientation(Bytes file) {

@@ -17,12 +17,14 @@ std::optional<Pixels> decode(const DecodeJob& job, const Kernels& kernels);
 struct Survey {
   /// Whether our decoder accepts the file. If so, libjpeg decodes it too.
   bool is_accepted = false;
+  /// Whether it is progressive or has restart markers, and so would decode faster as a plain baseline file.
+  bool has_faster_form = false;
   /// The index to store beside the file. It is empty also where it would not be a small share of the file.
   Bytes seek_index{};
 };
 
 /// Scans a file. The result is the same on every CPU.
-Survey survey(Bytes file, Scratch& scratch);
+Survey survey(Bytes file, Scratch& scratch, const Limits& limits = {});
 
 struct Accepted {
   Size size;

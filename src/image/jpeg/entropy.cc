@@ -42,27 +42,39 @@ void EntropyDecoder::start(std::span<const Piece> pieces) {
 }
 
 int EntropyDecoder::mcus_in_stretch(const Lane& lane) const {
-  return std::min(stretch_mcus_, lane.piece->end_column - lane.column);
+  return std::min(stretch_mcus_, lane.end_column - lane.column);
 }
 
 void EntropyDecoder::take_piece(std::size_t number) {
   Lane& lane = lanes_[number];
-  lane.input = lane.buffer;
   if (next_piece_ == end_piece_) {
+    lane.input = lane.buffer;
     lane.piece = nullptr;
     lane.stream = 1;
     lane.position = kParkedPosition;
     lane.limit = kStartPosition;
     return;
   }
-  const Piece& piece = *(lane.piece = next_piece_++);
-  const std::size_t begin = piece.start.bit() / 8;
+  lane.piece = next_piece_++;
+  lane.column = lane.piece->column;
+  seek(lane, lane.piece->start.bit(), lane.piece->start.predictors());
+}
+
+void EntropyDecoder::seek(Lane& lane, std::size_t bit, const Predictors& predictors) const {
+  const Piece& piece = *lane.piece;
   // With the last bit's byte, and what may be stuffed in after that.
   const std::size_t end = std::min(piece.end_bit / 8 + 2, header_->stream.size());
-  kernels_->unstuff(reinterpret_cast<const std::uint8_t*>(header_->stream.data()) + begin, end - begin, lane.buffer);
-  lane.stream = std::uint64_t{1} << (piece.start.bit() % 8);
-  lane.column = piece.column;
-  lane.predictors = piece.start.predictors();
+  const std::size_t begin = std::min(bit / 8, end);
+  const auto* const stream = reinterpret_cast<const std::uint8_t*>(header_->stream.data());
+  lane.after_restart = begin + kernels_->unstuff(stream + begin, end - begin, lane.buffer).read + kMarkerBytes;
+  lane.end_column = piece.end_column;
+  if (const auto interval = static_cast<int>(header_->restart_interval); interval != 0) {
+    const int mcu = piece.row * header_->columns() + lane.column;
+    lane.end_column = std::min(lane.end_column, lane.column + interval - mcu % interval);
+  }
+  lane.input = lane.buffer;
+  lane.stream = std::uint64_t{1} << (bit % 8);
+  lane.predictors = predictors;
   lane.position = kStartPosition;
   lane.limit = position_after(static_cast<std::size_t>(mcus_in_stretch(lane)) * header_->mcu_blocks());
 }
@@ -73,12 +85,13 @@ void EntropyDecoder::go_on(std::size_t number) {
   std::int16_t* const first = &coefficients_[number][kStartPosition + 1];
   std::int16_t* const beyond = &coefficients_[number][lane.limit + 1];
   lane.column += mcus_in_stretch(lane);
-  const bool is_done = lane.column == lane.piece->end_column;
+  const bool is_done = lane.column == lane.end_column;
   for (std::size_t at = 0; lane.limit + at < lane.position; at += kCoefficients) {
     if (!is_done) std::copy_n(beyond + at, kCoefficients, first + at);
     std::fill_n(beyond + at, kCoefficients, 0);
   }
-  if (is_done) return take_piece(number);
+  if (lane.column == lane.piece->end_column) return take_piece(number);
+  if (is_done) return seek(lane, 8 * lane.after_restart, Predictors{});
   lane.position -= lane.limit - kStartPosition;
   lane.limit = position_after(static_cast<std::size_t>(mcus_in_stretch(lane)) * header_->mcu_blocks());
   // Only a false index lets a lane leave its piece.

@@ -7,6 +7,7 @@
 
 #include "image/jpeg/decode_step.h"
 #include "image/jpeg/kernels.h"
+#include "image/jpeg/mcu_source.h"
 #include "image/jpeg/seek_index.h"
 
 namespace dlfeed::image::jpeg {
@@ -19,14 +20,6 @@ struct Piece {
   SeekPoint start;
   /// The piece's bits end at or before this.
   std::size_t end_bit;
-};
-
-/// Decoded MCUs of a piece: for each block 64 coefficients in zigzag order.
-struct Stretch {
-  int row;
-  int column;
-  int mcus;
-  std::int16_t* coefficients;
 };
 
 /// Turns pieces of the stream into coefficients, several pieces at once. It checks nothing, which is the scan's job,
@@ -61,12 +54,16 @@ class EntropyDecoder {
     /// Null while the lane is idle.
     const Piece* piece;
     int column;
+    /// Where the piece ends, or before that its next restart marker comes; and the stream's first byte after that.
+    int end_column;
+    std::size_t after_restart;
     Predictors predictors;
-    /// The piece's unstuffed bytes.
+    /// The unstuffed bytes up to `end_column`.
     std::uint8_t* buffer;
   };
 
   void take_piece(std::size_t number);
+  void seek(Lane& lane, std::size_t bit, const Predictors& predictors) const;
   void go_on(std::size_t number);
   int mcus_in_stretch(const Lane& lane) const;
   template <std::size_t kLane>

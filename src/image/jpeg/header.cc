@@ -7,56 +7,40 @@
 namespace dlfeed::image::jpeg {
 namespace {
 
-enum Marker : std::uint8_t {
-  kBaselineFrame = 0xC0,
-  kExtendedFrame = 0xC1,
-  kHuffmanTables = 0xC4,
-  kStartOfScan = 0xDA,
-  kQuantisers = 0xDB,
-  kRestartInterval = 0xDD,
-  kFirstApplication = 0xE0,
-  kAdobe = 0xEE,
-  kLastApplication = 0xEF,
-  kComment = 0xFE,
-};
-
-constexpr std::size_t kTableSlots = 4;
 constexpr int kLongestSideOfLibjpeg = 65500;
-
-std::size_t byte_at(Bytes bytes, std::size_t at) { return load<std::uint8_t>(bytes, at); }
 
 /// Each function returns false to decline the file.
 class HeaderReader {
  public:
   bool read(Bytes file, Header& header) {
     if (!text_of(file).starts_with("\xFF\xD8")) return false;
-    for (Bytes rest = file.subspan(2); rest.size() >= 4 && byte_at(rest, 0) == 0xFF;) {
-      const std::size_t marker = byte_at(rest, 1);
-      const std::size_t length = load_big_endian<std::uint16_t>(rest, 2);
-      if (length < 2 || length + 2 > rest.size()) return false;
-      const Bytes segment = rest.subspan(4, length - 2);
-      rest = rest.subspan(length + 2);
-      if (marker == kStartOfScan) {
-        header.stream = rest;
-        return rest.size() >> (kOffsetBits - 3) == 0 && read_frame(header) && read_scan(segment, header);
-      }
-      if (!note_segment(marker, segment)) return false;
+    Bytes rest = file.subspan(kMarkerBytes);
+    while (!starts_with_marker(rest, kStartOfScan)) {
+      const std::optional<Segment> segment = take_segment(rest);
+      if (!segment || !note_segment(segment->marker, segment->content, header)) return false;
     }
-    return false;
+    header.stream = rest;
+    if (rest.size() >> (kOffsetBits - 3) != 0 || !read_frame(header) || !read_components(header)) return false;
+    if (header.is_progressive) return header.restart_interval == 0;
+    const std::optional<Segment> scan = take_segment(header.stream);
+    return scan && read_only_scan(scan->content, header);
   }
 
  private:
-  bool note_segment(std::size_t marker, Bytes segment) {
+  bool note_segment(std::size_t marker, Bytes segment, Header& header) {
     switch (marker) {
       case kBaselineFrame:
       case kExtendedFrame:
+      case kProgressiveFrame:
+        header.is_progressive = marker == kProgressiveFrame;
         return std::exchange(frame_, segment).empty() && !segment.empty();
       case kHuffmanTables:
-        return note_huffman_tables(segment);
+        return header.huffman.define(segment);
       case kQuantisers:
         return note_quantisers(segment);
       case kRestartInterval:
-        return segment.size() == 2 && load<std::uint16_t>(segment) == 0;
+        if (segment.size() == 2) header.restart_interval = load_big_endian<std::uint16_t>(segment);
+        return segment.size() == 2;
       case kAdobe:
         is_rgb_ =
             is_rgb_ || (segment.size() >= 12 && text_of(segment).starts_with("Adobe") && byte_at(segment, 11) == 0);
@@ -64,19 +48,6 @@ class HeaderReader {
       default:
         return marker == kComment || (marker >= kFirstApplication && marker <= kLastApplication);
     }
-  }
-
-  bool note_huffman_tables(Bytes segment) {
-    while (segment.size() > 16) {
-      const std::size_t is_ac = byte_at(segment, 0) >> 4;
-      const std::size_t slot = byte_at(segment, 0) & 15;
-      std::size_t codes = 0;
-      for (std::size_t length = 1; length <= 16; ++length) codes += byte_at(segment, length);
-      if (is_ac > 1 || slot >= kTableSlots || codes > 256 || 17 + codes > segment.size()) return false;
-      huffman_tables_[is_ac][slot] = segment.subspan(1, 16 + codes);
-      segment = segment.subspan(17 + codes);
-    }
-    return segment.empty();
   }
 
   bool note_quantisers(Bytes segment) {
@@ -122,30 +93,36 @@ class HeaderReader {
     return has_three_ids && !is_rgb_ && id_of(0) != 'R';
   }
 
-  // A scan has a count, an id and two table slots for each component, and then the range of coefficients and of bits.
-  bool read_scan(Bytes segment, Header& header) const {
-    const std::size_t count = header.component_count;
-    constexpr std::string_view kEverything = {"\x00\x3F\x00", 3};
-    if (segment.size() != 4 + 2 * count || byte_at(segment, 0) != count) return false;
-    for (std::size_t c = 0; c < count; ++c) {
-      const std::size_t dc = byte_at(segment, 2 + 2 * c) >> 4;
-      const std::size_t ac = byte_at(segment, 2 + 2 * c) & 15;
-      if (byte_at(segment, 1 + 2 * c) != id_of(c) || std::max({dc, ac, quantiser_of(c)}) >= kTableSlots) return false;
+  bool read_components(Header& header) const {
+    for (std::size_t c = 0; c < header.component_count; ++c) {
+      const Bytes quantiser = quantiser_of(c) < kTableSlots ? quantisers_[quantiser_of(c)] : Bytes();
+      if (quantiser.empty()) return false;
       Component& component = header.components[c];
-      component.dc_table = huffman_tables_[0][dc];
-      component.ac_table = huffman_tables_[1][ac];
-      const Bytes quantiser = quantisers_[quantiser_of(c)];
-      if (component.dc_table.empty() || component.ac_table.empty() || quantiser.empty()) return false;
+      component.id = id_of(c);
       for (std::size_t i = 0; i < kCoefficients; ++i) {
         component.quantiser[i] = quantiser.size() == kCoefficients ? load<std::uint8_t>(quantiser, i)
                                                                    : load_big_endian<std::uint16_t>(quantiser, 2 * i);
       }
     }
+    return true;
+  }
+
+  // A scan has a count, an id and two table slots for each component, and then the range of coefficients and of bits.
+  static bool read_only_scan(Bytes segment, Header& header) {
+    const std::size_t count = header.component_count;
+    constexpr std::string_view kEverything = {"\x00\x3F\x00", 3};
+    if (segment.size() != 4 + 2 * count || byte_at(segment, 0) != count) return false;
+    for (std::size_t c = 0; c < count; ++c) {
+      Component& component = header.components[c];
+      component.dc_table = header.huffman.dc(byte_at(segment, 2 + 2 * c));
+      component.ac_table = header.huffman.ac(byte_at(segment, 2 + 2 * c));
+      if (byte_at(segment, 1 + 2 * c) != component.id || component.dc_table.empty() || component.ac_table.empty())
+        return false;
+    }
     return text_of(segment).ends_with(kEverything);
   }
 
   Bytes frame_;
-  std::array<std::array<Bytes, kTableSlots>, 2> huffman_tables_;
   std::array<Bytes, kTableSlots> quantisers_;
   bool is_rgb_ = false;
 };

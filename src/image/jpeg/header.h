@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/bytes.h"
+#include "image/jpeg/segments.h"
 
 /// Our own JPEG decoder. `docs/internals/jpeg.md` says how its parts fit together.
 namespace dlfeed::image::jpeg {
@@ -19,9 +19,10 @@ inline constexpr std::size_t kMostBlocksInMcu = 6;
 inline constexpr int kOffsetBits = 28;
 
 struct Component {
+  std::size_t id;
   /// In zigzag order, as the coefficients come.
   std::array<std::uint16_t, kCoefficients> quantiser;
-  /// Huffman tables as the file has them: the number of codes of each length from 1 to 16, and then their symbols.
+  /// Empty in a progressive file, each of whose scans chooses its own.
   Bytes dc_table;
   Bytes ac_table;
 };
@@ -35,13 +36,20 @@ struct Header {
   int down = 1;
   std::size_t component_count = 0;
   std::array<Component, kMostComponents> components;
-  /// From the first bit of the first block to the end of the file.
+  /// The MCUs from one restart marker to the next, or 0 if there are no such markers.
+  std::size_t restart_interval = 0;
+  bool is_progressive = false;
+  /// The tables that are defined before the first scan.
+  HuffmanSlots huffman;
+  /// The rest of the file: from the first bit of the first block, or in a progressive file from the first scan's
+  /// marker.
   Bytes stream;
 
   int mcu_width() const { return kBlockSide * across; }
   int mcu_height() const { return kBlockSide * down; }
   int columns() const { return divide_up(width, mcu_width()); }
   int rows() const { return divide_up(height, mcu_height()); }
+  std::size_t mcus() const { return static_cast<std::size_t>(columns()) * static_cast<std::size_t>(rows()); }
   std::size_t luma_blocks() const { return static_cast<std::size_t>(across) * static_cast<std::size_t>(down); }
   std::size_t mcu_blocks() const { return luma_blocks() + component_count - 1; }
   /// The component that a block belongs to, by the block's number within its MCU.

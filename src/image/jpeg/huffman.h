@@ -20,6 +20,8 @@ struct Symbol {
   /// The position becomes (position + advance) | mask. The mask is 63 for the end of a block, and otherwise 0.
   unsigned advance;
   unsigned mask;
+  /// The zeros before the value. At the end of a block in a progressive scan, the bits that count the blocks which end.
+  unsigned run;
 
   unsigned bits() const { return length + size; }
 
@@ -56,7 +58,7 @@ class HuffmanCode {
     const auto start = static_cast<std::uint16_t>(stream >> (64 - kLongest));
     std::uint16_t length = 1;
     for (const std::uint16_t end : ends_) length = static_cast<std::uint16_t>(length + (start >= end ? 1 : 0));
-    if (length > kLongest) return {0, 0, 1, 0};
+    if (length > kLongest) return {0, 0, 1, 0, 0};
     return symbol(length, first_symbols_[length - 1] + (start >> (kLongest - length)));
   }
 
@@ -78,7 +80,7 @@ class HuffmanCode {
     const unsigned run = table_[at] >> 4;
     const unsigned size = table_[at] & 15;
     const bool ends_block = !is_dc_ && size == 0 && run != 15;
-    return {length, size, ends_block ? 1 : run + 1, ends_block ? kLastPosition : 0};
+    return {length, size, ends_block ? 1 : run + 1, ends_block ? kLastPosition : 0, run};
   }
 
   const std::uint8_t* table_;

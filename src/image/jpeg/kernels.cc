@@ -24,6 +24,7 @@ const Kernels* choose_kernels() {
   }
   // The plain loops are slower than libjpeg-turbo.
   const std::string_view widest = image::chosen_kernels().name;
+  if (widest == "portable") return named("neon");
   if (!widest.starts_with("avx")) return nullptr;
   return named(widest) != nullptr ? named(widest) : named("avx2");
 }
@@ -41,6 +42,8 @@ std::vector<const Kernels*> usable_kernels() {
   }
   // Every CPU with these two has BMI and MOVBE too.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) usable.push_back(&kAvx2Kernels);
+#elif defined(__aarch64__)
+  usable.push_back(&kNeonKernels);
 #endif
   usable.push_back(&kPlainKernels);
   return usable;

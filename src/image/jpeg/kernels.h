@@ -23,6 +23,7 @@ struct Kernels {
 extern const Kernels kPlainKernels;
 extern const Kernels kAvx2Kernels;
 extern const Kernels kAvx512Kernels;
+extern const Kernels kNeonKernels;
 
 /// The versions that this CPU can run, fastest first.
 std::vector<const Kernels*> usable_kernels();

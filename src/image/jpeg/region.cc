@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
+#include "image/jpeg/entropy.h"
+
 namespace dlfeed::image::jpeg {
 namespace {
-
-/// With one more pixel on each side of a subsampled axis, because upsampling reads its neighbours.
-Rect mcus_around(const Rect& region, const Header& header) {
-  const int left = std::max(region.left - (header.across - 1), 0) / header.mcu_width();
-  const int top = std::max(region.top - (header.down - 1), 0) / header.mcu_height();
-  const int right = divide_up(region.left + region.width + header.across - 1, header.mcu_width());
-  const int bottom = divide_up(region.top + region.height + header.down - 1, header.mcu_height());
-  return {left, top, std::min(right, header.columns()) - left, std::min(bottom, header.rows()) - top};
-}
 
 /// A band's samples should stay in the cache until they are used, and its rows should keep all lanes busy.
 int rows_in_band(const Rect& mcus, const Header& header) {
@@ -24,22 +17,24 @@ int rows_in_band(const Rect& mcus, const Header& header) {
 
 }  // namespace
 
-RegionDecoder::RegionDecoder(const Header& header, const SeekIndex& index, const Rect& region, EntropyDecoder& entropy,
-                             const Kernels& kernels, Scratch& scratch)
+Rect mcus_around(const Rect& region, const Header& header) {
+  const int left = std::max(region.left - (header.across - 1), 0) / header.mcu_width();
+  const int top = std::max(region.top - (header.down - 1), 0) / header.mcu_height();
+  const int right = divide_up(region.left + region.width + header.across - 1, header.mcu_width());
+  const int bottom = divide_up(region.top + region.height + header.down - 1, header.mcu_height());
+  return {left, top, std::min(right, header.columns()) - left, std::min(bottom, header.rows()) - top};
+}
+
+RegionDecoder::RegionDecoder(const Header& header, const Rect& region, McuSource& source, const Kernels& kernels,
+                             Scratch& scratch)
     : header_(header),
-      index_(index),
       region_(region),
-      entropy_(entropy),
+      source_(source),
       kernels_(kernels),
       mcus_(mcus_around(region, header)),
-      first_point_(static_cast<std::size_t>(mcus_.left / index.spacing)),
-      end_point_(static_cast<std::size_t>(divide_up(mcus_.left + mcus_.width, index.spacing))),
-      points_in_row_(SeekIndex::points_in_row(header, index.spacing)),
       band_rows_(rows_in_band(mcus_, header)),
-      pieces_(scratch.allocate<Piece>(static_cast<std::size_t>(band_rows_) * (end_point_ - first_point_))),
       next_mcu_row_(mcus_.top),
       y_(region.top) {
-  entropy.reserve(widest_piece_bits(), scratch);
   for (std::size_t c = 0; c < header.component_count; ++c) {
     // The spare bytes after each row are also those before the next, for the edges of chroma.
     const std::size_t stride =
@@ -49,31 +44,6 @@ RegionDecoder::RegionDecoder(const Header& header, const SeekIndex& index, const
         scratch.allocate<std::uint8_t>(stride * static_cast<std::size_t>(rows) + kColorSlack).data();
     planes_[c] = {data + kColorSlack, stride, rows};
   }
-}
-
-std::size_t RegionDecoder::widest_piece_bits() const {
-  std::size_t widest = 0;
-  for (int row = mcus_.top; row < mcus_.top + mcus_.height; ++row) {
-    const std::span points = index_.points.subspan(static_cast<std::size_t>(row) * points_in_row_);
-    widest = std::max(widest, points[end_point_].bit() - points[first_point_].bit());
-  }
-  return widest;
-}
-
-// A piece is a row. But the last rows are cut at every point, so that the lanes finish together.
-std::span<const Piece> RegionDecoder::pieces_of(int top, int bottom) {
-  constexpr int kRowsCut = EntropyDecoder::kLanes - 1;
-  std::size_t count = 0;
-  for (int row = top; row < bottom; ++row) {
-    const std::span points = index_.points.subspan(static_cast<std::size_t>(row) * points_in_row_);
-    const std::size_t length = row < bottom - kRowsCut ? end_point_ - first_point_ : 1;
-    for (std::size_t at = first_point_; at < end_point_; at += length) {
-      const int end_column = std::min(static_cast<int>(at + length) * index_.spacing, mcus_.left + mcus_.width);
-      pieces_[count++] = {row, static_cast<int>(at) * index_.spacing, end_column, points[at],
-                          points[at + length].bit()};
-    }
-  }
-  return pieces_.first(count);
 }
 
 bool RegionDecoder::transform(Stretch stretch) const {
@@ -116,10 +86,7 @@ void RegionDecoder::repeat_chroma_edges(int top, int bottom) const {
 bool RegionDecoder::decode_band() {
   const int top = next_mcu_row_;
   next_mcu_row_ = std::min(top + band_rows_, mcus_.top + mcus_.height);
-  entropy_.start(pieces_of(top, next_mcu_row_));
-  while (const std::optional<Stretch> stretch = entropy_.next()) {
-    if (!transform(*stretch)) return false;
-  }
+  if (!source_.decode(top, next_mcu_row_, [this](const Stretch& stretch) { return transform(stretch); })) return false;
   if (header_.across == 2) repeat_chroma_edges(top, next_mcu_row_);
   return true;
 }

@@ -1,19 +1,23 @@
 #pragma once
 
 #include <array>
-#include <span>
 
-#include "image/jpeg/entropy.h"
+#include "image/jpeg/header.h"
+#include "image/jpeg/kernels.h"
+#include "image/jpeg/mcu_source.h"
 #include "image/pixels.h"
 
 namespace dlfeed::image::jpeg {
 
+/// The MCUs that a region needs: with one more pixel on each side of a subsampled axis, because upsampling reads its
+/// neighbours.
+Rect mcus_around(const Rect& region, const Header& header);
+
 /// Decodes the MCUs that a region needs, a band of them at a time, and gives the region's rows from the top down.
 class RegionDecoder {
  public:
-  /// The arguments must outlive the decoder.
-  RegionDecoder(const Header& header, const SeekIndex& index, const Rect& region, EntropyDecoder& entropy,
-                const Kernels& kernels, Scratch& scratch);
+  /// `source` gives the `mcus_around` the region. The arguments must outlive the decoder.
+  RegionDecoder(const Header& header, const Rect& region, McuSource& source, const Kernels& kernels, Scratch& scratch);
 
   /// A plane of a row starts this many bytes before the region, and needs `plane_bytes`.
   std::size_t lead() const { return static_cast<std::size_t>(region_.left % header_.across); }
@@ -34,24 +38,16 @@ class RegionDecoder {
     std::uint8_t* row(int y) const { return data + static_cast<std::size_t>(y % rows) * stride; }
   };
 
-  std::size_t widest_piece_bits() const;
-  std::span<const Piece> pieces_of(int top, int bottom);
   bool decode_band();
   bool transform(Stretch stretch) const;
   void repeat_chroma_edges(int top, int bottom) const;
 
   const Header& header_;
-  const SeekIndex& index_;
   Rect region_;
-  EntropyDecoder& entropy_;
+  McuSource& source_;
   const Kernels& kernels_;
   Rect mcus_;
-  /// The points of a row that lie around `mcus_`.
-  std::size_t first_point_;
-  std::size_t end_point_;
-  std::size_t points_in_row_;
   int band_rows_;
-  std::span<Piece> pieces_;
   std::array<Plane, kMostComponents> planes_{};
   /// The next row of MCUs, and of pixels, counted in the picture.
   int next_mcu_row_;

@@ -2,97 +2,13 @@
 
 #include <algorithm>
 
+#include "image/jpeg/point_maker.h"
 #include "image/jpeg/scan_lanes.h"
 
 namespace dlfeed::image::jpeg {
 namespace {
 
 using Ends = std::span<const std::uint32_t>;
-
-std::size_t bit_of(std::uint32_t end) { return end & ~kBadBlock; }
-
-/// Makes seek points from the true ends of blocks, by reading the DC difference that follows each.
-class PointMaker {
- public:
-  PointMaker(const Header& header, const Tables<DecodeStep>& tables, std::span<const std::uint8_t> stream, int spacing,
-             const Kernels& kernels, Scratch& scratch)
-      : header_(header),
-        tables_(tables),
-        kernels_(kernels),
-        stream_(stream),
-        spacing_(spacing),
-        points_(scratch.allocate<SeekPoint>(SeekIndex::point_count(header, spacing))) {}
-
-  bool needs_more() const { return is_sound_ && made_ < points_.size(); }
-  std::optional<SeekIndex> index() const {
-    return is_sound_ && made_ == points_.size() ? std::optional(SeekIndex{spacing_, points_}) : std::nullopt;
-  }
-
-  /// `ends` starts where the last ones stopped.
-  void take(Ends ends) {
-    const std::size_t mcu_blocks = header_.mcu_blocks();
-    for (std::size_t mcus = (ends.size() - 1) / mcu_blocks; needs_more();) {
-      if (mcus_to_point_ == 0) add_point(bit_of(ends[0]));
-      if (mcus == 0 || !needs_more()) return;
-      const std::size_t some = std::min(mcus, mcus_to_point_);
-      run_tuned(kernels_, [&] { pass_over(ends.first(some * mcu_blocks + 1)); });
-      ends = ends.subspan(some * mcu_blocks);
-      mcus -= some;
-      mcus_to_point_ -= some;
-    }
-  }
-
- private:
-  void add_point(std::size_t bit) {
-    is_sound_ = is_sound_ && bit <= 8 * stream_.size() && SeekPoint::can_hold(predictors_);
-    if (!is_sound_) return;
-    stuffing_ += kernels_.count_stuffing(stream_.data() + counted_, bit / 8 - counted_);
-    counted_ = bit / 8;
-    points_[made_++] = {bit + 8 * stuffing_, predictors_};
-    const int mcus = std::min(spacing_, header_.columns() - column_);
-    mcus_to_point_ = static_cast<std::size_t>(mcus);
-    column_ = column_ + mcus == header_.columns() ? 0 : column_ + mcus;
-  }
-
-  [[gnu::always_inline]] void pass_over(Ends ends) {
-    const std::size_t luma_blocks = header_.luma_blocks();
-    const bool has_chroma = header_.component_count > 1;
-    Predictors predictors = predictors_;
-    std::uint32_t all_ends = ends.back();
-    for (std::size_t block = 0; block + 1 < ends.size();) {
-      const auto difference = [&](std::size_t in_mcu) {
-        all_ends |= ends[block];
-        const std::uint64_t stream = bits_at(stream_.data(), bit_of(ends[block++]));
-        const DecodeStep& step = tables_.step(position_after(in_mcu), stream);
-        if (step.is_missing()) [[unlikely]]
-          return tables_.search(position_after(in_mcu), stream).value_in(stream);
-        return int{step.value_in(stream)};
-      };
-      for (std::size_t i = 0; i < luma_blocks; ++i) predictors[0] += difference(0);
-      if (!has_chroma) continue;
-      predictors[1] += difference(luma_blocks);
-      predictors[2] += difference(luma_blocks + 1);
-    }
-    predictors_ = predictors;
-    is_sound_ = (all_ends & kBadBlock) == 0;
-  }
-
-  const Header& header_;
-  const Tables<DecodeStep>& tables_;
-  const Kernels& kernels_;
-  std::span<const std::uint8_t> stream_;
-  int spacing_;
-  std::span<SeekPoint> points_;
-  std::size_t made_ = 0;
-  /// The position of the next point.
-  int column_ = 0;
-  std::size_t mcus_to_point_ = 0;
-  Predictors predictors_{};
-  /// How many bytes the file has stuffed in among the first `counted_` of the stream.
-  std::size_t counted_ = 0;
-  std::size_t stuffing_ = 0;
-  bool is_sound_ = true;
-};
 
 /// Only the first lane is known to start at an MCU. The others decode nonsense at first, but a Huffman stream soon
 /// falls into step again. Once a lane ends an MCU at the same bit as the true lane before it, it is true from there on.
@@ -164,28 +80,79 @@ class Relay {
   std::size_t end_ = 0;
 };
 
+/// Unstuffs the stream into `out`. Empty unless its markers are the restart markers that are due, and then the end of
+/// the image.
+std::span<const RestartInterval> unstuff_intervals(const Header& header, std::uint8_t* out, const Kernels& kernels,
+                                                   Scratch& scratch) {
+  constexpr std::size_t kRestartMarkers = 8;
+  const std::size_t mcus = header.restart_interval != 0 ? header.restart_interval : header.mcus();
+  const std::span intervals = scratch.allocate<RestartInterval>(divide_up(header.mcus(), mcus));
+  std::size_t read = 0;
+  std::size_t written = 0;
+  for (std::size_t i = 0; i < intervals.size(); ++i) {
+    const Bytes rest = header.stream.subspan(read);
+    const Unstuffed done =
+        kernels.unstuff(reinterpret_cast<const std::uint8_t*>(rest.data()), rest.size(), out + written);
+    const std::size_t due = i + 1 == intervals.size() ? std::size_t{kEndOfImage} : kFirstRestart + i % kRestartMarkers;
+    if (done.written == 0 || !starts_with_marker(rest.subspan(done.read), due)) return {};
+    intervals[i] = {std::min(mcus, header.mcus() - i * mcus), 8 * written, 8 * (written + done.written),
+                    read - written};
+    read += done.read + kMarkerBytes;
+    written += done.written;
+  }
+  return intervals;
+}
+
+/// Each of these intervals is known to start at an MCU, so each gets a lane of its own.
+void scan_side_by_side(std::span<const RestartInterval> intervals, std::size_t mcu_blocks, ScanLanes& lanes,
+                       PointMaker& points) {
+  constexpr std::size_t kMostPaddingBits = 7;
+  lanes.begin(intervals[0].begin);
+  for (std::size_t lane = 0; lane < intervals.size(); ++lane) {
+    lanes.place(lane, intervals[lane].begin, intervals[lane].mcus * mcu_blocks);
+    lanes.aim(lane, intervals[lane].end - kMostPaddingBits);
+  }
+  lanes.run();
+  for (std::size_t lane = 0; lane < intervals.size(); ++lane) {
+    points.start(intervals[lane]);
+    points.take(lanes.ends(lane));
+  }
+}
+
+void scan_in_relays(const RestartInterval& interval, std::size_t mcu_blocks, ScanLanes& lanes, PointMaker& points) {
+  Relay relay(lanes, mcu_blocks, interval.end);
+  points.start(interval);
+  for (std::size_t bit = interval.begin; bit < interval.end && points.needs_more();) bit = relay.run(bit, points);
+}
+
 }  // namespace
 
 std::optional<SeekIndex> scan(const Header& header, const Codes& codes, const Tables<DecodeStep>& tables, int spacing,
                               const Kernels& kernels, Scratch& scratch) {
   // A block takes two bits or more. This also keeps a header that lies from costing memory.
-  const std::size_t blocks =
-      header.mcu_blocks() * static_cast<std::size_t>(header.columns()) * static_cast<std::size_t>(header.rows());
+  const std::size_t blocks = header.mcu_blocks() * header.mcus();
   if (blocks > 4 * header.stream.size()) return std::nullopt;
 
   std::uint8_t* const stream =
       scratch.allocate<std::uint8_t>(header.stream.size() + ScanStep::kMostBytesInStretch).data();
-  const Unstuffed unstuffed =
-      kernels.unstuff(reinterpret_cast<const std::uint8_t*>(header.stream.data()), header.stream.size(), stream);
-  if (!text_of(header.stream.subspan(unstuffed.read)).starts_with("\xFF\xD9")) return std::nullopt;
+  std::span<const RestartInterval> intervals = unstuff_intervals(header, stream, kernels, scratch);
+  if (intervals.empty()) return std::nullopt;
 
-  const std::size_t bits = 8 * unstuffed.written;
   ScanLanes& lanes =
       ScanLanes::make(header, codes, stream, std::min(blocks, Relay::kLongestLegBits / 2), kernels, scratch);
-  Relay relay(lanes, header.mcu_blocks(), bits);
-  PointMaker points(header, tables, {stream, unstuffed.written}, spacing, kernels, scratch);
-  for (std::size_t bit = 0; bit < bits && points.needs_more();) bit = relay.run(bit, points);
-  return points.index();
+  PointMaker points(header, tables, stream, spacing, kernels, scratch);
+  const auto is_long = [](const RestartInterval& each) { return each.end - each.begin > Relay::kLongestLegBits; };
+  while (!intervals.empty()) {
+    const std::span next = intervals.first(std::min(intervals.size(), ScanLanes::kLanes));
+    const std::span short_ones(next.begin(), std::ranges::find_if(next, is_long));
+    if (short_ones.size() > 1) {
+      scan_side_by_side(short_ones, header.mcu_blocks(), lanes, points);
+    } else {
+      scan_in_relays(intervals[0], header.mcu_blocks(), lanes, points);
+    }
+    intervals = intervals.subspan(std::max<std::size_t>(short_ones.size(), 1));
+  }
+  return points.finish();
 }
 
 }  // namespace dlfeed::image::jpeg

@@ -9,7 +9,8 @@
 namespace dlfeed::image::jpeg {
 
 /// Goes through the whole stream to make its index, and is the only check of it. It declines a bad code, a block that
-/// overruns, a DC that a point cannot hold, a stream that ends too soon, and any marker but the end of the image.
+/// overruns, a DC that a point cannot hold, a stream that ends too soon, and any marker but the restart
+/// markers that are due and the end of the image.
 std::optional<SeekIndex> scan(const Header& header, const Codes& codes, const Tables<DecodeStep>& tables, int spacing,
                               const Kernels& kernels, Scratch& scratch);
 

@@ -31,8 +31,9 @@ ScanLanes& ScanLanes::make(const Header& header, const Codes& codes, const std::
   return lanes;
 }
 
-void ScanLanes::place(std::size_t lane, std::size_t bit) {
-  lanes_[lane].state = state_of(kStartPosition, bit - 8 * first_byte_);
+void ScanLanes::place(std::size_t lane, std::size_t bit, std::size_t blocks) {
+  lanes_[lane].skipped = round_up(blocks, ScanStep::kStretchBlocks) - blocks;
+  lanes_[lane].state = state_of(position_after(lanes_[lane].skipped), bit - 8 * first_byte_);
   lanes_[lane].ends[0] = static_cast<std::uint32_t>(bit);
   lanes_[lane].blocks = 0;
 }
@@ -43,7 +44,7 @@ bool ScanLanes::aim(std::size_t lane, std::size_t bit) {
 }
 
 bool ScanLanes::can_go_on(const Lane& lane) const {
-  return (lane.ends[lane.blocks] & ~kBadBlock) < lane.aim && lane.blocks < most_blocks_;
+  return bit_of(lane.ends[lane.blocks]) < lane.aim && lane.blocks < most_blocks_;
 }
 
 [[gnu::always_inline]] inline std::uint32_t ScanLanes::take_missing_step(Lane& lane, std::uint32_t state) const {
@@ -89,11 +90,12 @@ bool ScanLanes::can_go_on(const Lane& lane) const {
   lane.slots[position_in(lane.state) / kCoefficients] = lane.state;
   const auto first_bit = static_cast<std::uint32_t>(8 * first_byte_);
   std::uint32_t* __restrict const ends = lane.ends + lane.blocks;
-  for (std::size_t block = 1; block <= ScanStep::kStretchBlocks; ++block) {
-    const std::uint32_t state = lane.slots[block];
+  const std::size_t skipped = std::exchange(lane.skipped, 0);
+  for (std::size_t block = 1; block <= ScanStep::kStretchBlocks - skipped; ++block) {
+    const std::uint32_t state = lane.slots[skipped + block];
     ends[block] = (first_bit + bit_in(state)) | ((~state & state_of(kLastPosition, 0)) == 0 ? 0 : kBadBlock);
   }
-  lane.blocks += ScanStep::kStretchBlocks;
+  lane.blocks += ScanStep::kStretchBlocks - skipped;
   // What it has done beyond the stretch starts the next.
   std::copy(lane.slots.begin() + ScanStep::kStretchBlocks + 1, lane.slots.end(), lane.slots.begin() + 1);
   lane.state -= state_of(kStretchEnd - kStartPosition, 0);

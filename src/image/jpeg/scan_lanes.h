@@ -12,6 +12,7 @@ namespace dlfeed::image::jpeg {
 
 /// In the end of a block, this says that it had a bad code, or did not stop at its last position.
 inline constexpr std::uint32_t kBadBlock = 1U << 31;
+inline std::size_t bit_of(std::uint32_t end) { return end & ~kBadBlock; }
 
 /// Lanes that pass over the unstuffed stream, and note where each block ends. Each starts as if at an MCU. It is large,
 /// and lives in scratch memory.
@@ -27,8 +28,9 @@ class ScanLanes {
   static constexpr std::size_t kRangeBits = (std::size_t{1} << kPlaceBits) - 8 * ScanStep::kMostBytesInStretch - 8;
 
   void begin(std::size_t bit) { first_byte_ = bit / 8; }
-  /// Forgets what the lane has noted.
-  void place(std::size_t lane, std::size_t bit);
+  /// Forgets what the lane has noted. Its first stretch is cut short so that a stretch ends after `blocks`, which are
+  /// whole MCUs.
+  void place(std::size_t lane, std::size_t bit, std::size_t blocks = 0);
   /// Lets the lane do stretches until it has passed `bit`, which must lie in the stream and in range. False if it
   /// cannot do any.
   bool aim(std::size_t lane, std::size_t bit);
@@ -46,6 +48,8 @@ class ScanLanes {
     std::array<std::uint32_t, ScanStep::kLaneBlocks> slots;
     std::uint32_t* ends;
     std::size_t blocks;
+    /// The blocks that its stretch leaves out at the start.
+    std::size_t skipped;
     std::size_t aim;
     bool is_running;
   };

@@ -19,6 +19,8 @@ SEEDS = {
     "jpeg": images.jpeg,
     "seek_index": images.seek_index,
     "images": images.others,
+    "png": images.png,
+    "tiles": images.tiles,
     "lmdb": lmdb_files.lmdb,
     "caffe": lmdb_files.caffe,
     "hdf5": hdf5_parts.hdf5,

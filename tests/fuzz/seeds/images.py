@@ -35,6 +35,8 @@ def jpeg() -> Iterator[bytes]:
     for number, (sampling, size, quality, tables) in enumerate(kinds):
         image = picture(*size, noise=[0, 3, 30, 3, 0][number % 5])
         yield cjpeg(image, sampling, "-baseline", "-quality", quality, *tables) + bytes(40) + bytes([40])
+        other_form = ["-progressive"] if tables else ["-restart", ["1B", "3B", "1"][number % 3]]
+        yield cjpeg(image, sampling, "-baseline", "-quality", quality, *other_form) + bytes(40) + bytes([40])
 
 
 def seek_index() -> Iterator[bytes]:
@@ -47,6 +49,25 @@ def seek_index() -> Iterator[bytes]:
         no_dc = 2048 << 28 | 2048 << 40 | 2048 << 52
         points = [bits * i // count | no_dc for i in range(count + 1)]
         yield struct.pack(f"<QII{len(points)}Q", 0, 1, spacing, *points) + b"<|>" + file
+
+
+def png() -> Iterator[bytes]:
+    for mode, noise in itertools.product(["1", "L", "LA", "P", "RGB", "RGBA", "I;16"], [0, 20]):
+        image = picture(21, 6, noise)
+        yield saved((image.convert("L") if mode == "I;16" else image).convert(mode), "PNG", compress_level=noise // 4)
+    yield saved(picture(21, 6).quantize(4), "PNG", bits=2)
+
+
+def tiles() -> Iterator[bytes]:
+    """Four tiles of 3 by 2 pixels. The checksum is 0, as the fuzzer's are."""
+    kinds = [("L", 1, 0), ("P", 1, 1), ("LA", 2, 1), ("RGB", 1, 2), ("RGBA", 2, 2)]
+    for mode, channel_bytes, prediction in kinds:
+        size = 6 * len(mode) * channel_bytes
+        # A zstd frame of one raw block.
+        frame = b"\x28\xb5\x2f\xfd\x20" + bytes([size]) + (size << 3 | 1).to_bytes(3, "little") + bytes(range(size))
+        header = struct.pack("<8sQ4I4s4B", b"dlfeedT1", 0, 6, 4, 3, 2, mode.encode(), channel_bytes, 1, prediction, 0)
+        ends = struct.pack("<4I", *(len(frame) * count for count in range(1, 5)))
+        yield header + bytes(768 if mode == "P" else 0) + ends + 4 * frame
 
 
 def bmp(bits: int, compression: int, table: bytes, pixels: bytes, height: int = 2) -> bytes:

@@ -176,7 +176,7 @@ def _defer(scope: Scope, image: Any, pillows_load: Method) -> str | None:
     pixels = Pixels.of_jpeg(data, scope.seek_table)
     scope.counts.seconds += time.perf_counter() - start
     if pixels is None or (pixels.size, pixels.channels) != (image.size, CHANNELS[image.mode]):
-        return "progressive JPEG" if image.info.get("progressive") else "a JPEG that dlfeed's decoder declines"
+        return "a JPEG that dlfeed's decoder declines"
 
     def replay() -> Any:
         theirs = JpegImagePlugin.JpegImageFile(io.BytesIO(data))

@@ -65,6 +65,7 @@ class Totals:
                 "scanned": images.deferred - images.remembered,
                 "libjpeg": 0,
             },
+            "slow_images": None,
             "gpu": None,
             "images": images.as_stats(),
         }

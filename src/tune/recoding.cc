@@ -1,4 +1,4 @@
-#include "tune/shrinking.h"
+#include "tune/recoding.h"
 
 #include <algorithm>
 
@@ -58,17 +58,14 @@ std::string caveat_on_roles(const Schema& stored, const Schema& in_loader) {
       quoted_list(names, std::identity()));
 }
 
-}  // namespace
-
-std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader, std::int64_t side_in_batch,
-                                       const detail::Clock& clock) try {
-  if (side_in_batch == 0) return std::nullopt;
-  // This leaves a photo of the usual shape a shorter side of 8/7 of the batch's, as evaluation wants.
-  const int max_side = static_cast<int>(round_up<std::int64_t>(side_in_batch * 3 / 2, 32));
+/// Empty where the options change no image.
+std::optional<Recoding> try_recoding(const Dataset& dataset, const LoaderOptions& loader, const ConvertOptions& options,
+                                     const detail::Clock& clock) try {
   const Schema schema = with_roles(dataset.schema(), detail::roles_in(loader));
-  const std::array versions = {
-      std::make_shared<InMemory>(schema, dataset.limits()),
-      std::make_shared<InMemory>(recoded_schema(schema, {.max_side = max_side}), dataset.limits())};
+  if (std::ranges::count(schema.fields, Kind::kImage, &Field::kind) == 0) return std::nullopt;
+  const std::array versions = {std::make_shared<InMemory>(schema, dataset.limits()),
+                               std::make_shared<InMemory>(recoded_schema(schema, options), dataset.limits())};
+  std::uint64_t recoded = 0;
   std::vector<Value> values(dataset.schema().fields.size());
   Scratch scratch;
   const detail::TimePoint start = clock.now();
@@ -76,15 +73,16 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
     if (clock.now() - start >= kMostTime) break;
     scratch.reset();
     read_checked(dataset, {index, all_fields(dataset.schema()), values, scratch});
-    // Both get seek indices, so that the gain is that of the size alone.
-    for (const bool shrinks : {false, true}) {
-      const ConvertOptions options = {.max_side = shrinks ? std::optional(max_side) : std::nullopt};
-      check_and_recode(schema, values, options, dataset.limits(), scratch);
-      versions[shrinks ? 1 : 0]->add(values);
-    }
+    // Both get seek indices, so that the gain is that of the options alone.
+    check_and_recode(schema, values, {}, dataset.limits(), scratch);
+    versions[0]->add(values);
+    recoded += check_and_recode(schema, values, options, dataset.limits(), scratch);
+    versions[1]->add(values);
   }
+  if (recoded == 0) return std::nullopt;
 
   std::array<Seconds, 2> least = {Seconds::max(), Seconds::max()};
+  double slow_share = 0;
   for (std::size_t turn = 0; turn < 6 && (turn < 2 || clock.now() - start < 2 * kMostTime); ++turn) {
     const auto alone =
         std::make_shared<DistributedSampler>(versions[turn % 2], RankOptions{.rank = 0, .world_size = 1});
@@ -98,12 +96,29 @@ std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptio
     for (Iteration iteration = trial.iterate(); iteration.next();) {
     }
     least[turn % 2] = std::min<Seconds>(least[turn % 2], clock.now() - begin);
+    if (turn % 2 == 0) slow_share = trial.stats().slow_images.share;
   }
-  return Shrinking{max_side, least[0] / least[1], versions[0]->bytes / versions[1]->bytes,
-                   caveat_on_roles(dataset.schema(), schema)};
+  return Recoding{least[0] / least[1], versions[0]->bytes / versions[1]->bytes, slow_share};
 } catch (const Error&) {
   // A bad sample, or steps that need the images as large as they are.
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Shrinking> try_shrinking(const Dataset& dataset, const LoaderOptions& loader, std::int64_t side_in_batch,
+                                       const detail::Clock& clock) {
+  if (side_in_batch == 0) return std::nullopt;
+  // This leaves a photo of the usual shape a shorter side of 8/7 of the batch's, as evaluation wants.
+  const int max_side = static_cast<int>(round_up<std::int64_t>(side_in_batch * 3 / 2, 32));
+  const std::optional<Recoding> recoding = try_recoding(dataset, loader, {.max_side = max_side}, clock);
+  if (!recoding) return std::nullopt;
+  return Shrinking{*recoding, max_side,
+                   caveat_on_roles(dataset.schema(), with_roles(dataset.schema(), detail::roles_in(loader)))};
+}
+
+std::optional<Recoding> try_repacking(const Dataset& dataset, const LoaderOptions& loader, const detail::Clock& clock) {
+  return try_recoding(dataset, loader, {.repack = true}, clock);
 }
 
 }  // namespace dlfeed::tuning
