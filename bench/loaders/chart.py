@@ -19,7 +19,7 @@ PEERS = {
     "DALI, on the CPU": ["dali", "dali-no-antialias"],
     "TurboLoader": ["turboloader", "turboloader-antialias"],
     "SPDL": ["spdl"],
-    "PyTorch": ["torch-decode", "torch-pillow", "torch-usual"],
+    "PyTorch": ["torch-codec", "torch-decode", "torch-pillow", "torch-usual"],
 }
 
 

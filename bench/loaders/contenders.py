@@ -62,6 +62,13 @@ CONTENDERS = [
         variants=TORCH_VARIANTS,
     ),
     Contender(
+        "torch-codec",
+        "bench.loaders.peers.torch_codec",
+        packages=("torch", "torchcodec", "torchvision"),
+        requirements="requirements-torchcodec.txt",
+        variants=TORCH_VARIANTS,
+    ),
+    Contender(
         "dali",
         "bench.loaders.peers.dali_cpu",
         packages=("nvidia-dali-cuda120",),
