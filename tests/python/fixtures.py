@@ -18,6 +18,7 @@ from dlfeed import transforms as T
 
 FOLDER = Path(__file__).parents[1] / "fixtures"
 STORED = FOLDER / "version-1"
+REPACKED = FOLDER / "version-2"
 CLASSES = ["cat", "dög"]
 PHOTOS = ["cat/large.jpg", "cat/small.jpg", "dög/mask.png"]
 
@@ -64,6 +65,17 @@ def write_datasets(work):
     if not (STORED / "raw.lmdb").exists():
         small = folder_of(work / "small", {name: photo_files()[name] for name in PHOTOS[1:]})
         convert(small, STORED / "raw.lmdb", "--raw")
+    if not REPACKED.exists():
+        smooth = large.crop((0, 0, 70, 66))
+        files = {
+            "photo.png": encode(smooth, "PNG"),
+            "palette.png": encode(smooth.quantize(200), "PNG"),
+            "progressive.jpg": encode(photo(160, 32), "JPEG", quality=100, progressive=True),
+            "restart.jpg": encode(large, "JPEG", quality=85, restart_marker_blocks=5),
+        }
+        source = folder_of(REPACKED / "source", {f"a/{name}": file for name, file in files.items()})
+        convert(source, REPACKED / "indexed.lmdb")
+        convert(source, REPACKED / "repacked.lmdb", "--repack")
 
 
 # Orders.

@@ -57,6 +57,14 @@ def test_a_seek_index_of_version_1_spares_the_scan(name):
     np.testing.assert_array_equal(batch["image"][0], pillow(photo_files()[PHOTOS[0]])[64:128, 96:160])
 
 
+@pytest.mark.parametrize(("name", "slow"), [("indexed.lmdb", 3), ("repacked.lmdb", 0)])
+def test_tiles_and_the_indices_of_other_jpegs_give_their_source(name, slow):
+    with dlfeed.Loader(dlfeed.open(fixtures.REPACKED / name)) as loader:
+        for batch, path in zip(loader, sorted(fixtures.REPACKED.glob("source/a/*")), strict=True):
+            np.testing.assert_array_equal(batch["image"][0], pillow(path.read_bytes()))
+        assert (loader.stats()["jpeg"]["scanned"], loader.stats()["slow_images"]["count"]) == (0, slow)
+
+
 def test_the_datasets_of_version_1_pass_verification():
     for name in ["gzip.lmdb", "gzip.h5"]:
         assert json.loads(run_program("dl-inspect", "--verify", "--json", STORED / name).stdout)["problems"] == []

@@ -81,7 +81,13 @@ def test_each_kind_gets_its_fastest_form_within_the_bounds_on_size(folder, tmp_p
 
 def test_repacked_images_have_the_same_pixels_in_every_mode_and_crop(folder, tmp_path):
     convert(folder, tmp_path / "a.lmdb", "--repack")
-    recipes = [[T.Decode(None)], [T.Decode("L")], [T.Decode(exif=True)], [T.RandomResizedCrop(50)], [T.RandomCrop(70)]]
+    recipes = [
+        [T.Decode("unchanged")],
+        [T.Decode("L")],
+        [T.Decode(exif=True)],
+        [T.RandomResizedCrop(50)],
+        [T.RandomCrop(70)],
+    ]
     for steps in recipes:
         for repacked, original in zip(images_of(tmp_path / "a.lmdb", *steps), images_of(folder, *steps), strict=True):
             assert_array_equal(repacked, original, strict=True)

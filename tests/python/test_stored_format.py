@@ -90,8 +90,8 @@ def test_side_records_and_unknown_metadata_are_passed_over(tmp_path):
 
 def test_a_newer_version_is_refused_by_name(tmp_path):
     write(tmp_path / "a.lmdb", [{"x": 1}])
-    change_metadata(tmp_path / "a.lmdb", version=2)
-    with pytest.raises(dlfeed.Error, match=r"a.lmdb: It has format version 2, .* up to version 1. Upgrade"):
+    change_metadata(tmp_path / "a.lmdb", version=3)
+    with pytest.raises(dlfeed.Error, match=r"a.lmdb: It has format version 3, .* up to version 2. Upgrade"):
         dlfeed.open(tmp_path / "a.lmdb")
 
 

@@ -2,6 +2,7 @@
 
 #include "tests/support/catch.h"
 #include "tests/support/simulation.h"
+#include "tune/advice.h"
 #include "tune/tune.h"
 
 using namespace dlfeed;
@@ -125,14 +126,20 @@ TEST_CASE("PNGs should be repacked, and baseline JPEGs not") {
              std::string(
                  text_of(is_png ? image::encode_png(pixels, 1, scratch) : image::encode_jpeg(pixels, 80, 1, scratch))));
   const SimulatedClock clock;
-  const auto decode = [&](TransformContext& context) {
-    clock.sleep_for(text_of(context.value().data()).starts_with("dlfeed") ? 1ms : 4ms);
-  };
-  const LoaderOptions loader = {.batch_size = 2, .transforms = {{"image", {decode, transforms::CenterCrop(64)}}}};
+  const LoaderOptions loader = {.batch_size = 2, .map = native_work(clock, 1ms)};
+  std::optional<tuning::Recoding> repacking = tuning::try_repacking(*open(folder.path()), loader, clock);
+  REQUIRE(repacking.has_value() == is_png);
+  if (!is_png) return;
+  CHECK(repacking->slow_share > 0);
+  // Noise takes its full size in either form.
+  CHECK(std::lround(10 * repacking->fewer_bytes) == 10);
 
-  const TuneResult result = tuning::tune(open(folder.path()), loader, {.num_workers = {1}, .time = 1s}, clock);
-  REQUIRE(std::ranges::count(result.advice, "repack", &Advice::kind) == (is_png ? 1 : 0));
-  if (is_png) CHECK(std::lround(advice_of_kind(result, "repack").gain) == 4);
+  // Decoding takes no time on this clock.
+  repacking->less_work = 4;
+  TuneResult result = tuning::tune(open(folder.path()), loader, {.num_workers = {1}, .time = 1s}, clock);
+  result.advice = tuning::advise(result, {}, std::nullopt, repacking);
+  CHECK(has(advice_of_kind(result, "repack").text, "dl-convert --repack"));
+  CHECK(std::lround(advice_of_kind(result, "repack").gain) == 4);
 }
 
 TEST_CASE("chunks that span samples should be rewritten") {
