@@ -53,10 +53,13 @@ Compression compression_named(std::string_view name) {
   return Compression::kNone;
 }
 
-std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination, int level) {
+std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination, int level, int shortest_match) {
   thread_local const Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
+  ZSTD_CCtx_reset(made(context), ZSTD_reset_session_only);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, shortest_match);
   const std::size_t size =
-      ZSTD_compressCCtx(made(context), destination.data(), destination.size(), bytes.data(), bytes.size(), level);
+      ZSTD_compress2(context.get(), destination.data(), destination.size(), bytes.data(), bytes.size());
   if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return 0;
   if (ZSTD_isError(size) != 0) fail("zstd cannot compress: {}.", ZSTD_getErrorName(size));
   return size;

@@ -17,8 +17,8 @@ Compression compression_named(std::string_view name);
 /// One zstd frame that states its size, or for gzip one zlib stream. Empty unless that saves a tenth or more.
 std::optional<Bytes> compress(Bytes bytes, Compression compression, Scratch& scratch);
 
-/// Writes one zstd frame, and returns its size, or 0 if it does not fit.
-std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination, int level);
+/// Writes one zstd frame, and returns its size, or 0 if it does not fit. A `shortest_match` of 0 is the level's own.
+std::size_t pack_zstd(Bytes bytes, std::span<std::byte> destination, int level, int shortest_match = 0);
 
 /// The size of the content, or empty if `destination` is too small for it. Corruption is a SampleError.
 using Unpacked = std::optional<std::size_t>;

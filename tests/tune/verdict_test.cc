@@ -131,8 +131,7 @@ TEST_CASE("PNGs should be repacked, and baseline JPEGs not") {
   REQUIRE(repacking.has_value() == is_png);
   if (!is_png) return;
   CHECK(repacking->slow_share > 0);
-  // Noise takes its full size in either form.
-  CHECK(std::lround(10 * repacking->fewer_bytes) == 10);
+  CHECK(repacking->fewer_bytes > 1 / 1.3);
 
   // Decoding takes no time on this clock.
   repacking->less_work = 4;

@@ -10,6 +10,11 @@ namespace dlfeed::image {
 namespace tiles {
 namespace {
 
+constexpr int kFastLevel = 1;
+constexpr int kThoroughLevel = 7;
+/// In a photo, shorter matches are chance. They save nothing, and take a seventh of the time to decompress.
+constexpr int kShortestMatch = 7;
+
 /// Writes the tile as a plane for each byte of a pixel, less what is predicted.
 void predict(const Pixels& tile, Prediction prediction, std::uint8_t* out) {
   const auto width = static_cast<std::size_t>(tile.width);
@@ -38,8 +43,8 @@ Bytes write(const Pixels& pixels, Header header, int level, std::span<std::byte>
   for (std::size_t number = 0; number < header.columns() * header.rows(); ++number) {
     const Rect tile = header.tile_at(number % header.columns(), number / header.columns());
     predict(pixels.crop(tile), header.prediction, planes.data());
-    const std::size_t size =
-        io::pack_zstd(std::as_bytes(planes.first(area_of(tile) * pixels.pixel_bytes())), room.subspan(end), level);
+    const std::size_t size = io::pack_zstd(std::as_bytes(planes.first(area_of(tile) * pixels.pixel_bytes())),
+                                           room.subspan(end), level, level == kFastLevel ? kShortestMatch : 0);
     if (size == 0) return {};
     end += size;
     store(room, ends + number * sizeof(std::uint32_t), static_cast<std::uint32_t>(end - frames));
@@ -59,8 +64,6 @@ struct Attempt {
 /// From the fastest to decode to the smallest. Photos take the first. Drawings, whose long runs tiles would cut, may
 /// need bands.
 std::array<Attempt, 4> attempts_for(const Pixels& pixels) {
-  constexpr int kFastLevel = 1;
-  constexpr int kThoroughLevel = 7;
   const bool is_rgb = pixels.dtype == DType::kUInt8 && (pixels.color == Color::kRgb || pixels.color == Color::kRgba);
   const Prediction predicted = is_rgb ? Prediction::kAboveAndGreen : Prediction::kAbove;
   // A tile has about 12 kB, beside which the setting up of zstd is small.

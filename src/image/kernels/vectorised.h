@@ -46,6 +46,9 @@ class Vectorised {
     block(width - kBytes);
   }
 
+  /// For rows that are shorter than a vector, as those of CIFAR's crops are.
+  static const Kernels& narrower() { return kBytes > 16 ? kPortableKernels : kPlainKernels; }
+
   static void split(const std::uint8_t* pixels, std::size_t width, std::size_t channels, std::uint8_t* planes,
                     std::size_t stride) {
     if (channels == 1) {
@@ -53,7 +56,7 @@ class Vectorised {
     } else if (channels == 3 && width >= kBytes) {
       for_blocks(width, [=](std::size_t x) { Simd::split(pixels + 3 * x, planes + x, stride); });
     } else {
-      kPlainKernels.split(pixels, width, channels, planes, stride);
+      narrower().split(pixels, width, channels, planes, stride);
     }
   }
 
@@ -62,7 +65,7 @@ class Vectorised {
     if (channels == 3 && width >= kBytes) {
       for_blocks(width, [=](std::size_t x) { Simd::merge(planes + x, stride, pixels + 3 * x); });
     } else {
-      kPlainKernels.merge(planes, width, channels, stride, pixels);
+      narrower().merge(planes, width, channels, stride, pixels);
     }
   }
 
