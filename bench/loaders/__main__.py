@@ -15,7 +15,7 @@ from bench.loaders.install_peer import install_peer, installed_versions
 from bench.loaders.options import parse_options
 from bench.loaders.report import print_summary, summarize
 from bench.shared.contender import Contender
-from bench.shared.layout import DATA, DLFEED_VENV, IMAGES, LMDB, MANIFEST, PAIRS, ROOT
+from bench.shared.layout import DATA, DLFEED_VENV, IMAGES, LMDB, MANIFEST, PAIRS, REPACKED_PAIRS, ROOT
 from bench.shared.process import ContenderError
 from bench.shared.recipe import BATCH_SIZE
 from bench.shared.rounds import Entry, progress, run_round, start_fastest
@@ -48,6 +48,7 @@ def prepare_data(folder: Path, at_least: int, need_lmdb: bool, need_masks: bool 
             if not MANIFEST.exists():
                 run_ours("python", "-m", "bench.loaders.augmented.masks")
             run_ours("dl-convert", MANIFEST, PAIRS, "--overwrite")
+            run_ours("dl-convert", PAIRS, REPACKED_PAIRS, "--overwrite", "--repack")
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"Cannot prepare the data: {error}")
     return len(samples), repeats

@@ -7,7 +7,11 @@ from bench.shared.rounds import Entry
 
 Record = dict[str, Any]
 PAIRS = [(EVAL.name, EVAL_BY_LIBJPEG.name), (DROP_IN.name, USUAL.name)]
-PAIRS += [(ours, peer) for ours in (DLFEED.name, "dlfeed-folder") for peer in ("torch-pillow", "torch-decode", "dali")]
+PAIRS += [
+    (ours, peer)
+    for ours in (DLFEED.name, "dlfeed-folder", "dlfeed-repacked")
+    for peer in ("torch-pillow", "torch-decode", "dali")
+]
 
 
 def summarize(entries: list[Entry], sweep: bool) -> Record:

@@ -71,11 +71,27 @@ void LazyImage::pad(const transforms::Padding& border, const std::uint8_t* fill)
 
 void LazyImage::paint_border() {
   if (fill_ == nullptr) return;
+  if (!encoded_ && !tables_ && !geometry_.is_resized() && source_.plane_stride == 0) return paint_border_before_flips();
   const transforms::Padding border = std::exchange(border_, {});
   const std::uint8_t* const fill = std::exchange(fill_, nullptr);
   *this = dtype() == DType::kUInt8 && channels() == 3
               ? LazyImage(image::pad(planes(), border, fill, *scratch_), *scratch_)
               : LazyImage(image::pad(pixels(), border, transforms::PaddingMode::kConstant, fill, *scratch_), *scratch_);
+}
+
+void LazyImage::paint_border_before_flips() {
+  const bool is_mirrored = geometry_.x.reach().mirrored;
+  const bool is_upside_down = geometry_.y.reach().mirrored;
+  // Flipping twice changes nothing.
+  const auto flip = [&] {
+    if (is_mirrored) flip_horizontally();
+    if (is_upside_down) flip_vertically();
+  };
+  flip();
+  *this =
+      LazyImage(image::pad(source_in(geometry_.reach()), border_, transforms::PaddingMode::kConstant, fill_, *scratch_),
+                *scratch_);
+  flip();
 }
 
 void LazyImage::resize(image::Size to, image::Interpolation interpolation) {

@@ -66,6 +66,8 @@ class LazyImage {
   void render(const image::Target& target) const;
   /// Does the work so far if there is a border, and makes that a part of the source.
   void paint_border();
+  /// For decoded pixels that are only cropped and flipped. The flips stay pending, which saves a pass.
+  void paint_border_before_flips();
   /// Does the geometry, and leaves the tables waiting.
   const image::Planes& own_planes();
 

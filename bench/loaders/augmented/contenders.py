@@ -2,7 +2,7 @@
 
 from bench.loaders.contenders import DALI_VARIANTS, DLFEED, TORCH_VARIANTS
 from bench.shared.contender import Contender, Settings
-from bench.shared.layout import IMAGES, LMDB, MANIFEST, PAIRS
+from bench.shared.layout import IMAGES, LMDB, MANIFEST, PAIRS, REPACKED_PAIRS
 
 DALI_DIFFERENCES = {
     "reference": "erases before Normalize, with simpler draws",
@@ -20,10 +20,14 @@ def contenders_of(recipe: str) -> list[Contender]:
         module, requirements = "bench.loaders.augmented.with_torch", "requirements-torch.txt"
         return Contender(name, module, IMAGES, packages, requirements, variants=variants, differences=differences)
 
-    converted, files = (PAIRS, MANIFEST) if recipe == "segmentation" else (LMDB, IMAGES)
+    ours = {DLFEED.name: LMDB, "dlfeed-folder": IMAGES}
+    if recipe == "segmentation":
+        ours = {DLFEED.name: PAIRS, "dlfeed-folder": MANIFEST, "dlfeed-repacked": REPACKED_PAIRS}
     return [
-        Contender(DLFEED.name, "bench.loaders.augmented.with_dlfeed", converted, ("dlfeed",), variants=on([{}])),
-        Contender("dlfeed-folder", "bench.loaders.augmented.with_dlfeed", files, ("dlfeed",), variants=on([{}])),
+        *(
+            Contender(name, "bench.loaders.augmented.with_dlfeed", data, ("dlfeed",), variants=on([{}]))
+            for name, data in ours.items()
+        ),
         of_torch("torch-pillow", "pillow", "blurs with boxes" if recipe == "simclr" else ""),
         of_torch("torch-decode", "tensors"),
         Contender(
