@@ -209,8 +209,8 @@ class Windows final : public Regrouping {
   void for_each_group(std::span<std::size_t> fields, const Visit& visit) const {
     while (!fields.empty()) {
       const WindowRows& rows = rows_[fields[0]];
-      const std::size_t others =
-          std::ranges::partition(fields, [&](std::size_t field) { return rows_[field] == rows; }).size();
+      const std::size_t others = fields.end() - std::partition(fields.begin(), fields.end(),
+                                                               [&](std::size_t field) { return rows_[field] == rows; });
       visit(fields.first(fields.size() - others));
       fields = fields.last(others);
     }

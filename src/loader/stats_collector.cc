@@ -12,7 +12,7 @@ namespace detail {
 namespace {
 
 void estimate_repacking(Stats& stats) {
-  // As measured for PNG photos, progressive JPEGs and lossless WebP, repacked images take under this share of the time.
+  // The share of their time that PNG photos take once they are repacked.
   constexpr double kRepackedShare = 1.0 / 3;
   SlowImageStats& slow = stats.slow_images;
   if (slow.count == 0 || stats.seconds.busy() <= 0) return;
