@@ -85,11 +85,11 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
       : source_(source), keeps_shapes_(source.asks_for("masks")), keeps_keypoints_(source.asks_for("keypoints")) {}
 
   bool Bool(bool value) { return Int64(value ? 1 : 0); }
-  bool Int(int value) { return Int64(value); }
-  bool Uint(unsigned value) { return Int64(value); }
   bool Int64(std::int64_t value) { return number(static_cast<double>(value), value); }
-  bool Uint64(std::uint64_t value) {
-    return value <= INT64_MAX ? Int64(static_cast<std::int64_t>(value)) : Double(static_cast<double>(value));
+  /// RapidJSON 1.1's own exact conversion misreads some numbers, such as 0e90.
+  bool RawNumber(const char* letters, rapidjson::SizeType length, bool /*copy*/) {
+    const std::optional<std::int64_t> whole = parse_as<std::int64_t>({letters, length});
+    return whole ? Int64(*whole) : Double(parse_as<double>({letters, length}).value_or(NAN));
   }
   bool Double(double value) {
     const bool is_whole = std::abs(value) <= 0x1p53 && static_cast<double>(static_cast<std::int64_t>(value)) == value;
@@ -107,8 +107,7 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
       std::ranges::copy(run_lengths_in(text), std::back_inserter(contents.shapes));
     } else {
       // Some tools write numbers as text. Any other text is no number, wherever one is needed.
-      const std::optional<std::int64_t> whole = parse_as<std::int64_t>(text);
-      return whole ? Int64(*whole) : Double(parse_as<double>(text).value_or(NAN));
+      return RawNumber(letters, length, false);
     }
     return note_member();
   }
@@ -306,7 +305,8 @@ CocoContents parse_coco(const std::function<std::string_view()>& next_piece, con
   }
   CocoHandler handler(source);
   const rapidjson::ParseResult result =
-      rapidjson::Reader().Parse<rapidjson::kParseFullPrecisionFlag | rapidjson::kParseNanAndInfFlag>(stream, handler);
+      rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag>(stream,
+                                                                                                        handler);
   if (result.IsError()) {
     fail<SampleError>("It starts like COCO's JSON, but is truncated or corrupt at byte {}. {}", result.Offset() + 1,
                       rapidjson::GetParseError_En(result.Code()));

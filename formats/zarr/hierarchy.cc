@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "core/limit_checks.h"
+#include "core/text.h"
 #include "formats/candidates.h"
 #include "formats/zarr/format.h"
 
@@ -21,11 +22,10 @@ class StrictWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
 
   // NOLINTNEXTLINE(readability-identifier-naming, bugprone-derived-method-shadowing-base-method): RapidJSON calls it by
   // this name.
-  bool Double(double number) {
-    return std::isfinite(number) ? Writer::Double(number)
-                                 : String(std::isnan(number) ? "NaN"
-                                          : number > 0       ? "Infinity"
-                                                             : "-Infinity");
+  bool RawNumber(const char* letters, rapidjson::SizeType length, bool /*copy*/) {
+    const double number = parse_as<double>({letters, length}).value_or(0);
+    if (std::isfinite(number)) return RawValue(letters, length, rapidjson::kNumberType);
+    return String(std::isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
   }
 };
 
@@ -35,7 +35,7 @@ Json parse_json(const std::string& text) {
   rapidjson::StringBuffer strict;
   StrictWriter writer(strict);
   constexpr unsigned kFlags =
-      rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseFullPrecisionFlag;
+      rapidjson::kParseIterativeFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
   const bool is_sound = !rapidjson::Reader().Parse<kFlags>(input, writer).IsError();
   return Json::parse(is_sound ? strict.GetString() : "", nullptr, /*allow_exceptions=*/false);
 }

@@ -88,9 +88,9 @@ bool read_all(int descriptor, const std::string& path, std::uint64_t offset, std
 
 void drop_pages(int descriptor, Extent extent) {
   // The kernel drops only whole pages.
-  constexpr std::uint64_t kPage = 4096;
-  const std::uint64_t start = extent.offset / kPage * kPage;
-  posix_fadvise(descriptor, static_cast<off_t>(start), static_cast<off_t>(round_up(extent.end(), kPage) - start),
+  constexpr std::uint64_t kKernelPage = 4096;
+  const std::uint64_t start = extent.offset / kKernelPage * kKernelPage;
+  posix_fadvise(descriptor, static_cast<off_t>(start), static_cast<off_t>(round_up(extent.end(), kKernelPage) - start),
                 POSIX_FADV_DONTNEED);
 }
 

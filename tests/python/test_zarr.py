@@ -152,6 +152,13 @@ def test_a_cut_or_altered_chunk_is_a_bad_sample_that_names_its_file(path, shards
             list(dataset)
 
 
+@pytest.mark.parametrize("written", ["0e90", "0.0e-99", "1e-310", "0.1", "NaN", "-Infinity"])
+def test_a_fill_value_is_pythons_however_it_is_written(path, written):
+    zarr.create_array(path, shape=(2,), dtype="f8", fill_value=12345.5)
+    (path / "zarr.json").write_text((path / "zarr.json").read_text().replace("12345.5", written))
+    np.testing.assert_array_equal(dlfeed.open(path)[0]["value"], float(written))
+
+
 def test_a_store_that_has_gone_is_not_taken_for_fill_values(path):
     zarr.create_array(path, data=np.ones(4), chunks=(1,))
     dataset = dlfeed.open(path)
