@@ -85,8 +85,12 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
       : source_(source), keeps_shapes_(source.asks_for("masks")), keeps_keypoints_(source.asks_for("keypoints")) {}
 
   bool Bool(bool value) { return Int64(value ? 1 : 0); }
+  bool Int(int value) { return Int64(value); }
+  bool Uint(unsigned value) { return Int64(value); }
   bool Int64(std::int64_t value) { return number(static_cast<double>(value), value); }
-  /// RapidJSON 1.1's own exact conversion misreads some numbers, such as 0e90.
+  bool Uint64(std::uint64_t value) {
+    return value <= INT64_MAX ? Int64(static_cast<std::int64_t>(value)) : Double(static_cast<double>(value));
+  }
   bool RawNumber(const char* letters, rapidjson::SizeType length, bool /*copy*/) {
     const std::optional<std::int64_t> whole = parse_as<std::int64_t>({letters, length});
     return whole ? Int64(*whole) : Double(parse_as<double>({letters, length}).value_or(NAN));
@@ -304,9 +308,13 @@ CocoContents parse_coco(const std::function<std::string_view()>& next_piece, con
     if (stream.Peek() == letter) stream.Take();
   }
   CocoHandler handler(source);
+  // RapidJSON's quick conversion may miss a double's last bits, which only a polygon's pixels could show. Its exact one
+  // misreads numbers such as 0e90, so for polygons the handler gets the text.
+  constexpr unsigned kQuick = rapidjson::kParseNanAndInfFlag;
+  constexpr unsigned kAsText = kQuick | rapidjson::kParseNumbersAsStringsFlag;
+  rapidjson::Reader reader;
   const rapidjson::ParseResult result =
-      rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag>(stream,
-                                                                                                        handler);
+      source.asks_for("masks") ? reader.Parse<kAsText>(stream, handler) : reader.Parse<kQuick>(stream, handler);
   if (result.IsError()) {
     fail<SampleError>("It starts like COCO's JSON, but is truncated or corrupt at byte {}. {}", result.Offset() + 1,
                       rapidjson::GetParseError_En(result.Code()));

@@ -36,12 +36,13 @@ def test_samples_are_pycocotools(tmp_path, seed):
         assert_array_equal(sample["masks"], masks.reshape(-1, image["height"], image["width"]), strict=True)
 
 
-def test_numbers_are_pythons_however_they_are_written(tmp_path):
+@pytest.mark.parametrize("fields", [["boxes"], ["boxes", "masks"]])
+def test_numbers_are_pythons_however_they_are_written(tmp_path, fields):
     contents, written = coco_contents(count=1), "[0e90, 0.0e-99, 125E-1, 0.000000000000000000000000000035e29]"
-    contents["annotations"] = [{"image_id": 0, "category_id": 1, "bbox": "here"}]
+    contents["annotations"] = [{"image_id": 0, "category_id": 1, "bbox": "here", "segmentation": [[0, 0, 9, 0, 9, 9]]}]
     path = write_coco(tmp_path, contents)
     path.write_text(path.read_text().replace('"here"', written))
-    assert dlfeed.open(path, root="images")[0]["boxes"].tolist() == [json.loads(written)]
+    assert dlfeed.open(path, fields, root="images")[0]["boxes"].tolist() == [json.loads(written)]
 
 
 def test_thousands_of_polygons_have_pycocotools_pixels(tmp_path):
