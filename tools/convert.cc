@@ -66,7 +66,7 @@ void declare(CLI::App& app, Arguments& arguments) {
                       ->option_text("Q")
                       ->check(CLI::Range(1, 100));
   app.add_flag("--raw", options.raw, "Store decoded pixels")->option_text(" ")->excludes(quality);
-  app.add_flag("--repack", options.repack, "Store the same pixels in the form that loads\nfastest");
+  app.add_flag("--repack", options.repack, "Store the same pixels in the form that loads\nfastest")->option_text(" ");
   app.add_option("--compress", arguments.compress, "For arrays, text and raw pixels [none]")
       ->option_text("none|zstd|gzip")
       ->check(CLI::IsMember({"none", "zstd", "gzip"}));
