@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 
 def coco() -> Iterator[bytes]:
-    shapes = [[[0, 0, 3.5, 0.2, 2, 3]], {"size": [3, 4], "counts": [2, 5, 5]}, {"counts": "2521"}]
+    shapes = [[[0, 0, 3.5, 0.2, 2, 3]], {"size": [3, 4], "counts": [2, 5, 5]}, {"size": [3, 4], "counts": "252N"}]
     for shape in shapes:
         annotation = {"image_id": 1, "category_id": 2, "bbox": [0, 0.5, 2, 2], "iscrowd": 0, "segmentation": shape}
         contents = {
