@@ -35,8 +35,7 @@ set_up() {
   command -v chromium >/dev/null || command -v google-chrome >/dev/null || install_packages chromium
   make_venv
   build/venv/bin/pip install --quiet --upgrade pip
-  # Python compiles the few modules that the tests import.
-  build/venv/bin/pip install --quiet --no-compile --requirement tests/requirements.txt &
+  build/venv/bin/pip install --quiet --requirement tests/requirements.txt &
   compile_ahead
   wait $!
   # Deferred images are also held against the major version of Pillow before.

@@ -184,3 +184,11 @@ def torchrun(ranks, folder, *script):
     environment = {"INIT_METHOD": f"file://{meeting}", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
     environment |= {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment, cwd=folder)
+
+
+def thread_names():
+    names = []
+    for task in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):  # The thread has just ended.
+            names.append((task / "comm").read_text().strip())
+    return names

@@ -1,24 +1,17 @@
 import os
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from faults import ARRAYS, KINDS, SAMPLES, check, loader_of, make_source
-from making import values, write
+from making import thread_names, values, write
 
 import dlfeed
 
 
 def readers():
-    names = []
-    for task in Path("/proc/self/task").iterdir():
-        try:
-            names.append((task / "comm").read_text())
-        except OSError:
-            continue
-    return names.count("dlfeed-read\n")
+    return thread_names().count("dlfeed-read")
 
 
 def wait_until(condition):

@@ -3,12 +3,11 @@
 import json
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from faults import ARRAYS, KINDS, SAMPLES, check, loader_of, make_source
-from making import archive_of, convert, run_program, values
+from making import archive_of, convert, run_program, thread_names, values
 
 import dlfeed
 
@@ -75,18 +74,15 @@ def test_neighbours_share_a_request(server):
 
 
 def test_many_requests_are_in_flight_from_few_threads(server):
-    def threads():
-        return [(task / "comm").read_text().strip() for task in Path("/proc/self/task").iterdir()]
-
     make_source(server.bucket, "folder")
     dataset, enough, arrivals = dlfeed.open("s3://bucket/folder"), threading.Event(), threading.Semaphore(0)
     server.instead = lambda handler: (arrivals.release(), enough.wait(), handler.serve())
-    readers_before = threads().count("dlfeed-read")
+    readers_before = thread_names().count("dlfeed-read")
     with loader_of(dataset) as loader:
         trainer = threading.Thread(target=list, args=[loader])
         trainer.start()
         has_come = [arrivals.acquire(timeout=20) for _ in range(32)]
-        names = threads()
+        names = thread_names()
         enough.set()
         trainer.join()
     assert all(has_come)
