@@ -108,7 +108,8 @@ def test_images_with_no_index_can_come_before_and_among_those_with_one(tmp_path,
 def test_progressive_files_and_those_with_restart_markers_take_each_path(tmp_path, options):
     files = [encode(photo(400, 150), "JPEG", quality=97, subsampling=i, **options) for i in range(3)]
     dataset = dlfeed.open(folder_of(tmp_path / "photos", {f"a/{i}.jpg": file for i, file in enumerate(files)}))
-    assert paths_taken(dataset, files) == {"scanned": 3}
+    # With so few files, a second worker could scan one for the next epoch before the first has.
+    assert paths_taken(dataset, files, workers=0) == {"scanned": 3}
     assert paths_taken(dataset, files) == {"remembered": 3}
     assert paths_taken(write(tmp_path / "a.lmdb", [{"image": file} for file in files]), files) == {"indexed": 3}
 
