@@ -5,6 +5,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "bench/jpeg/discard.h"
 #include "image/decode.h"
 #include "image/jpeg/decoder.h"
 
@@ -12,12 +13,6 @@ namespace {
 
 using namespace dlfeed;
 using namespace dlfeed::image;
-
-class Discard final : public RowSink {
- public:
-  int rows_at_once() const override { return 1; }
-  int take(const Band& band, int top) override { return top + band.height; }
-};
 
 void decode_once(Bytes file, std::string_view way) {
   const Limits limits;

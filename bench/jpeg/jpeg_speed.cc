@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "bench/jpeg/discard.h"
 #include "bench/shared/photos.h"
 #include "image/jpeg/decoder.h"
 #include "image/resample_bytes.h"
@@ -29,12 +30,6 @@ class Memory final : public detail::SeekMemory {
 
  private:
   mutable std::map<std::uint64_t, std::vector<std::byte>> indices_;
-};
-
-class Discard final : public RowSink {
- public:
-  int rows_at_once() const override { return 1; }
-  int take(const Band& band, int top) override { return top + band.height; }
 };
 
 struct Way {

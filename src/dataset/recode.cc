@@ -88,6 +88,7 @@ Value check_and_recode_image(const Field& field, Bytes file, const ConvertOption
   const bool shrinks = options.max_side && std::max(encoded.size().width, encoded.size().height) > *options.max_side;
   const bool recodes = shrinks || options.raw || options.quality;
   const Value checked = Value::image(recodes ? recode(field, file, encoded, shrinks, options, scratch) : file);
+  if (recodes && !options.seek_index) return options.repack ? repacked(checked, limits, scratch) : checked;
   image::jpeg::Survey survey = image::jpeg::survey(checked.data(), scratch, limits);
   // A scan that accepts a JPEG is as good a check as decoding it.
   if (!recodes && !survey.is_accepted) encoded.decode(image::DecodeMode::kUnchanged, scratch);

@@ -1,15 +1,17 @@
 #include "image/codecs/jpeg_markers.h"
 
 #include "core/fail.h"
+#include "image/jpeg/segments.h"
 #include "image/orientation.h"
 
 namespace dlfeed::image {
 namespace {
 
+using jpeg::kEndOfImage;
+using jpeg::kStartOfScan;
+
 constexpr std::string_view kEndMarker = "\xFF\xD9";
 constexpr std::uint8_t kFirstSegment = 0xC0;
-constexpr std::uint8_t kEndOfImage = 0xD9;
-constexpr std::uint8_t kStartOfScan = 0xDA;
 constexpr std::uint8_t kApplication1 = 0xE1;
 
 bool has_no_segment(std::uint8_t code) { return code <= 0x01 || (code >= 0xD0 && code <= 0xD8); }
@@ -21,7 +23,7 @@ void read_frame(std::uint8_t code, Bytes segment, JpegMarkers& markers) {
   if (const int bits = load<std::uint8_t>(segment); bits != 8) {
     fail<SampleError>("It is a {}-bit JPEG, and only 8 bits are supported. Convert it to PNG.", bits);
   }
-  markers.is_sequential_huffman = code <= 0xC1;
+  markers.is_sequential_huffman = code <= jpeg::kExtendedFrame;
   markers.height = load_big_endian<std::uint16_t>(segment, 1);
   markers.width = load_big_endian<std::uint16_t>(segment, 3);
 }
