@@ -76,7 +76,9 @@ class Expansion {
   Sources finish() && {
     std::error_code ignored;
     const fs::path here = file_system_.traits().is_local ? fs::current_path(ignored) : fs::path();
-    std::ranges::sort(paths_, natural_less, [&](const fs::path& path) { return (here / path).native(); });
+    std::ranges::sort(paths_, natural_less, [&](const fs::path& path) {
+      return io::is_url(path.native()) ? path.native() : (here / path).native();
+    });
     if (unreadable_.empty()) return {std::move(paths_)};
     const auto [folder, code] = std::ranges::min(unreadable_);
     return {std::move(paths_),

@@ -67,7 +67,7 @@ def test_a_prefix_of_5000_objects_is_listed_whole_with_and_without_an_index(mini
     assert reds(dataset.subset([0, 2500, 4999])) == [0, 255, 249]
 
 
-def test_globs_braces_shards_and_links_lead_to_their_files(minio, tmp_path):
+def test_globs_braces_shards_and_links_lead_to_their_files(minio, tmp_path, monkeypatch):
     for number in range(3):
         write(tmp_path / f"part-{number}.lmdb", [{"x": number}])
     for number in range(2):
@@ -78,7 +78,11 @@ def test_globs_braces_shards_and_links_lead_to_their_files(minio, tmp_path):
     for pattern in ["part-*.lmdb", "part-{0..2}.lmdb", "part-[012].lmdb/", "all.h5", "link.h5"]:
         assert dlfeed.open(f"{url}/{pattern}").column("x").tolist() == [0, 1, 2]
     assert len(dlfeed.open("s3://bucket/patterns/*/part-?.lmdb")) == 3
-    assert dlfeed.open([tmp_path / "part-0.lmdb", f"{url}/part-1.lmdb"]).column("x").tolist() == [0, 1]
+    # Local files come before URLs, from a working folder on either side of them in the alphabet.
+    for name in ["a", "z"]:
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        assert dlfeed.open([tmp_path / "part-0.lmdb", f"{url}/part-1.lmdb"]).column("x").tolist() == [0, 1]
     with pytest.raises(FileNotFoundError, match="Nothing matches"):
         dlfeed.open(f"{url}/*.tar")
 

@@ -149,7 +149,9 @@ def test_the_report_in_a_browser(photo_folder, tmp_path):
         assert {"cpu": "the CPU", "storage": "the storage"}[tuning["bottleneck"]] in page.inner_text("#verdict")
         assert page.locator("#advice li").all_inner_texts() == [each["text"] for each in tuning["advice"]]
 
-        sweep = [each for each in tuning["results"] if each["prefetch"] == (3 if each["num_workers"] else 1)]
+        # Other prefetches are tried too, and other reads in flight if the page cache has dropped the photos.
+        usual_prefetch = [each for each in tuning["results"] if each["prefetch"] == (3 if each["num_workers"] else 1)]
+        sweep = [each for each in usual_prefetch if "io_depth" not in each]
         heights = np.array([bar.bounding_box()["height"] for bar in page.locator("#throughput rect").all()])
         rates = np.array([each["samples_per_second"] for each in sweep])
         assert heights / heights.max() == pytest.approx(rates / rates.max(), abs=0.01)
