@@ -103,6 +103,11 @@ void Array::read_numbers(chunks::Rows rows, std::span<std::byte> into, ReadConte
   if (description_.element.is_big_endian) swap_byte_order(into, description_.element.dtype);
 }
 
+void Array::read_piece(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const {
+  load_to_keep(rows, into, context);
+  if (description_.element.is_big_endian) swap_byte_order(into, description_.element.dtype);
+}
+
 bool Array::has_whole_rows(const Box& box) const {
   return product(box.size) == box.size[0] * description_.elements_in_row();
 }

@@ -32,6 +32,9 @@ class Array {
   /// Reads rows of numbers, in native byte order. `into` has their size.
   void read_numbers(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
 
+  /// `read_numbers`, for a caller that keeps narrow rows in memory itself, and asks for them in large pieces.
+  void read_piece(chunks::Rows rows, std::span<std::byte> into, ReadContext& context) const;
+
   /// Reads a row that is one string or variable-length value, without its padding.
   Bytes read_string(std::uint64_t row, ReadContext& context) const;
 

@@ -1,5 +1,7 @@
 #include "formats/hdf5/reader.h"
 
+#include <deque>
+
 #include "core/boxes.h"
 #include "core/fail.h"
 #include "core/fields.h"
@@ -30,18 +32,28 @@ std::string read_attribute(hid_t file, const char* name, const Limits& limits) {
   return text;
 }
 
-/// The arrays of one field.
+/// The size of each of the field's values, or 0 if they vary.
+std::uint64_t fixed_bytes_of(const Field& field) {
+  return is_flat(field.kind, field.shape) ? 0 : field.shape.elements() * size_of(field.dtype);
+}
+
+/// The arrays of one field. A narrow one, such as a label, stays in memory once its checksums have been compared.
 class StoredField {
  public:
   StoredField(const std::shared_ptr<Container>& container, hid_t file, const Field& field, std::uint64_t samples,
               const Limits& limits) try
-      : field_(field), limits_(limits) {
+      : field_(field),
+        row_bytes_(fixed_bytes_of(field)),
+        is_narrow_(io::ResidentRows::is_worth_keeping(samples, row_bytes_)),
+        checked_rows_(samples, row_bytes_),
+        limits_(limits) {
     const auto open = [&](const char* suffix, Array::Use use, std::uint64_t row_bytes) {
+      const Array::Use own_use = is_narrow_ ? Array::Use::kManyRows : use;
       const std::string name = array_name(field_.name) + suffix;
       const Id dataset(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
       // The writer holds values to the limits, and its chunks of many values are small.
       auto array =
-          std::make_unique<Array>(container, dataset, describe(dataset, name, "", widest(limits, {})), use, limits);
+          std::make_unique<Array>(container, dataset, describe(dataset, name, "", widest(limits, {})), own_use, limits);
       const Description& found = array->description();
       if (found.element.of != Element::Class::kNumbers || found.shape.empty() || array->row_bytes() != row_bytes ||
           (use == Array::Use::kSingleRows && found.rows() != samples)) {
@@ -51,7 +63,7 @@ class StoredField {
     };
     checksums_ = open(kChecksumsSuffix, Array::Use::kSingleRows, sizeof(std::uint64_t));
     if (!is_flat(field_.kind, field_.shape)) {
-      values_ = open("", Array::Use::kSingleRows, field_.shape.elements() * size_of(field_.dtype));
+      values_ = open("", Array::Use::kSingleRows, row_bytes_);
       return;
     }
     values_ = open("", Array::Use::kManyRows, size_of(field_.dtype));
@@ -71,14 +83,18 @@ class StoredField {
   }
 
   Value read(std::size_t position, ReadContext& context) const try {
+    if (is_narrow_) {
+      check_sample_bytes(row_bytes_, limits_);
+      const std::span<std::byte> row = context.room_for(position, row_bytes_);
+      checked_rows_.read(context.index, row, CheckedLoad{*this, context}, context.io);
+      return Value::array(field_.dtype, field_.shape, row);
+    }
     const chunks::Rows rows = rows_of(context);
     check_sample_bytes(rows.count * values_->row_bytes(), limits_);
     const std::span<std::byte> bytes = context.room_for(position, rows.count * values_->row_bytes());
     values_->read_numbers(rows, bytes, context);
     Value value = field_.kind == Kind::kArray ? as_array(bytes, context) : string_value(field_.kind, bytes);
-    if (chain_checksum(checksum_of(value), context.index) != number_at(*checksums_, context.index, context)) {
-      fail_as_corrupt("the checksum is wrong");
-    }
+    check(value, context.index, number_at(*checksums_, context.index, context));
     if (seek_) detail::SeekAids{read_seek_index(bytes.size(), context)}.attach_to(value, context.scratch);
     return value;
   } catch (const SampleError& error) {
@@ -96,6 +112,7 @@ class StoredField {
   std::string storage() const { return (ends_ ? "end to end, in " : "") + values_->storage(); }
 
   void add_requests(ReadContext& context, ReadRequests& requests) const {
+    if (is_narrow_ && checked_rows_.keeps(context.index, CheckedLoad{*this, context}, context.io)) return;
     values_->add_requests(rows_of(context), context, requests);
     checksums_->add_requests({context.index, 1}, context, requests);
     if (shapes_) shapes_->add_requests({context.index, 1}, context, requests);
@@ -106,6 +123,26 @@ class StoredField {
   [[noreturn]] static void fail_as_corrupt(std::string_view what) {
     fail<SampleError>("The stored bytes are corrupt: {}. Copy or convert the dataset again.", what);
   }
+
+  static void check(const Value& value, std::uint64_t index, std::uint64_t checksum) {
+    if (chain_checksum(checksum_of(value), index) != checksum) fail_as_corrupt("the checksum is wrong");
+  }
+
+  /// How `checked_rows_` gets rows.
+  struct CheckedLoad {
+    void operator()(std::uint64_t first, std::uint64_t count, std::span<std::byte> into) const {
+      std::vector<std::uint64_t> checksums(count);
+      of.values_->read_piece({first, count}, into, context);
+      of.checksums_->read_piece({first, count}, std::as_writable_bytes(std::span(checksums)), context);
+      for (std::uint64_t row = 0; row < count; ++row) {
+        const Bytes bytes = into.subspan(row * of.row_bytes_, of.row_bytes_);
+        check(Value::array(of.field_.dtype, of.field_.shape, bytes), first + row, checksums[row]);
+      }
+    }
+
+    const StoredField& of;
+    ReadContext& context;
+  };
 
   static std::uint64_t number_at(const Array& array, std::uint64_t row, ReadContext& context) {
     std::uint64_t number = 0;
@@ -145,6 +182,9 @@ class StoredField {
   }
 
   Field field_;
+  std::uint64_t row_bytes_;
+  bool is_narrow_;
+  io::ResidentRows checked_rows_;
   const Limits& limits_;
   std::unique_ptr<Array> values_;
   std::unique_ptr<Array> checksums_;
@@ -185,7 +225,7 @@ class Reader final : public ConvertedDataset {
   }
 
   /// One for each field of the schema, and then one for the keys.
-  std::vector<StoredField> fields_;
+  std::deque<StoredField> fields_;
 };
 
 StoredPtr open_file(const Source& source, const std::shared_ptr<Container>& container) {

@@ -30,20 +30,23 @@ ResidentRows::ResidentRows(std::uint64_t rows, std::size_t row_bytes)
       pieces_(std::min(divide_up(rows_, std::uint64_t{1} << piece_shift_), most_bytes_kept() / kPieceBytes)) {}
 
 ResidentRows::~ResidentRows() {
-  for (const auto& slot : pieces_) {
-    if (const std::unique_ptr<const Piece> piece{slot.load()}) bytes_kept -= piece->size();
+  for (std::size_t number = 0; number < pieces_.size(); ++number) {
+    const std::byte* const piece = pieces_[number];
+    if (piece == nullptr || piece == &kCorrupt) continue;
+    bytes_kept -= bytes_of_piece(number);
+    delete[] piece;
   }
 }
 
 bool ResidentRows::has_room() { return bytes_kept.load(std::memory_order_relaxed) < most_bytes_kept(); }
 
-const ResidentRows::Piece* ResidentRows::keep(std::uint64_t number, Piece piece, const IoContext& io) const {
+const std::byte* ResidentRows::keep(std::uint64_t number, Piece piece, const IoContext& io) const {
   check_files(io);
-  auto owned = std::make_unique<const Piece>(std::move(piece));
-  const Piece* earlier = nullptr;
-  if (!pieces_[number].compare_exchange_strong(earlier, owned.get())) return earlier;
-  bytes_kept += owned->size();
-  return owned.release();
+  const std::byte* earlier = nullptr;
+  if (!pieces_[number].compare_exchange_strong(earlier, piece ? piece.get() : &kCorrupt)) return earlier;
+  if (!piece) return &kCorrupt;
+  bytes_kept += bytes_of_piece(number);
+  return piece.release();
 }
 
 }  // namespace dlfeed::io

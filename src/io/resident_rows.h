@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -31,10 +32,10 @@ class ResidentRows {
   /// `load(first, count, into)` reads rows from the storage, with the context `io`.
   template <typename Load>
   void read(std::uint64_t row, std::span<std::byte> into, const Load& load, const IoContext& io) const {
-    const Piece* piece = piece_with(row, load, io);
+    const std::byte* const piece = piece_with(row, load, io);
     if (piece == nullptr) return load(row, row_bytes_ == 0 ? 1 : into.size() / row_bytes_, into);
     const std::uint64_t first = row >> piece_shift_ << piece_shift_;
-    copy_bytes(Bytes(*piece).subspan((row - first) * row_bytes_, into.size()), into.data());
+    copy_bytes({piece + (row - first) * row_bytes_, into.size()}, into.data());
   }
 
   /// Whether all rows are one piece, as those of an episode often are.
@@ -47,37 +48,44 @@ class ResidentRows {
   }
 
  private:
-  using Piece = std::vector<std::byte>;
+  /// Its size is `bytes_of_piece`.
+  using Piece = std::unique_ptr<std::byte[]>;  // NOLINT(modernize-avoid-c-arrays)
+
+  /// What stands in a slot for a piece with a corrupt row.
+  static constexpr std::byte kCorrupt{};
 
   template <typename Load>
-  const Piece* piece_with(std::uint64_t row, const Load& load, const IoContext& io) const {
+  const std::byte* piece_with(std::uint64_t row, const Load& load, const IoContext& io) const {
     const std::uint64_t number = row >> piece_shift_;
     if (number >= pieces_.size()) return nullptr;
-    const Piece* piece = pieces_[number].load(std::memory_order_acquire);
+    const std::byte* piece = pieces_[number].load(std::memory_order_acquire);
     if (piece == nullptr && has_room()) piece = keep(number, load_piece(number, load), io);
-    return piece == nullptr || piece->empty() ? nullptr : piece;
+    return piece == &kCorrupt ? nullptr : piece;
   }
 
-  /// Loads a piece. Empty if a row in it is corrupt, which must not make the valid rows beside it fail.
+  /// Loads a piece. Null if a row in it is corrupt, which must not make the valid rows beside it fail.
   template <typename Load>
   Piece load_piece(std::uint64_t number, const Load& load) const try {
-    const std::uint64_t first = number << piece_shift_;
-    const std::uint64_t count = std::min(rows_ - first, std::uint64_t{1} << piece_shift_);
-    Piece piece(count * row_bytes_);
-    load(first, count, std::span(piece));
+    const std::size_t bytes = bytes_of_piece(number);
+    Piece piece(new std::byte[bytes]());
+    load(number << piece_shift_, bytes / row_bytes_, std::span(piece.get(), bytes));
     return piece;
   } catch (const SampleError&) {
-    return {};
+    return nullptr;
   }
 
+  std::size_t bytes_of_piece(std::uint64_t number) const {
+    return std::min(rows_ - (number << piece_shift_), std::uint64_t{1} << piece_shift_) * row_bytes_;
+  }
   static bool has_room();
-  const Piece* keep(std::uint64_t number, Piece piece, const IoContext& io) const;
+  const std::byte* keep(std::uint64_t number, Piece piece, const IoContext& io) const;
 
   std::uint64_t rows_;
   std::size_t row_bytes_;
   unsigned piece_shift_;
-  /// The pieces in memory. Each slot is set once, and owns its piece.
-  mutable std::vector<std::atomic<const Piece*>> pieces_;
+  /// The pieces in memory. Each slot is set once, and owns its piece. It points straight at the bytes, because
+  /// a shuffled read misses the CPU's cache at every step on the way.
+  mutable std::vector<std::atomic<const std::byte*>> pieces_;
 };
 
 }  // namespace dlfeed::io

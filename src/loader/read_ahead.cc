@@ -1,9 +1,9 @@
 #include "loader/read_ahead.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "core/fail.h"
+#include "loader/locating.h"
 
 namespace dlfeed::detail {
 namespace {
@@ -18,45 +18,7 @@ constexpr double kMostReadsInGroup = 8;
 constexpr double kMostRowsWanted = 65536;
 constexpr double kRowsInGroupOfBlocks = 64;
 constexpr std::size_t kMostRemoteThreads = 64;
-
-/// `sample_at` gives the index, the seed and the draws for each number from `begin` to `end`.
-template <typename SampleAt>
-PlannedReads locate_samples(const PipelineConfig& config, std::uint64_t epoch, std::uint64_t begin, std::uint64_t end,
-                            const SampleAt& sample_at, const IoContext& io) {
-  PlannedReads planned(config.limits.sample_bytes);
-  Scratch scratch;
-  std::vector<Value> values(config.dataset->schema().fields.size());
-  for (std::uint64_t number = begin; number < end; ++number, scratch.reset()) {
-    const auto [index, seed, draws] = sample_at(number);
-    config.reader.locate({.index = index,
-                          .wanted = config.program.positions,
-                          .values = values,
-                          .scratch = scratch,
-                          .io = io,
-                          .epoch = epoch,
-                          .seed = seed},
-                         draws, planned);
-  }
-  return planned;
-}
-
-PlannedReads locate_rows(const PipelineConfig& config, const ScheduledBatch& batch, std::size_t begin, std::size_t end,
-                         const IoContext& io) {
-  const auto sample_at = [&](std::size_t row) {
-    return std::tuple(batch.rows[row].index, batch.read_seed(row),
-                      SampleReader::Draws{batch.draw_key, batch.rows[row].place});
-  };
-  PlannedReads planned = locate_samples(config, batch.epoch(), begin, end, sample_at, io);
-  planned.merge();
-  return planned;
-}
-
-PlannedReads locate_block(const ReadGroup& block, std::uint64_t epoch, const IoContext& io) {
-  const auto sample_at = [](std::uint64_t index) { return std::tuple(index, std::uint64_t{0}, SampleReader::Draws()); };
-  PlannedReads planned = locate_samples(*block.config, epoch, block.begin, block.end, sample_at, io);
-  planned.merge(BlockWindow::kMerging);
-  return planned;
-}
+constexpr std::size_t kMostGroupsWithoutReads = 256;
 
 }  // namespace
 
@@ -151,6 +113,13 @@ void ReadAhead::start_reading() {
   period_ = {config_->clock.now()};
   rows_wanted_ = 2 * limit();
   notify_threads(1);
+}
+
+void ReadAhead::go_idle() {
+  is_active_ = false;
+  groups_without_reads_ = 0;
+  rows_wanted_ = 0;
+  group_changed_.notify_all();
 }
 
 ReadGroupPtr ReadAhead::wait_for(BatchReads& batch_reads, std::size_t row, std::size_t end) {
@@ -312,7 +281,7 @@ void ReadAhead::locate(const ReadGroupPtr& group, const ScheduledBatch& batch, L
   // Locating can wait for the storage too, so another thread goes on meanwhile.
   notify_threads(2);
   PlannedReads planned;
-  unlocked(lock, [&](const IoContext& io) {
+  const Stopwatch::Result spent = unlocked(lock, [&](const IoContext& io) {
     planned = group->is_block ? locate_block(*group, batch.epoch(), io)
                               : locate_rows(*config_, batch, group->begin, group->end, io);
   });
@@ -330,6 +299,9 @@ void ReadAhead::locate(const ReadGroupPtr& group, const ScheduledBatch& batch, L
   if (is_remote_ && !has_measured_ && !group->is_block && !reads.empty() && reads[0].file != nullptr) measure(*group);
   notify_threads(reads_.size());
   finish_read(*group);
+  // Data that has come to stay in memory makes no more reads, by which `adjust_depth` could tell that.
+  groups_without_reads_ = reads.empty() && spent.stalls == 0 ? groups_without_reads_ + 1 : 0;
+  if (groups_without_reads_ == kMostGroupsWithoutReads && !is_remote_) go_idle();
 }
 
 void ReadAhead::fetch(const Read& queued, std::size_t thread, Lock& lock) {
@@ -418,9 +390,7 @@ void ReadAhead::adjust_depth(const Stopwatch::Result& read) {
   if (!is_active_ || length < kShortestPeriod || period_.reads < std::max(kFewestReads, 3 * limit())) return;
 
   if (period_.stalls * kFewestReads < period_.reads) {
-    is_active_ = false;
-    rows_wanted_ = 0;
-    group_changed_.notify_all();
+    go_idle();
   } else {
     control_.update(period_.read_seconds / static_cast<double>(period_.reads),
                     period_.waited_seconds > kNotableWait * length.count() * static_cast<double>(workers_));

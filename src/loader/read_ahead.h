@@ -77,6 +77,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   using Lock = std::unique_lock<std::mutex>;
 
   void start_reading();
+  void go_idle();
   void serve(std::size_t thread);
   /// Does one job, and returns false if there is none.
   bool work(std::size_t thread, Lock& lock);
@@ -131,6 +132,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   std::size_t remote_threads_ = 2;
   std::size_t reads_traced_ = 0;
   std::size_t groups_held_ = 0;
+  /// How many of the latest groups needed nothing from the storage.
+  std::size_t groups_without_reads_ = 0;
   std::uint64_t bytes_held_ = 0;
   /// Moving means over the latest groups.
   double bytes_in_row_ = 1 << 20;

@@ -111,6 +111,28 @@ TEST_CASE("a user's dataset that locates its bytes is read ahead, as deep as its
   CHECK(store.reads < 650);
 }
 
+TEST_CASE("reading ahead goes idle once the dataset needs no more reads") {
+  struct Remembering : BytesOfFile {
+    using BytesOfFile::BytesOfFile;
+    void read(ReadContext& context) const override {
+      if (context.epoch == 0) return BytesOfFile::read(context);
+      context.values[0] = Value::scalar(std::uint8_t{0}, context.scratch);
+    }
+    void locate(ReadContext& context, ReadRequests& requests) const override {
+      if (context.epoch == 0) BytesOfFile::locate(context, requests);
+    }
+  };
+  const SimulatedClock clock;
+  MemoryFileSystem store(clock);
+  store.add("bytes", std::string(600, '\0'));
+  store.latency = 10ms;
+  SimulatedLoader loader(std::make_shared<Remembering>(store.open("bytes")),
+                         {.batch_size = 2, .shuffle = true, .map = native_work(clock, 1ms), .num_workers = 1}, clock);
+  CHECK(loader.for_each_batch().io_depth > 0);
+  loader.for_each_batch();
+  CHECK(loader.for_each_batch().io_depth == 0);
+}
+
 TEST_CASE("reads are merged across the gap that their store names") {
   const SimulatedClock clock;
   MemoryFileSystem store(clock, {.widest_gap = 600});
