@@ -18,8 +18,9 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
-include(cmake/dependencies.cmake)
+include(cmake/libraries.cmake)
 include(cmake/headers.cmake)
+include(cmake/components.cmake)
 dlfeed_stop_if_missing()
 include(cmake/library.cmake)
 

@@ -1,7 +1,7 @@
 function(dlfeed_benchmark name source)
   add_executable(${name} ${source})
   dlfeed_own_code(${name})
-  target_link_libraries(${name} PRIVATE dlfeed::dlfeed ${DLFEED_LIBRARIES})
+  target_link_libraries(${name} PRIVATE dlfeed::static ${DLFEED_LIBRARIES})
 endfunction()
 
 dlfeed_benchmark(libjpeg-bound loaders/libjpeg_bound.cc)

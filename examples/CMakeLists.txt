@@ -11,6 +11,9 @@ target_link_libraries(train PRIVATE dlfeed::dlfeed)
 add_executable(own-dataset own_dataset.cc)
 target_link_libraries(own-dataset PRIVATE dlfeed::dlfeed)
 
+add_executable(own-parts own_parts/main.cc)
+target_link_libraries(own-parts PRIVATE dlfeed::dlfeed)
+
 # TORCH_ROOT is an unpacked libtorch, or the folder of Python's `torch` package. Torch's own CMake package would do too,
 # but that of a CUDA build needs the whole toolkit.
 if(TORCH_ROOT)

@@ -1,6 +1,7 @@
 // Trains a small network with libtorch, on batches that it takes without a copy:
 //   libtorch-trainer DATASET [EPOCHS] [--overfit]
-// With --overfit it trains on one batch alone, whose loss must fall.
+// With --overfit it trains on one batch alone, whose loss must fall. With `stripes` for DATASET it trains on one of
+// libtorch's own datasets.
 
 #include <ATen/DLConvertor.h>
 #include <dlfeed/dlfeed.h>
@@ -14,6 +15,8 @@
 #include <iostream>
 #include <string>
 #include <vector>
+
+#include "libtorch_dataset.h"
 
 namespace {
 
@@ -35,6 +38,16 @@ struct Network : torch::nn::Module {
 /// The tensor holds the batch's memory, so the loader does not reuse that while the tensor lives.
 torch::Tensor share(const dlfeed::Tensor& tensor) { return at::fromDLPack(tensor.to_dlpack()); }
 
+dlfeed::Loader loader_of_files(const std::string& path) {
+  const dlfeed::Steps steps = {T::RandomResizedCrop(32, {.scale = {0.7, 1.0}}), T::Normalize({0.5}, {0.25})};
+  return dlfeed::Loader(dlfeed::open(path),
+                        {.batch_size = 64, .shuffle = true, .transforms = {{"image", steps}}, .pin_memory = true});
+}
+
+dlfeed::Loader loader_of_stripes() {
+  return dlfeed::Loader(dlfeed::from_libtorch(Stripes()), {.batch_size = 64, .shuffle = true, .pin_memory = true});
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -44,21 +57,22 @@ int main(int argc, char** argv) try {
     throw dlfeed::ArgumentError("usage: libtorch-trainer DATASET [EPOCHS] [--overfit]");
   const int epochs = arguments.size() == 2 ? std::stoi(arguments[1]) : 10;
 
-  const dlfeed::DatasetPtr dataset = dlfeed::open(arguments[0]);
-  const dlfeed::Steps steps = {T::RandomResizedCrop(32, {.scale = {0.7, 1.0}}), T::Normalize({0.5}, {0.25})};
-  dlfeed::Loader loader(dataset,
-                        {.batch_size = 64, .shuffle = true, .transforms = {{"image", steps}}, .pin_memory = true});
+  const bool has_stripes = arguments[0] == "stripes";
+  dlfeed::Loader loader = has_stripes ? loader_of_stripes() : loader_of_files(arguments[0]);
+  const dlfeed::Schema& schema = loader.dataset()->schema();
+  const std::string image = has_stripes ? "data" : "image";
+  const std::string label = has_stripes ? "target" : "label";
 
   torch::manual_seed(0);
   const torch::Device device = torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
-  Network network(static_cast<std::int64_t>(dataset->schema().classes.size()));
+  Network network(has_stripes ? Stripes::kClasses : std::ssize(schema.classes));
   network.to(device);
   torch::optim::Adam optimizer(network.parameters(), 3e-3);
   const auto train_on = [&](const dlfeed::Batch& batch) {
     // These copies to a GPU wait. After ones that do not, call batch.release_after(stream).
-    const torch::Tensor images = share(batch["image"]).to(device);
+    const torch::Tensor images = share(batch[image]).to(device);
     const torch::Tensor loss =
-        torch::nn::functional::cross_entropy(network.forward(images), share(batch["label"]).to(device));
+        torch::nn::functional::cross_entropy(network.forward(images), share(batch[label]).to(device));
     optimizer.zero_grad();
     loss.backward();
     optimizer.step();
@@ -66,7 +80,7 @@ int main(int argc, char** argv) try {
   };
 
   const dlfeed::Batch first = *loader.begin();
-  const bool is_shared = share(first["image"]).data_ptr() == first["image"].data().data();
+  const bool is_shared = share(first[image]).data_ptr() == first[image].data().data();
   std::cout << "libtorch " << (is_shared ? "shares" : "copies") << " the batch's memory\n";
   for (int epoch = 0; epoch < epochs; ++epoch) {
     double loss = 0;

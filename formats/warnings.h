@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <span>
@@ -28,7 +28,11 @@ class Warnings {
 
   template <typename... Args>
   void add(Topic topic, fmt::format_string<Args...> wording, Args&&... args) {
+#if FMT_VERSION >= 100000
+    const fmt::string_view text = wording.get();
+#else
     const fmt::string_view text = wording;
+#endif
     entries_.push_back({topic, {text.data(), text.size()}, fmt::format(wording, std::forward<Args>(args)...)});
   }
 

@@ -12,5 +12,5 @@ build/venv/bin/pip install --quiet --upgrade 'pip>=23.1' 'scikit-build-core>=0.1
 
 # The build folder is kept, so a second run compiles only what has changed.
 echo "Building dlfeed, which takes a few minutes the first time" >&2
-CMAKE_ARGS="-DDLFEED_BENCH=ON -DDLFEED_TESTS=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $*" \
+CMAKE_ARGS="-DDLFEED_COMPONENTS=ON -DDLFEED_BENCH=ON -DDLFEED_TESTS=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON $*" \
   build/venv/bin/pip install --quiet --no-build-isolation --no-deps --config-settings=build-dir=build/python .

@@ -15,8 +15,7 @@ ruff check --quiet
 
 # The stub of the compiled module is made by the build.
 rm -rf build/mypy && mkdir -p build/mypy && cp -r python/dlfeed build/mypy && cp build/python/python/_core.pyi build/mypy/dlfeed
-mypy --cache-dir build/mypy-cache build/mypy/dlfeed examples scripts
-mypy --cache-dir build/mypy-cache --ignore-missing-imports bench
+mypy --cache-dir build/mypy-cache build/mypy/dlfeed examples scripts packaging bench
 
 # Most of clang-tidy's time goes on the standard headers, so it takes the library a folder at a time, as the build does.
 # Those come first, so that no core is left with a long one at the end. Templates are parsed when they are used, because

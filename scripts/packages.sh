@@ -45,6 +45,12 @@ make_venv() {
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
 }
 
+# Usage: fetch_from_conda_forge NAME PACKAGE...  It installs into build/NAME, and does nothing without micromamba.
+fetch_from_conda_forge() {
+  if [[ -d build/$1 ]] || ! command -v micromamba >/dev/null; then return; fi
+  micromamba create --quiet --yes --prefix "$PWD/build/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 # Sets `mirror` and `suite`, from DEBIAN_MIRROR and DEBIAN_SUITE, or else from apt's first source of Debian itself.
 find_debian() {
   # shellcheck disable=SC2016

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, and runs the tests and the linters. Name stages to run only those:
-#   scripts/test.sh [cpp] [python] [package] [free-threaded] [asan] [tsan] [lint]
+#   scripts/test.sh [cpp] [python] [package] [core] [free-threaded] [asan] [tsan] [lint]
 # Tests on real files run where DLFEED_TEST_DATA names a folder with imagenet/ and samples/.
 set -euo pipefail
 if [[ -n ${DLFEED_TEST_DATA:-} ]]; then DLFEED_TEST_DATA=$(realpath "$DLFEED_TEST_DATA"); fi
@@ -8,9 +8,9 @@ cd "$(dirname "$0")/.."
 source scripts/packages.sh
 
 stages=("$@")
-((${#stages[@]} > 0)) || stages=(cpp python package free-threaded asan tsan lint)
+((${#stages[@]} > 0)) || stages=(cpp python package core free-threaded asan tsan lint)
 for stage in "${stages[@]}"; do
-  [[ $stage =~ ^(cpp|python|package|free-threaded|asan|tsan|lint)$ ]] || { sed -n '2,4s/^# //p' scripts/test.sh >&2 && exit 2; }
+  [[ $stage =~ ^(cpp|python|package|core|free-threaded|asan|tsan|lint)$ ]] || { sed -n '2,4s/^# //p' scripts/test.sh >&2 && exit 2; }
 done
 
 # The library needs nothing of Python's, so it is compiled for the sanitizers while pip keeps one core busy.
@@ -19,14 +19,8 @@ compile_ahead() {
     [[ $stage =~ ^(asan|tsan)$ && ! -d build/$stage ]] || continue
     # Any fault shows again in the stage itself.
     cmake --preset "$stage" -DDLFEED_TESTS=OFF || continue
-    cmake --build "build/$stage" --target dlfeed --parallel "$(nproc)" || continue
+    cmake --build "build/$stage" --target dlfeed-objects --parallel "$(nproc)" || continue
   done >/dev/null 2>&1
-}
-
-# Usage: fetch_from_conda_forge NAME PACKAGE...  It installs into build/NAME, and does nothing without micromamba.
-fetch_from_conda_forge() {
-  if [[ -d build/$1 ]] || ! command -v micromamba >/dev/null; then return; fi
-  micromamba create --quiet --yes --prefix "$PWD/build/$1" --override-channels --channel conda-forge "${@:2}"
 }
 
 set_up() {
@@ -69,11 +63,21 @@ test_package() {
   grep '^2000 images' "$work/own.txt" >/dev/null
   grep -E 'up to [1-9][0-9]* reads in flight' "$work/own.txt" >/dev/null
 
+  "$work/example/own-parts" "$work/waves" | tee "$work/parts.txt"
+  grep '^epoch 1: 100 waves' "$work/parts.txt" >/dev/null
+  # One wave in ten has the frequency 0.
+  grep -E '^15 silent waves were replaced' "$work/parts.txt" >/dev/null
+
   build/venv/bin/python scripts/write_digits.py "$work/digits"
   "$work/example/libtorch-trainer" "$work/digits/train" 8 | tee "$work/libtorch.txt"
   grep -x "libtorch shares the batch's memory" "$work/libtorch.txt" >/dev/null
   loss_falls 0.4 <"$work/libtorch.txt"
   "$work/example/libtorch-trainer" "$work/digits/train" 200 --overfit | loss_falls 0.05
+  "$work/example/libtorch-trainer" stripes 10 | loss_falls 0.4
+
+  scripts/build_reference.sh
+  grep -r --files-with-matches 'to reject the sample' build/reference/cpp >/dev/null
+  grep 'to reject the sample' build/reference/python/dlfeed.html >/dev/null
 }
 
 # Debian 12 has no package of such a Python, or of micromamba. CI, and a run that names the stage, fail without them.
@@ -117,6 +121,7 @@ for stage in "${stages[@]}"; do
     cpp) ctest --test-dir build/python --output-on-failure --timeout 600 --parallel "$(nproc)" ;;
     python) LD_PRELOAD=$PWD/build/python/tests/libfaults.so build/venv/bin/pytest --numprocesses "$(nproc)" ;;
     package) test_package ;;
+    core) scripts/test_core.sh ;;
     free-threaded) test_free_threaded "$@" ;;
     asan | tsan) test_sanitized "$stage" ;;
     lint) finish_linting ;;

@@ -1,5 +1,5 @@
 #!python
-"""In a self-contained wheel, this is installed under each program's name, and becomes that program.
+"""In a portable wheel, this is installed under each program's name, and becomes that program.
 
 The programs lie inside the package, because only there is their way to the bundled libraries fixed. auditwheel's own
 launcher would miss them after `pip install --user`.

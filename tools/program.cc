@@ -21,12 +21,20 @@ constexpr int kWrongUsage = 2;
 
 std::atomic<int> pending_signal = 0;
 
+std::string version_text(const std::string& program) {
+  std::string built;
+  std::string left_out;
+  for (const Component& each : components()) (each.is_built ? built : left_out).append(" ").append(each.name);
+  return fmt::format("{} {}\nWith: lmdb hdf5 jpeg zstd gzip{}{}{}", program, version(), built,
+                     left_out.empty() ? "" : "\nWithout:", left_out);
+}
+
 }  // namespace
 
 Program::Program(const std::string& name, const std::string& description, const std::string& examples)
     : app_(description, name) {
   app_.footer("Examples:\n" + examples);
-  app_.set_version_flag("--version", fmt::format("{} {}", name, version()));
+  app_.set_version_flag("--version", version_text(name));
   app_.add_flag("--json", json_, "Print the result as JSON");
   add_open_flags(app_, open_options_);
 }

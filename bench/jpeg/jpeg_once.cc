@@ -18,7 +18,7 @@ void decode_once(Bytes file, std::string_view way) {
   const Limits limits;
   Scratch scratch;
   Discard sink;
-  const auto [width, height] = kJpeg.dimensions(file);
+  const auto [width, height, is_slow] = kJpeg.read_info(file);
   const Size size = {static_cast<int>(height), static_cast<int>(width)};
   const Rect middle = {size.width * 7 / 40, size.height * 7 / 40, size.width * 26 / 40, size.height * 26 / 40};
   DecodeJob job = {file, size, middle, DecodeMode::kRgb, limits, scratch, &sink};

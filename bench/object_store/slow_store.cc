@@ -5,7 +5,7 @@
 // seconds.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
@@ -25,6 +25,7 @@
 #include "core/text.h"
 #include "dlfeed/random.h"
 #include "io/descriptor.h"
+#include "io/remote/percent_encoding.h"
 #include "io/url.h"
 
 namespace {

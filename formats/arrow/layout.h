@@ -2,14 +2,10 @@
 
 #include <set>
 
-#include "formats/format.h"
+#include "formats/arrow/format.h"
 #include "tables/arrow_message.h"
 
 namespace dlfeed::formats::arrow {
-
-inline constexpr std::string_view kFileMagic = "ARROW1";
-/// Comes before the length of each message.
-inline constexpr std::string_view kMessageMarker = "\xFF\xFF\xFF\xFF";
 
 /// Where the arrays of an Arrow file or stream are.
 struct Layout {

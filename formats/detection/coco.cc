@@ -167,6 +167,8 @@ class CocoReader final : public ObjectsDataset {
   std::optional<FileColumn> files_;
 };
 
+}  // namespace
+
 StoredPtr open_coco(const Source& source) {
   constexpr std::uint64_t kPieceBytes = std::uint64_t{1} << 20;
   const RandomAccessFile& file = *source.file;
@@ -180,22 +182,8 @@ StoredPtr open_coco(const Source& source) {
   return std::make_shared<CocoReader>(source, parse_coco(next_piece, source));
 }
 
-}  // namespace
-
 StoredPtr open_coco_text(const Source& source, std::string_view json) {
   return std::make_shared<CocoReader>(source, parse_coco([&] { return std::exchange(json, {}); }, source));
 }
-
-const Format kCocoFormat = {
-    .name = "COCO",
-    .recognises =
-        [](const Source& source) {
-          const std::filesystem::path extension = source.path.extension();
-          return extension != ".jsonl" && extension != ".ndjson" && starts_like_coco(source.start);
-        },
-    .open = open_coco,
-    .takes_layout = true,
-    .takes_root = true,
-};
 
 }  // namespace dlfeed::formats::detection

@@ -290,18 +290,6 @@ class CocoHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, CocoH
 
 }  // namespace
 
-bool starts_like_coco(std::string_view start) {
-  if (start.starts_with(kByteOrderMark)) start.remove_prefix(kByteOrderMark.size());
-  std::string text(start);
-  std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\r'; });
-  const bool has_second_object = text.find("}\n{") != std::string::npos;
-  std::erase(text, '\n');
-  constexpr std::array<std::string_view, 5> kSigns = {R"("images":[{)", R"("annotations":[{)", R"("categories":[{)",
-                                                      R"("licenses":[)", R"("info":{)"};
-  return text.starts_with('{') && !has_second_object &&
-         std::ranges::any_of(kSigns, [&](std::string_view sign) { return text.find(sign) != std::string::npos; });
-}
-
 CocoContents parse_coco(const std::function<std::string_view()>& next_piece, const Source& source) {
   PieceStream stream(next_piece);
   for (const char letter : kByteOrderMark) {

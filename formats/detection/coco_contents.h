@@ -51,9 +51,6 @@ struct CocoContents {
   std::deque<float> keypoints;
 };
 
-/// Whether the start of a file is that of COCO's JSON, and not of JSON Lines.
-bool starts_like_coco(std::string_view start);
-
 /// `next_piece` gives the text, and then an empty piece. Throws SampleError.
 CocoContents parse_coco(const std::function<std::string_view()>& next_piece, const Source& source);
 

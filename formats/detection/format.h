@@ -9,6 +9,7 @@ namespace dlfeed::formats::detection {
 extern const Format kCocoFormat;
 extern const Format kYoloFormat;
 
+StoredPtr open_coco(const Source& source);
 /// COCO's JSON from memory, with its images in `source.manifest.root`.
 StoredPtr open_coco_text(const Source& source, std::string_view json);
 

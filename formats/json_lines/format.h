@@ -8,4 +8,7 @@ namespace dlfeed::formats::json_lines {
 
 extern const Format kFormat;
 
+/// What `kFormat` opens with. It is apart from that, because a build may leave it out.
+StoredPtr open_reader(const Source& source);
+
 }  // namespace dlfeed::formats::json_lines

@@ -11,6 +11,12 @@
 ///     page_reader      a page's bytes and levels              number_rows    many columns of numbers at once
 namespace dlfeed::formats::parquet {
 
+inline constexpr std::string_view kMagic = "PAR1";
+inline constexpr std::string_view kMagicOfEncrypted = "PARE";
+
 extern const Format kFormat;
+
+/// What `kFormat` opens with. It is apart from that, because a build may leave it out.
+StoredPtr open_reader(const Source& source);
 
 }  // namespace dlfeed::formats::parquet

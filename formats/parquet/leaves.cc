@@ -1,10 +1,9 @@
 #include "formats/parquet/leaves.h"
 
-#include <openssl/evp.h>
-
 #include <array>
 
 #include "core/fail.h"
+#include "formats/base64.h"
 #include "formats/parquet/codecs.h"
 #include "tables/arrow_column.h"
 #include "tables/arrow_message.h"
@@ -116,12 +115,9 @@ void check_chunk(const ColumnChunk& chunk, tables::ColumnType& type) {
 /// Arrow's writers store their own schema too, in base64.
 tables::ArrowField arrow_schema_in(std::string_view base64, const Limits& limits) {
   // The message starts with a marker and its length.
-  constexpr int kPrefixBytes = 8;
-  std::vector<unsigned char> message(base64.size());
-  const int size = EVP_DecodeBlock(message.data(), reinterpret_cast<const unsigned char*>(base64.data()),
-                                   static_cast<int>(base64.size()));
-  if (size > kPrefixBytes) {
-    auto parsed = tables::parse_message(std::as_bytes(std::span(message).first(size).subspan(kPrefixBytes)), limits);
+  constexpr std::size_t kPrefixBytes = 8;
+  if (const std::optional<std::string> message = from_base64(base64); message && message->size() > kPrefixBytes) {
+    auto parsed = tables::parse_message(bytes_of(*message).subspan(kPrefixBytes), limits);
     if (auto* const schema = std::get_if<tables::ArrowField>(&parsed.content)) return std::move(*schema);
   }
   fail<SampleError>("The Arrow schema in its footer is corrupt.");

@@ -1,7 +1,5 @@
 #include "formats/zarr/fill_value.h"
 
-#include <boost/archive/iterators/binary_from_base64.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -10,6 +8,7 @@
 #include "core/cast.h"
 #include "core/encoding.h"
 #include "core/fail.h"
+#include "formats/base64.h"
 
 namespace dlfeed::formats::zarr {
 namespace {
@@ -35,14 +34,10 @@ void store_real(const nlohmann::json& json, DType dtype, std::span<std::byte> in
   copy_bytes(std::as_bytes(std::span(&bits, 1)).first(into.size()), into.data());
 }
 
-std::string from_base64(const std::string& text) try {
-  namespace iterators = boost::archive::iterators;
-  using Decoder = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
-  std::string bytes(std::min(text.find('='), text.size()) * 6 / 8, '\0');
-  std::copy_n(Decoder(text.data()), bytes.size(), bytes.begin());
-  return bytes;
-} catch (const boost::archive::iterators::dataflow_exception&) {
-  fail<SampleError>("Its fill value is not in Base64.");
+std::string bytes_in(const std::string& base64) {
+  std::optional<std::string> bytes = from_base64(base64);
+  if (!bytes) fail<SampleError>("Its fill value is not in Base64.");
+  return std::move(*bytes);
 }
 
 }  // namespace
@@ -54,7 +49,7 @@ std::vector<std::byte> fill_value_of(const nlohmann::json& json, const NpyHeader
   if (string_kind || element.element != NpyHeader::Element::kNumber) {
     // Older writers give strings the fill value 0.
     std::string string = json.is_string() ? json.get<std::string>() : "";
-    if (string_kind == Kind::kBytes || element.element == NpyHeader::Element::kByteString) string = from_base64(string);
+    if (string_kind == Kind::kBytes || element.element == NpyHeader::Element::kByteString) string = bytes_in(string);
     if (element.element == NpyHeader::Element::kUnicodeString)
       string = from_utf8(string, element.is_big_endian ? "UTF-32BE" : "UTF-32LE");
     if (!string_kind) string.resize(bytes.size());

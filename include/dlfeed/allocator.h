@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 struct AllocationContext {
@@ -35,3 +37,5 @@ std::shared_ptr<Allocator> plain_allocator();
 std::shared_ptr<Allocator> pinned_allocator(std::optional<int> device = std::nullopt);
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

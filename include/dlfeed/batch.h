@@ -8,17 +8,16 @@
 #include <string_view>
 #include <vector>
 
+#include "dlfeed/opaque.h"
 #include "dlfeed/schema.h"
 #include "dlfeed/tensor.h"
 
 /// What `cudaStream_t` and `CUstream` point to.
 struct CUstream_st;
 
-namespace dlfeed {
+#pragma GCC visibility push(default)
 
-namespace detail {
-class Lease;
-}
+namespace dlfeed {
 
 /// Samples stacked along a new first axis. The loader reuses a tensor's memory only when the last copy of the tensor
 /// has gone, so a batch stays valid for as long as it is kept, also after its loader has ended.
@@ -66,3 +65,5 @@ class Batch {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

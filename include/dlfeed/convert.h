@@ -14,6 +14,8 @@
 #include "dlfeed/verify.h"
 #include "dlfeed/writer.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 struct Shard {
@@ -80,3 +82,5 @@ std::vector<ConvertSummary> convert_splits(const DatasetPtr& source, const std::
                                            const ConvertOptions& options = {});
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

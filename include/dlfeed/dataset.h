@@ -19,6 +19,8 @@
 #include "dlfeed/tensor.h"
 #include "dlfeed/value.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 class Dataset;
@@ -206,3 +208,5 @@ enum class ZipBy : std::uint8_t {
 DatasetPtr zip(std::vector<DatasetPtr> datasets, ZipBy by = ZipBy::kPosition);
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

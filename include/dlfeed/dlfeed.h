@@ -8,6 +8,8 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/error.h"
 #include "dlfeed/file_system.h"
+#include "dlfeed/from_function.h"
+#include "dlfeed/from_libtorch.h"
 #include "dlfeed/from_table.h"
 #include "dlfeed/loader.h"
 #include "dlfeed/open.h"

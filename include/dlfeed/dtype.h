@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 enum class DType : std::uint8_t {
@@ -79,3 +81,5 @@ void require_dtype(DType held, DType asked);
 }  // namespace detail
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

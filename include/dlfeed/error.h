@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// The base of everything that dlfeed throws. An exception from the user's own dataset, step or map reaches the
@@ -26,10 +28,17 @@ class IndexError : public Error {
   using Error::Error;
 };
 
-/// One sample's bytes are invalid. It is the only kind of error that `OnError::kSkip` skips.
+/// One sample's bytes are invalid. It is the only kind of error that `OnError` can pass over.
 class SampleError : public Error {
  public:
   using Error::Error;
+};
+
+/// Throw it from a map, a step or a dataset's `read` to reject the sample. Whatever `on_error` says, the loader draws a
+/// stand-in as `OnError::kResample` does, and counts the row with no warning.
+class Skip : public Error {
+ public:
+  Skip() : Error("A sample was rejected with Skip, where no other can take its place.") {}
 };
 
 /// The operating system could not read or write.
@@ -66,3 +75,5 @@ using WarningHandler = std::function<void(const std::string& message)>;
 WarningHandler set_warning_handler(WarningHandler handler);
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

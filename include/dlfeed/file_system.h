@@ -20,6 +20,8 @@
 /// store, implement `open`, `stat` and `list`, and `read_at` of its files, and pass it as `OpenOptions::filesystem`.
 /// All calls must be safe from many threads.
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// A range of bytes in a file.
@@ -197,3 +199,5 @@ FileSystemPtr with_cache(FileSystemPtr source, const std::filesystem::path& fold
                          std::optional<std::uint64_t> size = std::nullopt);
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -5,6 +5,8 @@
 /// Of Apache Arrow's C stream interface. Include that from any library that has it.
 struct ArrowArrayStream;
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// A dataset of a table in memory. It reads the stream to its end and releases it, also when it throws. The record
@@ -15,3 +17,5 @@ namespace dlfeed {
 DatasetPtr from_table(ArrowArrayStream* stream, const OpenOptions& options = {});
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -1,15 +1,13 @@
 #pragma once
 
+#include "dlfeed/opaque.h"
+
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 struct CacheStats;
 struct RequestCounts;
-
-namespace detail {
-class PlannedReads;
-class Stopwatch;
-class UncheckedFiles;
-}  // namespace detail
 
 /// What travels with a read, from the thread that wants the bytes down to the store. A dataset or a FileSystem only
 /// has to pass it on. The default is a plain read with retries.
@@ -38,3 +36,5 @@ struct IoContext {
 inline constexpr IoContext kPlainIo;
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// What to do with a last batch that is not full. A filler is a repeated sample, whose `_valid` is false.
@@ -12,3 +14,5 @@ enum class LastBatch : std::uint8_t {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// Guards against input that claims more than any real data needs. Each is checked before memory is taken.
@@ -26,3 +28,5 @@ struct Limits {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -18,15 +18,14 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/last_batch.h"
 #include "dlfeed/on_error.h"
+#include "dlfeed/opaque.h"
 #include "dlfeed/sampler.h"
 #include "dlfeed/stats.h"
 #include "dlfeed/transform.h"
 
-namespace dlfeed {
+#pragma GCC visibility push(default)
 
-namespace detail {
-class LoaderImpl;
-}
+namespace dlfeed {
 
 using Seconds = std::chrono::duration<double>;
 
@@ -60,8 +59,8 @@ struct LoaderOptions {
   /// 32nd of this rank's memory.
   std::optional<std::size_t> prefetch{};
   LastBatch last_batch = LastBatch::kKeep;
-  /// `kSkip` puts the next good sample of the dataset in a bad one's row, warns and counts. 100 bad samples in a row
-  /// still throw.
+  /// `kSkip` and `kResample` put another sample in a bad one's row, warn and count. 100 bad samples in a row still
+  /// throw.
   OnError on_error = OnError::kRaise;
   /// Shorthand for `allocator = pinned_allocator()`.
   bool pin_memory = false;
@@ -193,3 +192,5 @@ class Loader {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -15,6 +15,8 @@
 #include "dlfeed/progress.h"
 #include "dlfeed/remote.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// A field to read: `"image"`, or `{"image", "x"}` to give the stored field `x` a new name. In HDF5, a `*`
@@ -105,3 +107,5 @@ inline DatasetPtr open(std::initializer_list<std::filesystem::path> sources, con
 }
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

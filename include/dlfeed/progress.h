@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 struct Progress {
@@ -11,3 +13,5 @@ struct Progress {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

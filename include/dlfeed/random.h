@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <initializer_list>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
-/// SplitMix64, with distributions of our own: those of <random> differ among standard libraries, and these give the
+/// SplitMix64, with distributions of our own: those of `<random>` differ among standard libraries, and these give the
 /// same draws on every machine and in every release.
 class Rng {
  public:
@@ -36,3 +38,5 @@ class Rng {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

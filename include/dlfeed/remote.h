@@ -11,6 +11,8 @@
 
 /// Reading from S3 and from web servers. `open` does that by itself for `s3://`, `http://` and `https://`.
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// The keys with which requests to S3 are signed.
@@ -42,3 +44,5 @@ struct StorageOptions {
 FileSystemPtr remote_file_system(const std::vector<std::string>& urls, const StorageOptions& options = {});
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

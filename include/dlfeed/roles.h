@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// What a field is to the steps, which act on it accordingly.
@@ -50,3 +52,5 @@ struct Roles {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

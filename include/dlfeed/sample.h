@@ -7,6 +7,8 @@
 
 #include "dlfeed/value.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// Named values, in the order in which they were set. Like the values, the names are views: use literals, or text in
@@ -41,3 +43,5 @@ class Sample {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -7,11 +7,11 @@
 #include <span>
 #include <string>
 
-namespace dlfeed {
+#include "dlfeed/opaque.h"
 
-namespace samplers {
-class ShardedSampler;
-}
+#pragma GCC visibility push(default)
+
+namespace dlfeed {
 
 /// The indices of one pass over a dataset. It never changes.
 class Order {
@@ -64,3 +64,5 @@ class Sampler {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -9,6 +9,8 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/sampler.h"
 
+#pragma GCC visibility push(default)
+
 /// The built-in samplers. Each makes one global order for an epoch, alike on all ranks, and rank r takes its places r,
 /// r + W, … Constructors throw ArgumentError for arguments that cannot work.
 namespace dlfeed {
@@ -150,3 +152,5 @@ class BlockSampler final : public RankSampler {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

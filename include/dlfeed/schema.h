@@ -11,6 +11,8 @@
 #include "dlfeed/roles.h"
 #include "dlfeed/shape.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 enum class Kind : std::uint8_t {
@@ -49,3 +51,5 @@ struct Schema {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <vector>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// An arena for the life of one sample. It serves one thread, and is reused from sample to sample, so an allocation
@@ -47,3 +49,5 @@ class Scratch {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 
 #include "dlfeed/dataset.h"
 
+#pragma GCC visibility push(default)
+
 /// Datasets whose samples are made of several samples of another. They throw ArgumentError for arguments that cannot
 /// work.
 namespace dlfeed {
@@ -54,3 +56,5 @@ struct PackOptions {
 DatasetPtr pack(DatasetPtr dataset, std::string_view field, std::uint64_t length, const PackOptions& options = {});
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 #include <initializer_list>
 #include <string>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// The length, in a Field's shape, of an axis that differs among samples.
@@ -46,3 +48,5 @@ class Shape {
 std::string to_string(const Shape& shape);
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// The time of all workers together, from their start. It adds up to their number times the time that has passed.
@@ -119,7 +121,7 @@ struct Stats {
   /// The rows delivered, including fillers.
   std::uint64_t samples = 0;
   std::uint64_t batches = 0;
-  /// Rows in which a filler stands for a bad sample.
+  /// Rows in which a filler stands for a bad sample, or for one that was rejected with `Skip`.
   std::uint64_t skipped = 0;
   std::uint64_t bytes_read = 0;
   /// `samples_per_second` and `wait_fraction` cover the time inside iterations, from the first `next` to the latest.
@@ -156,3 +158,5 @@ struct Stats {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

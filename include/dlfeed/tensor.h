@@ -9,6 +9,8 @@
 
 struct DLManagedTensor;
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// A dense array in host memory. Copies share that memory, and nothing reuses it while one of them lives.
@@ -45,3 +47,5 @@ class Tensor {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "dlfeed/value.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// A value of the kind `kTextList`, with its bytes in `scratch`. Throws SampleError if an item is not UTF-8.
@@ -16,3 +18,5 @@ Value text_list(std::span<const std::string_view> items, Scratch& scratch);
 std::vector<std::string> items_of_text_list(std::string_view json);
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -10,11 +10,14 @@
 #include <utility>
 #include <vector>
 
+#include "dlfeed/opaque.h"
 #include "dlfeed/random.h"
 #include "dlfeed/roles.h"
 #include "dlfeed/sample.h"
 #include "dlfeed/scratch.h"
 #include "dlfeed/value.h"
+
+#pragma GCC visibility push(default)
 
 namespace dlfeed {
 
@@ -22,12 +25,7 @@ class Step;
 using Steps = std::vector<Step>;
 
 namespace detail {
-class Annotations;
 class Patch;
-class Plan;
-class Stopwatch;
-class TypeChecker;
-struct Mixture;
 
 /// What a loader must know of a step to arrange its work.
 struct StepStructure {
@@ -168,3 +166,5 @@ struct CollateContext {
 using Collate = std::function<std::any(CollateContext&)>;
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

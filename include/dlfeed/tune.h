@@ -7,6 +7,8 @@
 
 #include "dlfeed/loader.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 /// The options of a loader that tuning chooses.
@@ -42,8 +44,10 @@ struct Advice {
   /// "cache", "blocks", "max-side", "repack", "chunks", "python", "cores", "workers" or "trainer".
   std::string kind{};
   std::string text{};
-  /// By about what factor it would raise the rate.
+  /// By what factor it would raise the rate.
   double gain = 1;
+  /// Whether the gain comes from a trial of the cure on a sample of the data. Otherwise it is an upper bound.
+  bool is_measured = false;
 };
 
 struct TuneResult {
@@ -98,3 +102,5 @@ struct TuneOptions {
 TuneResult tune(const DatasetPtr& dataset, const LoaderOptions& loader = {}, const TuneOptions& options = {});
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -5,15 +5,14 @@
 #include <string_view>
 
 #include "dlfeed/dtype.h"
+#include "dlfeed/opaque.h"
 #include "dlfeed/schema.h"
 #include "dlfeed/scratch.h"
 #include "dlfeed/shape.h"
 
-namespace dlfeed {
+#pragma GCC visibility push(default)
 
-namespace detail {
-struct SeekAids;
-}
+namespace dlfeed {
 
 /// One field of one sample. It is a view and owns nothing: its bytes lie in a Scratch, or in memory that outlives the
 /// sample, such as a dataset's own.
@@ -73,3 +72,5 @@ class Value {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

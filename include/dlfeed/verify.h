@@ -8,6 +8,8 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/progress.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 struct Problem {
@@ -33,3 +35,5 @@ struct VerifyOptions {
 std::vector<Problem> verify(const Dataset& dataset, const VerifyOptions& options = {});
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -13,6 +13,8 @@
 #include "dlfeed/progress.h"
 #include "dlfeed/sample.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed {
 
 enum class Compression : std::uint8_t { kNone, kZstd, kGzip };
@@ -61,3 +63,5 @@ class Writer {
 };
 
 }  // namespace dlfeed
+
+#pragma GCC visibility pop

@@ -24,7 +24,7 @@ from ._sequences import pack, windows
 from ._tables import from_table
 from ._tune import TuneResult, tune
 from ._writer import Writer
-from .errors import ArgumentError, Error, IoError, SampleError
+from .errors import ArgumentError, Error, IoError, SampleError, Skip
 from .errors import IndexError as IndexError
 from .errors import TimeoutError as TimeoutError
 from .errors import Warning as Warning
@@ -48,9 +48,11 @@ __all__ = [
     "MixtureSampler",
     "RankSampler",
     "SampleError",
+    "Skip",
     "TuneResult",
     "WeightedSampler",
     "Writer",
+    "components",
     "concat",
     "convert",
     "from_table",
@@ -60,6 +62,11 @@ __all__ = [
     "tune",
     "windows",
 ]
+
+
+def components() -> dict[str, bool]:
+    """Each format, codec and store that a build may leave out, and whether this one has it."""
+    return dict(_core.components())
 
 
 def __getattr__(name: str) -> ModuleType:

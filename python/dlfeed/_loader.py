@@ -76,7 +76,7 @@ class Loader:
             more from 24 workers on; but beyond 3, no more than fit in a 32nd of this rank's memory.
         io_depth: Reads in flight where the storage is slow; by default found from its latency.
         last_batch: "keep", "drop", or "pad" with fillers.
-        on_error: "raise", or "skip" to put a filler in a bad sample's row.
+        on_error: "raise"; "skip" to put the next good sample in a bad one's row; or "resample" to put a random one.
         pin_memory: Page-locked batches, where there is a GPU.
         timeout: Seconds to wait for a batch.
         trace: Where to write a Chrome trace of the first 50 batches.
@@ -141,8 +141,8 @@ class Loader:
             options.trace = _arguments.path("trace", trace)
         options.last_batch = _core.LastBatch[_arguments.one_of("last_batch", last_batch, _core.LastBatch.__members__)]
         options.pin_memory = bool(pin_memory)
-        if _arguments.one_of("on_error", on_error, ("raise", "skip")) == "skip":
-            options.skip_bad_samples()
+        if _arguments.one_of("on_error", on_error, ("raise", "skip", "resample")) != "raise":
+            options.on_error = _core.OnError[on_error]
         if timeout is not None and timeout != 0:  # 0 is PyTorch's word for none.
             options.set_timeout(_arguments.real("timeout", timeout))
         if map is not None:

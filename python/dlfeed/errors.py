@@ -33,7 +33,12 @@ class IndexError(Error, builtins.IndexError):
 
 
 class SampleError(Error):
-    """A fault in one sample's bytes: the only kind that `on_error="skip"` passes over."""
+    """A fault in one sample's bytes: the only kind that `on_error` passes over."""
+
+
+class Skip(Error):
+    """Raise it from a map, a step or a dataset's `__getitem__` to reject the sample. Whatever `on_error` says, the
+    loader draws another in its place, and counts the row in `stats()["skipped"]` with no warning."""
 
 
 class IoError(Error, OSError):

@@ -43,7 +43,12 @@ struct PythonInterruption : PythonError, Interruption {};
 
 [[noreturn]] void throw_what_is_set() {
   if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw PythonInterruption();
-  throw PythonError();
+  try {
+    throw PythonError();
+  } catch (const PythonError& error) {
+    if (nb::isinstance(error.exception(), nb::module_::import_("dlfeed.errors").attr("Skip"))) throw Skip();
+    throw;
+  }
 }
 
 }  // namespace

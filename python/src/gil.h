@@ -68,7 +68,7 @@ class PythonError : public std::exception {
 /// Runs Python's signal handlers, and throws PythonError for Ctrl-C. Call it without the GIL.
 void check_signals();
 
-/// Calls a Python function, with the GIL held. Throws PythonError.
+/// Calls a Python function, with the GIL held. Throws PythonError, or Skip for `dlfeed.Skip`.
 nb::object call(nb::handle function, std::initializer_list<nb::handle> arguments = {});
 
 /// A Python object that its Python owner keeps alive. The collector cannot see into C++, so a strong reference from

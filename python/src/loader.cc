@@ -56,6 +56,10 @@ nb::object next_for_torch(Iteration& iteration, nb::handle memory, bool peeks) {
 }
 
 void bind_options(nb::module_& module) {
+  nb::enum_<OnError>(module, "OnError")
+      .value("fail", OnError::kRaise)
+      .value("skip", OnError::kSkip)
+      .value("resample", OnError::kResample);
   nb::class_<LoaderOptions>(module, "LoaderOptions")
       .def(nb::init<>())
       .def_rw("batch_size", &LoaderOptions::batch_size)
@@ -96,7 +100,7 @@ void bind_options(nb::module_& module) {
             std::ranges::copy(steps, std::back_inserter(self.transforms[std::move(key)]));
           },
           "key"_a, "steps"_a)
-      .def("skip_bad_samples", [](LoaderOptions& self) { self.on_error = OnError::kSkip; })
+      .def_rw("on_error", &LoaderOptions::on_error)
       .def(
           "set_timeout", [](LoaderOptions& self, double seconds) { self.timeout = Seconds(seconds); }, "seconds"_a)
       .def(

@@ -6,8 +6,10 @@
 #include <mutex>
 
 #include "core/fail.h"
+#include "core/per_process.h"
 #include "io/files.h"
-#include "io/remote/object_store.h"
+#include "io/remote/object_catalog.h"
+#include "io/remote/traits.h"
 #include "python/src/values.h"
 
 namespace dlfeed::python {

@@ -129,8 +129,8 @@ void bind_colors(nb::module_& module) {
 
 template <typename T>
 void bind_mix(nb::module_& module, const char* name) {
-  bind_of_options<T, double, std::optional<std::int64_t>, std::string, std::string>(
-      module, name, "alpha"_a, "num_classes"_a.none(), "image"_a, "label"_a);
+  bind_of_options<T, double, std::optional<std::int64_t>, std::string, std::string, double>(
+      module, name, "alpha"_a, "num_classes"_a.none(), "image"_a, "label"_a, "label_smoothing"_a);
 }
 
 void bind_values(nb::module_& module) {

@@ -1,16 +1,7 @@
 #include "chunks/filters.h"
 
-#include <blosc.h>
-#include <lz4.h>
-
-extern "C" {
-#include <lzf.h>
-}
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <limits>
 
 #include "core/fail.h"
 
@@ -72,16 +63,6 @@ Bytes without_fletcher32(Bytes stored) {
   return content;
 }
 
-Unpacked unpack_lzf(Bytes stored, MutableBytes destination) {
-  if (stored.empty()) fail_as_corrupt("lzf");
-  const auto most =
-      static_cast<unsigned>(std::min<std::size_t>(destination.size(), std::numeric_limits<unsigned>::max()));
-  const unsigned size = lzf_decompress(stored.data(), static_cast<unsigned>(stored.size()), destination.data(), most);
-  if (size != 0) return size;
-  if (errno != E2BIG) fail_as_corrupt("lzf");
-  return std::nullopt;
-}
-
 /// The total and the size of a block, and then each block behind its length, which is its size if it is stored raw.
 Unpacked unpack_lz4(Bytes stored, MutableBytes destination) {
   constexpr std::size_t kHeader = 12;
@@ -92,31 +73,19 @@ Unpacked unpack_lz4(Bytes stored, MutableBytes destination) {
   stored = stored.subspan(kHeader);
   for (MutableBytes rest = destination.first(total); !rest.empty();) {
     const std::size_t size = std::min<std::size_t>(block_size, rest.size());
-    if (stored.size() < 4 || size == 0 || size > LZ4_MAX_INPUT_SIZE) fail_as_corrupt("lz4");
+    if (stored.size() < 4 || size == 0) fail_as_corrupt("lz4");
     const auto length = load_big_endian<std::uint32_t>(stored);
-    if (!fits(4, length, stored.size()) || length > LZ4_MAX_INPUT_SIZE) fail_as_corrupt("lz4");
+    if (!fits(4, length, stored.size())) fail_as_corrupt("lz4");
     const Bytes block = stored.subspan(4, length);
     if (length == size) {
       copy_bytes(block, rest.data());
-    } else if (LZ4_decompress_safe(text_of(block).data(), reinterpret_cast<char*>(rest.data()),
-                                   static_cast<int>(length), static_cast<int>(size)) != static_cast<int>(size)) {
+    } else if (io::unpack_lz4_block(block, rest.first(size)) != size) {
       fail_as_corrupt("lz4");
     }
     stored = stored.subspan(4 + length);
     rest = rest.subspan(size);
   }
   return total;
-}
-
-Unpacked unpack_blosc(Bytes stored, MutableBytes destination) {
-  std::size_t size = 0;
-  if (blosc_cbuffer_validate(stored.data(), stored.size(), &size) != 0) fail_as_corrupt("blosc");
-  if (size > destination.size()) return std::nullopt;
-  if (blosc_decompress_ctx(stored.data(), destination.data(), size, /*numinternalthreads=*/1) !=
-      static_cast<int>(size)) {
-    fail_as_corrupt("blosc");
-  }
-  return size;
 }
 
 struct Codec {
@@ -126,8 +95,8 @@ struct Codec {
 };
 
 constexpr std::array<Codec, 5> kCodecs = {{{kGzipFilter, "gzip", io::unpack_zlib},
-                                           {kLzfFilter, "lzf", unpack_lzf},
-                                           {kBloscFilter, "blosc", unpack_blosc},
+                                           {kLzfFilter, "lzf", io::unpack_lzf},
+                                           {kBloscFilter, "blosc", io::unpack_blosc},
                                            {kLz4Filter, "lz4", unpack_lz4},
                                            {kZstdFilter, "zstd", io::unpack_zstd}}};
 

@@ -1,4 +1,4 @@
-#include "dlfeed/convert.h"
+#include "dataset/convert.h"
 
 #include <algorithm>
 #include <deque>
@@ -28,6 +28,8 @@ void check_options(const Dataset& source, const ConvertOptions& options) {
   if (const auto& shard = options.shard; shard && shard->index >= shard->count) {
     fail<ArgumentError>("There is no shard {} of {}: they count from 0.", shard->index, shard->count);
   }
+  if (options.on_error == OnError::kResample)
+    fail<ArgumentError>("A conversion can skip a bad sample, but not resample.");
   if (options.raw && options.quality) fail<ArgumentError>("Raw pixels have no quality. Ask for one or the other.");
 }
 
@@ -208,6 +210,11 @@ std::filesystem::path path_to_write(const std::filesystem::path& destination, co
 ConvertSummary convert(const Dataset& source, const std::filesystem::path& destination, const ConvertOptions& options) {
   check_options(source, options);
   warn_of_annotations(source.schema(), options);
+  return convert_unchecked(source, destination, options);
+}
+
+ConvertSummary convert_unchecked(const Dataset& source, const std::filesystem::path& destination,
+                                 const ConvertOptions& options) {
   const Pipeline pipeline(options.jobs, source);
   Conversion conversion(source, path_to_write(destination, options), options);
   conversion.write(pipeline);

@@ -58,7 +58,8 @@ bool is_our_dataset(FileSystemPtr file_system, const std::filesystem::path& path
   formats::Source source = {.path = path, .file_system = std::move(file_system)};
   const std::string start = source.open_file();
   source.start = start;
-  const formats::Format& format = format_for_destination((path / "").parent_path().filename());
+  const std::filesystem::path name = (path / "").parent_path().filename();
+  const formats::Format& format = format_for_destination(name);
   return format.recognises(source) && format.is_ours(source);
 }
 

@@ -5,7 +5,7 @@
 #include "io/atomic_output.h"
 #include "io/files.h"
 #include "io/output_file.h"
-#include "io/remote/s3_store.h"
+#include "io/remote/stores.h"
 
 namespace dlfeed {
 namespace {
@@ -48,7 +48,7 @@ void check_index_path(const std::string& path, const std::string& source) {
 std::uint64_t write_index(const std::string& path, const io::SourceIndex& index, const StorageOptions& options) {
   const std::string packed = index.pack();
   if (io::is_url(path)) {
-    std::make_shared<io::S3Store>(options)->put(io::normal_url(path), bytes_of(packed));
+    io::put_in_s3(path, bytes_of(packed), options);
     return packed.size();
   }
   io::AtomicOutput output(std::filesystem::absolute(path));

@@ -1,5 +1,6 @@
 #include "dataset/open_part.h"
 
+#include "core/components.h"
 #include "core/fail.h"
 #include "dataset/format_list.h"
 #include "dataset/image_metadata.h"
@@ -118,6 +119,8 @@ OpenedPart open_part(const fs::path& path, const PartSettings& settings) try {
   }
   return opened;
 } catch (const SampleError& error) {
+  fail("Cannot open {}: {}", path.string(), error.what());
+} catch (const MissingComponent& error) {
   fail("Cannot open {}: {}", path.string(), error.what());
 } catch (const fs::filesystem_error& error) {
   fail_to("open", path.native(), error.code().value());

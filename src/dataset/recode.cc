@@ -77,8 +77,8 @@ Bytes recode(const Field& field, Bytes file, const image::Encoded& encoded, bool
   return image::encode_png(pixels, orientation, scratch);
 }
 
-Value repacked(const Value& original, const Limits& limits, Scratch& scratch) {
-  const Bytes file = image::repack(image::Encoded(original.data(), limits), limits, scratch);
+Value repacked(const Value& original, const image::jpeg::Survey& survey, const Limits& limits, Scratch& scratch) {
+  const Bytes file = image::repack(image::Encoded(original.data(), limits), survey, limits, scratch);
   return file.empty() ? original : Value::image(with_original_checksum(file, formats::identity_of(original), scratch));
 }
 
@@ -88,12 +88,12 @@ Value check_and_recode_image(const Field& field, Bytes file, const ConvertOption
   const bool shrinks = options.max_side && std::max(encoded.size().width, encoded.size().height) > *options.max_side;
   const bool recodes = shrinks || options.raw || options.quality;
   const Value checked = Value::image(recodes ? recode(field, file, encoded, shrinks, options, scratch) : file);
-  if (recodes && !options.seek_index) return options.repack ? repacked(checked, limits, scratch) : checked;
+  if (recodes && !options.seek_index && !options.repack) return checked;
   image::jpeg::Survey survey = image::jpeg::survey(checked.data(), scratch, limits);
   // A scan that accepts a JPEG is as good a check as decoding it.
   if (!recodes && !survey.is_accepted) encoded.decode(image::DecodeMode::kUnchanged, scratch);
 
-  Value stored = options.repack ? repacked(checked, limits, scratch) : checked;
+  Value stored = options.repack ? repacked(checked, survey, limits, scratch) : checked;
   if (stored.data().data() != checked.data().data()) survey = image::jpeg::survey(stored.data(), scratch, limits);
   if (options.seek_index) detail::SeekAids{survey.seek_index}.attach_to(stored, scratch);
   return stored;

@@ -13,15 +13,17 @@
 
 namespace dlfeed::image {
 
-/// An image's width and height as its header states them, before any check.
-struct Dimensions {
+/// What an image's header states, before any check.
+struct ImageInfo {
   std::int64_t width;
   std::int64_t height;
+  /// Whether the file is of a kind that takes several times as long to decode as its repacked form.
+  bool is_slow = true;
 };
 
 struct DecodeJob {
   Bytes file;
-  /// The image's size, from `Codec::dimensions`. It has been checked against the limits.
+  /// The image's size, from `Codec::read_info`. It has been checked against the limits.
   Size size;
   Rect region;
   /// What the pixels will be converted to. A codec may go there directly, or give its file's own colours.
@@ -37,20 +39,18 @@ struct DecodeJob {
   std::uint64_t file_checksum() const { return aids.file_checksum ? *aids.file_checksum : checksum(file); }
 };
 
-inline bool never(Bytes /*file*/) { return false; }
-
 /// An image format. `decode.cc` lists them. Each function throws SampleError for a bad file, and whether it does must
 /// not depend on the region.
 struct Codec {
   std::string_view name;
   bool (*recognises)(Bytes file);
-  Dimensions (*dimensions)(Bytes file);
+  ImageInfo (*read_info)(Bytes file) = nullptr;
   /// Gives exactly the region.
-  Pixels (*decode)(const DecodeJob& job);
+  Pixels (*decode)(const DecodeJob& job) = nullptr;
   /// The EXIF orientation, from 1 to 8. Null where the format has none to apply.
   int (*orientation)(Bytes file) = nullptr;
-  /// Whether the file is of a kind that takes several times as long to decode as its repacked form.
-  bool (*is_slow)(Bytes file) = [](Bytes /*file*/) { return true; };
+  /// Set where this build lacks the codec, which then only recognises.
+  std::string_view missing_component{};
 };
 
 extern const Codec kJpeg;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/components.h"
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "image/color.h"
@@ -54,7 +55,9 @@ Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids,
     : file_(file), limits_(&limits), aids_(aids), stats_(stats), codec_(find_codec(file)) {
   if (file.empty()) fail<SampleError>("The image is empty: it has no bytes.");
   if (codec_ == nullptr) fail_on_unknown_format(file);
-  const auto [width, height] = codec_->dimensions(file);
+  if (!codec_->missing_component.empty()) fail_without(codec_->missing_component);
+  const auto [width, height, is_slow] = codec_->read_info(file);
+  is_slow_ = is_slow;
   if (width > 0 && height > 0 &&
       static_cast<std::uint64_t>(width) > limits.pixels / static_cast<std::uint64_t>(height)) {
     fail<SampleError>("The {} image claims {}x{} pixels, {}", codec_->name, width, height,
@@ -69,7 +72,7 @@ Encoded::Encoded(Bytes file, const Limits& limits, const detail::SeekAids& aids,
 Pixels Encoded::run_codec(DecodeMode mode, const Rect& region, RowSink* sink, Scratch& scratch) const {
   const DecodeJob job = {
       file_, size_, region, mode, *limits_, scratch, sink, aids_, stats_ != nullptr ? &stats_->jpeg : nullptr};
-  if (stats_ == nullptr || !codec_->is_slow(file_)) return codec_->decode(job);
+  if (stats_ == nullptr || !is_slow_) return codec_->decode(job);
   const detail::TimePoint start = detail::kRealClock.now();
   const Pixels pixels = codec_->decode(job);
   ++stats_->slow_images;
@@ -89,9 +92,10 @@ void Encoded::decode(DecodeMode mode, const Rect& region, RowSink& sink, Scratch
 bool is_image(Bytes file) {
   const Codec* codec = find_codec(file);
   if (codec == nullptr) return false;
+  if (!codec->missing_component.empty()) return true;
   try {
-    const auto [width, height] = codec->dimensions(file);
-    return width > 0 && height > 0;
+    const ImageInfo info = codec->read_info(file);
+    return info.width > 0 && info.height > 0;
   } catch (const SampleError&) {
     return false;
   }

@@ -33,8 +33,9 @@ class Encoded {
   Bytes file() const { return file_; }
   const Codec& codec() const { return *codec_; }
   Size size() const { return size_; }
+  bool is_slow() const { return is_slow_; }
   /// Whether a region is likely to cost no more than its share of the whole.
-  bool can_seek() const { return codec_ == &kTiles || (!aids_.stored_index.empty() && !codec_->is_slow(file_)); }
+  bool can_seek() const { return codec_ == &kTiles || (!aids_.stored_index.empty() && !is_slow_); }
   /// The EXIF orientation, from 1 to 8.
   int orientation() const { return codec_->orientation != nullptr ? codec_->orientation(file_) : 1; }
 
@@ -59,6 +60,7 @@ class Encoded {
   DecodeStats* stats_;
   const Codec* codec_;
   Size size_ = 0;
+  bool is_slow_ = false;
 };
 
 /// Whether `file` starts with a valid header of an image format.

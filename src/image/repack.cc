@@ -5,7 +5,6 @@
 
 #include "core/repacked_images.h"
 #include "image/encode.h"
-#include "image/jpeg/decoder.h"
 
 namespace dlfeed::image {
 namespace {
@@ -36,11 +35,11 @@ bool look_the_same(const Encoded& a, const Encoded& b, Scratch& scratch) {
          });
 }
 
-Bytes as_baseline(Bytes file, const Limits& limits, Scratch& scratch) {
-  if (const jpeg::Survey survey = jpeg::survey(file, scratch, limits); survey.is_accepted && !survey.has_faster_form)
-    return {};
+Bytes as_baseline(const Encoded& image, const jpeg::Survey& survey, const Limits& limits, Scratch& scratch) {
+  if (survey.is_accepted && !survey.has_faster_form) return {};
+  const Bytes file = image.file();
   const Bytes baseline = transcode_jpeg(file, scratch);
-  const bool is_faster = kJpeg.is_slow(file) || jpeg::survey(baseline, scratch, limits).is_accepted;
+  const bool is_faster = image.is_slow() || jpeg::survey(baseline, scratch, limits).is_accepted;
   return is_faster && baseline.size() <= most_bytes(file.size(), kMostGrowth) ? baseline : Bytes();
 }
 
@@ -56,10 +55,10 @@ Bytes as_tiles(const Encoded& image, Scratch& scratch) {
 
 }  // namespace
 
-Bytes repack(const Encoded& image, const Limits& limits, Scratch& scratch) {
-  const Bytes repacked = &image.codec() == &kJpeg              ? as_baseline(image.file(), limits, scratch)
-                         : image.codec().is_slow(image.file()) ? as_tiles(image, scratch)
-                                                               : Bytes();
+Bytes repack(const Encoded& image, const jpeg::Survey& survey, const Limits& limits, Scratch& scratch) {
+  const Bytes repacked = &image.codec() == &kJpeg ? as_baseline(image, survey, limits, scratch)
+                         : image.is_slow()        ? as_tiles(image, scratch)
+                                                  : Bytes();
   return !repacked.empty() && look_the_same(image, Encoded(repacked, limits), scratch) ? repacked : Bytes();
 }
 

@@ -1,10 +1,6 @@
 #include "io/compression.h"
 
-#include <brotli/decode.h>
 #include <libdeflate.h>
-#include <lz4.h>
-#include <lz4frame.h>
-#include <snappy-c.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -103,44 +99,6 @@ Unpacked unpack_gzip_members(Bytes files, std::span<std::byte> destination) {
     total += *size;
   }
   return total;
-}
-
-Unpacked unpack_snappy(Bytes stream, std::span<std::byte> destination) {
-  std::size_t size = destination.size();
-  const snappy_status status =
-      snappy_uncompress(text_of(stream).data(), stream.size(), reinterpret_cast<char*>(destination.data()), &size);
-  if (status == SNAPPY_BUFFER_TOO_SMALL) return std::nullopt;
-  if (status != SNAPPY_OK) fail<SampleError>("The snappy data is corrupt.");
-  return size;
-}
-
-Unpacked unpack_brotli(Bytes stream, std::span<std::byte> destination) {
-  std::size_t size = destination.size();
-  if (BrotliDecoderDecompress(stream.size(), reinterpret_cast<const std::uint8_t*>(stream.data()), &size,
-                              reinterpret_cast<std::uint8_t*>(destination.data())) != BROTLI_DECODER_RESULT_SUCCESS)
-    fail<SampleError>("The brotli data is corrupt.");
-  return size;
-}
-
-Unpacked unpack_lz4_block(Bytes block, std::span<std::byte> destination) {
-  const auto as_int = [](std::size_t size) {
-    return static_cast<int>(std::min<std::size_t>(size, LZ4_MAX_INPUT_SIZE));
-  };
-  const int size = LZ4_decompress_safe(text_of(block).data(), reinterpret_cast<char*>(destination.data()),
-                                       as_int(block.size()), as_int(destination.size()));
-  if (size < 0) fail<SampleError>("The lz4 data is corrupt.");
-  return size;
-}
-
-Unpacked unpack_lz4_frame(Bytes frame, std::span<std::byte> destination) {
-  LZ4F_dctx* created = nullptr;
-  LZ4F_createDecompressionContext(&created, LZ4F_VERSION);
-  const Handle<LZ4F_dctx, LZ4F_freeDecompressionContext> context(created);
-  std::size_t size = destination.size();
-  std::size_t taken = frame.size();
-  const std::size_t expected = LZ4F_decompress(made(context), destination.data(), &size, frame.data(), &taken, nullptr);
-  if (LZ4F_isError(expected) != 0) fail<SampleError>("The lz4 data is corrupt: {}.", LZ4F_getErrorName(expected));
-  return expected == 0 ? Unpacked(size) : std::nullopt;
 }
 
 Bytes unpack_exactly(Unpacked (*unpack)(Bytes, std::span<std::byte>), Bytes packed, std::uint64_t size,

@@ -31,6 +31,11 @@ Unpacked unpack_deflate(Bytes stream, std::span<std::byte> destination);
 
 /// Any number of gzip files, end to end.
 Unpacked unpack_gzip_members(Bytes files, std::span<std::byte> destination);
+
+// A build may lack these codecs. `optional_codecs.cc` has them.
+
+Unpacked unpack_lzf(Bytes stored, std::span<std::byte> destination);
+Unpacked unpack_blosc(Bytes stored, std::span<std::byte> destination);
 Unpacked unpack_snappy(Bytes stream, std::span<std::byte> destination);
 Unpacked unpack_brotli(Bytes stream, std::span<std::byte> destination);
 Unpacked unpack_lz4_block(Bytes block, std::span<std::byte> destination);

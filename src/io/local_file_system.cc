@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include <thread>
@@ -38,7 +37,8 @@ class PosixFile final : public RandomAccessFile {
   PosixFile(const std::string& path, const FileInfo& info, const StorageTraits& traits, Descriptor opened)
       : RandomAccessFile(path, info, traits), descriptor_(std::move(opened)) {
     struct statfs system {};
-    is_on_fuse_ = fstatfs(descriptor(), &system) == 0 && system.f_type == FUSE_SUPER_MAGIC;
+    constexpr long kFuseMagic = 0x65735546;  // The headers of Linux have it only from 5.17 on.
+    is_on_fuse_ = fstatfs(descriptor(), &system) == 0 && system.f_type == kFuseMagic;
     if (is_on_fuse_ && descriptor_.is_kept()) spares_ = std::make_unique<SpareDescriptors>();
   }
 

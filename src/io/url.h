@@ -38,10 +38,4 @@ std::string without_secrets(std::string_view path);
 /// Resolves "." and "..", which a store would take for names, and drops a slash at the end.
 std::string normal_url(std::string_view url);
 
-/// Escapes all but letters, digits and "-._~", as a query's values need.
-std::string percent_encoded(std::string_view text);
-/// Escapes each name in a path, and keeps the slashes.
-std::string percent_encoded_path(std::string_view path);
-std::string percent_decoded(std::string_view text);
-
 }  // namespace dlfeed::io

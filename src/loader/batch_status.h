@@ -12,6 +12,8 @@ namespace dlfeed::detail {
 
 /// So many bad samples in a row mean that something else is wrong, and skipping them would hide it.
 inline constexpr std::uint64_t kMostBadInARow = 100;
+/// Rejecting is deliberate, so it ends only where next to no sample passes.
+inline constexpr std::uint64_t kMostRejectedInARow = 10'000;
 
 /// The error for `count` bad samples in a row. `example` is the message of one.
 inline std::exception_ptr too_many_bad(std::uint64_t count, const std::string& example) {
@@ -34,6 +36,7 @@ struct BatchStatus {
     bytes_read += other.bytes_read;
     decoding += other.decoding;
     skipped.merge(other.skipped);
+    rows_replaced += other.rows_replaced;
     for (const auto& [message, row] : other.warnings) {
       std::size_t& first_row = warnings.try_emplace(message, row).first->second;
       first_row = std::min(first_row, row);
@@ -49,6 +52,8 @@ struct BatchStatus {
   std::map<std::string, std::size_t> warnings;
   /// The error message of each row whose bad sample was replaced.
   std::map<std::size_t, std::string> skipped;
+  /// Those rows, and the ones whose sample was rejected.
+  std::uint64_t rows_replaced = 0;
   std::exception_ptr error;
   std::size_t error_row = 0;
 };

@@ -21,6 +21,15 @@ bool is_class_number(DType dtype, const Shape& shape) {
   return is_whole(dtype) && (shape.empty() || shape == Shape{1});
 }
 
+/// Changes the shares in place.
+Value smoothed(std::span<float> shares, double smoothing) {
+  if (smoothing != 0) {
+    const double even = smoothing / static_cast<double>(shares.size());
+    for (float& share : shares) share = static_cast<float>(share * (1 - smoothing) + even);
+  }
+  return Value::array(shares, {std::ssize(shares)});
+}
+
 }  // namespace
 
 BatchSteps::BatchSteps(Steps steps, const Schema& schema, const Program& program, bool has_map)
@@ -30,6 +39,7 @@ BatchSteps::BatchSteps(Steps steps, const Schema& schema, const Program& program
   if (checker.mixes.empty()) fail<ArgumentError>("batch_transforms has neither MixUp nor CutMix.");
   name_ = checker.mixes.front().first;
   label_ = checker.mixes.front().second.label;
+  smoothing_ = checker.mixes.front().second.label_smoothing;
   for (const auto& [name, options] : checker.mixes) {
     const std::string image = options.image.empty() ? default_image(schema, label_) : options.image;
     if (image_.empty()) image_ = image;
@@ -37,6 +47,8 @@ BatchSteps::BatchSteps(Steps steps, const Schema& schema, const Program& program
     if (image != image_ || options.label != label_ || (options.num_classes && options.num_classes != classes_)) {
       fail<ArgumentError>("{} and {} must agree in their image, label and num_classes.", name_, name);
     }
+    if (options.label_smoothing != smoothing_)
+      fail<ArgumentError>("{} and {} must agree in their label_smoothing, which every batch gets.", name_, name);
   }
   if (image_ == label_) fail<ArgumentError>("{} has '{}' as both its image and its label.", name_, image_);
   if (!has_map) check_fields(schema, program);
@@ -87,7 +99,10 @@ void BatchSteps::soften(Plan& label, Scratch& scratch) const {
       fail<ArgumentError>("{} needs a class's number, or a share for each class, but '{}' is {}.", name_, label_,
                           type_of(value));
     }
-    return label.cast(DType::kFloat32);
+    if (smoothing_ == 0) return label.cast(DType::kFloat32);
+    const std::span<float> shares = scratch.allocate<float>(value.shape().elements());
+    cast_elements(value.data().data(), value.dtype(), shares.data(), DType::kFloat32, shares.size());
+    return label.set(smoothed(shares, smoothing_));
   }
   if (!classes_) fail<ArgumentError>(kNeedsClasses, name_);
   std::int64_t number = 0;
@@ -98,7 +113,7 @@ void BatchSteps::soften(Plan& label, Scratch& scratch) const {
   const std::span<float> shares = scratch.allocate<float>(static_cast<std::size_t>(*classes_));
   std::ranges::fill(shares, 0.0F);
   shares[number] = 1;
-  label.set(Value::array(shares, {*classes_}));
+  label.set(smoothed(shares, smoothing_));
 }
 
 void BatchSteps::run(std::span<const Column> columns, std::size_t rows, Stripe stripe, Rng& rng,

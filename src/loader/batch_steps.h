@@ -40,6 +40,7 @@ class BatchSteps {
   std::string image_;
   std::string label_;
   std::optional<std::int64_t> classes_;
+  double smoothing_ = 0;
 };
 
 }  // namespace dlfeed::detail

@@ -43,10 +43,31 @@ bool PendingBatch::finish_task(const Task& task, BatchStatus& status) {
   return rows_done_ == size();
 }
 
-void PendingBatch::replace_sample(std::size_t row) {
-  samplers::Row& bad = scheduled_.rows[row];
+samplers::Row& PendingBatch::row_to_replace(std::size_t row) {
+  std::call_once(first_replacement_, [&] {
+    for (const samplers::Row& each : scheduled_.rows) first_indices_.push_back(each.index);
+    std::ranges::sort(first_indices_);
+  });
+  scheduled_.rows[row].valid = false;
+  return scheduled_.rows[row];
+}
+
+void PendingBatch::replace_with_next(std::size_t row) {
+  samplers::Row& bad = row_to_replace(row);
   bad.index = (bad.index + 1) % config_.dataset->size();
-  bad.valid = false;
+}
+
+void PendingBatch::replace_with_random(std::size_t row) {
+  // A batch may hold all of a small dataset.
+  constexpr int kMostDraws = 32;
+  samplers::Row& bad = row_to_replace(row);
+  Rng rng = scheduled_.rng(row, kStandInDrawKey);
+  // The place seeds the row's draws. With the old one, a map that rejects by chance would reject every stand-in.
+  bad.place = rng.next();
+  for (int draw = 0; draw < kMostDraws; ++draw) {
+    bad.index = rng.below(config_.dataset->size());
+    if (!std::ranges::binary_search(first_indices_, bad.index)) return;
+  }
 }
 
 bool PendingBatch::finalize_columns(Pool* pool) try {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "dlfeed/batch.h"
@@ -57,7 +58,9 @@ class PendingBatch : public std::enable_shared_from_this<PendingBatch> {
 
   std::span<Column> columns() { return columns_; }
   /// Puts the next sample in the place of a bad one.
-  void replace_sample(std::size_t row);
+  void replace_with_next(std::size_t row);
+  /// Puts a random sample there, with draws of its own. It depends only on the batch and on the row's earlier samples.
+  void replace_with_random(std::size_t row);
   /// Keeps what the map has made of a row for the collate function.
   void set_object(std::size_t row, std::any object) { objects_[row] = std::move(object); }
   /// Finalizes the columns, and returns true if this call completed them, so that the batch transforms must run.
@@ -81,6 +84,7 @@ class PendingBatch : public std::enable_shared_from_this<PendingBatch> {
   std::vector<Column> release();
 
  private:
+  samplers::Row& row_to_replace(std::size_t row);
   /// Records the exception being handled as an error of the whole batch, which any row's error goes before.
   void fail_as_a_whole(BatchStatus& status) const { status.fail_at(size(), std::current_exception()); }
 
@@ -92,6 +96,9 @@ class PendingBatch : public std::enable_shared_from_this<PendingBatch> {
   std::any collated_;
   std::optional<Batch> batch_;
   BatchStatus status_;
+  /// The batch's samples before any was replaced, sorted. It is filled when the first is.
+  std::vector<std::uint64_t> first_indices_;
+  std::once_flag first_replacement_;
 
   std::size_t rows_assigned_ = 0;
   std::size_t rows_done_ = 0;

@@ -22,11 +22,12 @@ inline constexpr std::string_view kLengthSuffix = "_length";
 inline constexpr std::string_view kOffsetsSuffix = "_offsets";
 inline constexpr std::string_view kSizeSuffix = "_size";
 
-/// Keys for the random draws of the map, the collate function and the batch transforms. A field's key is the checksum
-/// of its name, which equals one of these by a chance of 2^-62.
+/// Keys for the random draws of the map, the collate function, the batch transforms and stand-ins. A field's key is
+/// the checksum of its name, which equals one of these by a chance of 2^-62.
 inline constexpr std::uint64_t kMapDrawKey = 0;
 inline constexpr std::uint64_t kCollateDrawKey = 1;
 inline constexpr std::uint64_t kBatchDrawKey = 2;
+inline constexpr std::uint64_t kStandInDrawKey = 3;
 
 /// Options of a loader that only the tuner and tests set.
 struct InternalOptions {

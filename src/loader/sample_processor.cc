@@ -20,6 +20,11 @@ std::string message_of(const std::exception_ptr& error) {
   }
 }
 
+std::exception_ptr too_many_rejected() {
+  return std::make_exception_ptr(Error(fmt::format(
+      "{} samples in a row were rejected with Skip. For so few, take a subset of the dataset.", kMostRejectedInARow)));
+}
+
 /// Whether an array made from the field is expected to vary in length.
 bool varies(const Field& field) {
   if (field.kind == Kind::kArray) return !field.shape.empty() && field.shape[0] == kVaries;
@@ -58,17 +63,24 @@ void SampleProcessor::make_row(const Task& task, std::size_t row, const IoContex
     activity_.enter(Stage::kReading);  // Naming the sample reads its key.
     return with_sample_context(dataset, task.pending->scheduled().rows[row].index, advice);
   };
+  const bool takes_next = config_.on_error == OnError::kSkip;
   std::exception_ptr error;
-  for (std::uint64_t bad = 1; !error && !task.pending->is_cancelled(); ++bad) {
+  for (std::uint64_t bad = 0, rejected = 0; !error && !task.pending->is_cancelled();) {
     try {
-      return make(task, row, io, status);
+      make(task, row, io, status);
+      if (bad + rejected != 0) ++status.rows_replaced;
+      return;
+    } catch (const Skip&) {
+      if (++rejected == kMostRejectedInARow) error = too_many_rejected();
+      if (!error) task.pending->replace_with_random(row);
     } catch (const SampleError&) {
       if (config_.on_error == OnError::kRaise) {
         error = named_error(R"(Mend or remove it, or set on_error="skip".)");
       } else {
         const std::string& first = status.skipped.emplace(row, message_of(named_error())).first->second;
-        if (bad == std::min(kMostBadInARow, dataset.size())) error = too_many_bad(bad, first);
-        if (!error) task.pending->replace_sample(row);
+        const bool has_tried_all = ++bad == dataset.size() && takes_next && rejected == 0;
+        if (has_tried_all || bad == kMostBadInARow) error = too_many_bad(bad, first);
+        if (!error) takes_next ? task.pending->replace_with_next(row) : task.pending->replace_with_random(row);
       }
     } catch (...) {
       error = named_error();

@@ -50,7 +50,7 @@ void StatsCollector::count_delivered(std::uint64_t rows, const BatchStatus& stat
   const std::lock_guard lock(mutex_);
   delivered_.samples += rows;
   delivered_.batches += 1;
-  delivered_.skipped += status.skipped.size();
+  delivered_.skipped += status.rows_replaced;
   delivered_.bytes_read += status.bytes_read;
   delivered_.jpeg += status.decoding.jpeg;
   delivered_.slow_images.count += status.decoding.slow_images;

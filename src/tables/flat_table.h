@@ -17,7 +17,7 @@ class FlatTable {
   /// The root of `buffer`, which is aligned to 8 bytes and is what `verifier` was made for.
   static FlatTable root(Bytes buffer, flatbuffers::Verifier& verifier) {
     const auto* const start = reinterpret_cast<const std::uint8_t*>(buffer.data());
-    const flatbuffers::uoffset_t offset = verifier.VerifyOffset(start, 0);
+    const std::size_t offset = verifier.VerifyOffset(start, 0);
     require(offset != 0);
     return {reinterpret_cast<const flatbuffers::Table*>(start + offset), verifier};
   }
@@ -48,7 +48,7 @@ class FlatTable {
     std::vector<FlatTable> all;
     for (std::size_t at = 0; at < offsets.size(); at += sizeof(flatbuffers::uoffset_t)) {
       const auto* const entry = reinterpret_cast<const std::uint8_t*>(&offsets[at]);
-      const flatbuffers::uoffset_t offset = verifier_->VerifyOffset(entry, 0);
+      const std::size_t offset = verifier_->VerifyOffset(entry, 0);
       require(offset != 0);
       all.push_back({reinterpret_cast<const flatbuffers::Table*>(entry + offset), *verifier_});
     }

@@ -19,6 +19,7 @@ MixOptions checked_mix(std::string_view step, MixOptions options) {
   checked_number(step, "alpha", options.alpha, kPositive);
   checked_number(step, "num_classes", static_cast<double>(options.num_classes.value_or(1)),
                  {"from 1 to 2^24", 1, 0x1p24});
+  checked_number(step, "label_smoothing", options.label_smoothing, {"from 0 to 1", 0, 1});
   return options;
 }
 

@@ -5,6 +5,7 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH tests)
 cmake_path(GET tests PARENT_PATH PROJECT_SOURCE_DIR)
 
 find_package(dlfeed REQUIRED)
+add_library(dlfeed::static ALIAS dlfeed::dlfeed)
 find_path(DLFEED_DLPACK_DIR dlpack/dlpack.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/compiler.cmake)
 set(DLFEED_UNITY ON)

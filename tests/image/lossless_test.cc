@@ -115,7 +115,7 @@ TEST_CASE("real PNGs have libpng's pixels, and keep them when they are repacked"
     if (&encoded.codec() != &kPng) continue;
     const std::string whole = whole_by_libpng(bytes_of(file)).value();
     Rng rng{++compared};
-    const Bytes repacked = repack(encoded, kUsualLimits, scratch);
+    const Bytes repacked = repack(encoded, jpeg::survey(encoded.file(), scratch, kUsualLimits), kUsualLimits, scratch);
     for (int crop = 0; crop < 3; ++crop) {
       REQUIRE(has_pixels_of(encoded, whole, rng, scratch));
       if (!repacked.empty()) REQUIRE(has_pixels_of(Encoded(repacked, kUsualLimits), whole, rng, scratch));

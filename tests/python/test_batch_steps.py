@@ -98,3 +98,26 @@ def test_cut_mix_pastes_the_same_rectangle_into_every_frame_and_channel_of_a_cli
         clip = batch["image"][0]
         assert_array_equal(clip.min(axis=others), clip.max(axis=others))
         assert 0 < clip.mean() == pytest.approx(batch["label"][0, 1])
+
+
+@pytest.mark.parametrize("mix", [T.MixUp, T.CutMix])
+@pytest.mark.parametrize("chance", [0, 1])
+@pytest.mark.parametrize("labels", [np.arange(8) % 4, np.eye(4)[np.arange(8) % 4]], ids=["numbers", "shares"])
+def test_smoothed_labels_give_the_loss_that_pytorch_gives_with_label_smoothing(mix, chance, labels):
+    dataset = dlfeed.from_table({"image": np.zeros((8, 6, 6), np.float32), "label": labels})
+
+    def labels_with(smoothing):
+        step = T.RandomApply([mix(num_classes=4, label_smoothing=smoothing)], chance)
+        [batch] = dlfeed.Loader(dataset, 8, batch_transforms=[step])
+        return torch.from_numpy(batch["label"])
+
+    logits, loss = torch.randn(8, 4), torch.nn.functional.cross_entropy
+    expected = loss(logits, labels_with(0), label_smoothing=0.1, reduction="none")
+    assert_allclose(loss(logits, labels_with(0.1), reduction="none"), expected, rtol=1e-5)
+
+
+def test_label_smoothing_is_a_share_on_which_the_steps_agree(photos):
+    with pytest.raises(dlfeed.ArgumentError, match=r"label_smoothing.*from 0 to 1"):
+        T.MixUp(label_smoothing=1.5)
+    with pytest.raises(dlfeed.ArgumentError, match="must agree in their label_smoothing"):
+        dlfeed.Loader(photos, batch_transforms=[T.RandomChoice([T.MixUp(label_smoothing=0.1), T.CutMix()])])

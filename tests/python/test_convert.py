@@ -228,7 +228,11 @@ def test_wrong_usage_exits_2_and_writes_nothing(photo_folder, tmp_path, argument
 
 def test_help_has_examples_and_the_version_is_the_packages():
     assert "dl-convert photos/train train.lmdb" in convert("--help").stdout
-    assert convert("--version").stdout == f"dl-convert {dlfeed.__version__}\n"
+    version, components = convert("--version").stdout.splitlines()
+    assert version == f"dl-convert {dlfeed.__version__}"
+    # The tests' build has them all.
+    assert components.split() == ["With:", "lmdb", "hdf5", "jpeg", "zstd", "gzip", *dlfeed.components()]
+    assert dlfeed.components()["parquet"]
 
 
 def test_a_terminal_gets_a_bar(photo_folder, tmp_path):

@@ -7,6 +7,8 @@
 #include "dlfeed/dataset.h"
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps for arrays of any rank and dtype. Negative axes count from the last.
 namespace dlfeed::transforms {
 
@@ -103,3 +105,5 @@ class Truncate final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

@@ -10,6 +10,8 @@
 
 #include "dlfeed/transform.h"
 
+#pragma GCC visibility push(default)
+
 namespace dlfeed::detail {
 
 /// The base of dlfeed's own steps.
@@ -101,3 +103,5 @@ struct Fill {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

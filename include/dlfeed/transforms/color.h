@@ -2,6 +2,8 @@
 
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps that change colours. They take grey or RGB images of uint8, and leave masks alone.
 namespace dlfeed::transforms {
 
@@ -137,3 +139,5 @@ class RandomAdjustSharpness final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

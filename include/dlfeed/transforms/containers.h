@@ -4,6 +4,8 @@
 
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps that hold others. All but Views also work in `batch_transforms`.
 namespace dlfeed::transforms {
 
@@ -69,3 +71,5 @@ class Views final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

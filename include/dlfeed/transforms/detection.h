@@ -5,6 +5,8 @@
 
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps of recipes for detection. Those that need boxes stand under a key with the image and its boxes.
 namespace dlfeed::transforms {
 
@@ -145,3 +147,5 @@ class PadToLargest final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

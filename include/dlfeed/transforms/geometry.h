@@ -7,6 +7,8 @@
 
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps that move pixels. They take images and HW or HWC arrays of any dtype.
 namespace dlfeed::transforms {
 
@@ -192,3 +194,5 @@ class RandomAffine final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

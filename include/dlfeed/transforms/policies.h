@@ -4,6 +4,8 @@
 
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// Augmentation policies, which draw from a list of colour changes, shears, translations and rotations. Masks follow
 /// those that move pixels.
 namespace dlfeed::transforms {
@@ -63,3 +65,5 @@ class AutoAugment final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

@@ -7,6 +7,8 @@
 
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps that hide a part of an image, or mix it with another.
 namespace dlfeed::transforms {
 
@@ -41,6 +43,8 @@ struct MixOptions {
   /// The field to mix. By default "image", or else the only field beside the label.
   std::string image{};
   std::string label = "label";
+  /// The share of each label, from 0 to 1, that is spread evenly over all classes, as in PyTorch's `cross_entropy`.
+  double label_smoothing = 0;
 };
 
 /// For `batch_transforms`. It blends each row with the one before it, and the first with the last.
@@ -66,3 +70,5 @@ class CutMix final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

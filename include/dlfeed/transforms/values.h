@@ -7,6 +7,8 @@
 #include "dlfeed/dtype.h"
 #include "dlfeed/transforms/built_in.h"
 
+#pragma GCC visibility push(default)
+
 /// The steps that decode a value, and that give it its final type and shape.
 namespace dlfeed::transforms {
 
@@ -103,3 +105,5 @@ class PadTo final : public detail::BuiltIn {
 };
 
 }  // namespace dlfeed::transforms
+
+#pragma GCC visibility pop

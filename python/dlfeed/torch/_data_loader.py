@@ -333,7 +333,7 @@ def _native_engine(loader: DataLoader[Any], wanted: bool | None) -> NativeEngine
 
 def _exact_engine(loader: DataLoader[Any]) -> ExactEngine:
     ours = loader._ours
-    on_error = _arguments.one_of("on_error", ours["on_error"], ("raise", "skip"))
+    on_error = _arguments.one_of("on_error", ours["on_error"], ("raise", "skip", "resample"))
     needs_indices = "on_error" if on_error != "raise" else "per_sample_seeds" if ours["per_sample_seeds"] else None
     if needs_indices and isinstance(loader.dataset, torch.utils.data.IterableDataset | torch.utils.data.MapDataPipe):
         raise ArgumentError(f"{needs_indices} needs a map-style dataset, whose samples have indices.")

@@ -36,13 +36,16 @@ class _Mix(Transform):
     labels_getter: str = "default"
     image: str | None = None
     label: str = "label"
+    label_smoothing: float = 0.0
 
-    def _options(self) -> tuple[float, int | None, str, str]:
+    def _options(self) -> tuple[float, int | None, str, str, float]:
         if self.labels_getter != "default":
             raise ArgumentError("labels_getter cannot be followed. Give the field's name as `label`.")
         classes = None if self.num_classes is None else _arguments.whole("num_classes", self.num_classes, 1)
         image = "" if self.image is None else _arguments.names("image", [self.image])[0]
-        return _arguments.real("alpha", self.alpha), classes, image, _arguments.names("label", [self.label])[0]
+        label = _arguments.names("label", [self.label])[0]
+        smoothing = _arguments.real("label_smoothing", self.label_smoothing)
+        return _arguments.real("alpha", self.alpha), classes, image, label, smoothing
 
 
 class MixUp(_Mix):
@@ -50,6 +53,7 @@ class MixUp(_Mix):
 
     The loader then delivers its labels as float32, with a share for each class, also in a batch that is not mixed.
     `num_classes` is by default the dataset's. `image` is by default "image", or else the only field beside the label.
+    `label_smoothing` is the share of each label that is spread evenly over all classes.
     """
 
     def _make(self) -> _core.Step:

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/handle.h"
 #include "image/codec.h"
+#include "image/codecs/signatures.h"
 
 namespace dlfeed::image {
 namespace {
@@ -72,12 +73,6 @@ class AvifFile {
 };
 
 /// The box that opens the file lists the formats that it conforms to.
-bool recognises(Bytes file) {
-  if (file.size() < 12 || text_of(file).substr(4, 4) != "ftyp") return false;
-  const std::string_view box = text_of(file).substr(0, load_big_endian<std::uint32_t>(file));
-  return box.find("avif") != std::string_view::npos || box.find("avis") != std::string_view::npos;
-}
-
 /// AVIF states a turn and then a mirroring, in place of EXIF's orientation.
 int orientation(Bytes file) {
   // By quarter turns anticlockwise; and by no mirroring, that of top and bottom, or that of left and right.
@@ -94,11 +89,11 @@ int orientation(Bytes file) {
 
 const Codec kAvif = {
     .name = "AVIF",
-    .recognises = recognises,
-    .dimensions =
+    .recognises = is_avif,
+    .read_info =
         [](Bytes file) {
           const AvifFile avif(file);
-          return Dimensions{avif.image().width, avif.image().height};
+          return ImageInfo{avif.image().width, avif.image().height};
         },
     .decode = [](const DecodeJob& job) { return AvifFile(job.file).decode(job).crop(job.region); },
     .orientation = orientation,

@@ -188,13 +188,12 @@ bool recognises(Bytes file) {
 const Codec kBmp = {
     .name = "BMP",
     .recognises = recognises,
-    .dimensions =
+    .read_info =
         [](Bytes file) {
           const Header header(file);
-          return Dimensions{header.width, std::abs(header.height)};
+          return ImageInfo{header.width, std::abs(header.height), /*is_slow=*/false};
         },
     .decode = decode,
-    .is_slow = never,
 };
 
 }  // namespace dlfeed::image

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/handle.h"
 #include "image/codec.h"
+#include "image/codecs/signatures.h"
 
 namespace dlfeed::image {
 namespace {
@@ -26,7 +27,7 @@ class FirstFrame {
   }
 
   /// A frame that overhangs the screen enlarges it, as in Pillow.
-  Dimensions dimensions() const {
+  ImageInfo read_info() const {
     const GifImageDesc& frame = gif_->Image;
     return {std::max(gif_->SWidth, frame.Left + frame.Width), std::max(gif_->SHeight, frame.Top + frame.Height)};
   }
@@ -104,8 +105,8 @@ class FirstFrame {
 
 const Codec kGif = {
     .name = "GIF",
-    .recognises = [](Bytes file) { return text_of(file).starts_with("GIF87a") || text_of(file).starts_with("GIF89a"); },
-    .dimensions = [](Bytes file) { return FirstFrame(file).dimensions(); },
+    .recognises = is_gif,
+    .read_info = [](Bytes file) { return FirstFrame(file).read_info(); },
     .decode = [](const DecodeJob& job) { return FirstFrame(job.file).decode(job); },
 };
 

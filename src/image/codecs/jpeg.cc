@@ -202,14 +202,13 @@ Pixels decode_with_libjpeg(const DecodeJob& job) {
 const Codec kJpeg = {
     .name = "JPEG",
     .recognises = [](Bytes file) { return text_of(file).starts_with("\xFF\xD8\xFF"); },
-    .dimensions =
+    .read_info =
         [](Bytes file) {
           const JpegMarkers markers = read_jpeg_markers(file);
-          return Dimensions{markers.width, markers.height};
+          return ImageInfo{markers.width, markers.height, !markers.is_sequential_huffman};
         },
     .decode = decode_jpeg,
     .orientation = [](Bytes file) { return orientation_in(read_jpeg_markers(file).exif); },
-    .is_slow = [](Bytes file) { return !read_jpeg_markers(file).is_sequential_huffman; },
 };
 
 }  // namespace dlfeed::image

@@ -8,13 +8,12 @@
 #include "core/fail.h"
 #include "image/codec.h"
 #include "image/codecs/png_rows.h"
+#include "image/codecs/signatures.h"
 #include "image/encode.h"
 #include "image/orientation.h"
 
 namespace dlfeed::image {
 namespace {
-
-constexpr std::string_view kSignature = "\x89PNG\r\n\x1A\n";
 
 /// libpng's state for reading or writing one image.
 class Session {
@@ -65,19 +64,16 @@ class Session {
   std::array<char, 200> message_{};
 };
 
-Dimensions dimensions(Bytes file) {
+ImageInfo read_info(Bytes file) {
   if (file.size() < 24) fail<SampleError>("PNG data ends after {} bytes: the file is truncated.", file.size());
   if (text_of(file).substr(12, 4) != "IHDR") fail<SampleError>("The PNG does not start with its header chunk.");
   return {load_big_endian<std::uint32_t>(file, 16), load_big_endian<std::uint32_t>(file, 20)};
 }
 
 int orientation(Bytes file) {
-  constexpr std::size_t kFraming = 12;  // Length, name and CRC.
-  for (std::size_t at = kSignature.size(); fits(at, kFraming, file.size());) {
-    const std::size_t length = load_big_endian<std::uint32_t>(file, at);
-    if (!fits(at, kFraming + length, file.size())) break;
-    if (text_of(file).substr(at + 4, 4) == "eXIf") return orientation_in(file.subspan(at + 8, length));
-    at += kFraming + length;
+  Bytes chunks = file.subspan(kPngSignature.size());
+  while (const std::optional<PngChunk> chunk = take_png_chunk(chunks)) {
+    if (chunk->name == "eXIf") return orientation_in(chunk->data);
   }
   return 1;
 }
@@ -166,8 +162,8 @@ void write_to(png_structp png, png_bytep bytes, std::size_t count) {
 
 const Codec kPng = {
     .name = "PNG",
-    .recognises = [](Bytes file) { return text_of(file).starts_with(kSignature); },
-    .dimensions = dimensions,
+    .recognises = is_png,
+    .read_info = read_info,
     .decode = decode,
     .orientation = orientation,
 };

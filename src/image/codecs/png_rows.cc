@@ -11,15 +11,11 @@ namespace {
 
 /// The data of the IDAT chunks that `chunks` starts with, in one piece.
 Bytes joined_data(Bytes chunks, Scratch& scratch) {
-  constexpr std::size_t kFraming = 12;  // Length, name and CRC.
   const std::span<std::byte> joined = scratch.allocate(chunks.size());
   std::size_t size = 0;
-  while (chunks.size() >= kFraming && text_of(chunks).substr(4, 4) == "IDAT") {
-    const std::size_t length = load_big_endian<std::uint32_t>(chunks);
-    if (kFraming + length > chunks.size()) break;
-    copy_bytes(chunks.subspan(8, length), joined.data() + size);
-    size += length;
-    chunks = chunks.subspan(kFraming + length);
+  for (auto chunk = take_png_chunk(chunks); chunk && chunk->name == "IDAT"; chunk = take_png_chunk(chunks)) {
+    copy_bytes(chunk->data, joined.data() + size);
+    size += chunk->data.size();
   }
   return joined.first(size);
 }
@@ -52,6 +48,16 @@ Pixels unpacked(const Pixels& rows, unsigned bits, const Rect& region, Scratch& 
 }
 
 }  // namespace
+
+std::optional<PngChunk> take_png_chunk(Bytes& chunks) {
+  constexpr std::size_t kFraming = 12;  // Length, name and CRC.
+  if (chunks.size() < kFraming) return std::nullopt;
+  const std::size_t length = load_big_endian<std::uint32_t>(chunks);
+  if (kFraming + length > chunks.size()) return std::nullopt;
+  const PngChunk chunk = {text_of(chunks).substr(4, 4), chunks.subspan(8, length)};
+  chunks = chunks.subspan(kFraming + length);
+  return chunk;
+}
 
 std::optional<Pixels> decode_png_rows(const DecodeJob& job, const Pixels& type, unsigned bits, Bytes chunks) {
   const auto bytes_for = [&](int pixels) {

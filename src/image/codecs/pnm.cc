@@ -30,7 +30,7 @@ class Parser {
     ++at_;  // The one space before the samples.
   }
 
-  Dimensions dimensions() const { return {width_, height_}; }
+  ImageInfo read_info() const { return {width_, height_, /*is_slow=*/false}; }
 
   Pixels decode(const DecodeJob& job) {
     const Color color = kind_ % 3 == 0 ? Color::kRgb : Color::kGrey;
@@ -112,10 +112,9 @@ int orientation(Bytes file) {
 const Codec kPnm = {
     .name = "PNM",
     .recognises = recognises,
-    .dimensions = [](Bytes file) { return Parser(file).dimensions(); },
+    .read_info = [](Bytes file) { return Parser(file).read_info(); },
     .decode = [](const DecodeJob& job) { return Parser(job.file).decode(job).crop(job.region); },
     .orientation = orientation,
-    .is_slow = never,
 };
 
 Bytes encode_pnm(const Pixels& pixels, int orientation, Scratch& scratch) {

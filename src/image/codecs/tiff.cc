@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "core/limit_checks.h"
 #include "image/codec.h"
+#include "image/codecs/signatures.h"
 #include "image/codecs/tiff_file.h"
 #include "image/color.h"
 #include "image/orientation.h"
@@ -132,23 +133,17 @@ Pixels read_stored(TiffFile& tiff, const DecodeJob& job) {
   return canvas;
 }
 
-bool recognises(Bytes file) {
-  using namespace std::string_view_literals;
-  constexpr std::array kStarts = {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv};
-  return std::ranges::count(kStarts, text_of(file).substr(0, 4)) != 0;
-}
-
 }  // namespace
 
 // Pillow always turns a TIFF upright, so this does too.
 const Codec kTiff = {
     .name = "TIFF",
-    .recognises = recognises,
-    .dimensions =
+    .recognises = is_tiff,
+    .read_info =
         [](Bytes file) {
           const TiffFile tiff(file);
           const Size size = upright_size(tiff.tags().size, tiff.tags().orientation);
-          return Dimensions{size.width, size.height};
+          return ImageInfo{size.width, size.height};
         },
     .decode =
         [](const DecodeJob& job) {

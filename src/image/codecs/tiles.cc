@@ -143,14 +143,13 @@ Pixels decode(const DecodeJob& job) {
 const Codec kTiles = {
     .name = "tiled",
     .recognises = is_tiled,
-    .dimensions =
+    .read_info =
         [](Bytes file) {
           const tiles::Header header = tiles::header_of(file);
-          return Dimensions{header.width, header.height};
+          return ImageInfo{header.width, header.height, /*is_slow=*/false};
         },
     .decode = tiles::decode,
     .orientation = [](Bytes file) -> int { return tiles::header_of(file).orientation; },
-    .is_slow = never,
 };
 
 }  // namespace dlfeed::image

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/handle.h"
 #include "image/codec.h"
+#include "image/codecs/signatures.h"
 #include "image/orientation.h"
 
 namespace dlfeed::image {
@@ -97,14 +98,11 @@ int orientation(Bytes file) {
 
 const Codec kWebp = {
     .name = "WebP",
-    .recognises =
-        [](Bytes file) {
-          return file.size() >= 12 && text_of(file).starts_with("RIFF") && text_of(file).substr(8, 4) == "WEBP";
-        },
-    .dimensions =
+    .recognises = is_webp,
+    .read_info =
         [](Bytes file) {
           const WebPBitstreamFeatures features = features_of(file);
-          return Dimensions{features.width, features.height};
+          return ImageInfo{features.width, features.height};
         },
     .decode = decode,
     .orientation = orientation,

@@ -1,5 +1,7 @@
 #include "io/remote/http_attempt.h"
 
+#include <unistd.h>
+
 #include "core/fail.h"
 #include "core/text.h"
 #include "dlfeed/version.h"
@@ -18,6 +20,20 @@ Value info_of_handle(CURL* handle, CURLINFO what) {
   Value value{};
   curl_easy_getinfo(handle, what, &value);
   return value;
+}
+
+/// Null where libcurl's own choice will do. The copy in a wheel names a file of the machine that built it.
+const char* system_ca_bundle() {
+  static const char* const found = []() -> const char* {
+    // Those of Debian and Ubuntu, of Red Hat and Amazon Linux, of SUSE, and of the others.
+    constexpr std::array kBundles = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                     "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    const auto is_readable = [](const char* path) { return path != nullptr && access(path, R_OK) == 0; };
+    if (is_readable(curl_version_info(CURLVERSION_NOW)->cainfo)) return nullptr;
+    const auto* const bundle = std::ranges::find_if(kBundles, is_readable);
+    return bundle != kBundles.end() ? *bundle : nullptr;
+  }();
+  return found;
 }
 
 }  // namespace
@@ -56,7 +72,8 @@ HttpAttempt::HttpAttempt(CurlLoop& loop, TransferPtr transfer, std::string url, 
   set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, &pass_to<&HttpAttempt::take_body>);
   set(CURLOPT_WRITEDATA, this);
-  if (!request.ca_bundle.empty()) set(CURLOPT_CAINFO, request.ca_bundle.c_str());
+  if (const char* const bundle = request.ca_bundle.empty() ? system_ca_bundle() : request.ca_bundle.c_str())
+    set(CURLOPT_CAINFO, bundle);
   if (request.upload) {
     set(CURLOPT_CUSTOMREQUEST, "PUT");
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.upload->size()));

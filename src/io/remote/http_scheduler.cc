@@ -1,7 +1,5 @@
 #include "io/remote/http_scheduler.h"
 
-#include <sys/resource.h>
-
 #include <csignal>
 
 #include "core/fail.h"
@@ -39,13 +37,6 @@ std::string failure_of(const HttpRequest& request, std::string_view cause) {
 }
 
 }  // namespace
-
-std::size_t most_requests_in_flight() {
-  constexpr rlim_t kMost = 512;
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 8 * 3, 1, kMost);
-}
 
 HttpScheduler& HttpScheduler::of_process() {
   [[maybe_unused]] static const bool is_set_up = [] {

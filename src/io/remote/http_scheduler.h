@@ -7,11 +7,9 @@
 #include "io/remote/concurrency_limit.h"
 #include "io/remote/hedging_policy.h"
 #include "io/remote/http_attempt.h"
+#include "io/remote/traits.h"
 
 namespace dlfeed::io {
-
-/// The most requests that one host is sent at once. It leaves over half of the process's descriptors for other uses.
-std::size_t most_requests_in_flight();
 
 /// The one thread that makes all of a process's requests. It keeps each host within its limit, follows redirects,
 /// retries what fails transiently, and sends stragglers again. It starts at the first request, also in a forked child.

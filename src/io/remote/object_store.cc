@@ -52,20 +52,6 @@ class ObjectFile final : public RandomAccessFile {
 
 }  // namespace
 
-StorageTraits remote_traits() {
-  return {.latency = std::chrono::microseconds(100),
-          .widest_gap = std::uint64_t{16} << 10,
-          .largest_merged = std::uint64_t{8} << 20,
-          .most_in_flight = most_requests_in_flight(),
-          .is_remote = true};
-}
-
-std::uint64_t tag_of_etag(std::string_view etag) {
-  if (etag.starts_with("W/")) etag.remove_prefix(2);
-  if (etag.size() >= 2 && etag.starts_with('"')) etag = etag.substr(1, etag.size() - 2);
-  return etag.empty() ? 0 : checksum(bytes_of(etag)) | 1;
-}
-
 FileInfo info_in_head(const HttpHead& head, std::uint64_t size) {
   FileInfo info = {.type = FileType::kFile, .size = size, .tag = tag_of_etag(head.etag)};
   // Beside an ETag the time is left out: it differs among mirrors, and after the same bytes are uploaded again.

@@ -3,13 +3,9 @@
 #include "core/per_process.h"
 #include "io/remote/http_client.h"
 #include "io/remote/object_catalog.h"
+#include "io/remote/traits.h"
 
 namespace dlfeed::io {
-
-StorageTraits remote_traits();
-
-/// The `FileInfo::tag` of an ETag, however that is quoted.
-std::uint64_t tag_of_etag(std::string_view etag);
 
 /// The version of the object that a successful answer comes from. `size` is that of the whole object.
 FileInfo info_in_head(const HttpHead& head, std::uint64_t size);

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "io/remote/s3_store.h"
-#include "io/remote/web_store.h"
+#include "io/remote/stores.h"
+#include "io/remote/traits.h"
+#include "io/url.h"
 
 namespace dlfeed {
 namespace io {
@@ -61,11 +62,11 @@ FileSystemPtr remote_file_system(const std::vector<std::string>& urls, const Sto
     } else if (!scheme.empty() && scheme != "s3") {
       fail<ArgumentError>("Only s3://, http:// and https:// are built in. {}:// needs fsspec, from Python.", scheme);
     } else if (!stores.contains(scheme)) {
-      stores[scheme] = scheme.empty() ? local_file_system() : std::make_shared<io::S3Store>(options);
+      stores[scheme] = scheme.empty() ? local_file_system() : io::s3_store(options);
     }
   }
   if (web_urls.empty() && !options.headers.empty()) fail<ArgumentError>("`headers` is for http:// and https://.");
-  if (!web_urls.empty()) stores["http"] = stores["https"] = std::make_shared<io::WebStore>(web_urls, options);
+  if (!web_urls.empty()) stores["http"] = stores["https"] = io::web_store(web_urls, options);
   if (stores.empty()) fail<ArgumentError>("The list of sources is empty.");
   const bool has_one_kind = stores.size() == (web_urls.empty() ? 1 : 2);
   return has_one_kind ? stores.begin()->second : std::make_shared<io::RoutingFileSystem>(std::move(stores));

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "io/remote/object_store.h"
+#include "io/remote/percent_encoding.h"
 #include "io/url.h"
 
 namespace dlfeed::io {

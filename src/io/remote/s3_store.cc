@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/threads.h"
 #include "io/remote/aws_profile.h"
+#include "io/remote/percent_encoding.h"
 #include "io/remote/s3_answers.h"
 
 namespace dlfeed::io {

@@ -6,6 +6,7 @@
 
 #include "core/environment.h"
 #include "core/fail.h"
+#include "io/remote/percent_encoding.h"
 
 namespace dlfeed::io {
 namespace {

@@ -12,7 +12,7 @@ constexpr std::string_view kAnnotatedImage = "P5 4 3 255\nabcdefghijkl";
 // The JSON, and the choices.
 bool coco(Bytes input) {
   const auto parts = parts_of(input, 2);
-  if (!formats::detection::kCocoFormat.recognises({.start = text_of(parts[0])})) return false;
+  if (!formats::detection::kCocoFormat.recognises({.path = {}, .start = text_of(parts[0])})) return false;
   put_file("coco/a.pgm", bytes_of(kAnnotatedImage));
   return reads_whole(put_file("coco/instances.json", parts[0]), text_of(parts[1]));
 }

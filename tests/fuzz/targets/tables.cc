@@ -10,7 +10,7 @@ namespace {
 bool reads_table(const formats::Format& format, Bytes input) {
   const auto parts = parts_of(input, 2);
   const std::string_view file = text_of(parts[0]);
-  if (!format.recognises({.start = file})) return false;
+  if (!format.recognises({.path = {}, .start = file})) return false;
   const BlindChecksums blind;
   return reads_whole(put_file("tables/table", parts[0]), text_of(parts[1]));
 }

@@ -3,8 +3,9 @@
 import contextlib
 import copy
 import dataclasses
+import functools
 import itertools
-import numbers
+import operator
 import time
 from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any, NamedTuple
@@ -12,15 +13,13 @@ from typing import Any, NamedTuple
 import torch.utils.data
 
 from ..._callables import call_with_draws
-from ...errors import Error
+from ...errors import Skip
 from .. import _generators
 from .._deferred import Deferral, ImageCounts
 from .._transport import Channel, Sender
 from .._worker_process import HeapTrimmer, set_up_worker
 from .stacking import Stacker
-
-# As on the native path.
-_MOST_BAD_IN_A_ROW = 100
+from .stand_ins import Row, may_replace, stand_in
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,12 +31,13 @@ class ExactOptions:
 
 class Task(NamedTuple):
     """`indices` is one index for a loader with no batches. With `per_sample_seeds`, `key` and a sample's place give its
-    seed, and `place` is that of the first."""
+    seed, and `place` is that of the first. `pass_key` seeds the draws of stand-ins."""
 
     indices: Any
     number: int
     key: int | None
     place: int
+    pass_key: int
 
 
 class StreamState(NamedTuple):
@@ -137,26 +137,40 @@ class MapFetcher(Fetcher, torch.utils.data.Dataset[Fetched]):
     def _make_batch(self, task: Task, indices: Any, fetched: Fetched) -> Any:
         fetched.number = task.number
         if task.key is None:
-            samples = self._read_all(indices, fetched)
+            samples = self._read_all(task, indices, fetched)
         else:
             seeds = (_generators.mixed(task.key, place) for place in itertools.count(task.place))
-            samples = [self._read_or_replace(index, seed, fetched) for index, seed in zip(indices, seeds, strict=False)]
+            samples = self._read_each(task, indices, seeds, fetched)
             _generators.seed_globals(_generators.mixed(task.key, task.place, "collate_fn"))
         batch = self._collate(samples, fetched)
         if self._is_batched and isinstance(indices, Sized):
             fetched.samples = len(indices)  # `__getitems__` may give anything.
         return batch
 
-    def _read_all(self, indices: Any, fetched: Fetched) -> Any:
+    def _read_all(self, task: Task, indices: Any, fetched: Fetched) -> Any:
         if self._reads_many():
             try:
                 return self.dataset.__getitems__(indices)
-            except Exception:
-                if self._options.on_error == "raise":
+            except Exception as error:
+                if self._options.on_error == "raise" and not isinstance(error, Skip):
                     raise
-        elif self._options.on_error == "raise":
-            return [self.dataset[index] for index in indices]
-        return [self._read_or_replace(index, None, fetched) for index in indices]
+        return self._read_each(task, indices, itertools.repeat(None), fetched)
+
+    def _read_each(self, task: Task, indices: Any, seeds: Iterator[int | None], fetched: Fetched) -> list[Any]:
+        samples: list[Any] = []
+        read = self._read_one if self._reads_many() else functools.partial(operator.getitem, self.dataset)
+        for index, seed in zip(indices, seeds, strict=False):
+            try:
+                samples.append(read(index) if seed is None else self._read_seeded(index, seed))
+            except Exception as error:
+                if not may_replace(error, index, self._options.on_error):
+                    raise
+                row = Row(int(index), seed, _generators.mixed(task.pass_key, task.number, len(samples)), indices)
+                sample, warning = stand_in(error, row, self._read_seeded, len(self.dataset), self._options.on_error)
+                samples.append(sample)
+                fetched.skipped += 1
+                fetched.warnings = [*fetched.warnings, *([warning] if warning else [])]
+        return samples
 
     def _reads_many(self) -> bool:
         return self._is_batched and bool(getattr(self.dataset, "__getitems__", None))
@@ -169,27 +183,6 @@ class MapFetcher(Fetcher, torch.utils.data.Dataset[Fetched]):
             return self._read_one(index)
         _generators.seed_globals(seed)
         return call_with_draws(seed, False, self._read_one, index)
-
-    def _read_or_replace(self, index: Any, seed: int | None, fetched: Fetched) -> Any:
-        """With `on_error="skip"`, the next good sample of the dataset takes the place of one that raises."""
-        try:
-            return self._read_seeded(index, seed)
-        except Exception as error:
-            is_number = isinstance(index, numbers.Integral | torch.Tensor)
-            if self._options.on_error == "raise" or not is_number or isinstance(error, MemoryError):
-                raise
-            problem = f"sample {int(index)}: {type(error).__name__}: {error}"
-        size = len(self.dataset)
-        tries = min(_MOST_BAD_IN_A_ROW, size)
-        for later in range(1, tries):
-            with contextlib.suppress(Exception):
-                sample = self._read_seeded((int(index) + later) % size, seed)
-                fetched.skipped += 1
-                fetched.warnings = [*fetched.warnings, f"Skipped {problem}"]
-                return sample
-        raise Error(
-            f'{tries} samples in a row raised, which on_error="skip" does not pass over. The first was {problem}'
-        )
 
 
 class StreamFetcher(Fetcher, torch.utils.data.IterableDataset[Fetched | None]):

@@ -75,12 +75,8 @@ class Tasks:
     def _tasks_of(self, batches: Iterator[Any]) -> Iterator[Task]:
         self._follow_sampler()
         position = self._position
-        key = (
-            None
-            if self._seed is None
-            else _generators.mixed(self._seed, position.epoch, position.pass_number, self._rank)
-        )
-        tasks = self._undelivered(batches, key, position.batches, set(position.overtaken))
+        pass_key = _generators.mixed(self._seed or 0, position.epoch, position.pass_number, self._rank)
+        tasks = self._undelivered(batches, pass_key, position.batches, set(position.overtaken))
         with self._private_globals(), position.draws.phase("first batch", self._own):
             task = next(tasks, None)
         while task is not None:
@@ -90,14 +86,15 @@ class Tasks:
                 task = next(tasks, None)
 
     def _undelivered(
-        self, batches: Iterator[Any], key: int | None, delivered: int, overtaken: set[int]
+        self, batches: Iterator[Any], pass_key: int, delivered: int, overtaken: set[int]
     ) -> Iterator[Task]:
+        key = None if self._seed is None else pass_key
         place = 0
         for number, indices in enumerate(until_end(batches)):
             if number + 1 == delivered:
                 self._check_replay(indices)
             if number >= delivered or number in overtaken:
-                yield Task(indices, number, key, place)
+                yield Task(indices, number, key, place, pass_key)
             place += len(indices) if self._is_batched and isinstance(indices, Sized) else 1
 
     def _follow_sampler(self) -> None:

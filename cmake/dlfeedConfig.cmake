@@ -1,7 +1,0 @@
-include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
-if(dlfeed_missing)
-  dlfeed_describe_missing(dlfeed_NOT_FOUND_MESSAGE)
-  set(dlfeed_FOUND FALSE)
-  return()
-endif()
-include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)
