@@ -1,7 +1,8 @@
 add_library(dlfeed-program OBJECT open_flags.cc program.cc progress.cc)
 dlfeed_own_code(dlfeed-program)
 set_target_properties(dlfeed-program PROPERTIES UNITY_BUILD ${DLFEED_UNITY})
-target_link_libraries(dlfeed-program PUBLIC dlfeed::dlfeed CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(dlfeed-program PUBLIC dlfeed::static CLI11::CLI11 fmt::fmt)
+target_include_directories(dlfeed-program SYSTEM PUBLIC ${DLFEED_JSON_DIR})
 # Their own work is parsing and printing, and CLI11 takes long to optimise.
 target_compile_options(dlfeed-program PUBLIC -O1)
 
@@ -21,6 +22,6 @@ function(dlfeed_program name)
 endfunction()
 
 dlfeed_program(dl-convert convert.cc)
-dlfeed_program(dl-tune tune.cc)
+dlfeed_program(dl-tune tune.cc presets.cc)
 dlfeed_program(dl-inspect inspect.cc cell_tally.cc survey.cc survey_report.cc contact_sheet.cc overlay.cc)
 target_include_directories(dl-inspect SYSTEM PRIVATE ${DLFEED_STB_DIR})

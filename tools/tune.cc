@@ -5,12 +5,10 @@
 #include <unistd.h>
 
 #include <set>
-#include <utility>
 
 #include "core/fail.h"
-#include "core/roles.h"
 #include "core/terminal.h"
-#include "dlfeed/transforms.h"
+#include "tools/presets.h"
 #include "tools/program.h"
 #include "tools/progress.h"
 
@@ -64,35 +62,6 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--report", arguments.report, "Also write a page with charts")->option_text("FILE.html");
 }
 
-Steps steps_of(const std::string& preset, int size) {
-  using namespace transforms;
-  const Normalize normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225});
-  if (preset == "eval") return {Resize(size * 256 / 224), CenterCrop(size), normalize};
-  return {RandomResizedCrop(size), RandomHorizontalFlip(), normalize};
-}
-
-LoaderOptions loader_for(const Schema& schema, const Arguments& arguments) {
-  LoaderOptions loader = {.batch_size = 64, .shuffle = arguments.preset != "eval", .pin_memory = arguments.pin_memory};
-  if (arguments.preset == "none") return loader;
-  // Annotations go through the steps of their image.
-  std::vector<std::string> annotations;
-  for (const Field& field : schema.fields) {
-    if (field.annotation.role != Role::kPlain) annotations.push_back(field.name);
-  }
-  for (const Field& field : schema.fields) {
-    const bool is_pixels =
-        field.kind == Kind::kArray && field.dtype == DType::kUInt8 && field.shape.size() == 3 && field.shape[2] == 3;
-    if (field.annotation != Annotation() || !(field.kind == Kind::kImage || (is_pixels && !arguments.preset.empty())))
-      continue;
-    std::vector<std::string> key = std::exchange(annotations, {});
-    key.insert(key.begin(), field.name);
-    loader.transforms[key] = steps_of(arguments.preset, arguments.size);
-  }
-  if (loader.transforms.empty() && !arguments.preset.empty())
-    fail<ArgumentError>("--preset {} needs images, and the dataset has none. Use --preset none.", arguments.preset);
-  return loader;
-}
-
 DatasetPtr open_dataset(const Program& program, const Arguments& arguments) {
   return open({arguments.paths.begin(), arguments.paths.end()}, program.open_options());
 }
@@ -108,7 +77,9 @@ TuneResult run_trials(const DatasetPtr& dataset, const Arguments& arguments) {
     return !is_signalled();
   };
   defer_signals();
-  return tune(dataset, loader_for(dataset->schema(), arguments), options);
+  LoaderOptions loader = loader_for(dataset->schema(), arguments.preset, arguments.size);
+  loader.pin_memory = arguments.pin_memory;
+  return tune(dataset, loader, options);
 }
 
 /// Whether it is `module:function` or `file.py:function`, and no file has that name.

@@ -29,13 +29,14 @@ class Adviser {
     advice_.push_back(
         {"trainer",
          fmt::format("The trainer waits for data {:.0f}% of the time, so the loader is not what holds it back. On {} "
-                     "CPU(s) it could give about {:.0f} samples/s, and the trainer takes {:.0f}.",
+                     "CPU(s) it could give at most {:.0f} samples/s, and the trainer takes {:.0f}.",
                      100 * best_.wait_fraction, result_.cpus, most, wanted_)});
   }
 
   void on_storage() {
     const double bytes = static_cast<double>(best_.bytes_read) / static_cast<double>(best_.samples);
-    add("cache", rate_with(seconds_.busy() - seconds_.storage),
+    add_bound(
+        "cache", rate_with(seconds_.busy() - seconds_.storage),
         fmt::format("Keep a copy on a local disk, with dlfeed.open(..., cache_dir=FOLDER). The storage gives {}/s. "
                     "From the second epoch on:",
                     size_text(static_cast<std::uint64_t>(bytes * rate_))));
@@ -44,32 +45,35 @@ class Adviser {
   /// Fewer requests are worth having even where they would not raise the rate.
   void on_requests(const RequestStats& requests) {
     const double gain = is_storage() ? std::min(rate_with(seconds_.busy() - seconds_.storage), wanted_) / rate_ : 1;
-    const std::string bound = gain < kWorthSaying ? "" : fmt::format(" That may give up to {:.1f}x.", gain);
+    const std::string bound =
+        gain < kWorthSaying ? "" : fmt::format(" That gives at most about {:.1f}x, as an upper bound.", gain);
     if (requests.advised_cache_size) advice_.push_back({"cache", detail::advice_on_cache(requests) + bound, gain});
     if (requests.advised_block_size) advice_.push_back({"blocks", detail::advice_on_blocks(requests) + bound, gain});
   }
 
-  void on_shrinking(const Shrinking& shrinking) {
-    add("max-side", rate_after(shrinking),
-        fmt::format("Store smaller images, with dl-convert --max-side {}. They have {:.0f}% of the bytes, and small "
-                    "crops lose detail.{} Timed on a few samples:",
-                    shrinking.max_side, 100 / shrinking.fewer_bytes, shrinking.caveat));
+  void on_shrinking(const Shrinking& trial) {
+    add_trial("max-side", trial, rate_ * trial.fewer_bytes,
+              fmt::format("Store smaller images, with dl-convert --max-side {}. They have {:.0f}% of the bytes, and "
+                          "small crops lose detail.{}",
+                          trial.max_side, 100 / trial.fewer_bytes, trial.caveat));
   }
 
-  void on_repacking(const Recoding& repacking) {
-    add("repack", rate_after(repacking),
-        fmt::format(
-            "Store the same pixels in a faster form, with dl-convert --repack. Slow kinds of image take {:.0f}% "
-            "of the work now, and repacked ones have {:.0f}% of the bytes. Timed on a few samples:",
-            100 * repacking.slow_share, 100 / repacking.fewer_bytes));
+  void on_repacking(const ConversionTrial& trial) {
+    add_trial("repack", trial, rate_ * trial.fewer_bytes,
+              fmt::format("Store the same pixels in a faster form, with dl-convert --repack. Slow kinds of image take "
+                          "{:.0f}% of the work now, and repacked ones have {:.0f}% of the bytes.",
+                          100 * trial.slow_share, 100 / trial.fewer_bytes));
   }
 
-  void on_chunks(const Blocks& blocks) {
-    const double saved = (seconds_.reading + seconds_.storage) * (1 - 1 / static_cast<double>(blocks.samples));
-    add("chunks", rate_ * seconds_.busy() / (seconds_.busy() - saved),
-        fmt::format(
-            "Reading one sample unpacks {}. Rewrite the data with dl-convert, or shuffle it with dlfeed.BlockSampler:",
-            blocks.samples));
+  void on_chunks(const Blocks& blocks, const std::optional<ConversionTrial>& trial) {
+    const auto samples = static_cast<double>(blocks.samples);
+    const std::string text = fmt::format(
+        "Reading one sample unpacks {}. Shuffle it with dlfeed.BlockSampler, or rewrite it with dl-convert SOURCE "
+        "NEW.h5.",
+        blocks.samples);
+    if (trial) return add_trial("chunks", *trial, rate_ * samples, text);
+    const double saved = (seconds_.reading + seconds_.storage) * (1 - 1 / samples);
+    add_bound("chunks", rate_ * seconds_.busy() / (seconds_.busy() - saved), text + " That gives:");
   }
 
   void on_python() {
@@ -78,10 +82,10 @@ class Adviser {
     // Where it is nearly all of the work, the rate without it means nothing.
     if (result_.is_for_pytorch && python > 0.9 * seconds_.busy()) return;
     if (result_.is_for_pytorch) {
-      return add("python", rate_with(seconds_.busy() - python),
-                 fmt::format("The dataset's own code takes {:.0f}% of the workers' time. Do some of it once "
-                             "beforehand, or on the GPU. Without it:",
-                             100 * python / seconds_.busy()));
+      return add_bound("python", rate_with(seconds_.busy() - python),
+                       fmt::format("The dataset's own code takes {:.0f}% of the workers' time. Do some of it once "
+                                   "beforehand, or on the GPU. Without it:",
+                                   100 * python / seconds_.busy()));
     }
     // The best settings may have one worker just because a second would only wait.
     const double waiting = gil_share(std::ranges::max(result_.results, {}, gil_share));
@@ -90,7 +94,8 @@ class Adviser {
             ? fmt::format(" It holds the GIL, for which more workers only queue, up to {:.0f}% of their time.",
                           100 * waiting)
             : "";
-    add("python", rate_with(seconds_.busy() - python - seconds_.storage),
+    add_bound(
+        "python", rate_with(seconds_.busy() - python - seconds_.storage),
         fmt::format("A Python step or map takes {:.0f}% of the workers' time.{} Use dlfeed's own steps, or do it on "
                     "the GPU. Without it:",
                     100 * python / seconds_.busy(), gil));
@@ -104,13 +109,13 @@ class Adviser {
     const bool tried_all = std::ranges::any_of(
         result_.results, [&](const Measurement& each) { return each.settings.num_workers >= result_.cpus; });
     if (!tried_all)
-      return add("workers", rate_ * cpus_ / workers,
-                 fmt::format("Use all {} CPUs that this rank has, with as many workers:", result_.cpus));
+      return add_bound("workers", rate_ * cpus_ / workers,
+                       fmt::format("Use all {} CPUs that this rank has, with as many workers:", result_.cpus));
     if (workers < 0.75 * cpus_) return;
     const double cores = result_.step ? std::ceil(cpus_ * wanted_ / rate_) : 2 * cpus_;
-    add("cores", rate_ * cores / cpus_,
-        fmt::format("Give this rank more cores: each of its {} makes {:.0f} samples/s. With {:.0f}:", result_.cpus,
-                    rate_ / cpus_, cores));
+    add_bound("cores", rate_ * cores / cpus_,
+              fmt::format("Give this rank more cores: each of its {} makes {:.0f} samples/s. With {:.0f}:",
+                          result_.cpus, rate_ / cpus_, cores));
   }
 
   std::vector<Advice> sorted() && {
@@ -129,18 +134,24 @@ class Adviser {
            static_cast<double>(best_.samples) / std::max(work, 1e-9);
   }
 
-  double rate_after(const Recoding& recoding) const {
-    if (!is_storage()) return recoding.less_work * rate_;
-    return std::min(recoding.less_work * rate_with(seconds_.busy() - seconds_.storage), rate_ * recoding.fewer_bytes);
+  /// The trial ran on a local disk. So where the storage is the limit, it gives only a bound, and `storage_rate` is
+  /// another.
+  void add_trial(const char* kind, const ConversionTrial& trial, double storage_rate, const std::string& text) {
+    if (is_storage()) return add_bound(kind, std::min(trial.samples_per_second, storage_rate), text + " That gives:");
+    add({kind, fmt::format("{} Tried on {} converted samples:", text, trial.samples), trial.faster, true});
   }
 
-  void add(const char* kind, double rate, const std::string& text) {
-    const double gain = std::min(rate, wanted_) / rate_;
-    if (gain < kWorthSaying && rate < wanted_) return;
-    advice_.push_back({kind,
-                       fmt::format("{} about {:.1f}x, or {:.0f} samples/s{}.", text, gain, gain * rate_,
-                                   rate >= wanted_ ? ", which is all that the trainer takes" : ""),
-                       gain});
+  void add_bound(const char* kind, double rate, const std::string& text) { add({kind, text, rate / rate_}); }
+
+  /// Ends the text with the gain, if that is worth saying.
+  void add(Advice advice) {
+    const bool feeds_trainer = advice.gain * rate_ >= wanted_;
+    if (feeds_trainer) advice.gain = wanted_ / rate_;
+    if (advice.gain < kWorthSaying && !feeds_trainer) return;
+    advice.text += fmt::format(" {}{:.1f}x, or {:.0f} samples/s{}{}.", advice.is_measured ? "" : "at most about ",
+                               advice.gain, advice.gain * rate_, advice.is_measured ? "" : ", as an upper bound",
+                               feeds_trainer ? ", which is all that the trainer takes" : "");
+    advice_.push_back(std::move(advice));
   }
 
   const TuneResult& result_;
@@ -154,17 +165,16 @@ class Adviser {
 
 }  // namespace
 
-std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const std::optional<Shrinking>& shrinking,
-                           const std::optional<Recoding>& repacking) {
+std::vector<Advice> advise(const TuneResult& result, const Blocks& blocks, const Conversions& conversions) {
   Adviser adviser(result);
   if (result.best->requests) adviser.on_requests(*result.best->requests);
   if (result.bottleneck == Bottleneck::kTrainer) {
     adviser.on_trainer();
     return std::move(adviser).sorted();
   }
-  if (blocks.most_at_once) adviser.on_chunks(blocks);
-  if (shrinking) adviser.on_shrinking(*shrinking);
-  if (repacking) adviser.on_repacking(*repacking);
+  if (blocks.most_at_once) adviser.on_chunks(blocks, conversions.rechunking);
+  if (conversions.shrinking) adviser.on_shrinking(*conversions.shrinking);
+  if (conversions.repacking) adviser.on_repacking(*conversions.repacking);
   if (result.bottleneck == Bottleneck::kStorage) {
     if (!result.best->requests) adviser.on_storage();
   } else {

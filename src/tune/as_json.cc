@@ -46,7 +46,8 @@ std::string TuneResult::json() const {
               {"stopped", stopped}};
   for (const Measurement& each : results) all["results"].push_back(json_of(each));
   for (const Advice& each : advice)
-    all["advice"].push_back({{"kind", each.kind}, {"text", each.text}, {"gain", each.gain}});
+    all["advice"].push_back(
+        {{"kind", each.kind}, {"text", each.text}, {"gain", each.gain}, {"measured", each.is_measured}});
   if (is_for_pytorch) {  // Its `prefetch_factor` counts otherwise, and is not tuned.
     for (Json& each : all["results"]) each.erase("prefetch");
     if (best) all["best"].erase("prefetch");

@@ -189,6 +189,7 @@ Stats Trials::run(Record& record) {
                                static_cast<double>(std::max<std::uint64_t>(after.samples_fetched, 1));
   add_difference(sum.seconds, after, before);
   reads_in_flight_ = std::max(reads_in_flight_, after.io_depth);
+  slow_share_ = after.slow_images.share;
   return after;
 }
 

@@ -25,6 +25,8 @@ class Trials final : public Bench {
   bool is_cold() const { return is_cold_; }
   /// The longer side of the images in a batch, or 0.
   std::int64_t side_in_batch() const { return side_in_batch_; }
+  /// `SlowImageStats::share` in the latest trial.
+  double slow_share() const { return slow_share_; }
   /// Throws Stopped.
   void report_progress(const TuneSettings& settings) const;
 
@@ -46,6 +48,7 @@ class Trials final : public Bench {
   std::uint64_t trials_ = 0;
   std::size_t reads_in_flight_ = 0;
   std::int64_t side_in_batch_ = 0;
+  double slow_share_ = 0;
 };
 
 }  // namespace dlfeed::tuning

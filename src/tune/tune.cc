@@ -86,10 +86,14 @@ TuneResult tuning::tune(const DatasetPtr& dataset, const LoaderOptions& loader, 
   if (result.results.empty()) return result;
 
   choose_best(result, chosen);
-  const bool may_recode = !result.stopped && result.bottleneck != Bottleneck::kTrainer;
-  const auto shrinking = try_shrinking(*dataset, loader, may_recode ? trials.side_in_batch() : 0, clock);
-  result.advice =
-      advise(result, dataset->blocks(), shrinking, may_recode ? try_repacking(*dataset, loader, clock) : std::nullopt);
+  Conversions conversions;
+  try {
+    if (!result.stopped && result.bottleneck != Bottleneck::kTrainer)
+      conversions = try_conversions(dataset, loader, result.best->settings, trials.side_in_batch(), options, clock);
+  } catch (const Stopped&) {
+    result.stopped = true;
+  }
+  result.advice = advise(result, dataset->blocks(), conversions);
   return result;
 }
 
@@ -109,7 +113,7 @@ TuneResult tuning::tune_pytorch_loader(const RunTrial& run_trial, const TuneOpti
   if (result.results.empty()) return result;
 
   choose_best(result, chosen);
-  result.advice = advise(result, {}, std::nullopt, std::nullopt);
+  result.advice = advise(result, {}, {});
   return result;
 }
 

@@ -5,7 +5,8 @@
 #include "tune/trial_log.h"
 
 /// The parts of this folder fit together so: the `search` chooses the settings to try, and `Trials` measures each with
-/// a real loader. `advise` says what would help beyond the settings, and the `as_*` files format the result.
+/// a real loader. `try_conversions` measures other ways to store the data, `advise` says what would help, and the
+/// `as_*` files format the result.
 namespace dlfeed::tuning {
 
 /// `dlfeed::tune`, with the clock that it measures by. Tests pass a simulated one.

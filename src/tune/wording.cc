@@ -53,10 +53,14 @@ std::string time_text(Seconds time) {
 }
 
 std::string conditions_of(const TuneResult& result) {
-  return fmt::format("This rank has {} CPU(s). {} {}{}", result.cpus, source_of_data(result),
-                     result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
-                                 : "Batches were taken as fast as they came.",
-                     result.stopped ? " Tuning was stopped early." : "");
+  const bool has_many_workers = result.best && result.best->settings.num_workers > 2 * result.cpus;
+  return fmt::format(
+      "This rank has {} CPU(s).{} {} {}{}", result.cpus,
+      has_many_workers ? " Many more workers pay only while they wait, or other processes are busy." : "",
+      source_of_data(result),
+      result.step ? fmt::format("The trainer took {} a step.", time_text(*result.step))
+                  : "Batches were taken as fast as they came.",
+      result.stopped ? " Tuning was stopped early." : "");
 }
 
 std::string verdict_of(const TuneResult& result) {

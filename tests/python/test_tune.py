@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from faults import make_source
-from making import DL_CONVERT, in_terminal, run_program
+from making import DL_CONVERT, encode, in_terminal, photo, run_program, write
+from objects import coco_contents, write_coco
 from playwright.sync_api import sync_playwright
 
 import dlfeed
@@ -167,3 +168,51 @@ def test_the_report_in_a_browser(photo_folder, tmp_path):
 def test_the_best_settings_go_with_the_callers_timeout(numbers):
     result = dlfeed.tune(numbers, 2, timeout=60, step_ms=5, seconds=0.5)
     assert min(each["num_workers"] for each in result["results"]) == 1
+
+
+def uneven(folder, make_sample):
+    write(folder / "uneven.lmdb", [make_sample(size) for size in range(20, 30)])
+    return [folder / "uneven.lmdb"]
+
+
+def coco(folder):
+    return [write_coco(folder, coco_contents())]
+
+
+def tokens(folder):
+    np.arange(5000, dtype=np.uint16).tofile(folder / "tokens.bin")
+    return [folder / "tokens.bin", "--dtype", "uint16"]
+
+
+KINDS = {
+    "graphs": lambda folder: uneven(folder, lambda n: {"x": np.ones((n, 4)), "edges": np.zeros((2, 2 * n), int)}),
+    "volumes": lambda folder: uneven(folder, lambda n: {"scan": np.ones((n, n + 1, n + 2), np.int16)}),
+    "text": lambda folder: uneven(folder, lambda n: {"text": "a" * n, "words": ["a"] * n, "tokens": np.arange(n)}),
+    "pixels": lambda folder: uneven(folder, lambda n: {"image": np.zeros((n, 2 * n, 3), np.uint8)}),
+    "whole photos": lambda folder: [
+        *uneven(folder, lambda n: {"image": encode(photo(n, 9), "JPEG")}),
+        "--preset",
+        "none",
+    ],
+    "boxes and masks": lambda folder: [*coco(folder), "--field", "image", "--field", "boxes", "--field", "masks"],
+    "whole masks": lambda folder: [*coco(folder), "--field", "image", "--field", "masks", "--preset", "none"],
+    "tokens": tokens,
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_runs_on_every_kind_of_dataset(tmp_path, kind):
+    tuning = tune(*KINDS[kind](tmp_path), "--workers", "1", "--batch-size", "4", "--seconds", "0.3")
+    assert tuning["results"][0]["samples"] >= 8
+
+
+def test_a_conversion_is_tried_on_a_ragged_dataset_and_leaves_no_file(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    file = encode(photo(900, 700), "PNG")
+    dataset = write(tmp_path / "a.lmdb", [{"image": file, "edges": np.zeros((2, n), int)} for n in range(1, 5)])
+    options = {"transforms": {"image": [T.Resize((8, 8))]}, "ragged": ["edges"]}
+    advice = {each["kind"]: each for each in dlfeed.tune(dataset, 2, num_workers=1, seconds=0.5, **options)["advice"]}
+    assert advice["max-side"]["measured"]
+    assert all(("upper bound" in each["text"]) != each["measured"] for each in advice.values())
+    assert not list(temporary.iterdir())

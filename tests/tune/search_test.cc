@@ -83,3 +83,33 @@ TEST_CASE("the search finds the prefetch, the reads in flight and the batch size
   tuning::search({{64, 2}, 2, {0, 1, 2}, {64, 32, 128}}, simulation, chosen);
   CHECK(chosen == TuneSettings{128, 2, 6, 32});
 }
+
+TEST_CASE("on a busy machine the search keeps the defaults that are as good as any") {
+  constexpr int kRuns = 200;
+  int kept = 0;
+  for (std::uint64_t seed = 0; seed < kRuns; ++seed) {
+    // Another process takes up to half of the time of one trial in three.
+    const Curve curve = [rng = Rng{seed, 1}](const TuneSettings& settings) mutable {
+      return curve_with(2, 0)(settings) * (rng.chance(1.0 / 3) ? rng.uniform(0.5, 1) : 1);
+    };
+    Simulation simulation(curve, seed, 42);
+    TuneSettings chosen;
+    tuning::search({{64, 2}, 2}, simulation, chosen);
+    kept += chosen == TuneSettings{64, 2} ? 1 : 0;
+  }
+  CHECK(kept >= 0.85 * kRuns);
+}
+
+TEST_CASE("beside a busy process the search finds the workers that win their share of the CPUs") {
+  // The scheduler gives each thread the same time.
+  const Curve curve = [](const TuneSettings& settings) {
+    const double workers = std::max(static_cast<double>(settings.num_workers), 1.0);
+    return 2 * workers / (workers + 1);
+  };
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Simulation simulation(curve, seed);
+    TuneSettings chosen;
+    tuning::search({{64, 2}, 2}, simulation, chosen);
+    CHECK(curve(chosen) >= 0.9 * curve({64, 16}));
+  }
+}

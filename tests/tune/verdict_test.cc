@@ -68,6 +68,8 @@ TEST_CASE("storage with little bandwidth is the bottleneck, and a cache is the c
   CHECK(result.bottleneck == Bottleneck::kStorage);
   CHECK(result.cold);
   CHECK(advice_of_kind(result, "cache").gain > 12);
+  CHECK_FALSE(advice_of_kind(result, "cache").is_measured);
+  CHECK(has(advice_of_kind(result, "cache").text, "upper bound"));
   for (const Measurement& each : result.results) CHECK(std::ranges::max(each.rates) < 1.25 * 1'250'000 / kBytesInRow);
 
   CHECK(tuning::tune(cached, loader, {.num_workers = {1, 2}, .time = 1s}, clock).bottleneck == Bottleneck::kCpu);
@@ -127,16 +129,17 @@ TEST_CASE("PNGs should be repacked, and baseline JPEGs not") {
                  text_of(is_png ? image::encode_png(pixels, 1, scratch) : image::encode_jpeg(pixels, 80, 1, scratch))));
   const SimulatedClock clock;
   const LoaderOptions loader = {.batch_size = 2, .map = native_work(clock, 1ms)};
-  std::optional<tuning::Recoding> repacking = tuning::try_repacking(*open(folder.path()), loader, clock);
-  REQUIRE(repacking.has_value() == is_png);
+  const DatasetPtr dataset = open(folder.path());
+  tuning::Conversions tried = tuning::try_conversions(dataset, loader, {2, 1}, 0, {.time = 1s}, clock);
+  REQUIRE(tried.repacking.has_value() == is_png);
   if (!is_png) return;
-  CHECK(repacking->slow_share > 0);
-  CHECK(repacking->fewer_bytes > 1 / 1.3);
+  CHECK(tried.repacking->slow_share > 0);
+  CHECK(tried.repacking->fewer_bytes > 1 / 1.3);
 
   // Decoding takes no time on this clock.
-  repacking->less_work = 4;
-  TuneResult result = tuning::tune(open(folder.path()), loader, {.num_workers = {1}, .time = 1s}, clock);
-  result.advice = tuning::advise(result, {}, std::nullopt, repacking);
+  tried.repacking->faster = 4;
+  TuneResult result = tuning::tune(dataset, loader, {.num_workers = {1}, .time = 1s}, clock);
+  result.advice = tuning::advise(result, {}, tried);
   CHECK(has(advice_of_kind(result, "repack").text, "dl-convert --repack"));
   CHECK(std::lround(advice_of_kind(result, "repack").gain) == 4);
 }
@@ -148,6 +151,10 @@ TEST_CASE("chunks that span samples should be rewritten") {
   };
   const SimulatedClock clock;
   const auto dataset = std::make_shared<Chunked>(2048, [&](std::uint64_t /*index*/) { clock.sleep_for(2ms); });
-  const TuneResult result = tuning::tune(dataset, {.batch_size = 8}, {.num_workers = {1, 2}, .time = 1s}, clock);
-  CHECK(result.advice.at(0).kind == "chunks");
+  const TuneResult result = tuning::tune(dataset, {.batch_size = 8, .map = native_work(clock, 250us)},
+                                         {.num_workers = {1}, .time = 6s}, clock);
+  const Advice advice = advice_of_kind(result, "chunks");
+  CHECK(advice.is_measured);
+  // A sample takes 2 ms to read and 0.25 ms in the map, and then only the latter.
+  CHECK(std::lround(advice.gain) == 9);
 }
