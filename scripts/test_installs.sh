@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Installs a copy of the working tree in each way that docs/guides/install.md gives, and runs the main job. Name ways to run only those:
 #   scripts/test_installs.sh [missing] [cmake] [pkg-config] [fetch-content] [git] [sdist] [wheel] [wheel-root]
-#                            [clang] [aarch64] [fresh-demo] [fresh-root]
+#                            [conda] [clang] [aarch64] [fresh-demo] [fresh-root]
 # It works in DLFEED_INSTALLS_DIR, or else ~/.cache/dlfeed-installs, and keeps what makes the next run quick.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 
 ways=("$@")
-((${#ways[@]} > 0)) || ways=(missing cmake pkg-config fetch-content git sdist wheel wheel-root clang aarch64 fresh-root)
+((${#ways[@]} > 0)) || ways=(missing cmake pkg-config fetch-content git sdist wheel wheel-root conda clang aarch64 fresh-root)
 for way in "${ways[@]}"; do
   [[ -f $checkout/tests/install/ways/$way.sh ]] || { sed -n '2,5s/^# //p' "$0" >&2 && exit 2; }
 done

@@ -4,7 +4,6 @@
 work=$DLFEED_INSTALLS_DIR
 tree=$work/source
 pictures=$work/pictures
-# The system's own, so that the wheel suits a root of the same Debian.
 python=/usr/bin/python3
 
 draw_pictures() {
@@ -45,6 +44,14 @@ pip_install_and_run() {
   venv/bin/pip install --quiet --no-cache-dir "$1"
   run_programs venv/bin
   train_in_python venv/bin/python "$tree/examples/train.py" train.lmdb
+}
+
+# Sets `wheel` to DLFEED_WHEEL, or to one that it builds for that version of Python.
+get_wheel() {
+  wheel=${DLFEED_WHEEL:-}
+  [[ -z $wheel ]] || return 0
+  CMAKE_ARGS='' PYTHON_VERSION=$1 "$tree/scripts/build_wheel.sh" "$PWD/dist" 2>build.txt || { cat build.txt >&2 && return 1; }
+  wheel=$(realpath dist/*.whl)
 }
 
 # Installs the library and the programs into `prefix`, by way of another folder, since a prefix may be moved.

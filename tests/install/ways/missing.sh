@@ -16,5 +16,9 @@ grep -A 3 'dlfeed needs oneTBB' one.txt
 
 # With everything hidden, CMake must ask for just what the scripts install.
 mkdir empty
-diff <(PKG_CONFIG_LIBDIR=$PWD/empty packages_named all -DDLFEED_PYTHON=ON -DCMAKE_FIND_ROOT_PATH="$PWD/empty" \
+diff <(PKG_CONFIG_LIBDIR=$PWD/empty packages_named all -DDLFEED_COMPONENTS=ON -DDLFEED_PYTHON=ON -DCMAKE_FIND_ROOT_PATH="$PWD/empty" \
   -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY) <(printf '%s\n' "${libraries[@]}" python3-dev | sort)
+
+# A component whose library is missing is left out, unless it is asked for.
+expect '^-- dlfeed leaves out gif, which needs libgif-dev$' cmake -S "$tree" -B without -Ddlfeed_gif_file=OFF
+diff <(packages_named asked -Ddlfeed_gif_file=OFF -DDLFEED_WITH_GIF=ON) <(echo libgif-dev)

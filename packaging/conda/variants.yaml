@@ -1,0 +1,5 @@
+python: ["3.12.* *_cpython"]
+cxx_compiler: [gxx]
+cxx_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
