@@ -1,1 +1,0 @@
-"""A real model on a real GPU, fed by each loader."""
