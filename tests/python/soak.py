@@ -1,5 +1,5 @@
-"""Runs random jobs for a long time, with breaks, resumes, kept batches and faults, and checks every batch against a
-loader with no threads. It fails at the first difference, and if threads, descriptors or memory grow. SIGTERM ends
+"""Runs random jobs for a long time, with breaks, resumes, kept batches and faults, on files, on S3 and on the exact
+path, and checks every batch. It fails at the first difference, and if threads, descriptors or memory grow. SIGTERM ends
 it early, with its figures.
 
     LD_PRELOAD=build/python/tests/libfaults.so build/venv/bin/python tests/python/soak.py --seconds 3600
@@ -24,10 +24,17 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
+import torch
 from faults import Faults
+from soak_exact import ExactJobs
 from soak_jobs import Job
 from soak_sources import SOURCES, write_sources
+from soak_store import faulty_store
 from soak_trainer import END, Trainer, digest
+
+import dlfeed
+from dlfeed.torch import DataLoader
 
 FAULTS = [
     {},
@@ -41,11 +48,11 @@ FAULTS = [
     {"failures": 3, "code": errno.ETIMEDOUT, "delay_microseconds": 500},
     {"failures": 1, "code": errno.EACCES},
 ]
-EXPECTED_WARNINGS = "Skipped|.* is compressed as a whole|.* Shuffled reading decompresses"
+EXPECTED_WARNINGS = "Skipped|.* is compressed as a whole|.* Shuffled reading decompresses|This DataLoader will"
 MOST_KEPT = 24
 # One loader lives through the whole soak, since closing would free what a loader leaks.
 LASTING = {"num_workers": 3, "io_depth": 4}
-MOST_GROWTH_MB = {"heap_mb": 2, "resident_mb": 32}
+MOST_GROWTH_MB = {"heap_mb": 2, "resident_mb": 32, "exact_workers_mb": 32, "descriptors": 8}
 # A longer gap between two batches means that the process was stopped, and does not count.
 LONGEST_GAP_SECONDS = 5
 
@@ -62,6 +69,15 @@ class HeapFigures(ctypes.Structure):
 mallinfo2 = ctypes.CFUNCTYPE(HeapFigures)(("mallinfo2", ctypes.CDLL(None)))
 
 
+def open_descriptors():
+    """Without sockets, because the connections to S3 are kept for later."""
+    targets = []
+    for name in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(f"/proc/self/fd/{name}"))
+    return sum(not target.startswith("socket:") for target in targets)
+
+
 def census(most_threads):
     """Threads that were left behind in a read get some time to end."""
     gc.collect()
@@ -73,14 +89,14 @@ def census(most_threads):
     heap = mallinfo2()
     return {
         "threads": threads,
-        "descriptors": len(os.listdir("/proc/self/fd")),
+        "descriptors": open_descriptors(),
         "heap_mb": round((heap.uordblks + heap.hblkhd) / 1e6, 2),
         "resident_mb": round(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6, 1),
     }
 
 
 class Soak:
-    def __init__(self, root, seed, cores):
+    def __init__(self, root, store, seed, cores):
         self.rng = random.Random(seed)
         self.counts = collections.Counter()
         self.seconds = 0
@@ -89,6 +105,7 @@ class Soak:
         shutil.copytree(root / "clean", root / "faulty")
         self._clean = {source: source.open(root / "clean", seek_memory=0) for source in SOURCES}
         self._faulty = {source: source.open(root / "faulty") for source in SOURCES}
+        self._store = store
         self._faults = Faults.of_process().start(root / "faulty")
         self._errors_due = 0
         self._kept = []
@@ -102,12 +119,15 @@ class Soak:
         return self._clean[source]
 
     def dataset(self, source):
-        """One that has been open all along, or a new one, perhaps with a cache that fills up or does not."""
+        """One that has been open all along, or a new one, perhaps in S3, or with a cache that fills up or does not."""
         if self.rng.random() < 0.5:
             return self._faulty[source]
         self.counts["opens"] += 1
         size = self.rng.choice([None, None, "200kB", "50MB"])
         cache = {"cache_dir": self._root / f"cache-{size}", "cache_size": size} if size else {}
+        if self.rng.random() < 0.4:
+            self.counts["opens in S3"] += 1
+            return source.open("s3://clean", storage_options=self._store, **cache)
         return source.open(self._root / "faulty", **cache)
 
     def change_faults(self):
@@ -175,19 +195,27 @@ def spread(censuses):
     return {name: [f(each[name] for each in censuses) for f in (min, statistics.median, max)] for name in censuses[0]}
 
 
-def run(root, seconds, seed, cores):
+def run(root, store, seconds, seed, cores):
     """Returns the figures. Those of resources are the least, the median and the most."""
+    # These start the threads and open the descriptors that stay for the whole process.
+    (root / "first").mkdir()
+    np.save(root / "first/numbers.npy", np.arange(4))
+    list(DataLoader(dlfeed.open("s3://first/numbers.npy", storage_options=store), native=False, num_workers=1))
     before = census(sys.maxsize)
-    soak, censuses = Soak(root, seed, cores), []
+    soak, censuses = Soak(root, store, seed, cores), []
+    exact = ExactJobs(soak, root / "clean")
+    most_threads = census(sys.maxsize)["threads"] + sum(LASTING.values())
     lasting = Trainer(soak, Job.lasting(), **LASTING)
     stopped = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopped.set())
     while not censuses or (soak.seconds < seconds and not stopped.is_set()):
+        exact.run_round()
         soak.run_jobs(lasting)
-        censuses.append(census(before["threads"] + sum(LASTING.values())))
+        censuses.append(census(most_threads) | {"exact_workers_mb": exact.workers_mb()})
         print(f"{soak.seconds:.0f} s, {soak.counts['batches']} batches: {censuses[-1]}", file=sys.stderr)
     lasting.finish()
     del lasting
+    exact.close()
     soak.close()
     after = census(before["threads"])
 
@@ -212,8 +240,9 @@ def main():
     parser.add_argument("--cores", type=float, help="sleep so as to use no more CPU time than that, such as 0.5")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", EXPECTED_WARNINGS)
-    with tempfile.TemporaryDirectory() as folder:
-        figures = run(Path(folder), arguments.seconds, arguments.seed, arguments.cores)
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder, faulty_store(folder) as store:
+        figures = run(Path(folder), store, arguments.seconds, arguments.seed, arguments.cores)
     print(json.dumps(figures))
 
 

@@ -110,7 +110,7 @@ class Job:
             "batch_size": rng.choice([1, 2, 3, 5] if "web.tar.gz" in source.paths else [1, 3, 4, 8, 8, 16, 32]),
             "fields": [*fields, "_index", "_valid"],
             "last_batch": rng.choice(["keep", "drop", "pad"]),
-            "on_error": rng.choice(["raise", "skip"]),
+            "on_error": rng.choice(["raise", "skip", "resample"]),
         }
         size = rng.choice([1, 1, 2, 3])
         ranks = {"rank": rng.randrange(size), "world_size": size, "tail": rng.choice(["pad", "drop", "exact"])}

@@ -26,7 +26,7 @@ class Source:
 
     def open(self, root, **options):
         renamed = {"masks": {"mask": "image"}}
-        parts = [dlfeed.open(root / path, renamed.get(path), **options) for path in self.paths]
+        parts = [dlfeed.open(f"{root}/{path}", renamed.get(path), **options) for path in self.paths]
         return parts[0] if len(parts) == 1 else dlfeed.zip(parts)
 
 

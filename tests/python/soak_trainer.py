@@ -92,6 +92,9 @@ class Trainer:
         self._soak.counts["stops on hung storage"] += hangs
         stats = self._loader.stats()
         self._soak.counts.update({f"JPEGs {path}": count for path, count in stats["jpeg"].items()})
+        if stats["requests"]:
+            self._soak.counts["batches from S3"] += stats["batches"]
+            self._soak.counts["retries of requests"] += stats["requests"]["retries"]
         self._soak.counts["loaders reading ahead"] += stats["io_depth"] > 0
         with self._soak.hung() if hangs else contextlib.nullcontext():
             if self._rng.random() < 0.7:

@@ -15,3 +15,4 @@ def test_a_round_of_the_soak_finds_no_fault():
     assert figures["loaders"] > len(SOURCES)
     assert figures["batches"] > 300
     assert all(figures[name] > 0 for name in ["breaks", "resumes", "kept batches", "faults", "iterations"])
+    assert all(figures[name] > 0 for name in ["batches from S3", "exact batches", "exact resumes"])
