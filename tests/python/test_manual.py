@@ -164,6 +164,12 @@ def test_the_guide_to_graphs_trains(run):
     assert (x.shape, sorted(y[graph_of_node[edges[0]]])) == ((3, 2), [1, 2, 2])
 
 
+def test_short_clips_are_rejected(run):
+    dataset = dlfeed.from_table({"audio": [np.zeros(length, np.float32) for length in [16_000, 5] * 100]})
+    batches = list(run("docs/reference/python.md", "only_long_clips", dataset=dataset)["loader"])
+    assert np.concatenate([batch["audio_length"] for batch in batches]).tolist() == [16_000] * 200
+
+
 def test_the_writer_writes(run):
     run("docs/reference/python.md", "Writer", array=np.arange(3), jpeg_bytes=encode(photo(9, 7), "JPEG"))
     [batch] = dlfeed.Loader(dlfeed.open("a.lmdb"))
@@ -201,9 +207,11 @@ def test_evaluation_counts_each_sample_once(run, photos, monkeypatch):
 
 
 def test_the_cpp_guide_quotes_the_examples_that_the_package_test_runs():
-    examples = " ".join(" ".join(path.read_text().split()) for path in (ROOT / "examples").glob("*.cc"))
+    examples = " ".join(
+        " ".join(path.read_text().split()) for path in (ROOT / "examples").rglob("*") if path.suffix in (".cc", ".h")
+    )
     quoted = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/guides/cpp.md").read_text(), re.MULTILINE | re.DOTALL)
-    assert [" ".join(code.split()) in examples for code in quoted] == [True, True]
+    assert [" ".join(code.split()) in examples for code in quoted] == [True] * 4
 
 
 def test_stats_are_printed_and_logged(run, photos, capsys):
