@@ -114,6 +114,7 @@ class Converter {
   template <typename Indices>
   Converted convert(const Indices& indices_of, std::uint64_t most, const std::filesystem::path& path,
                     ConvertOptions options) const {
+    options.jobs = std::max<std::size_t>(settings_.num_workers, 1);
     const auto run = [&](std::uint64_t count, std::optional<detail::TimePoint> start) {
       options.progress = [&](const Progress& now) {
         if (start && now.done < count && clock_.now() - *start > kTimeToConvert * options_.time)
