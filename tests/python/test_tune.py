@@ -211,6 +211,7 @@ def test_a_conversion_is_tried_on_a_ragged_dataset_and_leaves_no_file(tmp_path, 
     monkeypatch.setenv("TMPDIR", str(temporary))
     file = encode(photo(900, 700), "PNG")
     dataset = write(tmp_path / "a.lmdb", [{"image": file, "edges": np.zeros((2, n), int)} for n in range(1, 5)])
+    list(dataset)  # From a cold disk, the trial would give only a bound.
     options = {"transforms": {"image": [T.Resize((8, 8))]}, "ragged": ["edges"]}
     advice = {each["kind"]: each for each in dlfeed.tune(dataset, 2, num_workers=1, seconds=0.5, **options)["advice"]}
     assert advice["max-side"]["measured"]
