@@ -72,7 +72,6 @@ class AvifFile {
   Handle<avifDecoder, avifDecoderDestroy> decoder_;
 };
 
-/// The box that opens the file lists the formats that it conforms to.
 /// AVIF states a turn and then a mirroring, in place of EXIF's orientation.
 int orientation(Bytes file) {
   // By quarter turns anticlockwise; and by no mirroring, that of top and bottom, or that of left and right.

@@ -17,6 +17,7 @@ inline bool is_webp(Bytes file) {
   return file.size() >= 12 && text_of(file).starts_with("RIFF") && text_of(file).substr(8, 4) == "WEBP";
 }
 
+/// The box that opens the file lists the formats that it conforms to.
 inline bool is_avif(Bytes file) {
   if (file.size() < 12 || text_of(file).substr(4, 4) != "ftyp") return false;
   const std::string_view box = text_of(file).substr(0, load_big_endian<std::uint32_t>(file));
